@@ -1,0 +1,1 @@
+//! Quake 3 BSP collision and entity linking, bit-exact to the engines.

@@ -1,0 +1,1 @@
+//! The QVM format and its meaning: loader, verifier, guest memory and faults.

@@ -1,0 +1,1 @@
+//! An optimising Cranelift JIT for QVM modules.
