@@ -1,0 +1,104 @@
+//! The contents of a file that is open for reading, packed or loose.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use crate::Error;
+
+pub(crate) struct Contents {
+    /// Names the file in errors.
+    label: PathBuf,
+    size: u64,
+    backing: Backing,
+}
+
+enum Backing {
+    Loose(File),
+    Packed(Unpacking),
+}
+
+/// A member, unpacked only as far as it has been read. What is unpacked is kept, so that seeking
+/// back never unpacks it again.
+pub(crate) struct Unpacking {
+    stream: Box<dyn Read + Send + Sync>,
+    unpacked: Vec<u8>,
+}
+
+impl Unpacking {
+    pub(crate) fn new(stream: Box<dyn Read + Send + Sync>) -> Self {
+        Self {
+            stream,
+            unpacked: Vec::new(),
+        }
+    }
+
+    fn reach(&mut self, end: u64) -> io::Result<()> {
+        let missing = end.saturating_sub(self.unpacked.len() as u64);
+        let found = self
+            .stream
+            .by_ref()
+            .take(missing)
+            .read_to_end(&mut self.unpacked)?;
+        if (found as u64) < missing {
+            let cause = "the member is shorter than the pak's directory says";
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause));
+        }
+        Ok(())
+    }
+}
+
+impl Contents {
+    pub(crate) fn loose(label: PathBuf, size: u64, file: File) -> Self {
+        Self {
+            label,
+            size,
+            backing: Backing::Loose(file),
+        }
+    }
+
+    pub(crate) fn packed(label: PathBuf, size: u64, member: Unpacking) -> Self {
+        Self {
+            label,
+            size,
+            backing: Backing::Packed(member),
+        }
+    }
+
+    /// The size when the file was opened.
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) fn is_packed(&self) -> bool {
+        matches!(self.backing, Backing::Packed(_))
+    }
+
+    /// Fills as much of `buffer` as the file has from `position` on, and returns how much.
+    pub(crate) fn read_at(&mut self, position: u64, buffer: &mut [u8]) -> Result<usize, Error> {
+        let mut read = || match &mut self.backing {
+            Backing::Loose(file) => {
+                file.seek(SeekFrom::Start(position))?;
+                let wanted = buffer.len() as u64;
+                io::copy(&mut file.take(wanted), &mut &mut *buffer).map(|count| count as usize)
+            }
+            Backing::Packed(_) if position >= self.size => Ok(0),
+            Backing::Packed(member) => {
+                member.reach(self.size.min(position + buffer.len() as u64))?;
+                (&member.unpacked[position as usize..]).read(buffer)
+            }
+        };
+        read().map_err(Error::io(&self.label))
+    }
+
+    pub(crate) fn into_bytes(self) -> Result<Vec<u8>, Error> {
+        let bytes = match self.backing {
+            Backing::Loose(file) => {
+                let mut bytes = Vec::with_capacity(self.size as usize);
+                file.take(self.size).read_to_end(&mut bytes).map(|_| bytes)
+            }
+            Backing::Packed(mut member) => member.reach(self.size).map(|()| member.unpacked),
+        };
+        bytes.map_err(Error::io(&self.label))
+    }
+}

@@ -1,0 +1,181 @@
+//! The mounted search path, and finding a file on it.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::error::check_file_size;
+use crate::handles::HandleTable;
+use crate::open_file::Contents;
+use crate::purity::PureList;
+use crate::scan::{DOWNLOAD_FOLDER, Layer, MountedPak, Scan};
+use crate::{Config, Dialect, Error, Member, Pak, folder, name};
+
+/// A search path over folders and paks, with a module's open files.
+/// It holds one host file open for each open handle, and no others.
+pub struct Filesystem {
+    pub(crate) config: Config,
+    pub(crate) layers: Vec<Layer>,
+    pub(crate) feed: i32,
+    pub(crate) pure_list: PureList,
+    /// Whether the pure list has moved a pak since the last scan.
+    pub(crate) reordered: bool,
+    pub(crate) handles: HandleTable,
+    skipped: Vec<Error>,
+}
+
+/// A place on the search path.
+#[derive(Clone, Copy, Debug)]
+pub enum Source<'a> {
+    /// A folder of loose files, which need not exist.
+    Folder(&'a Path),
+    /// A pak.
+    Pak(&'a Pak),
+}
+
+/// Whether a search obeys the pure list.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Pure,
+    Everything,
+}
+
+enum Found<'a> {
+    Loose(Contents),
+    Packed {
+        layer: usize,
+        pak: &'a Pak,
+        member: &'a Member,
+    },
+}
+
+impl Found<'_> {
+    fn size(&self) -> u64 {
+        match self {
+            Self::Loose(contents) => contents.size(),
+            Self::Packed { member, .. } => member.size(),
+        }
+    }
+}
+
+impl Filesystem {
+    /// Scans the game folders, with a checksum feed of 0. A damaged pak in a folder is
+    /// [skipped](Self::skipped); a missing install root or single pak is an error.
+    pub fn mount(config: Config) -> Result<Self, Error> {
+        let config = config.tidied()?;
+        let Scan { layers, skipped } = Scan::run(&config)?;
+        Ok(Self {
+            config,
+            layers,
+            feed: 0,
+            pure_list: PureList::default(),
+            reordered: false,
+            handles: HandleTable::default(),
+            skipped,
+        })
+    }
+
+    /// Scans again with a new checksum feed, forgets which paks were used, and puts those of the
+    /// pure list first. Open files stay open.
+    pub fn restart(&mut self, feed: i32) -> Result<(), Error> {
+        Scan {
+            layers: self.layers,
+            skipped: self.skipped,
+        } = Scan::run(&self.config)?;
+        self.feed = feed;
+        self.reordered = self.pure_list.reorder(&mut self.layers);
+        Ok(())
+    }
+
+    /// The search path. The first source that has a file wins.
+    pub fn sources(&self) -> impl Iterator<Item = Source<'_>> {
+        self.layers.iter().map(|layer| match layer {
+            Layer::Folder(path) => Source::Folder(path),
+            Layer::Pak(mounted) => Source::Pak(&mounted.pak),
+        })
+    }
+
+    /// What is wrong with each pak or folder that the last scan passed over.
+    pub fn skipped(&self) -> &[Error] {
+        &self.skipped
+    }
+
+    /// Reads a whole file, and marks its pak as referenced.
+    pub fn read_file(&mut self, name: impl AsRef<[u8]>) -> Result<Vec<u8>, Error> {
+        self.open_contents(name.as_ref())?.into_bytes()
+    }
+
+    /// What the open trap returns for a null handle: 0 if there is no such file, else 1 in `urt`
+    /// and the length (at least 1) in `q3`. It ignores the pure list and references nothing.
+    pub fn probe(&self, name: impl AsRef<[u8]>) -> i32 {
+        let given = name.as_ref();
+        match self.config.dialect {
+            Dialect::Q3 => name::for_reading(given)
+                .and_then(|name| self.find(given, name, Reach::Everything))
+                .map_or(0, |found| found.size().clamp(1, i32::MAX as u64) as i32),
+            Dialect::Urt => self.find(given, given, Reach::Everything).is_ok().into(),
+        }
+    }
+
+    pub(crate) fn open_contents(&mut self, given: &[u8]) -> Result<Contents, Error> {
+        let name = name::for_reading(given)?;
+        let found = self.find(given, name, Reach::Pure)?;
+        check_file_size(name, found.size(), self.config.limits.file_bytes)?;
+        match found {
+            Found::Loose(contents) => Ok(contents),
+            Found::Packed { layer, pak, member } => {
+                let contents = pak.open_member(member)?;
+                if let Layer::Pak(mounted) = &mut self.layers[layer] {
+                    mounted.usage.record(self.config.dialect, name);
+                }
+                Ok(contents)
+            }
+        }
+    }
+
+    pub(crate) fn paks(&self) -> impl Iterator<Item = &MountedPak> {
+        self.layers.iter().filter_map(Layer::pak)
+    }
+
+    /// Searches for `name`. The engines apply the rules that keep files out of paks to the name
+    /// as `given`, before a leading slash is dropped.
+    fn find(&self, given: &[u8], name: &[u8], reach: Reach) -> Result<Found<'_>, Error> {
+        let dialect = self.config.dialect;
+        let unfiltered = reach == Reach::Everything || self.pure_list.is_empty();
+        let may_be_loose = unfiltered || name::is_exempt_from_purity(dialect, name);
+        let may_be_packed = !name::is_startup_config(dialect, given);
+        let may_be_fetched =
+            dialect != Dialect::Urt || !name::ends_with_any(name, &[".qvm", ".menu"]);
+        let folded = name::folded(name);
+
+        // A loose file that cannot be opened hides nothing, but explains a search that fails.
+        let mut obstacle = None;
+        for (layer, source) in self.layers.iter().enumerate() {
+            match source {
+                Layer::Folder(path) if may_be_loose => match folder::open(path, name) {
+                    Ok(Some(contents)) => return Ok(Found::Loose(contents)),
+                    Ok(None) => {}
+                    Err(error) => obstacle = obstacle.or(Some(error)),
+                },
+                Layer::Pak(MountedPak { pak, game, .. }) if may_be_packed => {
+                    if let Some(member) = pak.member_by_folded_name(&folded)
+                        && (unfiltered || self.pure_list.allows(pak))
+                        && (may_be_fetched || !game.eq_ignore_ascii_case(DOWNLOAD_FOLDER))
+                    {
+                        return Ok(Found::Packed { layer, pak, member });
+                    }
+                }
+                _ => {}
+            }
+        }
+        Err(obstacle.unwrap_or_else(|| Error::not_found(given)))
+    }
+}
+
+impl fmt::Debug for Filesystem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Filesystem")
+            .field("config", &self.config)
+            .field("feed", &self.feed)
+            .finish_non_exhaustive()
+    }
+}
