@@ -114,12 +114,7 @@ impl Client {
             message_acknowledge: self.gamestate_message.max(0),
             reliable_acknowledge: self.reliable_sequence,
         };
-        Packet {
-            header,
-            commands,
-            ..Packet::default()
-        }
-        .encode(self.key(level, &header))
+        Packet { header, commands, ..Packet::default() }.encode(self.key(level, &header))
     }
 
     fn key(&self, level: &Level, header: &Header) -> Key {
