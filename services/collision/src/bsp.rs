@@ -1,0 +1,211 @@
+//! The layout of a version 46 BSP file, for reading and writing.
+
+use std::fmt;
+use std::ops::Range;
+
+use zerocopy::little_endian::{F32, I32, U32};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout};
+
+use crate::{Damage, MapError};
+
+const MAGIC: [u8; 4] = *b"IBSP";
+const VERSION: i32 = 46;
+
+/// The `kind` of a [`Surface`] that is a curved patch.
+pub(crate) const PATCH_SURFACE: i32 = 2;
+
+macro_rules! lumps {
+    ($($variant:ident $name:literal,)*) => {
+        /// A section of a BSP file. The variants are in the order of the file's header.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Lump {
+            $(#[doc = concat!("The ", $name, " lump.")] $variant,)*
+        }
+
+        const LUMPS: [(Lump, &str); 17] = [$((Lump::$variant, $name),)*];
+    };
+}
+
+lumps! {
+    Entities "entities",
+    Shaders "shaders",
+    Planes "planes",
+    Nodes "nodes",
+    Leaves "leaves",
+    LeafSurfaces "leaf surfaces",
+    LeafBrushes "leaf brushes",
+    Models "models",
+    Brushes "brushes",
+    BrushSides "brush sides",
+    Vertices "vertices",
+    Indices "indices",
+    Fogs "fogs",
+    Surfaces "surfaces",
+    Lightmaps "lightmaps",
+    LightGrid "light grid",
+    Visibility "visibility",
+}
+
+impl fmt::Display for Lump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(LUMPS[*self as usize].1)
+    }
+}
+
+macro_rules! records {
+    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
+        #[repr(C)]
+        pub(crate) struct $name { $(pub $field: $type),* }
+    )*};
+}
+
+records! {
+    Run { first: I32, count: I32 }
+    Header { magic: [u8; 4], version: I32, lumps: [Run; 17] }
+    Shader { name: [u8; 64], surface: U32, contents: U32 }
+    Plane { normal: [F32; 3], dist: F32 }
+    Node { plane: I32, children: [I32; 2], bounds: [I32; 6] }
+    Leaf { cluster: I32, area: I32, bounds: [I32; 6], surfaces: Run, brushes: Run }
+    Model { mins: [F32; 3], maxs: [F32; 3], surfaces: Run, brushes: Run }
+    Brush { sides: Run, shader: I32 }
+    BrushSide { plane: I32, shader: I32 }
+    Vertex { position: [F32; 3], appearance: [u8; 32] }
+    Surface {
+        shader: I32, fog: I32, kind: I32, vertices: Run, indices: Run, lighting: [u8; 68],
+        width: I32, height: I32,
+    }
+    VisibilityHeader { clusters: I32, row_bytes: I32 }
+}
+
+impl Run {
+    pub fn of(range: Range<usize>) -> Self {
+        Self { first: (range.start as i32).into(), count: (range.len() as i32).into() }
+    }
+
+    /// The indices that the run covers, if they are all below `available`.
+    fn within(self, available: usize) -> Option<Range<usize>> {
+        let count = usize::try_from(self.count.get()).ok()?;
+        if count == 0 {
+            return Some(0..0);
+        }
+        let first = usize::try_from(self.first.get()).ok()?;
+        (first + count <= available).then_some(first..first + count)
+    }
+}
+
+/// A file whose header has been checked.
+pub(crate) struct File<'a> {
+    lumps: [&'a [u8]; 17],
+}
+
+impl<'a> File<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, MapError> {
+        let (header, _) =
+            Header::ref_from_prefix(bytes).map_err(|_| MapError::TooShort(bytes.len()))?;
+        if header.magic != MAGIC {
+            return Err(MapError::NotBsp);
+        }
+        if header.version.get() != VERSION {
+            return Err(MapError::Version(header.version.get()));
+        }
+        let mut lumps = [&bytes[..0]; 17];
+        for ((lump, _), run) in LUMPS.into_iter().zip(header.lumps) {
+            let outside = Damage::OutsideFile { offset: run.first.get(), length: run.count.get() };
+            lumps[lump as usize] = &bytes[run.within(bytes.len()).ok_or(outside.in_lump(lump))?];
+        }
+        Ok(Self { lumps })
+    }
+
+    pub fn bytes(&self, lump: Lump) -> &'a [u8] {
+        self.lumps[lump as usize]
+    }
+
+    pub fn table<T: FromBytes + Immutable>(&self, lump: Lump) -> Result<Table<'a, T>, MapError> {
+        let records = <[T]>::ref_from_bytes(self.bytes(lump))
+            .map_err(|_| Damage::PartialRecord(size_of::<T>()).in_lump(lump))?;
+        Ok(Table { lump, records })
+    }
+}
+
+/// The records of one lump, with checked references into them.
+pub(crate) struct Table<'a, T> {
+    lump: Lump,
+    pub records: &'a [T],
+}
+
+impl<'a, T> Table<'a, T> {
+    pub fn required(self) -> Result<Self, MapError> {
+        if self.records.is_empty() { Err(Damage::Empty.in_lump(self.lump)) } else { Ok(self) }
+    }
+
+    pub fn at_most(self, limit: usize) -> Result<Self, MapError> {
+        Damage::check_limit(self.records.len(), limit, "records")
+            .map_err(|cause| cause.in_lump(self.lump))?;
+        Ok(self)
+    }
+
+    pub fn range(&self, run: Run) -> Result<Range<usize>, Damage> {
+        run.within(self.records.len()).ok_or(Damage::BadReference {
+            target: self.lump,
+            first: run.first.get(),
+            count: run.count.get(),
+            available: self.records.len(),
+        })
+    }
+
+    pub fn slice(&self, run: Run) -> Result<&'a [T], Damage> {
+        Ok(&self.records[self.range(run)?])
+    }
+
+    pub fn index(&self, index: I32) -> Result<usize, Damage> {
+        Ok(self.range(Run { first: index, count: 1.into() })?.start)
+    }
+
+    pub fn get(&self, index: I32) -> Result<&'a T, Damage> {
+        Ok(&self.records[self.index(index)?])
+    }
+
+    /// Converts each record, and blames the first that fails.
+    pub fn convert<U>(
+        &self,
+        mut convert: impl FnMut(&T) -> Result<U, Damage>,
+    ) -> Result<Vec<U>, MapError> {
+        let numbered = self.records.iter().enumerate();
+        numbered
+            .map(|(n, record)| convert(record).map_err(|cause| cause.in_record(self.lump, n)))
+            .collect()
+    }
+}
+
+/// A file being written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Writer {
+    lumps: [Vec<u8>; 17],
+}
+
+impl Writer {
+    /// Appends records to a lump and tells where they went.
+    pub fn extend<T: IntoBytes + Immutable>(&mut self, lump: Lump, records: &[T]) -> Run {
+        let bytes = &mut self.lumps[lump as usize];
+        let first = bytes.len() / size_of::<T>();
+        bytes.extend_from_slice(records.as_bytes());
+        Run::of(first..first + records.len())
+    }
+
+    pub fn push<T: IntoBytes + Immutable>(&mut self, lump: Lump, record: T) -> I32 {
+        self.extend(lump, &[record]).first
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        let mut header = Header { magic: MAGIC, version: VERSION.into(), ..Header::new_zeroed() };
+        let mut file = vec![0; size_of::<Header>()];
+        for (run, bytes) in header.lumps.iter_mut().zip(self.lumps) {
+            *run = Run::of(file.len()..file.len() + bytes.len());
+            file.extend(bytes);
+            file.resize(file.len().next_multiple_of(4), 0);
+        }
+        file[..size_of::<Header>()].copy_from_slice(header.as_bytes());
+        file
+    }
+}
