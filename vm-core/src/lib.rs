@@ -1,1 +1,34 @@
-//! The QVM format and its meaning: loader, verifier, guest memory and faults.
+//! The QVM format and its meaning.
+//!
+//! A module travels one way: bytes are decoded into an [`Image`], an image is verified and
+//! analysed into a [`Program`], and a backend runs a program as a [`Machine`] that calls a
+//! [`Host`]. Everything that two backends must agree on is decided here.
+//!
+//! Embedders use `qvm-runtime`, which re-exports what they need from this crate.
+
+#![deny(unsafe_code)]
+
+mod analysis;
+mod builtin;
+mod config;
+mod fault;
+mod image;
+mod index;
+mod machine;
+mod memory;
+mod opcode;
+mod program;
+mod refusal;
+pub mod rules;
+pub mod text;
+
+pub use builtin::{Builtin, Builtins};
+pub use config::{Bounds, Config, FrameModel, Limits, NanBranches, UnknownName};
+pub use fault::{Backtrace, CallError, Fault, FaultKind, Frame, HostError};
+pub use image::{Image, Instruction, Layout, Version};
+pub use index::{Address, FunctionIndex, InstructionIndex, TrapNumber};
+pub use machine::{Arguments, Host, Machine, TrapCall};
+pub use memory::{GuestMemory, Journal, Memory, MemoryMut, Signal};
+pub use opcode::{Opcode, OperandKind};
+pub use program::{Function, JumpTable, Meaning, Node, Parameter, PrivateSlot, Program};
+pub use refusal::{LoadError, Position, Refusal};

@@ -1,0 +1,133 @@
+//! Finds where control can land, and so which jumps and calls are constant.
+
+use super::tables;
+use crate::{InstructionIndex, LoadError, Meaning, Node, Opcode, Program, Refusal, TrapNumber};
+
+pub(crate) fn resolve_control(program: &mut Program) -> Result<(), LoadError> {
+    let mut transfers = Transfers::default();
+    for index in 0..program.functions.len() {
+        let range = program.functions[index].range();
+        let mut body = Body { entry: range.start, nodes: &mut program.nodes[range] };
+        body.mark_branches(&mut transfers)?;
+        if transfers.jumps.iter().any(|&jump| body.constant_before(jump).is_none()) {
+            tables::recover(&mut body, &program.initialised, &mut program.jump_tables);
+        }
+        program.functions[index].has_open_jump = body.resolve_jumps(&transfers.jumps)?;
+        body.check_end()?;
+        for &call in &transfers.calls {
+            resolve_call(program, program.functions[index].entry.index() + call)?;
+        }
+    }
+    Ok(())
+}
+
+/// The positions of one function's JUMPs and CALLs.
+#[derive(Default)]
+struct Transfers {
+    jumps: Vec<usize>,
+    calls: Vec<usize>,
+}
+
+/// One function's instructions. Positions count from its ENTER.
+pub(super) struct Body<'a> {
+    pub entry: usize,
+    pub nodes: &'a mut [Node],
+}
+
+impl Body<'_> {
+    /// Marks `target` as reached from the branch or jump at `from`, if that is allowed.
+    pub fn land(&mut self, from: usize, target: i32) -> Result<(), Refusal> {
+        let depth = self.nodes[from].depth - self.nodes[from].opcode.pops();
+        let position = (target as u32 as usize).checked_sub(self.entry).filter(|&at| at > 0);
+        let node =
+            position.and_then(|at| self.nodes.get_mut(at)).ok_or(Refusal::BadBranch(target))?;
+        if node.depth != depth {
+            return Err(Refusal::DepthMismatch(depth, node.depth));
+        }
+        node.landing = true;
+        Ok(())
+    }
+
+    fn constant_before(&self, at: usize) -> Option<i32> {
+        constant_before(self.nodes, at)
+    }
+
+    fn mark_branches(&mut self, transfers: &mut Transfers) -> Result<(), LoadError> {
+        transfers.jumps.clear();
+        transfers.calls.clear();
+        for at in 0..self.nodes.len() {
+            let Node { opcode, operand, .. } = self.nodes[at];
+            if opcode.is_branch() {
+                self.land(at, operand).map_err(|cause| cause.at_instruction(self.entry + at))?;
+            } else if opcode == Opcode::Call {
+                transfers.calls.push(at);
+            } else if opcode == Opcode::Jump {
+                transfers.jumps.push(at);
+                if self.nodes[at - 1].opcode == Opcode::Const {
+                    // A bad target is an error only if the jump proves constant.
+                    let _ = self.land(at, self.nodes[at - 1].operand);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether any jump is open: neither constant nor through a table.
+    fn resolve_jumps(&mut self, jumps: &[usize]) -> Result<bool, LoadError> {
+        // An open jump lands on everything at its depth. That makes the jumps that start at that
+        // depth open too, and those leave one operand fewer: so work downwards.
+        let mut open = [false; 256];
+        let mut deepest_first = jumps.to_vec();
+        deepest_first.sort_by_key(|&at| std::cmp::Reverse(self.nodes[at].depth));
+        for at in deepest_first {
+            let depth = usize::from(self.nodes[at].depth);
+            if self.nodes[at].meaning != Meaning::Plain {
+                continue;
+            }
+            match self.constant_before(at).filter(|_| !open[depth]) {
+                Some(target) => {
+                    self.land(at, target).map_err(|cause| cause.at_instruction(self.entry + at))?;
+                    self.nodes[at].meaning = Meaning::Goto(InstructionIndex(target as u32));
+                }
+                None => open[depth - 1] = true,
+            }
+        }
+        let any_open = open.contains(&true);
+        if any_open {
+            for node in &mut self.nodes[1..] {
+                node.landing |= open[usize::from(node.depth)];
+            }
+        }
+        Ok(any_open)
+    }
+
+    /// Code after the last LEAVE or JUMP is fine as long as nothing reaches it.
+    fn check_end(&self) -> Result<(), LoadError> {
+        let last = self.nodes.iter().rposition(|node| node.opcode.is_terminator());
+        if last.is_none_or(|last| self.nodes[last + 1..].iter().any(|node| node.landing)) {
+            return Err(Refusal::FallsThrough.at_instruction(self.entry + self.nodes.len() - 1));
+        }
+        Ok(())
+    }
+}
+
+/// The operand of the JUMP or CALL at `at`, if it can only come from the CONST before it.
+fn constant_before(nodes: &[Node], at: usize) -> Option<i32> {
+    (nodes[at - 1].opcode == Opcode::Const && !nodes[at].landing).then(|| nodes[at - 1].operand)
+}
+
+fn resolve_call(program: &mut Program, at: usize) -> Result<(), LoadError> {
+    let Some(target) = constant_before(&program.nodes, at) else { return Ok(()) };
+    program.nodes[at].meaning = match TrapNumber::from_call_target(target) {
+        Some(number) => match program.config.builtins.get(number) {
+            Some(builtin) => Meaning::Builtin { builtin, by_value: false },
+            None => Meaning::Trap(number),
+        },
+        None => {
+            let callee = program.function_at(InstructionIndex(target as u32));
+            let callee = callee.ok_or_else(|| Refusal::BadCall(target).at_instruction(at))?;
+            Meaning::Call { callee, by_value: false }
+        }
+    };
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! The traps that backends treat as instructions.
+
+use crate::{Address, Fault, FaultKind, MemoryMut, TrapNumber, rules};
+
+/// A pure maths or memory trap. Maths is done in double precision and then rounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Builtin {
+    /// `memset(to, byte, length)`; returns 0.
+    Memset,
+    /// `memmove(to, from, length)`; returns 0.
+    Memcpy,
+    /// `strncpy(to, from, length)`, defined for overlapping buffers; returns `to`.
+    Strncpy,
+    /// `sin(x)`.
+    Sin,
+    /// `cos(x)`.
+    Cos,
+    /// `atan2(y, x)`.
+    Atan2,
+    /// `sqrt(x)`.
+    Sqrt,
+    /// `floor(x)`.
+    Floor,
+    /// `ceil(x)`.
+    Ceil,
+    /// `acos(x)`.
+    Acos,
+}
+
+impl Builtin {
+    /// Every built-in, in the order of their discriminants, which stored files rely on.
+    pub const ALL: &[Self] = &[
+        Self::Memset,
+        Self::Memcpy,
+        Self::Strncpy,
+        Self::Sin,
+        Self::Cos,
+        Self::Atan2,
+        Self::Sqrt,
+        Self::Floor,
+        Self::Ceil,
+        Self::Acos,
+    ];
+
+    /// How many argument words it reads.
+    #[inline]
+    pub const fn arity(self) -> usize {
+        match self {
+            Self::Memset | Self::Memcpy | Self::Strncpy => 3,
+            Self::Atan2 => 2,
+            _ => 1,
+        }
+    }
+
+    /// The result's bits, if this is a maths trap. A NaN is always the canonical one.
+    #[inline]
+    pub fn maths(self, first: f32, second: f32) -> Option<u32> {
+        let x = f64::from(first);
+        let result = match self {
+            Self::Memset | Self::Memcpy | Self::Strncpy => return None,
+            Self::Sin => libm::sin(x),
+            Self::Cos => libm::cos(x),
+            Self::Atan2 => libm::atan2(x, second.into()),
+            Self::Sqrt => x.sqrt(),
+            Self::Floor => x.floor(),
+            Self::Ceil => x.ceil(),
+            Self::Acos => libm::acos(x),
+        };
+        Some(rules::canonical_bits(result as f32))
+    }
+
+    /// Runs it. Buffers are checked, then `fuel` is charged, and only then is memory written.
+    #[inline]
+    pub fn run(
+        self,
+        memory: &mut MemoryMut<'_>,
+        arguments: [u32; 3],
+        fuel: Option<&mut u64>,
+    ) -> Result<u32, Fault> {
+        let [first, second, length] = arguments;
+        if let Some(bits) = self.maths(f32::from_bits(first), f32::from_bits(second)) {
+            return Ok(bits);
+        }
+        let view = memory.as_ref();
+        let to = view.range(Address(first), (length as i32).into())?;
+        let from = match self {
+            Self::Memcpy => view.range(Address(second), length.into())?,
+            Self::Strncpy => view.string_range(Address(second), to.len())?,
+            _ => 0..0,
+        };
+        if let Some(fuel) = fuel {
+            let left = fuel.checked_sub((length / rules::BYTES_PER_FUEL).into());
+            *fuel = left.unwrap_or(0);
+            left.ok_or(FaultKind::OutOfFuel)?;
+        }
+        let bytes = memory.all_for_writing(&to);
+        match self {
+            Self::Memset => bytes[to].fill(second as u8),
+            Self::Memcpy => bytes.copy_within(from, to.start),
+            _ => {
+                bytes.copy_within(from.clone(), to.start);
+                bytes[to.start + from.len()..to.end].fill(0);
+                return Ok(first);
+            }
+        }
+        Ok(0)
+    }
+}
+
+/// Which trap numbers are built in. It is fixed when a module is loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Builtins(Vec<(TrapNumber, Builtin)>);
+
+impl Builtins {
+    /// The built-in with this number.
+    pub fn get(&self, number: TrapNumber) -> Option<Builtin> {
+        self.0.binary_search_by_key(&number, |entry| entry.0).ok().map(|at| self.0[at].1)
+    }
+
+    /// Every built-in, by rising number.
+    pub fn iter(&self) -> impl Iterator<Item = (TrapNumber, Builtin)> + '_ {
+        self.0.iter().copied()
+    }
+}
+
+/// Of two entries with one number, the later wins.
+impl FromIterator<(TrapNumber, Builtin)> for Builtins {
+    fn from_iter<I: IntoIterator<Item = (TrapNumber, Builtin)>>(entries: I) -> Self {
+        Self(std::collections::BTreeMap::from_iter(entries).into_iter().collect())
+    }
+}

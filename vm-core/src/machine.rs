@@ -1,0 +1,67 @@
+//! The interface between a backend and its host.
+
+use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
+
+/// What `vmMain` receives: the command, then its arguments.
+pub type Arguments = [i32; rules::ENTRY_WORDS];
+
+/// A guest's request for a trap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrapCall {
+    /// Which trap.
+    pub number: TrapNumber,
+    /// Where its argument words lie in guest memory.
+    pub arguments: Address,
+}
+
+impl TrapCall {
+    /// One argument word, counting from 0.
+    #[inline]
+    pub fn argument(self, memory: Memory<'_>, index: usize) -> i32 {
+        memory.word(self.arguments.offset((index as u32).wrapping_mul(4)))
+    }
+}
+
+/// A backend's instance of a program.
+pub trait Machine {
+    /// Calls `vmMain`. A trap may do so too, on the machine that it is given.
+    fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError>;
+
+    /// Guest memory.
+    fn memory(&self) -> Memory<'_>;
+
+    /// Guest memory, for writing.
+    fn memory_mut(&mut self) -> MemoryMut<'_>;
+
+    /// The fuel left.
+    fn fuel(&self) -> u64;
+
+    /// Sets the fuel left, up to [`rules::MAX_FUEL`].
+    fn set_fuel(&mut self, fuel: u64);
+
+    /// The active guest functions, through every nested call. It is empty between calls.
+    fn backtrace(&self) -> Backtrace;
+}
+
+/// What serves a guest's traps.
+pub trait Host {
+    /// Serves a trap that is not built in. If this returns a fault, the backend adds the frames
+    /// of the current call to its backtrace.
+    fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError>;
+
+    /// How many argument words the trap reads.
+    fn arity(&self, number: TrapNumber) -> usize;
+
+    /// Hears that a built-in trap has run, if the program is observable.
+    fn builtin(
+        &mut self,
+        _machine: &dyn Machine,
+        _number: TrapNumber,
+        _arguments: &[i32],
+        _result: Result<i32, &Fault>,
+    ) {
+    }
+
+    /// Takes the sample that [`Signal::request_sample`](crate::Signal::request_sample) asked for.
+    fn sample(&mut self, _machine: &dyn Machine) {}
+}

@@ -1,0 +1,155 @@
+//! The pages behind guest memory. They never move, and cost nothing until touched.
+
+use super::{Memory, MemoryMut};
+use crate::{Bounds, Program, rules};
+use memmap2::{MmapOptions, MmapRaw};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{io, slice};
+
+/// A multiple of every supported page size.
+const PAGE_MULTIPLE: usize = 1 << 16;
+
+/// One instance's memory, after a prefix that belongs to its backend.
+#[derive(Debug)]
+pub struct GuestMemory {
+    signal: Signal,
+    size: usize,
+    bounds: Bounds,
+}
+
+impl GuestMemory {
+    /// How far before guest address 0 the word behind [`Signal`] lies.
+    pub const SIGNAL_DISTANCE: usize = 4;
+
+    /// Maps and initialises a program's memory, with at least `prefix` zeroed bytes before the
+    /// signal word.
+    pub fn new(program: &Program, prefix: usize) -> io::Result<Self> {
+        let start = (prefix + Self::SIGNAL_DISTANCE).next_multiple_of(PAGE_MULTIPLE);
+        let size = program.memory_size() as usize;
+        let length = start + size + rules::PADDING_BYTES;
+        let map = MmapOptions::new().len(length).no_reserve_swap().map_anon()?;
+        let signal = Signal { map: Arc::new(map.into()), start };
+        let mut memory = Self { signal, size, bounds: program.config().bounds };
+        memory.initialise(program);
+        Ok(memory)
+    }
+
+    /// Puts memory back as it was when new, at the same address.
+    pub fn reset(&mut self, program: &Program) {
+        if !self.discard_pages() {
+            self.bytes_mut().fill(0);
+        }
+        self.initialise(program);
+    }
+
+    fn initialise(&mut self, program: &Program) {
+        self.bytes_mut()[..program.initialised().len()].copy_from_slice(program.initialised());
+    }
+
+    #[cfg(target_os = "linux")]
+    fn discard_pages(&mut self) -> bool {
+        let Signal { map, start } = &self.signal;
+        let advice = memmap2::UncheckedAdvice::DontNeed;
+        // SAFETY: On Linux this zeroes private anonymous pages. The range starts on a page, after
+        // the signal word, and `&mut self` excludes every borrow of it.
+        unsafe { map.unchecked_advise_range(advice, *start, map.len() - start) }.is_ok()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn discard_pages(&mut self) -> bool {
+        false
+    }
+
+    /// The host address of guest address 0. The prefix lies before it, in the same allocation.
+    #[inline]
+    pub fn base(&self) -> *mut u8 {
+        self.signal.base()
+    }
+
+    /// All of memory and its padding.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: These bytes are mapped for as long as `self` lives. A `Signal` shares the
+        // mapping but touches only its own word, so `&mut self` makes the borrow unique.
+        unsafe { slice::from_raw_parts_mut(self.base(), self.size + rules::PADDING_BYTES) }
+    }
+
+    /// A checked view.
+    #[inline]
+    pub fn view(&self) -> Memory<'_> {
+        // SAFETY: As in `bytes_mut`; `&self` excludes writers.
+        let bytes = unsafe { slice::from_raw_parts(self.base(), self.size + rules::PADDING_BYTES) };
+        Memory { bytes, bounds: self.bounds }
+    }
+
+    /// A checked view for writing.
+    #[inline]
+    pub fn view_mut(&mut self) -> MemoryMut<'_> {
+        MemoryMut { bounds: self.bounds, bytes: self.bytes_mut(), journal: None }
+    }
+
+    /// The way for other threads to reach code that runs on this memory.
+    #[inline]
+    pub fn signal(&self) -> &Signal {
+        &self.signal
+    }
+}
+
+/// Requests from another thread, which running code polls: one word that is 0 if there are none.
+#[derive(Clone, Debug)]
+pub struct Signal {
+    map: Arc<MmapRaw>,
+    start: usize,
+}
+
+impl Signal {
+    const INTERRUPT: u32 = 1;
+    const SAMPLE: u32 = 2;
+
+    #[inline]
+    fn base(&self) -> *mut u8 {
+        self.map.as_mut_ptr().wrapping_add(self.start)
+    }
+
+    #[inline]
+    fn word(&self) -> &AtomicU32 {
+        let word = self.base().wrapping_sub(GuestMemory::SIGNAL_DISTANCE);
+        // SAFETY: The word is aligned, lies in the mapping that `self` keeps alive, and is only
+        // ever accessed atomically.
+        unsafe { AtomicU32::from_ptr(word.cast()) }
+    }
+
+    /// Whether there is any request.
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        self.word().load(Ordering::Relaxed) != 0
+    }
+
+    /// Makes every poll fault, until [`clear_interrupt`](Self::clear_interrupt).
+    pub fn interrupt(&self) {
+        self.word().fetch_or(Self::INTERRUPT, Ordering::Relaxed);
+    }
+
+    /// Whether polls fault.
+    pub fn is_interrupted(&self) -> bool {
+        self.word().load(Ordering::Relaxed) & Self::INTERRUPT != 0
+    }
+
+    /// Lets execution go on again.
+    pub fn clear_interrupt(&self) {
+        self.word().fetch_and(!Self::INTERRUPT, Ordering::Relaxed);
+    }
+
+    /// Asks for one call of [`Host::sample`](crate::Host::sample).
+    pub fn request_sample(&self) {
+        self.word().fetch_or(Self::SAMPLE, Ordering::Relaxed);
+    }
+
+    /// Withdraws a request for a sample, and says whether there was one.
+    #[inline]
+    pub fn take_sample(&self) -> bool {
+        self.is_pending()
+            && self.word().fetch_and(!Self::SAMPLE, Ordering::Relaxed) & Self::SAMPLE != 0
+    }
+}
