@@ -1,0 +1,185 @@
+//! What each opcode computes.
+
+use crate::steps::{Registers, Step};
+use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, NanBranches, Opcode, rules};
+use std::ops::Range;
+
+/// The integer that CVFI gives for NaN and for values out of range.
+const INDEFINITE: u32 = 0x8000_0000;
+
+/// Why execution of one function's steps paused.
+pub(crate) enum Pause {
+    /// The step is an ENTER, LEAVE, CALL, computed JUMP or BLOCK_COPY.
+    Transfer,
+    /// The step is a branch that was taken backwards, and fuel or requests need attention.
+    BackwardBranch,
+    DivisionByZero,
+    OutOfBounds(Address),
+}
+
+impl Pause {
+    pub fn fault(self) -> Option<FaultKind> {
+        match self {
+            Self::DivisionByZero => Some(FaultKind::DivisionByZero),
+            Self::OutOfBounds(address) => Some(FaultKind::OutOfBounds(address)),
+            Self::Transfer | Self::BackwardBranch => None,
+        }
+    }
+}
+
+/// What the steps of one activation work on.
+pub(crate) struct Executor<'a> {
+    pub config: &'a Config,
+    /// Guest memory with its padding.
+    pub memory: &'a mut [u8],
+    pub registers: &'a mut Registers,
+    pub passed: &'a mut [u32; rules::VALUE_ARGUMENTS],
+    pub writers: &'a mut [u32],
+}
+
+impl Executor<'_> {
+    /// Runs from step `next` to a pause, and leaves `next` at the step that paused.
+    #[inline]
+    pub fn run(mut self, steps: &[Step], next: &mut usize) -> Pause {
+        let mut at = *next;
+        loop {
+            match self.execute(&steps[at], at) {
+                Ok(following) => at = following,
+                Err(pause) => {
+                    *next = at;
+                    return pause;
+                }
+            }
+        }
+    }
+
+    /// Executes the step at position `at`, and returns the position of the one to follow.
+    #[inline(always)]
+    fn execute(&mut self, step: &Step, at: usize) -> Result<usize, Pause> {
+        let (a, b) = (step.a.read(self.registers), step.b.read(self.registers));
+        let (signed_a, signed_b) = (a as i32, b as i32);
+        let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+        let config = self.config;
+        let branch = |taken: bool| match step.operand as usize {
+            _ if !taken => Ok(at + 1),
+            target
+                if target <= at && (config.fuel || config.interruptible || config.observable) =>
+            {
+                Err(Pause::BackwardBranch)
+            }
+            target => Ok(target),
+        };
+        let legacy_nan =
+            || config.nan_branches == NanBranches::LegacyX86 && (x.is_nan() || y.is_nan());
+        let float = |value: f32| {
+            if config.canonical_nans { rules::canonical_bits(value) } else { value.to_bits() }
+        };
+
+        self.registers[step.to.index()] = match step.opcode {
+            Opcode::Enter | Opcode::Leave | Opcode::Call | Opcode::Jump | Opcode::BlockCopy => {
+                return Err(Pause::Transfer);
+            }
+            Opcode::Undef | Opcode::Ignore | Opcode::Break | Opcode::Pop => return Ok(at + 1),
+            Opcode::Push | Opcode::Const | Opcode::Local => b,
+            Opcode::Arg => {
+                self.passed[step.operand as usize] = b;
+                return Ok(at + 1);
+            }
+
+            Opcode::Eq => return branch(a == b),
+            Opcode::Ne => return branch(a != b),
+            Opcode::LtI => return branch(signed_a < signed_b),
+            Opcode::LeI => return branch(signed_a <= signed_b),
+            Opcode::GtI => return branch(signed_a > signed_b),
+            Opcode::GeI => return branch(signed_a >= signed_b),
+            Opcode::LtU => return branch(a < b),
+            Opcode::LeU => return branch(a <= b),
+            Opcode::GtU => return branch(a > b),
+            Opcode::GeU => return branch(a >= b),
+            Opcode::EqF => return branch(x == y || legacy_nan()),
+            Opcode::NeF => return branch(x != y && !legacy_nan()),
+            Opcode::LtF => return branch(x < y || legacy_nan()),
+            Opcode::LeF => return branch(x <= y || legacy_nan()),
+            Opcode::GtF => return branch(x > y),
+            Opcode::GeF => return branch(x >= y),
+
+            Opcode::Load1 => u8::from_le_bytes(self.load(b)?).into(),
+            Opcode::Load2 => u16::from_le_bytes(self.load(b)?).into(),
+            Opcode::Load4 => u32::from_le_bytes(self.load(b)?),
+            Opcode::Store1 => return self.store(a, (b as u8).to_le_bytes(), step).map(|()| at + 1),
+            Opcode::Store2 => {
+                return self.store(a, (b as u16).to_le_bytes(), step).map(|()| at + 1);
+            }
+            Opcode::Store4 => return self.store(a, b.to_le_bytes(), step).map(|()| at + 1),
+
+            Opcode::Sex8 => b as i8 as u32,
+            Opcode::Sex16 => b as i16 as u32,
+            Opcode::NegI => b.wrapping_neg(),
+            Opcode::Add => a.wrapping_add(b),
+            Opcode::Sub => a.wrapping_sub(b),
+            Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU if b == 0 => {
+                return Err(Pause::DivisionByZero);
+            }
+            Opcode::DivI => signed_a.wrapping_div(signed_b) as u32,
+            Opcode::DivU => a / b,
+            Opcode::ModI => signed_a.wrapping_rem(signed_b) as u32,
+            Opcode::ModU => a % b,
+            Opcode::MulI | Opcode::MulU => a.wrapping_mul(b),
+            Opcode::BAnd => a & b,
+            Opcode::BOr => a | b,
+            Opcode::BXor => a ^ b,
+            Opcode::BCom => !b,
+            Opcode::Lsh => a << (b % 32),
+            Opcode::RshI => (signed_a >> (b % 32)) as u32,
+            Opcode::RshU => a >> (b % 32),
+
+            Opcode::NegF => b ^ 0x8000_0000,
+            Opcode::AddF => float(x + y),
+            Opcode::SubF => float(x - y),
+            Opcode::DivF => float(x / y),
+            Opcode::MulF => float(x * y),
+            Opcode::CvIF => (signed_b as f32).to_bits(),
+            Opcode::CvFI if y.abs() < 2_147_483_648.0 => y as i32 as u32,
+            Opcode::CvFI => INDEFINITE,
+        };
+        Ok(at + 1)
+    }
+
+    /// An address is masked and never aligned. An access at the very end reaches the padding.
+    #[inline(always)]
+    fn locate(&self, address: u32, width: usize) -> Result<Range<usize>, Pause> {
+        let size = self.memory.len() - rules::PADDING_BYTES;
+        if address as usize > size - width && self.config.bounds == Bounds::Fault {
+            return Err(Pause::OutOfBounds(Address(address)));
+        }
+        let start = address as usize & (size - 1);
+        Ok(start..start + width)
+    }
+
+    #[inline(always)]
+    fn load<const N: usize>(&self, address: u32) -> Result<[u8; N], Pause> {
+        let mut bytes = [0; N];
+        bytes.copy_from_slice(&self.memory[self.locate(address, N)?]);
+        Ok(bytes)
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(
+        &mut self,
+        address: u32,
+        bytes: [u8; N],
+        step: &Step,
+    ) -> Result<(), Pause> {
+        let range = self.locate(address, N)?;
+        self.memory[range.clone()].copy_from_slice(&bytes);
+        note_writer(self.writers, range, step.at);
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub(crate) fn note_writer(writers: &mut [u32], bytes: Range<usize>, at: InstructionIndex) {
+    if !writers.is_empty() {
+        writers[bytes.start / 4..bytes.end.div_ceil(4)].fill(at.0);
+    }
+}
