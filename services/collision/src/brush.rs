@@ -41,19 +41,18 @@ impl Brush<'_> {
         if self.sides.is_empty() {
             return;
         }
-        let mut overlap = Overlap::new();
+        let mut overlap = Overlap::before(trace.fraction);
         let (mut starts_outside, mut ends_outside) = (false, false);
         for side in self.sides {
             let heights = probe.heights(side.plane.normal, probe.face_dist(&side.plane));
-            if heights.stays_clear() {
+            if overlap.narrow(heights, side).is_none() {
                 return;
             }
             starts_outside |= heights.start > 0.0;
             ends_outside |= heights.end > 0.0;
-            overlap.narrow(heights, side);
         }
         if starts_outside {
-            if let Some((fraction, side)) = overlap.entry_before(trace.fraction) {
+            if let Some((fraction, side)) = overlap.entry() {
                 trace.fraction = fraction;
                 trace.plane = side.plane;
                 trace.surface = side.surface;

@@ -117,7 +117,7 @@ impl Probe {
 impl Heights {
     /// Whether the move starts in front of the plane and never closes in on its skin.
     #[inline]
-    pub fn stays_clear(self) -> bool {
+    fn stays_clear(self) -> bool {
         self.start > 0.0 && (self.end >= SKIN || self.end >= self.start)
     }
 
@@ -144,14 +144,19 @@ pub(crate) struct Overlap<T> {
 }
 
 impl<T> Overlap<T> {
-    pub fn new() -> Self {
-        Self { enter: -1.0, leave: 1.0, entrance: None }
+    /// Only an entry strictly before the fraction `limit` counts.
+    pub fn before(limit: f32) -> Self {
+        Self { enter: -1.0, leave: limit, entrance: None }
     }
 
+    /// Adds a plane. `None` means that the move starts outside and does not enter in time.
     #[inline]
-    pub fn narrow(&mut self, heights: Heights, plane: T) {
+    pub fn narrow(&mut self, heights: Heights, plane: T) -> Option<()> {
         if heights.start <= 0.0 && heights.end <= 0.0 {
-            return;
+            return Some(());
+        }
+        if heights.stays_clear() {
+            return None;
         }
         if heights.start > heights.end {
             let enter = heights.stop();
@@ -165,12 +170,12 @@ impl<T> Overlap<T> {
                 self.leave = leave;
             }
         }
+        (self.entrance.is_none() || self.enter < self.leave).then_some(())
     }
 
-    /// Where and through which plane the move enters, if it does so strictly before `limit`.
+    /// The fraction at which the move enters, and the plane that it enters through.
     #[inline]
-    pub fn entry_before(self, limit: f32) -> Option<(f32, T)> {
-        let plane = self.entrance?;
-        (self.enter < self.leave && self.enter < limit).then_some((self.enter, plane))
+    pub fn entry(self) -> Option<(f32, T)> {
+        Some((self.enter, self.entrance?))
     }
 }

@@ -28,7 +28,9 @@ impl TokenCursor {
                 [b'"', quoted @ ..] => break Some(split_around(quoted, b"\"")),
                 [byte, after @ ..] if is_blank(byte) => rest = after,
                 _ => {
-                    break Some(rest.split_at(rest.iter().position(is_blank).unwrap_or(rest.len())));
+                    break Some(
+                        rest.split_at(rest.iter().position(is_blank).unwrap_or(rest.len())),
+                    );
                 }
             }
         };

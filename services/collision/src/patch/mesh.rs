@@ -4,10 +4,13 @@ use super::facet::Facet;
 use super::grid::Grid;
 use super::planes::{PlaneId, PlanePool};
 use crate::budget::Budget;
-use crate::vector::{add, scale};
+use crate::vector::{add, dot, scale};
 use crate::{Damage, Vec3};
 
 const MAX_FACETS: usize = 1024;
+
+/// The cosine of about 2.5 degrees.
+const NEARLY_PARALLEL: f32 = 0.999;
 
 /// What a cell costs in time and memory besides its plane searches, in plane comparisons.
 const CELL_COST: usize = 1000;
@@ -60,15 +63,17 @@ impl Cell {
         Ok(borders)
     }
 
+    /// Adds the cell's facets as the engines make them. Returns how many of them came to nothing.
     fn add_facets(
         &self,
         borders: [Option<PlaneId>; 4],
         pool: &mut PlanePool,
         facets: &mut Vec<Facet>,
-    ) -> Result<(), Damage> {
+    ) -> Result<usize, Damage> {
+        let before = facets.len();
         if self.halves[0] == self.halves[1] {
             facets.extend(Facet::build(self.halves[0], &borders, &self.corners, pool)?);
-            return Ok(());
+            return Ok(usize::from(self.halves[0].is_some() && facets.len() == before));
         }
         for half in 0..2 {
             let (first, last) = (2 * half, 2 - 2 * half);
@@ -79,8 +84,35 @@ impl Cell {
             let borders = [borders[first], borders[first + 1], diagonal];
             facets.extend(Facet::build(self.halves[half], &borders, &self.triangle(half), pool)?);
         }
+        Ok(before + self.halves.iter().flatten().count() - facets.len())
+    }
+
+    /// Adds the cell's two triangles, bounded by fences alone.
+    fn add_fenced_facets(
+        &self,
+        pool: &mut PlanePool,
+        facets: &mut Vec<Facet>,
+    ) -> Result<(), Damage> {
+        for half in 0..2 {
+            let mut fences = [None; 3];
+            for (n, fence) in fences.iter_mut().enumerate() {
+                let edge = [n, (n + 1) % 3].map(|corner| (2 * half + corner) % 4);
+                *fence = self.fence(half, edge, edge[0], pool)?;
+            }
+            facets.extend(Facet::build(self.halves[half], &fences, &self.triangle(half), pool)?);
+        }
         Ok(())
     }
+}
+
+/// Whether the cells face almost the same way without all sharing one plane.
+fn is_nearly_flat(cells: &[Cell], pool: &PlanePool) -> bool {
+    let planes = || cells.iter().flat_map(|cell| cell.halves).flatten();
+    let Some(first) = planes().next() else {
+        return false;
+    };
+    planes().any(|plane| plane != first)
+        && planes().all(|plane| dot(pool[plane].normal, pool[first].normal) > NEARLY_PARALLEL)
 }
 
 /// The positions before and after `at` among `count`, which may form a ring.
@@ -107,14 +139,22 @@ pub(super) fn facets(grid: &Grid, budget: &mut Budget) -> Result<Vec<Facet>, Dam
     }
 
     let mut facets = Vec::new();
+    let mut lost = 0;
     for ((row, column), cell) in positions.zip(&cells) {
         let [above, below] =
             adjacent(row, rows, grid.closed[0]).map(|row| Some(&cells[row? * columns + column]));
         let [left, right] = adjacent(column, columns, grid.closed[1])
             .map(|column| Some(&cells[row * columns + column?]));
         let borders = cell.borders([left, below, right, above], &mut pool)?;
-        cell.add_facets(borders, &mut pool, &mut facets)?;
+        lost += cell.add_facets(borders, &mut pool, &mut facets)?;
         Damage::check_limit(facets.len(), MAX_FACETS, "facets in a patch")?;
+    }
+    // A neighbour that is almost level with a facet cannot bound it, which in the engines leaves
+    // holes that players fall through. A second layer that needs no neighbours closes them.
+    if lost > 0 && is_nearly_flat(&cells, &pool) {
+        for cell in &cells {
+            cell.add_fenced_facets(&mut pool, &mut facets)?;
+        }
     }
     Ok(facets)
 }

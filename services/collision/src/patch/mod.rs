@@ -85,22 +85,16 @@ impl Facet {
     /// Treats the facet as a brush of no thickness.
     #[inline]
     fn stop_shape(&self, probe: &Probe, limit: f32) -> Option<Hit> {
-        let mut overlap = Overlap::new();
+        let mut overlap = Overlap::before(limit);
         let dist = probe.face_dist(&self.surface);
         let heights = probe.heights(self.surface.normal, dist);
-        if heights.stays_clear() {
-            return None;
-        }
-        overlap.narrow(heights, (&self.surface, dist, false));
+        overlap.narrow(heights, (&self.surface, dist, false))?;
         for (n, Border { outward, .. }) in self.borders.iter().enumerate() {
             let dist = probe.border_dist(outward);
             let heights = probe.heights(outward.normal, dist);
-            if heights.stays_clear() {
-                return None;
-            }
-            overlap.narrow(heights, (outward, dist, n + 1 == self.borders.len()));
+            overlap.narrow(heights, (outward, dist, n + 1 == self.borders.len()))?;
         }
-        let (fraction, (plane, dist, from_behind)) = overlap.entry_before(limit)?;
+        let (fraction, (plane, dist, from_behind)) = overlap.entry()?;
         (!from_behind).then_some(Hit { fraction, normal: plane.normal, dist })
     }
 
