@@ -1,1 +1,81 @@
-//! x
+//! Runs Quake 3 virtual machine (QVM) modules: fast, with the same results on every backend and
+//! CPU, and without letting a module harm its host.
+//!
+//! A [`Module`] is verified code, shared by any number of threads. An [`Instance`] adds guest
+//! memory and your own state. A [`TrapTable`] says what the guest can ask of you.
+//!
+//! ```
+//! use qvm_runtime::{Address, Caller, Instance, Module, TrapNumber, TrapTable};
+//!
+//! # let file = qvm_runtime::text::assemble(r#"ENTER 12
+//! # CONST hi
+//! # ARG 8
+//! # CONST trap(0)
+//! # CALL
+//! # LEAVE 12
+//! # .lit
+//! # hi: .string "hello""#)?.encode();
+//! let module = Module::new(&file)?;
+//!
+//! let mut traps = TrapTable::new();
+//! traps.bind(TrapNumber(0), "print", |caller: &mut Caller<Vec<u8>>, text: Address| {
+//!     let (memory, log) = caller.parts();
+//!     log.extend(memory.as_ref().string(text)?);
+//!     Ok(())
+//! });
+//!
+//! let mut instance = Instance::new(&module, &traps, Vec::new())?;
+//! instance.call(0, &[])?;
+//! assert_eq!(instance.state(), b"hello");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Where to go next
+//!
+//! | To | See |
+//! |---|---|
+//! | Serve a game's standard traps with typed services | [`traps`] |
+//! | Call the guest again from a trap | [`Caller::call`] |
+//! | Choose a backend, a frame model or limits | [`Config`] |
+//! | Stop a guest that runs too long | [`Instance::set_fuel`], [`Instance::set_timeout`], [`InterruptHandle`] |
+//! | Restart a map, or save and restore one | [`Instance::reset`], [`Instance::snapshot`] |
+//! | Check the JIT against the interpreter | [`Backend::Lockstep`] |
+//! | Repeat a run without its engine | [`Instance::record`], [`Replay`] |
+//! | Trace or profile | [`Observer`] |
+//!
+//! # Errors
+//!
+//! A refused file is a [`LoadError`]. A call fails with a [`CallError`], which is either the
+//! guest's [`Fault`], with its backtrace, or your own [`HostError`]. After either, the instance
+//! can be inspected, reset and used again. A panic in a trap reaches you as a panic.
+//!
+//! The runtime installs no signal handlers and holds no global state.
+
+#![forbid(unsafe_code)]
+
+mod config;
+mod engine;
+mod instance;
+mod interrupt;
+mod module;
+mod observer;
+mod runner;
+mod snapshot;
+mod stored;
+mod tape;
+
+pub use config::{Backend, Compilation, Config};
+pub use instance::{Instance, InstanceError};
+pub use interrupt::{InterruptHandle, Sampler};
+pub use module::{CompileError, Listing, Module};
+pub use observer::{Guest, Observer};
+pub use qvm_core::{
+    Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault, FaultKind, Frame, FrameModel,
+    HostError, InstructionIndex, Limits, LoadError, Memory, MemoryMut, NanBranches, Position,
+    Refusal, TrapNumber, UnknownName, text,
+};
+pub use qvm_syscalls as traps;
+pub use qvm_syscalls::{Caller, TrapTable};
+pub use snapshot::Snapshot;
+pub use stored::StorageError;
+pub use tape::{Difference, Mismatch, Replay, ReplayError, ReplayReport};

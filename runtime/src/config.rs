@@ -1,0 +1,126 @@
+//! How a module is loaded and run.
+
+use qvm_core::{
+    Bounds, Builtins, FrameModel, InstructionIndex, Limits, NanBranches, named_choices,
+};
+use std::{collections::BTreeMap, sync::Arc};
+
+named_choices! {
+    /// What executes a module. All give the same results.
+    Backend {
+        /// Native code. Where the build has no JIT, the module is interpreted.
+        Jit = "jit",
+        /// The reference interpreter.
+        Interp = "interp",
+        /// Both, with canonical NaNs. The interpreter runs each call against the host, and the JIT
+        /// then repeats it. If they differ, the call fails with a
+        /// [`HostError`](crate::HostError) that holds a [`Mismatch`](crate::Mismatch).
+        Lockstep = "lockstep",
+    }
+}
+
+named_choices! {
+    /// When the JIT compiles a function. It never changes a result.
+    Compilation {
+        /// When it is first called, unless a background thread gets there first.
+        Background = "background",
+        /// At load, on every core: a pause then, and no hitch later.
+        Eager = "eager",
+        /// When it is first called. No thread is started.
+        Lazy = "lazy",
+    }
+}
+
+/// The choices that are fixed when a [`Module`](crate::Module) is loaded.
+///
+/// ```
+/// use qvm_runtime::{Backend, Config};
+/// let config = Config::new().backend(Backend::Interp).fuel(true);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) semantics: qvm_core::Config,
+    pub(crate) backend: Backend,
+    pub(crate) compilation: Compilation,
+    pub(crate) verify_code: bool,
+    pub(crate) perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
+}
+
+macro_rules! semantic_setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.semantics.$name = $name;
+            self
+        }
+    )*};
+}
+
+impl Config {
+    /// The JIT with private frames, qagame's built-in traps, and no fuel or interruption.
+    pub fn new() -> Self {
+        let mut semantics = qvm_core::Config::default();
+        semantics.builtins = qvm_syscalls::qagame_builtins();
+        Self {
+            semantics,
+            backend: Backend::default(),
+            compilation: Compilation::default(),
+            verify_code: cfg!(debug_assertions),
+            perf_map: None,
+        }
+    }
+
+    semantic_setters! {
+        /// Where locals live.
+        frame_model: FrameModel;
+        /// Which float branches a NaN takes.
+        nan_branches: NanBranches;
+        /// Makes every NaN from arithmetic `0xffc00000`, so that memory is the same on every CPU.
+        canonical_nans: bool;
+        /// What an address outside guest memory does.
+        bounds: Bounds;
+        /// Makes execution consume fuel; see [`Instance::set_fuel`](crate::Instance::set_fuel).
+        fuel: bool;
+        /// Lets a timeout or another thread stop execution.
+        interruptible: bool;
+        /// Lets an [`Observer`](crate::Observer) see built-in traps and take samples.
+        observable: bool;
+        /// What the loader refuses and where execution faults.
+        limits: Limits;
+        /// Which trap numbers are built in. Pass
+        /// [`TrapTable::builtins`](crate::TrapTable::builtins) for any table but qagame's.
+        builtins: Builtins;
+    }
+
+    /// What executes the module.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
+        self
+    }
+
+    /// When the JIT compiles.
+    pub fn compilation(mut self, compilation: Compilation) -> Self {
+        self.compilation = compilation;
+        self
+    }
+
+    /// Runs Cranelift's verifier on all generated code. It is on in debug builds.
+    pub fn verify_code(mut self, verify: bool) -> Self {
+        self.verify_code = verify;
+        self
+    }
+
+    /// Lists generated code in `/tmp/perf-PID.map`, so that `perf` names guest functions. `names`
+    /// maps a function's ENTER to its name, and may be empty.
+    pub fn perf_map(mut self, names: BTreeMap<InstructionIndex, String>) -> Self {
+        self.perf_map = Some(Arc::new(names));
+        self
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,35 @@
+//! Stands in for the JIT in builds that have none.
+
+use super::Engine;
+use crate::{CompileError, Config, Listing};
+use qvm_core::{FunctionIndex, Program};
+use std::{io, sync::Arc};
+
+pub(crate) enum Code {}
+
+impl Code {
+    pub fn new(_program: &Arc<Program>, config: &Config) -> Option<Self> {
+        let _unused = (config.compilation, config.verify_code, &config.perf_map);
+        None
+    }
+
+    pub fn instantiate(&self) -> io::Result<Box<dyn Engine>> {
+        match *self {}
+    }
+
+    pub fn compile_all(&self) -> Result<usize, CompileError> {
+        match *self {}
+    }
+
+    pub fn compiled_functions(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn listing(
+        &self,
+        _function: FunctionIndex,
+        _listing: Listing,
+    ) -> Result<String, CompileError> {
+        match *self {}
+    }
+}

@@ -1,0 +1,35 @@
+//! The backends, behind one interface.
+
+#[cfg_attr(
+    not(all(feature = "jit", unix, any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_jit.rs"
+)]
+pub(crate) mod jit;
+
+use qvm_core::{Address, InstructionIndex, Machine, Signal};
+use qvm_interp::Interpreter;
+
+/// A machine as its owner sees it, between calls.
+pub(crate) trait Engine: Machine + Send {
+    fn reset(&mut self);
+
+    fn signal(&self) -> &Signal;
+
+    fn last_writer(&self, _address: Address) -> Option<InstructionIndex> {
+        None
+    }
+}
+
+impl Engine for Interpreter {
+    fn reset(&mut self) {
+        Interpreter::reset(self);
+    }
+
+    fn signal(&self) -> &Signal {
+        Interpreter::signal(self)
+    }
+
+    fn last_writer(&self, address: Address) -> Option<InstructionIndex> {
+        Interpreter::last_writer(self, address)
+    }
+}

@@ -1,0 +1,177 @@
+//! A module with its memory and its host.
+
+use crate::engine::Engine;
+use crate::runner::Runner;
+use crate::stored::Header;
+use crate::tape::{self, Player};
+use crate::{InterruptHandle, Module, Observer, Sampler, Snapshot, StorageError};
+use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
+use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
+use std::io::{self, Write};
+use std::{fmt, time::Duration};
+
+/// Why an instance cannot be made, or cannot do what was asked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum InstanceError {
+    /// The table and the module disagree about whether, or how, this trap is built in.
+    #[error("trap {0} is not the built-in that the module was loaded with; see Config::builtins")]
+    BuiltinMismatch(TrapNumber),
+    /// The module was loaded without [`Config::fuel`](crate::Config::fuel).
+    #[error("the module was not loaded to consume fuel; see Config::fuel")]
+    NotMetered,
+    /// The module was loaded without [`Config::interruptible`](crate::Config::interruptible).
+    #[error("the module was not loaded to be interruptible; see Config::interruptible")]
+    NotInterruptible,
+    /// The system refused memory or a thread.
+    #[error("the system refused memory or a thread: {0}")]
+    System(#[from] io::Error),
+}
+
+/// A module with its own guest memory, a trap table, and the embedder's state `S`.
+pub struct Instance<S> {
+    runner: Runner,
+    table: TrapTable<S>,
+    state: S,
+}
+
+impl<S> Instance<S> {
+    /// A new instance. It compiles nothing, and its memory costs nothing until it is touched.
+    ///
+    /// The table may leave out the module's built-in traps, but may not give them another meaning.
+    pub fn new(module: &Module, table: &TrapTable<S>, state: S) -> Result<Self, InstanceError> {
+        let (loaded, bound) = (&module.program().config().builtins, table.builtins());
+        let mut numbers = loaded.iter().chain(bound.iter()).map(|(number, _)| number);
+        let clashes = |&number: &TrapNumber| {
+            table.name(number).is_some() && loaded.get(number) != bound.get(number)
+        };
+        if let Some(number) = numbers.find(clashes) {
+            return Err(InstanceError::BuiltinMismatch(number));
+        }
+        Ok(Self { runner: Runner::new(module)?, table: table.clone(), state })
+    }
+
+    /// Calls `vmMain` with a command and up to twelve arguments.
+    #[inline]
+    pub fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
+        let arguments = entry_arguments(command, arguments)?;
+        self.runner.call(&mut Dispatcher::new(&self.table, &mut self.state), &arguments)
+    }
+
+    /// Its module.
+    pub fn module(&self) -> &Module {
+        &self.runner.module
+    }
+
+    /// The embedder's state.
+    pub fn state(&self) -> &S {
+        &self.state
+    }
+
+    /// The embedder's state, for changing.
+    pub fn state_mut(&mut self) -> &mut S {
+        &mut self.state
+    }
+
+    /// Ends the instance and gives back the embedder's state.
+    pub fn into_state(self) -> S {
+        self.state
+    }
+
+    /// Guest memory. It stays at one host address for as long as the instance lives.
+    pub fn memory(&self) -> Memory<'_> {
+        self.runner.memory()
+    }
+
+    /// Guest memory, for writing.
+    pub fn memory_mut(&mut self) -> MemoryMut<'_> {
+        self.runner.memory_mut()
+    }
+
+    /// Guest memory and the embedder's state at once.
+    pub fn parts(&mut self) -> (MemoryMut<'_>, &mut S) {
+        (self.runner.memory_mut(), &mut self.state)
+    }
+
+    /// A hash of all guest memory (XXH3, 64 bits), for comparing runs.
+    pub fn memory_hash(&self) -> u64 {
+        tape::hash(self.memory())
+    }
+
+    /// Puts guest memory back as it was when new, as a map restart needs. The embedder's state and
+    /// the fuel stay as they are.
+    pub fn reset(&mut self) {
+        self.runner.reset();
+    }
+
+    /// Saves guest memory and fuel.
+    pub fn snapshot(&self) -> Snapshot {
+        let (header, fuel) = (Header::of(self.module()), self.runner.fuel());
+        Snapshot { header, fuel, memory: self.runner.restoring_tape() }
+    }
+
+    /// Goes back to a snapshot of any instance of the same module, on any backend. On an error
+    /// nothing changes.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StorageError> {
+        snapshot.check(self.module(), self.memory().all().len())?;
+        Player::new(&snapshot.memory, 0, 0)
+            .play(&mut self.runner)
+            .map_err(|_| StorageError::Damaged)?;
+        self.runner.set_fuel(snapshot.fuel);
+        Ok(())
+    }
+
+    /// The fuel left, if the module consumes any. A new instance has as much as it can hold.
+    pub fn fuel(&self) -> Option<u64> {
+        self.module().program().config().fuel.then(|| self.runner.fuel())
+    }
+
+    /// Sets the fuel left, up to `i64::MAX`. One unit is used by each function entry, backward
+    /// branch and computed jump, and by each whole 64 bytes of a bulk operation.
+    pub fn set_fuel(&mut self, fuel: u64) -> Result<(), InstanceError> {
+        self.fuel().ok_or(InstanceError::NotMetered)?;
+        self.runner.set_fuel(fuel);
+        Ok(())
+    }
+
+    /// A way for another thread to stop a call.
+    pub fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
+        self.runner.interrupt_handle()
+    }
+
+    /// Interrupts each outermost call that lasts longer than `timeout`. This takes one thread,
+    /// which ends with the instance or with `None`.
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), InstanceError> {
+        self.runner.set_timeout(timeout)
+    }
+
+    /// Adds an observer, for as long as the instance lives.
+    pub fn observe(&mut self, observer: impl Observer + 'static) {
+        self.runner.observe(Box::new(observer));
+    }
+
+    /// A way for another thread to have the observers take a sample.
+    pub fn sampler(&self) -> Sampler {
+        self.runner.sampler()
+    }
+
+    /// Starts recording every call, trap result and host write, for [`Replay`](crate::Replay). The
+    /// recording holds a copy of the module, which must have canonical NaNs.
+    ///
+    /// A host that uses [`MemoryMut::keep`] must start recording before it calls that.
+    pub fn record(&mut self, to: impl Write + Send + 'static) -> Result<(), StorageError> {
+        self.runner.record(Box::new(to))
+    }
+
+    /// Ends the recording, if there is one, and reports any error in writing it. Dropping the
+    /// instance ends it too, but silently.
+    pub fn finish_recording(&mut self) -> io::Result<()> {
+        self.runner.finish_recording()
+    }
+}
+
+impl<S> fmt::Debug for Instance<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Instance").field("module", self.module()).finish_non_exhaustive()
+    }
+}

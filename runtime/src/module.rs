@@ -1,0 +1,113 @@
+//! A loaded module.
+
+use crate::engine::jit;
+use crate::{Backend, Config};
+use qvm_core::{InstructionIndex, LoadError, Program, named_choices};
+use sha2::{Digest, Sha256};
+use std::{fmt, sync::Arc};
+
+named_choices! {
+    /// A view of what the JIT makes of a function. The text is for people, and may change.
+    Listing {
+        /// The JIT's own IR, optimised.
+        Ir = "ir",
+        /// Cranelift's IR.
+        Clif = "clif",
+        /// Machine instructions.
+        Machine = "machine",
+    }
+}
+
+/// The JIT could not produce code, for want of memory, say.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CompileError(pub(crate) String);
+
+pub(crate) struct Shared {
+    pub file: Box<[u8]>,
+    pub program: Arc<Program>,
+    pub interpreted: Option<Arc<qvm_interp::Code>>,
+    pub compiled: Option<jit::Code>,
+}
+
+/// Verified code: immutable, cheap to clone, and shared by all its instances.
+///
+/// Dropping the last clone and instance stops its background thread and frees its native code.
+#[derive(Clone)]
+pub struct Module(pub(crate) Arc<Shared>);
+
+impl Module {
+    /// Loads a `.qvm` file's bytes with the default [`Config`].
+    pub fn new(file: &[u8]) -> Result<Self, LoadError> {
+        Self::with_config(file, &Config::new())
+    }
+
+    /// Loads a `.qvm` file's bytes.
+    pub fn with_config(file: &[u8], config: &Config) -> Result<Self, LoadError> {
+        let mut semantics = config.semantics.clone();
+        semantics.canonical_nans |= config.backend == Backend::Lockstep;
+        let program = Arc::new(Program::load(file, &semantics)?);
+        let wants_jit = config.backend != Backend::Interp;
+        let compiled = wants_jit.then(|| jit::Code::new(&program, config)).flatten();
+        let interpreted = (config.backend != Backend::Jit || compiled.is_none())
+            .then(|| Arc::new(qvm_interp::Code::new(Arc::clone(&program))));
+        Ok(Self(Arc::new(Shared { file: file.into(), program, interpreted, compiled })))
+    }
+
+    /// What executes it: [`Backend::Interp`] whenever the build has no JIT.
+    pub fn backend(&self) -> Backend {
+        match (&self.0.compiled, &self.0.interpreted) {
+            (None, _) => Backend::Interp,
+            (Some(_), None) => Backend::Jit,
+            (Some(_), Some(_)) => Backend::Lockstep,
+        }
+    }
+
+    /// The file that it was loaded from.
+    pub fn file(&self) -> &[u8] {
+        &self.0.file
+    }
+
+    /// The file's SHA-256.
+    pub fn sha256(&self) -> [u8; 32] {
+        Sha256::digest(self.file()).into()
+    }
+
+    /// The verified program, for analysis with `qvm-core`.
+    pub fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    /// Compiles every function that is not yet compiled, on every core, and returns how many
+    /// functions there are.
+    pub fn compile_all(&self) -> Result<usize, CompileError> {
+        self.jit()?.compile_all()
+    }
+
+    /// How many functions have native code so far.
+    pub fn compiled_functions(&self) -> usize {
+        self.0.compiled.as_ref().map_or(0, jit::Code::compiled_functions)
+    }
+
+    /// Shows what the JIT makes of the function that holds an instruction.
+    pub fn listing(&self, at: InstructionIndex, listing: Listing) -> Result<String, CompileError> {
+        let function = self.program().function_containing(at);
+        let function =
+            function.ok_or_else(|| CompileError(format!("there is no instruction {at}")))?;
+        self.jit()?.listing(function, listing)
+    }
+
+    fn jit(&self) -> Result<&jit::Code, CompileError> {
+        self.0.compiled.as_ref().ok_or_else(|| CompileError("the module is interpreted".into()))
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module")
+            .field("backend", &self.backend())
+            .field("instructions", &self.program().nodes().len())
+            .field("memory_size", &self.program().memory_size())
+            .finish_non_exhaustive()
+    }
+}

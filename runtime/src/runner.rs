@@ -1,0 +1,243 @@
+//! An instance without its host: the backend, and whatever watches its outermost calls.
+
+use crate::engine::Engine;
+use crate::interrupt::Watchdog;
+use crate::tape::{Event, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::{
+    Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler, StorageError,
+};
+use qvm_core::{
+    Address, Arguments, Backtrace, CallError, FaultKind, Host, Machine, Memory, MemoryMut, Signal,
+};
+use qvm_interp::Interpreter;
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::{sync::Arc, time::Duration};
+
+pub(crate) struct Runner {
+    pub module: Module,
+    engine: Box<dyn Engine>,
+    /// In lockstep, the JIT, which repeats what `engine` did.
+    shadow: Option<Box<dyn Engine>>,
+    tap: Tap,
+    recording: Option<Recording>,
+    watchdog: Option<Watchdog>,
+    interrupt: InterruptHandle,
+    calls: u64,
+}
+
+impl Runner {
+    pub fn new(module: &Module) -> Result<Self, InstanceError> {
+        let compiled = module.0.compiled.as_ref().map(|code| code.instantiate()).transpose()?;
+        let (engine, shadow) = match (&module.0.interpreted, compiled) {
+            (Some(code), shadow) => {
+                let mut interpreter = Interpreter::new(Arc::clone(code))?;
+                if shadow.is_some() {
+                    interpreter.track_writers();
+                }
+                (Box::new(interpreter) as Box<dyn Engine>, shadow)
+            }
+            (None, compiled) => (compiled.expect("a module has at least one backend"), None),
+        };
+        let signals = [&engine].into_iter().chain(&shadow).map(|engine| engine.signal().clone());
+        Ok(Self {
+            module: module.clone(),
+            interrupt: InterruptHandle(signals.collect()),
+            tap: Tap::new(engine.signal().clone(), shadow.is_some()),
+            engine,
+            shadow,
+            recording: None,
+            watchdog: None,
+            calls: 0,
+        })
+    }
+
+    pub fn observe(&mut self, observer: Box<dyn Observer>) {
+        self.tap.observers.push(observer);
+    }
+
+    pub fn sampler(&self) -> Sampler {
+        Sampler(self.engine.signal().clone())
+    }
+
+    pub fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
+        let interruptible = self.module.program().config().interruptible;
+        interruptible.then(|| self.interrupt.clone()).ok_or(InstanceError::NotInterruptible)
+    }
+
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), InstanceError> {
+        self.watchdog = match timeout {
+            Some(timeout) => Some(Watchdog::new(timeout, self.interrupt_handle()?)?),
+            None => None,
+        };
+        Ok(())
+    }
+
+    pub fn restoring_tape(&self) -> Tape {
+        Tape::restoring(self.memory(), self.module.program().initialised().len())
+    }
+
+    pub fn record(&mut self, to: Box<dyn Write + Send>) -> Result<(), StorageError> {
+        if !self.module.program().config().canonical_nans {
+            return Err(StorageError::NeedsCanonicalNans);
+        }
+        self.finish_recording()?;
+        self.resynchronise();
+        self.recording = Some(Recording::new(&self.module, to, &self.restoring_tape())?);
+        self.tap.taping = true;
+        Ok(())
+    }
+
+    pub fn finish_recording(&mut self) -> io::Result<()> {
+        let Some(mut recording) = self.recording.take() else { return Ok(()) };
+        let memory = self.engine.memory();
+        self.tap.collect_writes(memory);
+        self.tap.watch(memory);
+        recording.append(&self.tap.tape, memory);
+        self.tap.taping = self.shadow.is_some();
+        if !self.tap.taping {
+            self.tap.tape.clear();
+        }
+        recording.finish(memory)
+    }
+
+    /// Replaces the tape by one that just sets memory, after something that cannot be repeated.
+    fn resynchronise(&mut self) {
+        self.tap.interrupted = false;
+        self.tap.collect_writes(self.engine.memory());
+        self.tap.watch(self.engine.memory());
+        self.tap.tape = if self.tap.taping { self.restoring_tape() } else { Tape::default() };
+    }
+
+    #[inline(never)]
+    fn watched_call(
+        &mut self,
+        host: &mut dyn Host,
+        arguments: &Arguments,
+    ) -> Result<i32, CallError> {
+        self.tap.begin(self.engine.memory());
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.timed(|this| {
+                if this.tap.taping || !this.tap.observers.is_empty() {
+                    Tapped { machine: &mut *this.engine, tap: &mut this.tap }.call(host, arguments)
+                } else {
+                    this.engine.call(host, arguments)
+                }
+            })
+        }));
+        if self.tap.interrupted || outcome.is_err() {
+            self.watchdog.iter().for_each(Watchdog::disarm);
+            self.resynchronise();
+        }
+        let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        if let Some(recording) = &mut self.recording {
+            recording.append(&self.tap.tape, self.engine.memory());
+        }
+        let repeated = self.repeat_on_shadow(arguments[0]);
+        self.tap.tape.clear();
+        if repeated.is_err() {
+            self.resynchronise();
+        }
+        repeated.and(result)
+    }
+
+    fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.watchdog.iter().for_each(Watchdog::arm);
+        let result = work(self);
+        self.watchdog.iter().for_each(Watchdog::disarm);
+        result
+    }
+
+    fn repeat_on_shadow(&mut self, command: i32) -> Result<(), CallError> {
+        let Some(mut shadow) = self.shadow.take() else { return Ok(()) };
+        let played = self
+            .timed(|this| Player::new(&this.tap.tape, this.calls - 1, command).play(&mut *shadow));
+        let compared = played.and_then(|()| self.compare_memory(shadow.memory(), command));
+        self.shadow = Some(shadow);
+        compared.map_err(|stop| match stop {
+            Stop::Mismatch(mismatch) => CallError::host(mismatch),
+            Stop::Damaged => CallError::host("lockstep lost track of the host's calls"),
+            Stop::Failed(error) => error,
+        })
+    }
+
+    fn compare_memory(&self, shadow: Memory<'_>, command: i32) -> Result<(), Stop> {
+        let (expected, found) = (self.memory().all(), shadow.all());
+        if expected == found {
+            return Ok(());
+        }
+        let words = expected.as_chunks().0.iter().zip(found.as_chunks().0);
+        let first = (0..).step_by(4).map(Address).zip(words).find(|(_, (a, b))| a != b);
+        let Some((address, (expected, found))) = first else { return Ok(()) };
+        let (expected, found) = (u32::from_le_bytes(*expected), u32::from_le_bytes(*found));
+        let mut writer = Backtrace::default();
+        if let Some(at) = self.engine.last_writer(address) {
+            writer.push(self.module.program(), at);
+        }
+        let difference = Difference::Memory { address, expected, found };
+        Err(Stop::Mismatch(Mismatch::new(self.calls, command, difference, writer.frames().first())))
+    }
+}
+
+impl Machine for Runner {
+    #[inline]
+    fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
+        self.calls += 1;
+        let watched = self.tap.taping || !self.tap.observers.is_empty() || self.watchdog.is_some();
+        let result = if watched {
+            self.watched_call(host, arguments)
+        } else {
+            self.engine.call(host, arguments)
+        };
+        if matches!(&result, Err(CallError::Fault(fault)) if *fault.kind() == FaultKind::Interrupted)
+        {
+            self.interrupt.clear();
+        }
+        result
+    }
+
+    #[inline]
+    fn memory(&self) -> Memory<'_> {
+        self.engine.memory()
+    }
+
+    #[inline]
+    fn memory_mut(&mut self) -> MemoryMut<'_> {
+        self.tap.journalled(self.engine.memory_mut())
+    }
+
+    fn fuel(&self) -> u64 {
+        self.engine.fuel()
+    }
+
+    fn set_fuel(&mut self, fuel: u64) {
+        self.engine.set_fuel(fuel);
+    }
+
+    fn backtrace(&self) -> Backtrace {
+        self.engine.backtrace()
+    }
+}
+
+impl Engine for Runner {
+    fn reset(&mut self) {
+        self.tap.collect_writes(self.engine.memory());
+        self.engine.reset();
+        if self.tap.taping {
+            self.tap.tape.clear();
+            self.tap.tape.push(Event::Reset);
+            self.tap.watch(self.engine.memory());
+        }
+    }
+
+    fn signal(&self) -> &Signal {
+        self.engine.signal()
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        // Whoever cares about the error calls `finish_recording` first.
+        let _ = self.finish_recording();
+    }
+}

@@ -1,0 +1,194 @@
+//! What recordings and snapshots share on disk.
+//!
+//! A file is an 8-byte magic, a little-endian `u32` version, and a gzip stream of frames. A frame
+//! is a little-endian `u32` length and that many bytes of postcard. The first is a [`Header`].
+
+use crate::Module;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use qvm_core::{Bounds, Builtin, FrameModel, NanBranches, TrapNumber, rules};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::io::{self, Read, Write};
+
+const MAX_FRAME_BYTES: u32 = 1 << 31;
+
+/// Why a recording or a snapshot cannot be made or used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StorageError {
+    /// The file is not of the named kind.
+    #[error("not a qvm {0}")]
+    WrongKind(&'static str),
+    /// A later release wrote it, with this version of the format or of the semantics.
+    #[error("it has version {0}, which needs a newer qvm")]
+    TooNew(u32),
+    /// It ends too early.
+    #[error("the file is cut short")]
+    Truncated,
+    /// Its contents make no sense.
+    #[error("the file is damaged")]
+    Damaged,
+    /// It belongs to a different module.
+    #[error("it was made from another module")]
+    OtherModule,
+    /// It was made under a configuration that lays out memory differently.
+    #[error("it was made with another frame model")]
+    OtherFrameModel,
+    /// A recording must repeat on every CPU.
+    #[error("recording needs a module loaded with canonical NaNs")]
+    NeedsCanonicalNans,
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub name: &'static str,
+    pub magic: &'static [u8; 8],
+    pub version: u32,
+}
+
+pub(crate) struct Writer<W: Write> {
+    stream: GzEncoder<W>,
+    frame: Vec<u8>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(format: Format, mut to: W) -> io::Result<Self> {
+        to.write_all(format.magic)?;
+        to.write_all(&format.version.to_le_bytes())?;
+        Ok(Self { stream: GzEncoder::new(to, Compression::new(2)), frame: Vec::new() })
+    }
+
+    pub fn frame(&mut self, value: &impl Serialize) -> io::Result<()> {
+        self.frame.clear();
+        postcard::to_io(value, &mut self.frame).map_err(io::Error::other)?;
+        let length = u32::try_from(self.frame.len()).ok().filter(|&bytes| bytes <= MAX_FRAME_BYTES);
+        self.stream.write_all(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes())?;
+        self.stream.write_all(&self.frame)
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.stream.finish()?.flush()
+    }
+}
+
+pub(crate) struct Reader<R: Read> {
+    stream: GzDecoder<R>,
+    frame: Vec<u8>,
+}
+
+fn read_error(error: io::Error) -> StorageError {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => StorageError::Truncated,
+        io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => StorageError::Damaged,
+        _ => StorageError::Io(error),
+    }
+}
+
+impl<R: Read> Reader<R> {
+    pub fn new(format: Format, mut from: R) -> Result<Self, StorageError> {
+        let mut magic = Vec::new();
+        from.by_ref().take(8).read_to_end(&mut magic)?;
+        if magic != format.magic {
+            return Err(StorageError::WrongKind(format.name));
+        }
+        match read_word(&mut from)? {
+            0 => Err(StorageError::Damaged),
+            version if version > format.version => Err(StorageError::TooNew(version)),
+            _ => Ok(Self { stream: GzDecoder::new(from), frame: Vec::new() }),
+        }
+    }
+
+    pub fn frame<T: DeserializeOwned>(&mut self) -> Result<T, StorageError> {
+        let length = read_word(&mut self.stream)?;
+        if length > MAX_FRAME_BYTES {
+            return Err(StorageError::Damaged);
+        }
+        self.frame.clear();
+        self.stream
+            .by_ref()
+            .take(length.into())
+            .read_to_end(&mut self.frame)
+            .map_err(read_error)?;
+        if self.frame.len() < length as usize {
+            return Err(StorageError::Truncated);
+        }
+        postcard::from_bytes(&self.frame).map_err(|_| StorageError::Damaged)
+    }
+
+    /// Checks that nothing follows, and the stream's checksum.
+    pub fn finish(&mut self) -> Result<(), StorageError> {
+        match self.stream.read(&mut [0]).map_err(read_error)? {
+            0 => Ok(()),
+            _ => Err(StorageError::Damaged),
+        }
+    }
+}
+
+fn read_word(from: &mut impl Read) -> Result<u32, StorageError> {
+    let mut word = [0; 4];
+    from.read_exact(&mut word).map_err(read_error)?;
+    Ok(u32::from_le_bytes(word))
+}
+
+/// The module and the configuration that a file was made with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    rules: u32,
+    pub module_sha256: [u8; 32],
+    frame_model: u8,
+    nan_branches: u8,
+    canonical_nans: bool,
+    bounds: u8,
+    fuel: bool,
+    call_depth: u32,
+    reentries: u32,
+    builtins: Vec<(u32, u8)>,
+}
+
+impl Header {
+    pub fn of(module: &Module) -> Self {
+        let config = module.program().config();
+        Self {
+            rules: rules::VERSION,
+            module_sha256: module.sha256(),
+            frame_model: config.frame_model as u8,
+            nan_branches: config.nan_branches as u8,
+            canonical_nans: config.canonical_nans,
+            bounds: config.bounds as u8,
+            fuel: config.fuel,
+            call_depth: config.limits.call_depth,
+            reentries: config.limits.reentries,
+            builtins: config
+                .builtins
+                .iter()
+                .map(|(number, builtin)| (number.0, builtin as u8))
+                .collect(),
+        }
+    }
+
+    /// Overwrites the parts of `config` that change results.
+    pub fn apply(&self, config: &mut qvm_core::Config) -> Result<(), StorageError> {
+        fn choice<T: Copy>(all: &[T], number: u8) -> Result<T, StorageError> {
+            all.get(usize::from(number)).copied().ok_or(StorageError::Damaged)
+        }
+        if self.rules > rules::VERSION {
+            return Err(StorageError::TooNew(self.rules));
+        }
+        config.frame_model = choice(FrameModel::ALL, self.frame_model)?;
+        config.nan_branches = choice(NanBranches::ALL, self.nan_branches)?;
+        config.canonical_nans = self.canonical_nans;
+        config.bounds = choice(Bounds::ALL, self.bounds)?;
+        config.fuel = self.fuel;
+        config.limits.call_depth = self.call_depth;
+        config.limits.reentries = self.reentries;
+        let builtin = |&(number, builtin)| Ok((TrapNumber(number), choice(Builtin::ALL, builtin)?));
+        config.builtins = self.builtins.iter().map(builtin).collect::<Result<_, StorageError>>()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Repeats a recording without its engine.
+
+use super::{Event, Mismatch, Player, Stop, Tape, file, hash};
+use crate::runner::Runner;
+use crate::stored::{Header, Reader};
+use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
+use qvm_core::{CallError, LoadError, Machine};
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+/// Why a replay failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// The recording cannot be read.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    /// The module inside it is refused.
+    #[error("the recorded module is refused: {0}")]
+    Load(#[from] LoadError),
+    /// No instance could be made.
+    #[error(transparent)]
+    Instance(#[from] InstanceError),
+    /// The guest did not do what was recorded.
+    #[error(transparent)]
+    Mismatch(#[from] Mismatch),
+    /// The replay was interrupted, or the backend failed.
+    #[error(transparent)]
+    Stopped(CallError),
+}
+
+/// What a replay did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReplayReport {
+    /// Outermost calls of `vmMain`.
+    pub calls: u64,
+    /// Traps, other than built-in ones.
+    pub traps: u64,
+    /// Time spent in those calls, which includes playing the traps back but not reading the file.
+    pub vm_time: Duration,
+    /// The longest of those calls.
+    pub longest_call: Duration,
+    /// The hash of guest memory at the end, as [`Instance::memory_hash`](crate::Instance::memory_hash).
+    pub memory_hash: u64,
+    /// Whether the recording was cut short, and so was replayed only up to the cut.
+    pub cut_short: bool,
+}
+
+/// A recording that is ready to run. It holds its own copy of the module.
+pub struct Replay<R: Read> {
+    reader: Reader<R>,
+    runner: Runner,
+}
+
+impl<R: Read> Replay<R> {
+    /// Reads a recording's start. Of `config`, whatever changes results is replaced by what the
+    /// recording was made with; the backend and the loader's limits are kept.
+    pub fn open(recording: R, config: &Config) -> Result<Self, ReplayError> {
+        let mut reader = Reader::new(file::FORMAT, recording)?;
+        let header: Header = reader.frame()?;
+        let mut config = config.clone();
+        header.apply(&mut config.semantics)?;
+        let module = Module::with_config(&reader.frame::<Vec<u8>>()?, &config)?;
+        if module.sha256() != header.module_sha256 {
+            return Err(StorageError::OtherModule.into());
+        }
+        Ok(Self { reader, runner: Runner::new(&module)? })
+    }
+
+    /// The recorded module.
+    pub fn module(&self) -> &Module {
+        &self.runner.module
+    }
+
+    /// As [`Instance::observe`](crate::Instance::observe).
+    pub fn observe(&mut self, observer: impl Observer + 'static) {
+        self.runner.observe(Box::new(observer));
+    }
+
+    /// As [`Instance::sampler`](crate::Instance::sampler).
+    pub fn sampler(&self) -> Sampler {
+        self.runner.sampler()
+    }
+
+    /// As [`Instance::interrupt_handle`](crate::Instance::interrupt_handle).
+    pub fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
+        self.runner.interrupt_handle()
+    }
+
+    /// As [`Instance::set_timeout`](crate::Instance::set_timeout).
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), InstanceError> {
+        self.runner.set_timeout(timeout)
+    }
+
+    /// Repeats every call, checking each trap, result, fault and checkpoint.
+    pub fn run(mut self) -> Result<ReplayReport, ReplayError> {
+        let mut report = ReplayReport::default();
+        match self.play(&mut report) {
+            Err(ReplayError::Storage(StorageError::Truncated)) => report.cut_short = true,
+            other => other?,
+        }
+        report.memory_hash = hash(self.runner.memory());
+        Ok(report)
+    }
+
+    fn play(&mut self, report: &mut ReplayReport) -> Result<(), ReplayError> {
+        let mut command = 0;
+        loop {
+            let tape: Tape = self.reader.frame()?;
+            let mut player = Player::new(&tape, report.calls, command);
+            let started = Instant::now();
+            player.play(&mut self.runner).map_err(|stop| match stop {
+                Stop::Mismatch(mismatch) => mismatch.into(),
+                Stop::Damaged => StorageError::Damaged.into(),
+                Stop::Failed(error) => ReplayError::Stopped(error),
+            })?;
+            if matches!(tape.events.last(), Some(Event::Finish { .. })) {
+                let elapsed = started.elapsed();
+                report.vm_time += elapsed;
+                report.longest_call = report.longest_call.max(elapsed);
+            }
+            (report.calls, command) = (player.calls, player.command);
+            report.traps += player.traps;
+            if player.ended {
+                return Ok(self.reader.finish()?);
+            }
+        }
+    }
+}
