@@ -1,18 +1,69 @@
 //! Trap tables: the way from a guest's trap to a host's service.
+//!
+//! [`StandardTraps`] builds the table of a qagame, cgame or ui module from the [`services`] that
+//! an engine has. Any other trap faults by name.
+//!
+//! ```
+//! use qvm_syscalls::services::{Clock, Served};
+//! use qvm_syscalls::{Dialect, ModuleKind, StandardTraps, abi::CalendarTime};
+//!
+//! struct Engine {
+//!     time: i32,
+//! }
+//!
+//! impl Clock for Engine {
+//!     fn milliseconds(&mut self) -> Served<i32> {
+//!         Ok(self.time)
+//!     }
+//!
+//!     fn real_time(&mut self, _calendar: Option<&mut CalendarTime>) -> Served<i32> {
+//!         Ok(self.time / 1000)
+//!     }
+//! }
+//!
+//! let traps = StandardTraps::<Engine>::new(ModuleKind::Qagame, Dialect::Q3)
+//!     .print_with(|_, text| print!("{text}"))
+//!     .clock(|engine| engine)
+//!     .into_table();
+//! ```
+//!
+//! A game with its own numbering fills a [`TrapTable`] with closures. A tool that shows or
+//! forwards traps reads their description from a [`Catalog`].
 
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod declare;
+
+pub mod abi;
+#[cfg(any(feature = "collision", feature = "filesystem", feature = "usercmd"))]
+pub mod bindings;
+mod buffers;
 mod caller;
+mod catalog;
+pub mod exports;
+mod game_data;
+mod guest;
+mod marshal;
+mod maths;
+pub mod services;
+mod signature;
+mod standard;
 mod table;
 mod typed;
 
+pub use bstr::BStr;
+pub use buffers::{List, Text};
 pub use caller::Caller;
+pub use catalog::{Catalog, Dialect, Dialects, ModuleKind, Provider, Trap, Value, Values};
+pub use game_data::GameData;
+pub use guest::Guest;
+pub use signature::{Argument, ArgumentKind, Buffer, Direction, Extent, Returns};
+pub use standard::StandardTraps;
 pub use table::{Dispatcher, MAX_TRAP_WORDS, TrapTable, entry_arguments};
 pub use typed::{Handler, TrapArgument, TrapResult};
 
-/// The built-in traps of a qagame module.
+/// The built-in traps of a qagame module, which are the same in both dialects.
 pub fn qagame_builtins() -> qvm_core::Builtins {
-    use qvm_core::{Builtin, TrapNumber};
-    let numbers = [100, 101, 102, 103, 104, 105, 106, 110, 111].map(TrapNumber);
-    numbers.into_iter().zip(Builtin::ALL.iter().copied()).collect()
+    Catalog::new(ModuleKind::Qagame, Dialect::Q3).builtins()
 }

@@ -1,0 +1,141 @@
+//! The structs that modules and engines share, laid out as a module sees them.
+//!
+//! Fields have the engines' names, in snake case. Of the bot library's structs and the font,
+//! only the size is known here.
+
+#[cfg(target_endian = "big")]
+compile_error!("the ABI structs are copied to and from little-endian guest memory as they are");
+
+use crate::{TrapArgument, TrapResult};
+use std::fmt;
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout};
+
+pub use zerocopy::Unalign;
+
+/// A point or direction.
+pub type Vec3 = [f32; 3];
+/// Three rows of three.
+pub type Matrix = [Vec3; 3];
+/// Red, green, blue and alpha, from 0 to 1.
+pub type Color = [f32; 4];
+/// What a bot carries, indexed by numbers from its weight files.
+pub type Inventory = [i32; 256];
+
+/// A type that a trap's buffer can hold.
+pub trait AbiType: FromBytes + IntoBytes + Immutable + KnownLayout + Copy {
+    /// The C name of the type, or of its elements.
+    const C_NAME: &'static str;
+}
+
+macro_rules! c_names {
+    ($($type:ty = $name:expr),*) => {$(
+        impl AbiType for $type {
+            const C_NAME: &'static str = $name;
+        }
+    )*};
+}
+
+c_names!(u8 = "bytes", i32 = "i32", f32 = "f32", Vec3 = "vec3");
+c_names!(Matrix = "f32", Color = "f32", Inventory = "i32");
+
+macro_rules! numbers {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+        #[repr(transparent)]
+        pub struct $name(pub i32);
+
+        c_names!($name = "i32");
+
+        impl TrapArgument for $name {
+            #[inline]
+            fn from_word(word: i32) -> Self {
+                Self(word)
+            }
+        }
+
+        impl TrapResult for $name {
+            #[inline]
+            fn into_word(self) -> i32 {
+                self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )*};
+}
+
+numbers! {
+    /// A client's slot, as the module gave it: it may be out of range.
+    ClientNumber,
+    /// An entity's slot, as the module gave it: it may be out of range.
+    EntityNumber,
+    /// An open file. 0 is none.
+    FileHandle,
+}
+
+impl ClientNumber {
+    /// No client or, as the target of a server command, all of them.
+    pub const NONE: Self = Self(-1);
+}
+
+impl EntityNumber {
+    /// How many slots there are.
+    pub const COUNT: usize = 1024;
+    /// The map itself.
+    pub const WORLD: Self = Self(1022);
+    /// No entity.
+    pub const NONE: Self = Self(1023);
+}
+
+macro_rules! structs {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident = $c_name:ident $($dialect:ident)? { $($field:ident: $type:ty,)* }
+    )*) => {
+        $(
+            #[doc = concat!("`", stringify!($c_name), "`:")]
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout)]
+            #[repr(C)]
+            pub struct $name {$(
+                #[doc = concat!("The `", stringify!($field), "` of `", stringify!($c_name), "`.")]
+                pub $field: $type,
+            )*}
+
+            c_names!($name = stringify!($c_name));
+
+            impl Default for $name {
+                fn default() -> Self {
+                    Self::new_zeroed()
+                }
+            }
+        )*
+
+        #[cfg(test)]
+        pub(super) const LAYOUTS: &[super::tests::Layout] = &[$(super::tests::Layout {
+            name: stringify!($c_name),
+            dialect: service!(@first $(stringify!($dialect),)? "both",),
+            size: size_of::<$name>(),
+            fields: &[$((
+                stringify!($field),
+                std::mem::offset_of!($name, $field),
+                size_of::<$type>(),
+                <$type as super::tests::Described>::describe,
+            )),*],
+        }),*];
+    };
+}
+
+mod bots;
+mod client;
+mod game;
+#[cfg(test)]
+mod tests;
+
+pub use {bots::*, client::*, game::*};

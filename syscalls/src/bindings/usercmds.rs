@@ -1,0 +1,40 @@
+//! The usercmd traps.
+
+use super::refused;
+use crate::abi::{ClientNumber, Usercmd};
+use crate::services::{Served, Usercmds};
+use crate::{Dialect, Guest, exports::qagame};
+use qvm_usercmd::Client;
+use zerocopy::transmute;
+
+impl Usercmds for [Client] {
+    #[inline]
+    fn usercmd(&mut self, client: ClientNumber, command: &mut Usercmd) -> Served {
+        *command = transmute!(slot(self, client)?.last_command.to_bytes());
+        Ok(())
+    }
+
+    fn bot_usercmd(guest: &mut dyn Guest<Self>, client: ClientNumber, command: &Usercmd) -> Served {
+        let command = qvm_usercmd::Usercmd::from_bytes(&transmute!(*command));
+        if slot(guest.service(), client)?.store_command(command) {
+            guest.call(qagame::client_think(client))?;
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn slot(clients: &mut [Client], client: ClientNumber) -> Served<&mut Client> {
+    let count = clients.len();
+    let found = usize::try_from(client.0).ok().and_then(|index| clients.get_mut(index));
+    found.ok_or_else(|| refused(format!("there is no client {client} among {count} slots")))
+}
+
+impl From<Dialect> for qvm_usercmd::Dialect {
+    fn from(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Q3 => Self::Q3,
+            Dialect::Urt => Self::Urt,
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! A game's collision traps.
+
+use super::refused;
+use crate::abi::{self, EntityNumber, SharedEntity, Unalign, Vec3};
+use crate::services::{self, Served};
+use crate::{GameData, List, Text};
+use bstr::{BStr, ByteSlice};
+use qvm_collision::{
+    Area, Bounds, Contents, Entities, Entity, EntityId, EntityShape, Map, ModelIndex, Placement,
+    Shape, Sweep, TokenCursor, Trace, World,
+};
+use qvm_core::Memory;
+use std::sync::Arc;
+use zerocopy::FromBytes;
+
+/// The bit of `r.sv_flags` that makes an entity a capsule.
+const CAPSULE: i32 = 0x200;
+
+/// A level's map and linked entities, whose fields are read from guest memory at each query.
+#[derive(Clone, Debug)]
+pub struct GameWorld {
+    world: World,
+    data: Option<GameData>,
+    tokens: TokenCursor,
+    max_clients: u16,
+    /// Room for the result of a box query.
+    found: Vec<EntityId>,
+}
+
+impl GameWorld {
+    /// A level about to start, on a server with `max_clients` slots.
+    pub fn new(map: Arc<Map>, max_clients: u16) -> Self {
+        let (world, found) = (World::new(map), vec![EntityId::NONE; EntityId::COUNT]);
+        Self { world, data: None, tokens: TokenCursor::default(), max_clients, found }
+    }
+
+    /// The map, links and portals.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Where the game's arrays are, once it has said.
+    pub fn game_data(&self) -> Option<GameData> {
+        self.data
+    }
+
+    /// The entities as they are now, for the engine's own queries of [`world`](Self::world).
+    pub fn entities<'m>(&self, memory: Memory<'m>) -> impl Entities + use<'m> {
+        Live { data: self.data, memory }
+    }
+
+    #[inline]
+    fn sweep(&self, memory: Memory<'_>, sweep: &Sweep, pass: EntityNumber) -> Served<abi::Trace> {
+        let hit =
+            self.world.trace(&self.entities(memory), sweep, EntityId(pass.0)).map_err(refused)?;
+        Ok(abi::Trace { entity_num: EntityNumber(hit.entity.0), ..hit.trace.into() })
+    }
+
+    fn contact(&self, entity: &SharedEntity, shape: Shape, bounds: Bounds) -> Served<bool> {
+        self.world.contact(&collider(entity), shape, bounds).map_err(refused)
+    }
+}
+
+impl services::World for GameWorld {
+    fn max_clients(&self) -> u16 {
+        self.max_clients
+    }
+
+    fn locate_game_data(&mut self, data: GameData) -> Served {
+        self.data = Some(data);
+        Ok(())
+    }
+
+    fn set_brush_model(
+        &mut self,
+        memory: Memory<'_>,
+        entity: &mut SharedEntity,
+        model: &BStr,
+    ) -> Served {
+        let number = model.strip_prefix(b"*").and_then(|n| n.to_str().ok()?.trim().parse().ok());
+        let found = number.and_then(|n| Some((n, self.world.map().model(ModelIndex(n))?.bounds())));
+        let Some((number, bounds)) = found else {
+            let shown = &model[..model.len().min(64)];
+            return Err(refused(format!("the map has no brush model named {shown}")));
+        };
+        entity.s.modelindex = number;
+        (entity.r.mins, entity.r.maxs) = (bounds.mins, bounds.maxs);
+        (entity.r.bmodel, entity.r.contents) = (1, -1);
+        self.link(memory, entity)
+    }
+
+    #[inline]
+    fn trace(
+        &mut self,
+        memory: Memory<'_>,
+        result: &mut abi::Trace,
+        start: Vec3,
+        mins: Option<Vec3>,
+        maxs: Option<Vec3>,
+        end: Vec3,
+        pass: EntityNumber,
+        mask: i32,
+    ) -> Served {
+        *result =
+            self.sweep(memory, &moving(Shape::Box, [start, end], [mins, maxs], mask), pass)?;
+        Ok(())
+    }
+
+    fn trace_capsule(
+        &mut self,
+        memory: Memory<'_>,
+        result: &mut abi::Trace,
+        start: Vec3,
+        mins: Option<Vec3>,
+        maxs: Option<Vec3>,
+        end: Vec3,
+        pass: EntityNumber,
+        mask: i32,
+    ) -> Served {
+        *result =
+            self.sweep(memory, &moving(Shape::Capsule, [start, end], [mins, maxs], mask), pass)?;
+        Ok(())
+    }
+
+    fn point_contents(
+        &mut self,
+        memory: Memory<'_>,
+        point: Vec3,
+        pass: EntityNumber,
+    ) -> Served<i32> {
+        let contents = self.world.contents(&self.entities(memory), point, EntityId(pass.0));
+        Ok(contents.map_err(refused)?.0.cast_signed())
+    }
+
+    fn in_pvs(&mut self, viewer: Vec3, target: Vec3) -> Served<bool> {
+        Ok(self.world.in_pvs(viewer, target))
+    }
+
+    fn in_pvs_ignoring_portals(&mut self, viewer: Vec3, target: Vec3) -> Served<bool> {
+        Ok(self.world.map().in_pvs(viewer, target))
+    }
+
+    fn adjust_area_portal(&mut self, entity: &SharedEntity, open: bool) -> Served {
+        self.world.adjust_portal(EntityId(entity.s.number.0), open).map_err(refused)
+    }
+
+    fn areas_connected(&mut self, first: i32, second: i32) -> Served<bool> {
+        let (Ok(first), Ok(second)) = (u32::try_from(first), u32::try_from(second)) else {
+            return Ok(false);
+        };
+        let (last, count) = (first.max(second), self.world.map().area_count());
+        if last as usize >= count {
+            return Err(refused(format!("there is no area {last} among {count}")));
+        }
+        Ok(self.world.portals().connected(Area(first), Area(second)))
+    }
+
+    fn link(&mut self, memory: Memory<'_>, entity: &mut SharedEntity) -> Served {
+        let number = entity.s.number;
+        if self.data.and_then(|data| data.entity_bytes(memory, number)).is_none() {
+            return Err(refused(format!("entity {number} is not in the game's entity array")));
+        }
+        let link = self.world.link(EntityId(number.0), &collider(entity)).map_err(refused)?;
+        entity.s.solid = link.solid.cast_signed();
+        (entity.r.absmin, entity.r.absmax) = (link.abs_bounds.mins, link.abs_bounds.maxs);
+        (entity.r.linked, entity.r.linkcount) = (1, entity.r.linkcount.wrapping_add(1));
+        Ok(())
+    }
+
+    fn unlink(&mut self, entity: &mut SharedEntity) -> Served {
+        entity.r.linked = 0;
+        self.world.unlink(EntityId(entity.s.number.0)).map_err(refused)
+    }
+
+    fn entities_in_box(
+        &mut self,
+        memory: Memory<'_>,
+        mins: Vec3,
+        maxs: Vec3,
+        entities: &mut List<EntityNumber>,
+    ) -> Served<i32> {
+        let live = self.entities(memory);
+        let found = &mut self.found[..entities.room().min(EntityId::COUNT)];
+        let count = self.world.entities_in_box(&live, &Bounds::new(mins, maxs), found);
+        for id in &found[..count] {
+            entities.push(EntityNumber(id.0));
+        }
+        Ok(count as i32)
+    }
+
+    fn entity_contact(&mut self, mins: Vec3, maxs: Vec3, entity: &SharedEntity) -> Served<bool> {
+        self.contact(entity, Shape::Box, Bounds::new(mins, maxs))
+    }
+
+    fn entity_contact_capsule(
+        &mut self,
+        mins: Vec3,
+        maxs: Vec3,
+        entity: &SharedEntity,
+    ) -> Served<bool> {
+        self.contact(entity, Shape::Capsule, Bounds::new(mins, maxs))
+    }
+
+    fn entity_token(&mut self, token: &mut Text) -> Served<bool> {
+        let next = self.tokens.next_token(self.world.map().entity_string());
+        token.set(next.unwrap_or_default());
+        Ok(next.is_some())
+    }
+}
+
+/// The game's entity array, in place.
+struct Live<'m> {
+    data: Option<GameData>,
+    memory: Memory<'m>,
+}
+
+impl Live<'_> {
+    /// Once this is inlined, only the fields that a query uses are loaded.
+    #[inline(always)]
+    fn shared(&self, id: EntityId) -> Option<SharedEntity> {
+        let bytes = self.data.as_ref()?.entity_bytes(self.memory, EntityNumber(id.0))?;
+        Unalign::<SharedEntity>::ref_from_bytes(bytes).ok().map(Unalign::get)
+    }
+}
+
+impl Entities for Live<'_> {
+    #[inline]
+    fn entity(&self, id: EntityId) -> Option<Entity> {
+        Some(collider(&self.shared(id)?))
+    }
+
+    #[inline]
+    fn abs_bounds(&self, id: EntityId) -> Option<Bounds> {
+        let entity = self.shared(id)?;
+        Some(Bounds::new(entity.r.absmin, entity.r.absmax))
+    }
+}
+
+#[inline(always)]
+fn collider(SharedEntity { s, r }: &SharedEntity) -> Entity {
+    Entity {
+        number: EntityId(s.number.0),
+        shape: match (r.bmodel, r.sv_flags & CAPSULE) {
+            (0, 0) => EntityShape::Box,
+            (0, _) => EntityShape::Capsule,
+            _ => EntityShape::Inline(ModelIndex(s.modelindex)),
+        },
+        bounds: Bounds::new(r.mins, r.maxs),
+        contents: Contents(r.contents.cast_unsigned()),
+        placement: Placement { origin: r.current_origin, angles: r.current_angles },
+        owner: EntityId(r.owner_num.0),
+    }
+}
+
+/// A trap's sweep, where a missing corner is the origin.
+#[inline]
+pub(super) fn moving(
+    shape: Shape,
+    [start, end]: [Vec3; 2],
+    corners: [Option<Vec3>; 2],
+    mask: i32,
+) -> Sweep {
+    let [mins, maxs] = corners.map(Option::unwrap_or_default);
+    Sweep { start, end, size: Bounds::new(mins, maxs), shape, mask: Contents(mask.cast_unsigned()) }
+}
+
+/// The entity is 0, as in a client's traces.
+impl From<Trace> for abi::Trace {
+    #[inline]
+    fn from(trace: Trace) -> Self {
+        let qvm_collision::Plane { normal, dist, kind, sign_bits } = trace.plane;
+        Self {
+            allsolid: trace.all_solid.into(),
+            startsolid: trace.start_solid.into(),
+            fraction: trace.fraction,
+            endpos: trace.end,
+            plane: abi::Plane { normal, dist, r#type: kind, signbits: sign_bits, pad: [0; 2] },
+            surface_flags: trace.surface.0.cast_signed(),
+            contents: trace.contents.0.cast_signed(),
+            entity_num: EntityNumber(0),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The macros with which each trap is declared, once.
+
+/// Declares a service: its trait, the metadata of its traps, and the method of
+/// [`StandardTraps`](crate::StandardTraps) that binds them.
+///
+/// Each entry lists the traps that reach it, then its signature. A parameter's type gives its
+/// kind, which the methods of [`Argument`](crate::Argument) in brackets refine. The signature
+/// ends in `;` or a default body, and starts with one of:
+///
+/// - `fn`: a method that takes `&mut self`;
+/// - `reads`: the same, with guest memory;
+/// - `calls`: a method that takes a [`Guest`](crate::Guest), and may call it again;
+/// - `glue`: no method. A free function of that name gets the guest and the dialect.
+macro_rules! service {
+    (
+        $(#[$about:meta])*
+        $visibility:vis trait $Service:ident as $binder:ident $(by $provider:ident)? {
+            $(with { $($item:tt)* })?
+            $(
+                $(#[$doc:meta])*
+                [$($module:ident $number:literal $trap:ident $($dialects:ident)?),+]
+                $style:ident $method:ident(
+                    $($parameter:ident: $type:ty $([$($refinement:tt)*])?),*
+                ) -> $returns:tt $body:tt
+            )*
+        }
+    ) => {
+        $(#[$about])*
+        #[allow(unused_variables, clippy::too_many_arguments, reason = "the traps fix the signatures")]
+        $visibility trait $Service {
+            $($($item)*)?
+            $(service! {
+                @method $style
+                [$(#[$doc])* #[doc = ""] #[doc = concat!("Serves", $(" `", stringify!($trap), "`"),+, ".")]]
+                $method($($parameter: $type),*) -> $returns $body
+            })*
+        }
+
+        pub(super) mod $binder {
+            use $crate::Provider;
+
+            const PROVIDER: Provider =
+                service!(@first $(Provider::$provider,)? Provider::Service(stringify!($Service)),);
+            pub const DECLARED: &[&[$crate::Trap]] = &[$($method::TRAPS),*];
+
+            $(pub mod $method {
+                #[allow(unused_imports, reason = "some signatures name no type")]
+                use super::super::*;
+
+                signature! {
+                    super::PROVIDER,
+                    [$($module $number $trap $($dialects)?),+]
+                    ($($parameter: $type $([$($refinement)*])?),*) -> $returns
+                }
+            })*
+        }
+
+        impl<S: 'static> $crate::StandardTraps<S> {
+            #[doc = concat!(
+                "Serves the traps of [`", stringify!($Service), "`](crate::services::",
+                stringify!($Service), ") with the part of the state that `service` picks."
+            )]
+            #[must_use]
+            #[allow(unused_mut, unused_variables, reason = "some traps have no arguments")]
+            $visibility fn $binder<T: $Service + ?Sized + 'static>(
+                mut self,
+                service: impl Fn(&mut S) -> &mut T + Copy + Send + Sync + 'static,
+            ) -> Self {
+                use $crate::marshal::{Held, Parameter, Words};
+                let dialect = self.dialect();
+                $(self.serve($binder::$method::TRAPS, move |caller| {
+                    use $binder::$method::{ARITY, COUNT_WORDS, PARAMETERS};
+                    let mut words = Words::<ARITY> { words: caller.arguments(), skipped: COUNT_WORDS };
+                    let mut kinds = PARAMETERS.iter();
+                    $(let mut $parameter = <$type as Parameter>::Held::default();)*
+                    let result = {
+                        let memory = caller.machine.memory();
+                        $(
+                            let source = words.take(memory, kinds.next().expect("one each").kind);
+                            let $parameter = <$type as Parameter>::read(&mut $parameter, source)?;
+                        )*
+                        service!(@call $style T::$method(caller, service, memory, dialect) $($parameter)*)?
+                    };
+                    $($parameter.commit(&mut caller.memory_mut())?;)*
+                    Ok($crate::TrapResult::into_word(result))
+                });)*
+                self
+            }
+        }
+    };
+
+    (@first $first:expr, $($rest:expr,)*) => { $first };
+
+    (@method fn [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)*
+        fn $method(&mut self, $($parameters)*) -> Result<$returns, qvm_core::CallError> $body
+    };
+    (@method reads [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)*
+        fn $method(&mut self, memory: qvm_core::Memory<'_>, $($parameters)*)
+            -> Result<$returns, qvm_core::CallError> $body
+    };
+    (@method calls [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)*
+        fn $method(guest: &mut dyn $crate::Guest<Self>, $($parameters)*)
+            -> Result<$returns, qvm_core::CallError> $body
+    };
+    (@method glue $($rest:tt)*) => {};
+
+    (@call fn $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+        $service($caller.state).$method($($value),*)
+    };
+    (@call reads $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+        $service($caller.state).$method($memory, $($value),*)
+    };
+    (@call calls $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+        $T::$method(&mut $crate::guest::Reentry($caller, $service), $($value),*)
+    };
+    (@call glue $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+        $method(&mut $crate::guest::Reentry($caller, $service), $dialect, $($value),*)
+    };
+}
+
+/// The constants that describe one signature and the traps that have it.
+macro_rules! signature {
+    (
+        $provider:expr,
+        [$($module:ident $number:literal $trap:ident $($dialects:ident)?),+]
+        ($($parameter:ident: $type:ty $([$($refinement:tt)*])?),*) -> $returns:tt
+    ) => {
+        pub const PARAMETERS: &[$crate::Argument] = &[$(
+            <$type as $crate::marshal::Parameter>::ARGUMENT
+                .named(stringify!($parameter))$(.$($refinement)*)?
+        ),*];
+        pub const COUNT_WORDS: u32 = $crate::signature::count_words(PARAMETERS);
+        pub const ARITY: usize = PARAMETERS.len() + COUNT_WORDS.count_ones() as usize;
+        pub const TRAPS: &[$crate::Trap] = &[$($crate::Trap {
+            module: $crate::ModuleKind::$module,
+            dialects: service!(@first $($crate::Dialects::$dialects,)? $crate::Dialects::Both,),
+            number: qvm_core::TrapNumber($number),
+            name: stringify!($trap),
+            returns: <$returns as $crate::marshal::Returned>::RETURNS,
+            arguments: &$crate::signature::with_count_words::<ARITY>(PARAMETERS),
+            provider: $provider,
+        }),+];
+    };
+}
+
+/// Declares traps that have no service method.
+macro_rules! serviceless {
+    ($($rows:tt $provider:expr => $parameters:tt -> $returns:tt;)*) => {
+        pub(super) const DECLARED: &[&[$crate::Trap]] = &[$({
+            signature! { $provider, $rows $parameters -> $returns }
+            TRAPS
+        }),*];
+    };
+}
