@@ -1,7 +1,7 @@
 //! What a server remembers about a level and about each client.
 
 use crate::key::CommandHash;
-use crate::{Delivery, Dialect, Error, Header, Key, Packet, Usercmd, packet};
+use crate::{Delivery, Dialect, Error, Header, Key, Packet, ReliableCommand, Usercmd, packet};
 
 /// Urban Terror keeps 128 server commands. ioquake3 keeps 64, and refuses older acknowledgements.
 const KEPT_SERVER_COMMANDS: usize = 128;
@@ -109,12 +109,23 @@ impl Client {
     /// The packet that a scripted player in this slot sends: `commands`, acknowledging the
     /// gamestate and every server command so far.
     pub fn compose(&self, level: &Level, commands: &[Usercmd]) -> Result<Vec<u8>, Error> {
+        self.compose_with_text(level, &[], commands)
+    }
+
+    /// The same packet, with text commands before the usercmds.
+    pub fn compose_with_text(
+        &self,
+        level: &Level,
+        reliable_commands: &[ReliableCommand],
+        commands: &[Usercmd],
+    ) -> Result<Vec<u8>, Error> {
         let header = Header {
             server_id: level.server_id,
             message_acknowledge: self.gamestate_message.max(0),
             reliable_acknowledge: self.reliable_sequence,
         };
-        Packet { header, commands, ..Packet::default() }.encode(self.key(level, &header))
+        let packet = Packet { header, reliable_commands, commands, ..Packet::default() };
+        packet.encode(self.key(level, &header))
     }
 
     fn key(&self, level: &Level, header: &Header) -> Key {

@@ -1,0 +1,206 @@
+//! The client slots and the config strings.
+
+use super::cvars::Flags;
+use super::{Engine, cut, refused, within};
+use bstr::{BStr, BString};
+use qvm_runtime::Memory;
+use qvm_syscalls::abi::{ClientNumber, EntityNumber};
+use qvm_syscalls::services::{Clients, Served};
+use qvm_syscalls::{Guest, Text, exports::qagame};
+use qvm_usercmd::{Client, ClientState};
+use std::collections::VecDeque;
+
+const MAX_INFO_BYTES: usize = 1023;
+const MAX_SYSTEM_INFO_BYTES: usize = 8191;
+
+/// What a whole gamestate can hold.
+const MAX_CONFIG_STRING_BYTES: usize = 16000;
+
+/// The engines ignore a longer server command.
+const MAX_COMMAND_BYTES: usize = 1022;
+
+/// A bot that reads none of its server commands loses the oldest.
+const MAX_UNREAD_COMMANDS: usize = 64;
+
+/// Bits of an entity's `r.sv_flags`.
+const NEVER_SENT: i32 = 0x1;
+const ALWAYS_SENT: i32 = 0x20;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Slot {
+    pub userinfo: BString,
+    pub is_bot: bool,
+    /// Why its last client was dropped.
+    pub drop_reason: Option<BString>,
+    unread: VecDeque<BString>,
+}
+
+impl Engine {
+    pub(crate) fn is_occupied(&self, slot: usize) -> bool {
+        self.channels[slot].state != ClientState::Dropped
+    }
+
+    /// Puts a new client in a slot.
+    pub(crate) fn occupy(&mut self, slot: usize, state: ClientState, is_bot: bool) {
+        self.channels[slot] = Client::new(self.dialect.into());
+        self.channels[slot].state = state;
+        self.slots[slot] = Slot { is_bot, ..Slot::default() };
+    }
+
+    pub(crate) fn find_slot(&self, client: ClientNumber) -> Option<usize> {
+        usize::try_from(client.0).ok().filter(|&slot| slot < self.slots.len())
+    }
+
+    fn slot(&self, client: ClientNumber) -> Served<usize> {
+        let missing =
+            || refused(format!("there is no client {client} among {} slots", self.slots.len()));
+        self.find_slot(client).ok_or_else(missing)
+    }
+
+    fn config_index(&self, index: i32) -> Served<usize> {
+        let found = usize::try_from(index).ok().filter(|&index| index < self.config_strings.len());
+        found.ok_or_else(|| refused(format!("there is no config string {index}")))
+    }
+
+    fn send(&mut self, slot: usize, text: &[u8]) {
+        if !self.is_occupied(slot) || text.len() > MAX_COMMAND_BYTES {
+            return;
+        }
+        self.channels[slot].record_server_command(text);
+        if let Slot { is_bot: true, unread, .. } = &mut self.slots[slot] {
+            if unread.len() == MAX_UNREAD_COMMANDS {
+                unread.pop_front();
+            }
+            unread.push_back(text.into());
+        }
+    }
+}
+
+/// Does nothing if there is no such client, so a game may drop one from its own disconnect.
+pub(crate) fn drop_client(
+    guest: &mut dyn Guest<Engine>,
+    client: ClientNumber,
+    reason: &[u8],
+) -> Served {
+    let engine = guest.service();
+    let Some(slot) = engine.find_slot(client).filter(|&slot| engine.is_occupied(slot)) else {
+        return Ok(());
+    };
+    engine.channels[slot].state = ClientState::Dropped;
+    engine.slots[slot].drop_reason = Some(cut(reason, MAX_INFO_BYTES).into());
+    guest.call(qagame::client_disconnect(client))?;
+    guest.service().slots[slot].userinfo.clear();
+    Ok(())
+}
+
+impl Clients for Engine {
+    fn drop_client(guest: &mut dyn Guest<Self>, client: ClientNumber, reason: &Text) -> Served {
+        drop_client(guest, client, reason)
+    }
+
+    fn drop_unauthorised(
+        guest: &mut dyn Guest<Self>,
+        client: ClientNumber,
+        reason: &Text,
+        _message: &Text,
+    ) -> Served {
+        drop_client(guest, client, reason)
+    }
+
+    fn send_server_command(
+        guest: &mut dyn Guest<Self>,
+        client: ClientNumber,
+        text: &Text,
+    ) -> Served {
+        let engine = guest.service();
+        if client == ClientNumber::NONE {
+            (0..engine.slots.len()).for_each(|slot| engine.send(slot, text));
+        } else if let Some(slot) = engine.find_slot(client) {
+            engine.send(slot, text);
+        }
+        Ok(())
+    }
+
+    fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Served {
+        let index = self.config_index(index)?;
+        let value = within(value.unwrap_or_default(), MAX_CONFIG_STRING_BYTES, "a config string")?;
+        value.clone_into(&mut self.config_strings[index]);
+        Ok(())
+    }
+
+    fn config_string(&mut self, index: i32, value: &mut Text) -> Served {
+        match self.config_index(index)? {
+            0 => self.serverinfo(value)?,
+            1 => value.set(self.cvars.info_string(Flags::SYSTEM_INFO, MAX_SYSTEM_INFO_BYTES)),
+            index => value.set(&self.config_strings[index]),
+        }
+        Ok(())
+    }
+
+    fn userinfo(&mut self, client: ClientNumber, info: &mut Text) -> Served {
+        info.set(&self.slots[self.slot(client)?].userinfo);
+        Ok(())
+    }
+
+    fn set_userinfo(&mut self, client: ClientNumber, info: Option<&BStr>) -> Served {
+        let slot = self.slot(client)?;
+        self.slots[slot].userinfo = cut(info.unwrap_or_default(), MAX_INFO_BYTES).into();
+        Ok(())
+    }
+
+    fn serverinfo(&mut self, info: &mut Text) -> Served {
+        info.set(self.cvars.info_string(Flags::SERVER_INFO, MAX_INFO_BYTES));
+        Ok(())
+    }
+
+    fn allocate_bot(&mut self) -> Served<ClientNumber> {
+        let Some(slot) = (0..self.slots.len()).find(|&slot| !self.is_occupied(slot)) else {
+            return Ok(ClientNumber::NONE);
+        };
+        self.occupy(slot, ClientState::Active, true);
+        Ok(ClientNumber(slot as i32))
+    }
+
+    fn free_bot(&mut self, client: ClientNumber) -> Served {
+        let slot = self.slot(client)?;
+        self.channels[slot].state = ClientState::Dropped;
+        Ok(())
+    }
+
+    /// No snapshots are kept, so this lists the entities that the client could see now.
+    fn snapshot_entity(
+        &mut self,
+        memory: Memory<'_>,
+        client: ClientNumber,
+        index: i32,
+    ) -> Served<EntityNumber> {
+        self.slot(client)?;
+        let world = self.world.world();
+        let visible = || {
+            let data = self.world.game_data()?;
+            let eye = crate::play::eye(&data.player(memory, client)?);
+            let viewer = world.map().leaf_at(eye);
+            let is_sent = |number: &EntityNumber| -> Option<bool> {
+                let link = world.linked(qvm_collision::EntityId(number.0))?;
+                let flags = data.entity(memory, *number)?.r.sv_flags;
+                let (cluster, area) = viewer.cluster.zip(viewer.area)?;
+                let in_view =
+                    link.areas.iter().flatten().any(|&a| world.portals().connected(area, a))
+                        && link
+                            .clusters()
+                            .iter()
+                            .any(|&other| world.map().cluster_sees(cluster, other));
+                Some(flags & NEVER_SENT == 0 && (flags & ALWAYS_SENT != 0 || in_view))
+            };
+            let others =
+                (0..data.entity_count() as i32).filter(|&n| n != client.0).map(EntityNumber);
+            others.filter(|number| is_sent(number) == Some(true)).nth(index.try_into().ok()?)
+        };
+        Ok(visible().unwrap_or(EntityNumber(-1)))
+    }
+
+    fn next_server_command(&mut self, client: ClientNumber, text: &mut Text) -> Served<bool> {
+        let slot = self.slot(client)?;
+        Ok(self.slots[slot].unread.pop_front().map(|command| text.set(command)).is_some())
+    }
+}

@@ -1,0 +1,203 @@
+//! The services behind the qagame traps.
+
+mod clients;
+mod clock;
+mod commands;
+mod console;
+mod cvars;
+
+pub(crate) use clients::{Slot, drop_client};
+pub(crate) use clock::Clock;
+pub(crate) use commands::{LevelChange, run_queued_commands};
+pub(crate) use console::Obituary;
+
+use crate::level::Level;
+use crate::server::DEFAULT_SLOTS;
+use crate::{Dialect, Error, GameFile, Options};
+use bstr::BString;
+use cvars::{CvarTable, Flags};
+use qvm_filesystem::Filesystem;
+use qvm_runtime::{CallError, FaultKind, Instance, Memory, TrapTable};
+use qvm_syscalls::services::{Network, NoBots, NoNetwork};
+use qvm_syscalls::{Guest, ModuleKind, StandardTraps, bindings::GameWorld, exports::ExportCall};
+use qvm_usercmd::{Client, ClientState};
+use std::fmt;
+
+pub(crate) const MAX_CLIENTS: u16 = 64;
+const CONFIG_STRINGS: usize = 1024;
+
+/// The cvars that games expect an engine to have. A copy that was never registered has handle 0,
+/// and so follows the first.
+const CVARS: &[(&str, &str, Flags)] = &[
+    ("sv_cheats", "0", Flags::SYSTEM_INFO),
+    ("dedicated", "1", Flags::READ_ONLY),
+    ("sv_running", "1", Flags::READ_ONLY),
+    ("version", concat!("qvm ", env!("CARGO_PKG_VERSION")), Flags::SERVER_INFO),
+    ("protocol", "68", Flags::SERVER_INFO),
+    ("sv_hostname", "qvm", Flags::SERVER_INFO),
+    ("sv_maxclients", "", Flags::SERVER_INFO),
+    ("sv_privateClients", "0", Flags::SERVER_INFO),
+    ("mapname", "", Flags::SERVER_INFO),
+    ("g_gametype", "0", Flags::SERVER_INFO),
+    ("fs_game", "", Flags::SYSTEM_INFO),
+    ("sv_pure", "0", Flags::SYSTEM_INFO),
+    ("timescale", "1", Flags::SYSTEM_INFO),
+    ("sv_fps", "20", Flags::NONE),
+    ("bot_enable", "0", Flags::NONE),
+    ("nextmap", "map_restart 0", Flags::NONE),
+];
+
+/// Everything that the server keeps outside guest memory.
+pub struct Engine {
+    pub(crate) dialect: Dialect,
+    pub(crate) clock: Clock,
+    pub(crate) console: console::Console,
+    pub(crate) cvars: CvarTable,
+    pub(crate) commands: commands::CommandBuffer,
+    pub(crate) files: Filesystem,
+    pub(crate) network: Box<dyn Network + Send>,
+    pub(crate) level: Level,
+    pub(crate) world: GameWorld,
+    /// The usercmd path of each of the `slots`.
+    pub(crate) channels: Vec<Client>,
+    pub(crate) slots: Vec<Slot>,
+    config_strings: Vec<BString>,
+    bots: NoBots,
+}
+
+impl Engine {
+    pub(crate) fn new(
+        file: &GameFile,
+        options: &Options,
+        clock: Clock,
+        sink: console::Sink,
+    ) -> Result<Self, Error> {
+        let max_clients = options.cvar("sv_maxclients").map_or(Ok(DEFAULT_SLOTS), |text| {
+            let count = text.trim().parse().ok().filter(|n| (1..=MAX_CLIENTS).contains(n));
+            count.ok_or_else(|| {
+                Error::BadOption(format!(
+                    "sv_maxclients must be from 1 to {MAX_CLIENTS}, not {text:?}"
+                ))
+            })
+        })?;
+        let mut files = options.mount(file)?;
+        let level = Level::chosen(options.map.as_deref(), &mut files)?;
+        let mut vacant = Client::new(options.dialect.into());
+        vacant.state = ClientState::Dropped;
+        let mut engine = Self {
+            dialect: options.dialect,
+            clock,
+            console: console::Console::new(sink),
+            cvars: CvarTable::default(),
+            commands: commands::CommandBuffer::default(),
+            files,
+            network: Box::new(NoNetwork),
+            world: GameWorld::new(level.map.clone(), max_clients),
+            level,
+            channels: vec![vacant; max_clients.into()],
+            slots: vec![Slot::default(); max_clients.into()],
+            config_strings: vec![BString::default(); CONFIG_STRINGS],
+            bots: NoBots,
+        };
+        engine.first_cvars(options).map_err(|refusal| Error::BadOption(refusal.to_string()))?;
+        Ok(engine)
+    }
+
+    /// A cvar's value.
+    pub fn cvar(&self, name: &str) -> Option<&[u8]> {
+        self.cvars.value(name.as_bytes())
+    }
+
+    /// What is wrong with each pak or folder that was left off the search path.
+    pub fn skipped_paks(&self) -> &[qvm_filesystem::Error] {
+        self.files.skipped()
+    }
+
+    fn first_cvars(&mut self, options: &Options) -> Result<(), CallError> {
+        for (name, default, flags) in CVARS {
+            self.cvars.declare(name.as_bytes(), default.as_bytes(), *flags)?;
+        }
+        for (name, value) in &options.cvars {
+            self.cvars.assign(name.as_bytes(), value.as_bytes())?;
+        }
+        self.cvars.assign(b"fs_game", options.game_folder().unwrap_or_default().as_bytes())?;
+        self.describe_level()
+    }
+
+    /// Forgets what the module made of the last level, and gets ready for this one.
+    pub(crate) fn begin_level(&mut self, level: Level, is_restart: bool) -> Result<(), CallError> {
+        self.world = GameWorld::new(level.map.clone(), self.slots.len() as u16);
+        self.level = level;
+        self.files.close_all();
+        if !is_restart {
+            self.config_strings.fill(BString::default());
+        }
+        self.cvars.apply_latched();
+        self.describe_level()
+    }
+
+    fn describe_level(&mut self) -> Result<(), CallError> {
+        let checksum = self.level.map.checksum().cast_signed();
+        self.cvars.assign(b"mapname", self.level.name.as_bytes())?;
+        self.cvars.assign(b"sv_mapChecksum", checksum.to_string().as_bytes())?;
+        self.cvars.assign(b"sv_maxclients", self.slots.len().to_string().as_bytes())
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut engine = f.debug_struct("Engine");
+        engine.field("dialect", &self.dialect).field("level", &self.level).finish_non_exhaustive()
+    }
+}
+
+/// Lets the code that traps use to call the game work between calls too.
+impl Guest<Engine> for Instance<Engine> {
+    fn service(&mut self) -> &mut Engine {
+        self.state_mut()
+    }
+
+    fn memory(&self) -> Memory<'_> {
+        Instance::memory(self)
+    }
+
+    fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
+        Instance::call(self, call.command(), call.arguments())
+    }
+}
+
+pub(crate) fn traps(dialect: Dialect) -> TrapTable<Engine> {
+    StandardTraps::<Engine>::new(ModuleKind::Qagame, dialect)
+        .console(|engine| &mut engine.console)
+        .clock(|engine| &mut engine.clock)
+        .cvars(|engine| &mut engine.cvars)
+        .commands(|engine| engine)
+        .files(|engine| &mut engine.files)
+        .clients(|engine| engine)
+        .usercmds(|engine| &mut engine.channels[..])
+        .world(|engine| &mut engine.world)
+        .network(|engine| &mut *engine.network)
+        .bot_library(|engine| &mut engine.bots)
+        .scripts(|engine| &mut engine.bots)
+        .debug_polygons(|engine| &mut engine.bots)
+        .into_table()
+}
+
+/// Blames the module for a request that cannot be met.
+#[cold]
+fn refused(cause: String) -> CallError {
+    FaultKind::BadTrapCall(cause).into()
+}
+
+/// Refuses a text that is over its limit.
+fn within<'t>(text: &'t [u8], limit: usize, what: &str) -> Result<&'t [u8], CallError> {
+    match text.len() {
+        length if length <= limit => Ok(text),
+        length => Err(refused(format!("{what} has {length} bytes; the limit is {limit}"))),
+    }
+}
+
+/// As much of a text as the engines keep.
+fn cut(text: &[u8], limit: usize) -> &[u8] {
+    &text[..text.len().min(limit)]
+}

@@ -1,0 +1,48 @@
+//! What a server is given to work with.
+
+use crate::{Dialect, Error, GameFile};
+use qvm_filesystem::{Config, Filesystem};
+use std::path::PathBuf;
+
+/// Where a server finds its files, and how it is set up. The default needs no files at all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// The folder that holds the game folders. It is only read.
+    pub basepath: Option<PathBuf>,
+    /// The folder under which the module may write. Without one, nothing is written to disk.
+    pub homepath: Option<PathBuf>,
+    /// The game folder. It is searched before those that the cvars `fs_basegame` and
+    /// `com_basegame` name, of which the last is `baseq3` or `q3ut4` by default.
+    pub game: Option<String>,
+    /// A map's name, or the path of a `.bsp` file. Without one, the built-in arena is used.
+    pub map: Option<String>,
+    /// The engine whose behaviour the module expects.
+    pub dialect: Dialect,
+    /// Cvars to set before the module starts, as names and values. A later one wins.
+    pub cvars: Vec<(String, String)>,
+}
+
+impl Options {
+    pub(crate) fn cvar(&self, name: &str) -> Option<&str> {
+        let found = self.cvars.iter().rfind(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn game_folder(&self) -> Option<&str> {
+        self.game.as_deref().or(self.cvar("fs_game"))
+    }
+
+    pub(crate) fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
+        let root =
+            |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
+        let mut config = Config::new(self.dialect.into());
+        config.install = root(&self.basepath, "fs_basepath");
+        config.home = root(&self.homepath, "fs_homepath");
+        config.game = self.game_folder().map(Into::into);
+        config.parent_game = self.cvar("fs_basegame").map(Into::into);
+        config.base_game = self.cvar("com_basegame").map_or(config.base_game, Into::into);
+        config.paks.extend(file.pak().map(Into::into));
+        Ok(Filesystem::mount(config)?)
+    }
+}

@@ -1,0 +1,231 @@
+//! A scripted player: it sees what a client would be sent, and answers with usercmds.
+
+use super::FRAME_MILLISECONDS;
+use oorandom::Rand32;
+use qvm_collision::{Contents, Map, Sweep};
+use qvm_syscalls::abi::{PlayerState, Vec3};
+use qvm_usercmd::Usercmd;
+use std::f32::consts::{PI, TAU};
+
+const ATTACK: i32 = 1;
+const FULL_SPEED: f32 = 127.0;
+const ANGLE_UNITS_PER_RADIAN: f32 = 65536.0 / TAU;
+
+/// Values of `pm_type`.
+const WALKING: i32 = 0;
+const SPECTATING: i32 = 2;
+
+/// Places in `persistant`, and values of the second.
+const SCORE: usize = 0;
+const TEAM: usize = 3;
+const NO_TEAM: i32 = 0;
+const SPECTATORS: i32 = 3;
+
+/// The weapons that are worth choosing: after the gauntlet and before the grappling hook.
+const GUNS: std::ops::Range<usize> = 2..10;
+
+/// A shot goes wide by up to this many radians.
+const AIM_ERROR: f32 = 0.03;
+const SIGHT: f32 = 1500.0;
+
+/// How far ahead a player looks for a wall, and how far down from there for a floor.
+const LOOK_AHEAD: f32 = 64.0;
+const SAFE_DROP: f32 = 320.0;
+
+/// Games make a client wait five seconds between changes of team.
+const JOIN_INTERVAL: i32 = 5500;
+
+/// What every player can see at the start of a frame.
+pub(super) struct Scene<'a> {
+    pub map: &'a Map,
+    /// None for a player that has left.
+    pub states: &'a [Option<PlayerState>],
+    pub time: i32,
+}
+
+/// One packet's worth of input.
+pub(super) struct Input {
+    pub text: Option<&'static str>,
+    /// The last packet's final command, which clients repeat in case of loss, and two new ones.
+    pub commands: [Usercmd; 3],
+}
+
+#[derive(Debug)]
+pub(super) struct Player {
+    slot: usize,
+    random: Rand32,
+    /// The way that it runs, in radians, whichever way it looks.
+    heading: f32,
+    next_turn: i32,
+    next_join: i32,
+    last_origin: Vec3,
+    last_command: Usercmd,
+}
+
+impl Player {
+    pub fn new(seed: u64, slot: usize) -> Self {
+        Self {
+            slot,
+            random: Rand32::new_inc(seed, slot as u64),
+            heading: 0.0,
+            next_turn: 0,
+            next_join: 0,
+            last_origin: [0.0; 3],
+            last_command: Usercmd::default(),
+        }
+    }
+
+    pub fn act(&mut self, scene: &Scene<'_>) -> Input {
+        let me = scene.states[self.slot].unwrap_or_default();
+        let wants_to_join = is_spectator(&me) && scene.time >= self.next_join;
+        if wants_to_join {
+            self.next_join = scene.time + JOIN_INTERVAL;
+        }
+        let command = if is_alive(&me) {
+            self.fight(scene, &me)
+        } else {
+            // A click respawns, or ends an intermission. A spectator's would follow someone.
+            let clicks = !is_spectator(&me) && self.one_in(2);
+            Usercmd { buttons: if clicks { ATTACK } else { 0 }, ..Usercmd::default() }
+        };
+        let after = |milliseconds| Usercmd { server_time: scene.time + milliseconds, ..command };
+        let commands =
+            [self.last_command, after(FRAME_MILLISECONDS / 2), after(FRAME_MILLISECONDS)];
+        self.last_command = commands[2];
+        Input { text: wants_to_join.then_some("team free"), commands }
+    }
+
+    fn fight(&mut self, scene: &Scene<'_>, me: &PlayerState) -> Usercmd {
+        let others = scene.states.iter().enumerate().filter(|(slot, _)| *slot != self.slot);
+        let enemies =
+            others.filter_map(|(_, other)| other.as_ref()).filter(|other| is_enemy(me, other));
+        let range = |to: &Vec3| distance(me.origin, *to);
+        let mut enemies: Vec<_> =
+            enemies.map(|enemy| enemy.origin).filter(|at| range(at).is_finite()).collect();
+        enemies.sort_by(|a, b| range(a).total_cmp(&range(b)));
+        self.steer(scene, me, enemies.first().copied());
+
+        let mut near = enemies.into_iter().take_while(|enemy| range(enemy) < SIGHT);
+        let target = near.find(|&enemy| is_clear(scene.map, eye(me), enemy, Contents::SOLID));
+        let [pitch, yaw] = match target {
+            Some(target) => direction(eye(me), target).map(|angle| angle + self.spread(AIM_ERROR)),
+            None => [0.0, self.heading],
+        };
+        let wire_angle = |radians: f32, axis: usize| {
+            ((radians * ANGLE_UNITS_PER_RADIAN) as i32).wrapping_sub(me.delta_angles[axis]) & 0xffff
+        };
+        let (left, forward) = libm::sincosf(self.heading - yaw);
+        Usercmd {
+            server_time: 0,
+            angles: [wire_angle(pitch, 0), wire_angle(yaw, 1), wire_angle(0.0, 2)],
+            // Some weapons fire only when the trigger is pulled anew.
+            buttons: if target.is_some() && !self.one_in(8) { ATTACK } else { 0 },
+            weapon: self.choose_weapon(me),
+            forward: (forward * FULL_SPEED) as i8,
+            right: (-left * FULL_SPEED) as i8,
+            up: if self.one_in(30) { i8::MAX } else { 0 },
+        }
+    }
+
+    /// Turns now and then, often towards an enemy, and always before a wall or a pit.
+    fn steer(&mut self, scene: &Scene<'_>, me: &PlayerState, nearest: Option<Vec3>) {
+        let is_stuck =
+            distance(std::mem::replace(&mut self.last_origin, me.origin), me.origin) < 1.0;
+        if scene.time >= self.next_turn || (is_stuck && self.one_in(4)) {
+            self.next_turn = scene.time + self.random.rand_range(600..2400) as i32;
+            self.heading = match nearest.filter(|_| !is_stuck && self.one_in(2)) {
+                Some(enemy) => direction(me.origin, enemy)[1] + self.spread(0.5),
+                None => self.spread(PI),
+            };
+        }
+        for _ in 0..4 {
+            if is_safe(scene.map, me, self.heading) {
+                break;
+            }
+            self.heading = self.spread(PI);
+        }
+    }
+
+    /// Tries any loaded gun now and then. The game ignores the choice of one that is not held.
+    fn choose_weapon(&mut self, me: &PlayerState) -> u8 {
+        let held = me.weapon as u8;
+        let is_loaded = |weapon: usize| me.ammo.get(weapon).is_some_and(|&rounds| rounds != 0);
+        if !is_loaded(held.into()) || self.one_in(20) {
+            return GUNS
+                .rev()
+                .find(|&gun| is_loaded(gun) && !self.one_in(4))
+                .map_or(held, |gun| gun as u8);
+        }
+        Some(self.last_command.weapon).filter(|&last| is_loaded(last.into())).unwrap_or(held)
+    }
+
+    fn one_in(&mut self, count: u32) -> bool {
+        self.random.rand_range(0..count) == 0
+    }
+
+    fn spread(&mut self, most: f32) -> f32 {
+        (self.random.rand_float() * 2.0 - 1.0) * most
+    }
+}
+
+pub(super) fn name(slot: usize) -> String {
+    format!("Player{slot}")
+}
+
+pub(super) fn userinfo(slot: usize) -> String {
+    let (name, guid) = (name(slot), slot + 1);
+    let connection = r"\ip\localhost\rate\25000\snaps\20\cg_predictItems\1";
+    let looks =
+        r"\model\sarge\headmodel\sarge\team_model\sarge\team_headmodel\sarge\color1\4\color2\5";
+    format!(r"\name\{name}\cl_guid\{guid:032X}\handicap\100{connection}{looks}")
+}
+
+pub(super) fn score(state: &PlayerState) -> i32 {
+    state.persistant[SCORE]
+}
+
+pub(super) fn is_alive(state: &PlayerState) -> bool {
+    state.pm_type == WALKING && !is_spectator(state)
+}
+
+fn is_spectator(state: &PlayerState) -> bool {
+    state.pm_type == SPECTATING || state.persistant[TEAM] == SPECTATORS
+}
+
+fn is_enemy(me: &PlayerState, other: &PlayerState) -> bool {
+    let team = me.persistant[TEAM];
+    is_alive(other) && (team == NO_TEAM || team != other.persistant[TEAM])
+}
+
+pub(crate) fn eye(state: &PlayerState) -> Vec3 {
+    let [x, y, z] = state.origin;
+    [x, y, z + state.viewheight as f32]
+}
+
+fn offset(from: Vec3, to: Vec3) -> Vec3 {
+    std::array::from_fn(|axis| to[axis] - from[axis])
+}
+
+pub(super) fn distance(from: Vec3, to: Vec3) -> f32 {
+    let [x, y, z] = offset(from, to);
+    (x * x + y * y + z * z).sqrt()
+}
+
+/// Pitch, which is positive downwards, and yaw.
+fn direction(from: Vec3, to: Vec3) -> [f32; 2] {
+    let [x, y, z] = offset(from, to);
+    [-libm::atan2f(z, libm::hypotf(x, y)), libm::atan2f(y, x)]
+}
+
+fn is_clear(map: &Map, from: Vec3, to: Vec3, mask: Contents) -> bool {
+    map.world_model().trace(&Sweep::ray(from, to, mask)).fraction == 1.0
+}
+
+fn is_safe(map: &Map, me: &PlayerState, heading: f32) -> bool {
+    let (start @ [x, y, z], (sin, cos)) = (eye(me), libm::sincosf(heading));
+    let ahead = [x + cos * LOOK_AHEAD, y + sin * LOOK_AHEAD, z];
+    let barriers = Contents::SOLID | Contents::PLAYER_CLIP;
+    let fall = Sweep::ray(ahead, [ahead[0], ahead[1], z - SAFE_DROP], barriers | Contents::LAVA);
+    is_clear(map, start, ahead, barriers)
+        && map.world_model().trace(&fall).contents.intersects(barriers)
+}
