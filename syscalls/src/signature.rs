@@ -40,6 +40,9 @@ pub struct Buffer {
     /// The C name of what it holds, such as `trace_t`, `vec3` or `bytes`. `text` is a
     /// NUL-terminated string cut to fit, and `strn` is read up to a NUL or the extent.
     pub holds: &'static str,
+    /// The argument that is the handle of the file that it is read from or written to. If that is
+    /// 0 the buffer is empty, whatever its extent: after a failed open, Urban Terror reads -1 bytes.
+    pub file: Option<usize>,
 }
 
 /// What the engine does with a buffer.
@@ -98,6 +101,7 @@ impl Buffer {
     ) -> Result<Range<usize>, Fault> {
         let word = |index: usize| i64::from(words[index]);
         let length = match self.extent {
+            _ if self.file.is_some_and(|file| word(file) == 0) => 0,
             Extent::Fixed(bytes) | Extent::Stated(bytes) => bytes as i64,
             Extent::Counted { count, element_bytes } => word(count) * element_bytes as i64,
             Extent::Product { factors, element_bytes } => match factors.map(word) {
@@ -139,7 +143,7 @@ impl fmt::Display for Argument {
             ArgumentKind::Int => f.write_str("int"),
             ArgumentKind::Float => f.write_str("float"),
             ArgumentKind::String => write!(f, "str{null}"),
-            ArgumentKind::Buffer(Buffer { direction, extent, holds }) => {
+            ArgumentKind::Buffer(Buffer { direction, extent, holds, .. }) => {
                 write!(f, "{direction}{null}:{extent}:{holds}")
             }
         }
@@ -197,7 +201,8 @@ impl Argument {
     }
 
     pub(crate) const fn buffer(direction: Direction, holds: &'static str, bytes: usize) -> Self {
-        Self::of(ArgumentKind::Buffer(Buffer { direction, extent: Extent::Fixed(bytes), holds }))
+        let extent = Extent::Fixed(bytes);
+        Self::of(ArgumentKind::Buffer(Buffer { direction, extent, holds, file: None }))
     }
 
     pub(crate) const fn named(self, name: &'static str) -> Self {
@@ -236,6 +241,10 @@ impl Argument {
 
     pub(crate) const fn holding(self, holds: &'static str) -> Self {
         self.with(Buffer { holds, ..self.as_buffer() })
+    }
+
+    pub(crate) const fn of_file(self, handle: usize) -> Self {
+        self.with(Buffer { file: Some(handle), ..self.as_buffer() })
     }
 
     const fn with_extent(self, extent: Extent) -> Self {

@@ -5,6 +5,7 @@ mod clock;
 mod commands;
 mod console;
 mod cvars;
+mod scripts;
 
 pub(crate) use clients::{Slot, drop_client};
 pub(crate) use clock::Clock;
@@ -62,6 +63,7 @@ pub struct Engine {
     pub(crate) channels: Vec<Client>,
     pub(crate) slots: Vec<Slot>,
     config_strings: Vec<BString>,
+    scripts: scripts::Sources,
     bots: NoBots,
 }
 
@@ -97,6 +99,7 @@ impl Engine {
             channels: vec![vacant; max_clients.into()],
             slots: vec![Slot::default(); max_clients.into()],
             config_strings: vec![BString::default(); CONFIG_STRINGS],
+            scripts: scripts::Sources::default(),
             bots: NoBots,
         };
         engine.first_cvars(options).map_err(|refusal| Error::BadOption(refusal.to_string()))?;
@@ -129,6 +132,7 @@ impl Engine {
         self.world = GameWorld::new(level.map.clone(), self.slots.len() as u16);
         self.level = level;
         self.files.close_all();
+        self.scripts = scripts::Sources::default();
         if !is_restart {
             self.config_strings.fill(BString::default());
         }
@@ -178,7 +182,7 @@ pub(crate) fn traps(dialect: Dialect) -> TrapTable<Engine> {
         .world(|engine| &mut engine.world)
         .network(|engine| &mut *engine.network)
         .bot_library(|engine| &mut engine.bots)
-        .scripts(|engine| &mut engine.bots)
+        .scripts(|engine| engine)
         .debug_polygons(|engine| &mut engine.bots)
         .into_table()
 }

@@ -177,7 +177,9 @@ pub(super) fn userinfo(slot: usize) -> String {
     let connection = r"\ip\localhost\rate\25000\snaps\20\cg_predictItems\1";
     let looks =
         r"\model\sarge\headmodel\sarge\team_model\sarge\team_headmodel\sarge\color1\4\color2\5";
-    format!(r"\name\{name}\cl_guid\{guid:032X}\handicap\100{connection}{looks}")
+    // Urban Terror's players choose their weapons here.
+    let gear = r"\gear\GLAAAAA\weapmodes\00000110220000020002000";
+    format!(r"\name\{name}\cl_guid\{guid:032X}\handicap\100{connection}{looks}{gear}")
 }
 
 pub(super) fn score(state: &PlayerState) -> i32 {

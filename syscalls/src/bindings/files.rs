@@ -30,7 +30,7 @@ impl Files for Filesystem {
 
     fn read(&mut self, buffer: &mut List<u8>, file: FileHandle) -> Served {
         let mut chunk = [0; CHUNK_BYTES];
-        while file.0 != 0 && buffer.room() > 0 {
+        while buffer.room() > 0 {
             let wanted = &mut chunk[..buffer.room().min(CHUNK_BYTES)];
             let count = Filesystem::read(self, Handle(file.0), wanted).map_err(refused)?;
             if buffer.extend_from_slice(&wanted[..count]) < wanted.len() {

@@ -74,10 +74,10 @@ service! {
         fn open(name: &BStr, file: Option<&mut FileHandle>, mode: i32) -> i32;
         /// Reads as much as fits.
         [Qagame 11 G_FS_READ, Cgame 11 CG_FS_READ, Ui 14 UI_FS_READ]
-        fn read(buffer: &mut List<u8> [counted_by(1)], file: FileHandle) -> ();
+        fn read(buffer: &mut List<u8> [counted_by(1).of_file(2)], file: FileHandle) -> ();
         /// Writes all the bytes.
         [Qagame 12 G_FS_WRITE, Cgame 12 CG_FS_WRITE, Ui 15 UI_FS_WRITE]
-        fn write(bytes: &[u8] [counted_by(1)], file: FileHandle) -> ();
+        fn write(bytes: &[u8] [counted_by(1).of_file(2)], file: FileHandle) -> ();
         /// Frees the handle.
         [Qagame 13 G_FS_FCLOSE_FILE, Cgame 13 CG_FS_FCLOSEFILE, Ui 16 UI_FS_FCLOSEFILE]
         fn close(file: FileHandle) -> ();
