@@ -21,7 +21,7 @@ pub struct SyntaxError {
 /// Assembles a module without verifying it.
 pub fn assemble(source: &str) -> Result<Image, SyntaxError> {
     let mut assembler = Assembler::default();
-    for (index, text) in source.trim_start_matches('\u{feff}').lines().enumerate() {
+    for (index, text) in syntax::lines(source).enumerate() {
         let line = index + 1;
         assembler.line(line, text).map_err(|message| SyntaxError { line, message })?;
     }
@@ -58,6 +58,9 @@ struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     fn line(&mut self, line: usize, text: &'a str) -> Result<(), String> {
+        if text.contains('\0') {
+            return Err("it holds a NUL byte: assembly is ASCII or UTF-8 text".into());
+        }
         let mut text = syntax::without_comment(text).trim();
         while let Some((label, rest)) =
             text.split_once(':').filter(|split| syntax::is_name(split.0))
@@ -158,7 +161,10 @@ impl<'a> Assembler<'a> {
                 }
             }
             _ => {
-                return Err(format!("unknown directive {:?}", format!(".{name} {rest}").trim_end()));
+                return Err(format!(
+                    "unknown directive {:?}",
+                    format!(".{name} {rest}").trim_end()
+                ));
             }
         }
         Ok(())

@@ -24,3 +24,4 @@ mod syntax;
 
 pub use assemble::{SyntaxError, assemble};
 pub use disassemble::{Annotations, disassemble, disassemble_range};
+pub use syntax::lines;

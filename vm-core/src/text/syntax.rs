@@ -2,6 +2,12 @@
 
 use crate::TrapNumber;
 
+/// The lines of a text file, whichever system saved it, without a byte-order mark.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    lines.flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
 pub(super) fn is_name(text: &str) -> bool {
     let part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$' | '.');
     text.starts_with(|c: char| !c.is_ascii_digit() && c != '.') && text.chars().all(part)
@@ -66,6 +72,9 @@ pub(super) fn without_comment(line: &str) -> &str {
 
 /// The bytes of a quoted string, with the escapes that `escape_ascii` writes and `\0`.
 pub(super) fn string(text: &str) -> Result<Vec<u8>, String> {
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("the string is not UTF-8: write other bytes as \\xNN".into());
+    }
     let inside = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let mut rest = inside.ok_or("a string must be in double quotes")?.bytes();
     let mut bytes = Vec::new();

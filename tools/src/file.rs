@@ -1,0 +1,44 @@
+//! Reads text files of bounded size.
+
+use crate::SymbolError;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// The largest assembly or symbol file that is read: 256 MiB.
+pub const MAX_FILE_BYTES: u64 = 1 << 28;
+
+/// Why a file cannot be used. The message starts with the file's name.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// It cannot be read.
+    #[error("{}: {}", .0.display(), .1)]
+    Io(PathBuf, io::Error),
+    /// It is over [`MAX_FILE_BYTES`].
+    #[error("{}: the file is over the limit of {} MiB", .0.display(), MAX_FILE_BYTES >> 20)]
+    TooLarge(PathBuf),
+    /// It is a damaged pak.
+    #[error(transparent)]
+    Pak(#[from] qvm_filesystem::Error),
+    /// It is not a symbol file.
+    #[error("{0}: {1}")]
+    Symbols(String, SymbolError),
+}
+
+/// Reads a file or a stream of at most [`MAX_FILE_BYTES`].
+pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+    let failed = |error| FileError::Io(path.into(), error);
+    let file = File::open(path).map_err(failed)?;
+    let stated = file.metadata().map_err(failed)?.len();
+    let mut bytes = Vec::new();
+    if stated <= MAX_FILE_BYTES {
+        bytes.reserve_exact(stated as usize);
+        let mut file = file.take(MAX_FILE_BYTES);
+        file.read_to_end(&mut bytes).map_err(failed)?;
+        if file.into_inner().read(&mut [0]).map_err(failed)? == 0 {
+            return Ok(bytes);
+        }
+    }
+    Err(FileError::TooLarge(path.into()))
+}

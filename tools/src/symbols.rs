@@ -1,0 +1,127 @@
+//! Names from a q3asm `.map` file.
+
+use crate::{FileError, read_file};
+use qvm_core::{Address, InstructionIndex, Layout, Program, TrapNumber};
+use qvm_filesystem::Pak;
+use std::collections::{BTreeMap, BTreeSet};
+use std::{borrow::Cow, path::Path};
+
+const MAX_NAME_BYTES: usize = 1024;
+
+/// A line of a `.map` file that cannot be understood.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+#[non_exhaustive]
+pub struct SymbolError {
+    /// The line, counting from 1.
+    pub line: usize,
+    cause: &'static str,
+}
+
+/// The names of a module's functions, variables and traps. The default has none.
+///
+/// Every name is printable ASCII without spaces.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Symbols {
+    functions: BTreeMap<InstructionIndex, String>,
+    traps: BTreeMap<TrapNumber, String>,
+    /// Offsets within the data, the literals and the bss.
+    variables: [BTreeMap<u32, String>; 3],
+}
+
+impl Symbols {
+    /// Reads a `.map` file.
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        let named = |error| FileError::Symbols(path.display().to_string(), error);
+        Self::parse(&read_file(path)?).map_err(named)
+    }
+
+    /// Reads the `.map` file beside the module at `path`, if there is one. For `game.v2.qvm`,
+    /// `game.map` serves as well as `game.v2.map`.
+    pub fn beside(path: &Path) -> Result<Option<Self>, FileError> {
+        let stems = [path.to_owned(), path.with_extension("")];
+        let mut maps = stems.iter().flat_map(|at| ["map", "MAP"].map(|end| at.with_extension(end)));
+        maps.find(|map| map.is_file()).map(|map| Self::open(&map)).transpose()
+    }
+
+    /// Reads the `.map` file that a pak has beside this module, if there is one.
+    pub fn in_pak(path: &Path, module: &[u8]) -> Result<Option<Self>, FileError> {
+        let pak = Pak::open(path)?;
+        let alike = pak.members().iter().filter(|member| member.size() == module.len() as u64);
+        let names = BTreeSet::from_iter(alike.map(|member| member.name().to_ascii_lowercase()));
+        for name in names {
+            let map = name.strip_suffix(b".qvm").map(|stem| [stem, b".map"].concat());
+            let Some(map) = map.filter(|map| pak.member(map).is_some()) else { continue };
+            if pak.read(&name)? == module {
+                let label = format!("{}:{}", path.display(), map.escape_ascii());
+                let symbols = Self::parse(&pak.read(&map)?);
+                return symbols.map(Some).map_err(|error| FileError::Symbols(label, error));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Parses lines of a segment number, a hexadecimal value and a name.
+    pub fn parse(file: &[u8]) -> Result<Self, SymbolError> {
+        let mut symbols = Self::default();
+        for (line, text) in (1..).zip(qvm_core::text::lines(&String::from_utf8_lossy(file))) {
+            symbols.add(text).map_err(|cause| SymbolError { line, cause })?;
+        }
+        Ok(symbols)
+    }
+
+    fn add(&mut self, line: &str) -> Result<(), &'static str> {
+        if line.contains('\0') {
+            return Err("it holds a NUL byte: a symbol file is ASCII or UTF-8 text");
+        }
+        let (segment, value, name) = match Vec::from_iter(line.split_whitespace().take(4))[..] {
+            [] => return Ok(()),
+            [segment, value, name] => (segment, value, name),
+            _ => return Err("expected a segment, a hexadecimal value and a name, as q3asm writes"),
+        };
+        let value =
+            u32::from_str_radix(value, 16).map_err(|_| "the value is not 32-bit hexadecimal")?;
+        if name.len() > MAX_NAME_BYTES {
+            return Err("the name is over the limit of 1,024 bytes");
+        }
+        let name = name.as_bytes().escape_ascii().to_string();
+        match (segment.parse::<usize>(), TrapNumber::from_call_target(value.cast_signed())) {
+            (Ok(0), Some(trap)) => self.traps.entry(trap).or_insert(name),
+            (Ok(0), None) => self.functions.entry(InstructionIndex(value)).or_insert(name),
+            (Ok(segment @ 1..=3), _) => self.variables[segment - 1].entry(value).or_insert(name),
+            _ => return Err("the segment is not 0, 1, 2 or 3"),
+        };
+        Ok(())
+    }
+
+    /// The name of each function, by its ENTER.
+    pub fn functions(&self) -> &BTreeMap<InstructionIndex, String> {
+        &self.functions
+    }
+
+    /// The name of the function with this ENTER. One without a symbol is `vmMain` or `fn_N`.
+    pub fn function_name(&self, entry: InstructionIndex) -> Cow<'_, str> {
+        match self.functions.get(&entry) {
+            Some(name) => name.into(),
+            None if entry.0 == 0 => "vmMain".into(),
+            None => format!("fn_{entry}").into(),
+        }
+    }
+
+    /// How many code symbols are not at a function's start. A map from another build has many.
+    pub fn misplaced(&self, program: &Program) -> usize {
+        self.functions.keys().filter(|&&entry| program.function_at(entry).is_none()).count()
+    }
+
+    pub(crate) fn trap(&self, number: TrapNumber) -> Option<&str> {
+        self.traps.get(&number).map(String::as_str)
+    }
+
+    pub(crate) fn variable(&self, layout: &Layout, address: Address) -> Option<&str> {
+        let starts = [0, layout.data.len(), layout.data.len() + layout.literals.len()];
+        let mut segments = self.variables.iter().zip(starts);
+        let name =
+            segments.find_map(|(names, start)| names.get(&address.0.checked_sub(start as u32)?));
+        name.map(String::as_str)
+    }
+}
