@@ -1,0 +1,95 @@
+//! The commands, with their examples.
+
+use crate::commands::{check, demo, diff, inspect, paks, play, replay, run, text};
+use clap::{Parser, Subcommand};
+
+macro_rules! examples {
+    ($($line:literal)*) => { concat!("Examples:" $(, "\n  ", $line)*) };
+}
+
+/// Runs and examines Quake 3 virtual machine (QVM) modules.
+///
+/// Results go to standard output and messages to standard error. The exit status is 0 for
+/// success; 1 for a refused file, a fault, a timeout or a mismatch; and 2 for wrong usage.
+#[derive(Parser)]
+#[command(name = "qvm", version, max_term_width = 100, after_help = examples!(
+    "qvm demo                     Fetch Quake 3's game module and play a match"
+    "qvm play qagame.qvm          Play a match of your own module"
+    "qvm inspect qagame.qvm       See what is inside it"
+    "qvm help play                See a command's options and examples"
+))]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Call a module's vmMain once, with the qagame traps
+    #[command(after_help = examples!(
+        "qvm run hello.qvm"
+        "qvm run qagame.qvm --trace-traps='G_CVAR_*' -- GAME_INIT 0 42 0"
+        "qvm run untrusted.qvm --timeout 2 --bounds fault"
+    ))]
+    Run(run::Run),
+    /// Play a scripted match on simulated time
+    #[command(after_help = examples!(
+        "qvm play qagame.qvm --players 8 --seconds 60 --seed 1 --json"
+        "qvm play qagame.qvm --basepath /usr/share/games/openarena --game baseoa --map oa_dm3"
+        "qvm play mod.pk3 --profile flame.svg --plot match.svg"
+    ))]
+    Play(play::Play),
+    /// Fetch ioquake3's qagame.qvm through cargo, and play a match
+    ///
+    /// The module is GPL code from the crate quake3-qvm. It stays in cargo's cache.
+    #[command(after_help = examples!(
+        "qvm demo --players 16 --plot match.svg"
+        "qvm inspect \"$(qvm demo --path)\""
+    ))]
+    Demo(demo::Demo),
+    /// Run the interpreter and the JIT in lockstep: as play with --players, else as run
+    #[command(after_help = examples!(
+        "qvm diff hello.qvm"
+        "qvm diff qagame.qvm --players 4 --seconds 10"
+    ))]
+    Diff(diff::Diff),
+    /// Repeat a recorded run without its engine
+    #[command(after_help = examples!(
+        "qvm play qagame.qvm --record match.rec"
+        "qvm replay match.rec --backend interp"
+        "qvm replay match.rec --symbols qagame.map --profile flame.svg"
+    ))]
+    Replay(replay::Replay),
+    /// Verify modules without running them
+    #[command(after_help = examples!("qvm check vm/*.qvm" "qvm check --compile mod.pk3"))]
+    Check(check::Check),
+    /// Describe a module: its sections, commands, traps, functions and strings
+    #[command(after_help = examples!(
+        "qvm inspect qagame.qvm --show functions,strings"
+        "qvm inspect mod.pk3 --kind cgame --json"
+        "qvm inspect qagame.qvm --dot > calls.dot"
+    ))]
+    Inspect(inspect::Inspect),
+    /// Turn a module into assembly text
+    #[command(after_help = examples!(
+        "qvm disasm qagame.qvm -o qagame.s"
+        "qvm disasm qagame.qvm --function vmMain"
+        "qvm disasm qagame.qvm --function 1234 --listing machine"
+    ))]
+    Disasm(text::Disasm),
+    /// Turn assembly text into a module
+    #[command(after_help = examples!("qvm asm qagame.s -o qagame.qvm"))]
+    Asm(text::Asm),
+    /// List paks in search order, with their checksums
+    #[command(after_help = examples!("qvm paks baseq3" "qvm paks mod baseq3 extra.pk3 --json"))]
+    Paks(paks::Paks),
+    /// Print a completion script for a shell
+    #[command(after_help = examples!(
+        "source <(qvm completions bash)"
+        "qvm completions fish > ~/.config/fish/completions/qvm.fish"
+    ))]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}

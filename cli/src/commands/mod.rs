@@ -1,0 +1,11 @@
+//! Each command's own arguments and output.
+
+pub mod check;
+pub mod demo;
+pub mod diff;
+pub mod inspect;
+pub mod paks;
+pub mod play;
+pub mod replay;
+pub mod run;
+pub mod text;

@@ -1,0 +1,73 @@
+//! `qvm replay`.
+
+use crate::options::{BackendOption, Table, Watching};
+use crate::{failure, output, session::Watch};
+use anyhow::{Result, anyhow};
+use clap::Args;
+use qvm_runtime::{Config, ReplayError, ReplayReport};
+use qvm_tools::{Symbols, inspect::Analysis};
+use serde_json::json;
+use std::{fmt::Display, fs::File, io::BufReader, path::PathBuf};
+
+#[derive(Args)]
+#[command(mut_arg("symbols", |it| it.help("The recorded module's q3asm .map file")))]
+#[command(mut_arg("kind", |it| it.help("The kind of module [default: what it looks like]")))]
+pub struct Replay {
+    /// A file from --record. It holds the module, and the options that change results
+    recording: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    backend: BackendOption,
+    #[command(flatten)]
+    watching: Watching,
+    #[command(flatten)]
+    table: Table,
+}
+
+pub fn replay(Replay { recording, json, backend, watching, table }: &Replay) -> Result<()> {
+    let failed = |cause: &dyn Display| anyhow!("{}: {cause}", recording.display());
+    let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
+    let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
+    let file = BufReader::new(File::open(recording).map_err(|error| failed(&error))?);
+    let config = watch.configure(Config::new().backend(backend.backend));
+    let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
+    let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
+    analysis.choose_table(table.kind, table.dialect);
+    watch.start(&mut replay, analysis.catalog())?;
+
+    let outcome = replay.run();
+    let profiled = watch.finish();
+    let report = outcome.map_err(|error| match &error {
+        ReplayError::Mismatch(mismatch) => {
+            anyhow!(failure::describe_mismatch(mismatch, &watch.symbols))
+        }
+        ReplayError::Stopped(error) => {
+            anyhow!(failure::describe_call(error, &watch.symbols, watching.timeout))
+        }
+        _ => failed(&error),
+    })?;
+    profiled?;
+
+    let ReplayReport { calls, traps, vm_time, longest_call, memory_hash, cut_short, .. } = report;
+    if cut_short {
+        output::warn("the recording was cut short, and was replayed up to the cut");
+    }
+    let state = format!("{memory_hash:016x}");
+    if *json {
+        return output::print_json(&json!({
+            "state": state,
+            "calls": calls,
+            "traps": traps,
+            "vm_seconds": vm_time.as_secs_f64(),
+            "longest_call_seconds": longest_call.as_secs_f64(),
+            "cut_short": cut_short,
+        }));
+    }
+    output::print(format_args!(
+        "{calls} calls and {traps} traps match the recording\n\
+         {vm_time:.2?} in the VM; the longest call took {longest_call:.2?}\n\
+         state {state}\n"
+    ))
+}

@@ -1,0 +1,59 @@
+//! `qvm run`.
+
+use crate::options::{BackendOption, Execution};
+use crate::{output, session::Session};
+use anyhow::Result;
+use clap::Args;
+use qvm_runtime::Backend;
+use qvm_runtime::traps::{ModuleKind, exports::Export};
+use qvm_server::Server;
+use std::{io, path::Path, path::PathBuf};
+
+#[derive(Args)]
+pub struct Run {
+    /// A .qvm, or a .pk3 that holds one
+    file: PathBuf,
+    #[command(flatten)]
+    call: Call,
+    #[command(flatten)]
+    backend: BackendOption,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// The command, as a number or a name such as GAME_INIT, and up to 12 integers [default: 0]
+    #[arg(last = true, value_name = "COMMAND ARG", num_args = 0..=13, value_parser = word)]
+    words: Vec<i32>,
+}
+
+fn word(text: &str) -> Result<i32, &'static str> {
+    let hexadecimal =
+        || u32::from_str_radix(text.to_ascii_lowercase().strip_prefix("0x")?, 16).ok();
+    let mut exports = Export::ALL.iter().filter(|export| export.module == ModuleKind::Qagame);
+    let named = exports.find(|export| export.name.eq_ignore_ascii_case(text));
+    (text.parse().ok())
+        .or_else(|| text.parse().ok().or_else(hexadecimal).map(u32::cast_signed))
+        .or(named.map(|export| export.command))
+        .ok_or("expected a 32-bit integer or a command's name")
+}
+
+pub fn run(run: &Run) -> Result<()> {
+    call(&run.file, &run.call, run.backend.backend, &run.execution)
+}
+
+pub fn call(path: &Path, call: &Call, backend: Backend, execution: &Execution) -> Result<()> {
+    let mut session = Session::new(path, execution, backend)?;
+    let (options, console) = (execution.game.options(), output::console(io::stdout()));
+    let server = Server::new(&session.input.file, &options, session.config(), console);
+    let mut server = server.map_err(|error| session.explain(error))?;
+    session.start(server.instance_mut())?;
+    let (&command, arguments) = call.words.split_first().unwrap_or((&0, &[]));
+    let outcome = server.run(command, arguments);
+    let result = session.finish(server.instance_mut(), outcome)?;
+    if execution.verbose {
+        output::note(format!("vmMain returned {result}"));
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! `qvm disasm` and `qvm asm`.
+
+use crate::input::Input;
+use crate::options::{Semantics, Table, choice};
+use crate::output::{self, OutputFile};
+use anyhow::{Result, anyhow};
+use clap::Args;
+use qvm_core::{Image, Limits, Program, text};
+use qvm_runtime::{Compilation, Listing, Module};
+use std::{fmt::Display, path::PathBuf};
+
+#[derive(Args)]
+pub struct Disasm {
+    /// A .qvm, or a .pk3 that holds one
+    file: PathBuf,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show one function: its name, or the number of any of its instructions
+    #[arg(short, long, value_name = "NAME")]
+    function: Option<String>,
+    /// Show what the JIT makes of the code: its own IR, Cranelift's, or machine instructions
+    #[arg(long, ignore_case = true, value_parser = choice!(Listing))]
+    listing: Option<Listing>,
+    /// Show a module that decodes but fails verification, without names or comments
+    #[arg(long, conflicts_with_all = ["function", "listing", "symbols"])]
+    unverified: bool,
+    /// A q3asm .map file [default: the one beside the module or in its pak]
+    #[arg(long, value_name = "FILE.map")]
+    symbols: Option<PathBuf>,
+    #[command(flatten)]
+    table: Table,
+    #[command(flatten)]
+    semantics: Semantics,
+}
+
+pub fn disasm(options: &Disasm) -> Result<()> {
+    let input = Input::open(&options.file, options.table.kind)?;
+    let file = options.output.as_ref().map(|to| OutputFile::new(to, input.path)).transpose()?;
+    let emit = |text: &dyn Display| match &file {
+        Some(file) => file.write(text.to_string().as_bytes()),
+        None => output::print(text),
+    };
+    let bytes = input.file.bytes();
+    let image = Image::decode(bytes, &Limits::default()).map_err(|error| input.failed(error))?;
+    if options.function.is_none() && options.listing.is_none() && image.encode() != bytes {
+        output::warn("the sections are not laid end to end, as they will be once assembled");
+    }
+    if options.unverified {
+        return emit(&text::disassemble(&image, &()));
+    }
+    let symbols = input.symbols(options.symbols.as_deref())?;
+    let analysis = input.analyse(symbols.clone(), &options.table)?;
+    let find = |name: &String| {
+        let missing = || input.failed(format!("there is no function or instruction {name:?}"));
+        analysis.find_function(name).ok_or_else(missing)
+    };
+    let only = options.function.as_ref().map(find).transpose()?;
+    let Some(listing) = options.listing else {
+        return match only {
+            Some(entry) => emit(&analysis.function_disassembly(entry)),
+            None => emit(&analysis.disassembly()),
+        };
+    };
+    let config = options.semantics.config().builtins(analysis.catalog().builtins());
+    let module = Module::with_config(bytes, &config.compilation(Compilation::Lazy))?;
+    let entries = module.program().functions().iter().map(|function| function.entry);
+    let list = |entry| {
+        Ok(format!("{}:\n{}", symbols.function_name(entry), module.listing(entry, listing)?))
+    };
+    let wanted = entries.filter(|&entry| only.is_none_or(|only| only == entry));
+    emit(&wanted.map(list).collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+#[derive(Args)]
+pub struct Asm {
+    /// Assembly text, as `qvm disasm` writes it
+    source: PathBuf,
+    /// The module to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub fn asm(Asm { source, output }: &Asm) -> Result<()> {
+    let image = text::assemble(&String::from_utf8_lossy(&qvm_tools::read_file(source)?));
+    let image = image.map_err(|error| anyhow!("{}: {error}", source.display()))?;
+    OutputFile::new(output, source)?.write(&image.encode())?;
+    if let Err(refusal) = Program::new(&image, &qvm_core::Config::default()) {
+        output::warn(format!("the loader will refuse this module: {refusal}"));
+    }
+    Ok(())
+}

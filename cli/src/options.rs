@@ -1,0 +1,160 @@
+//! The options that several commands share.
+
+use clap::Args;
+use qvm_runtime::traps::{Dialect, ModuleKind};
+use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches};
+use std::{path::PathBuf, time::Duration};
+
+/// A parser for one of the runtime's named choices, which shows them in help and completions.
+macro_rules! choice {
+    ($type:ty) => {
+        clap::builder::TypedValueParser::try_map(
+            clap::builder::PossibleValuesParser::new(<$type>::NAMES),
+            |name| name.parse::<$type>(),
+        )
+    };
+}
+pub(crate) use choice;
+
+#[derive(Args)]
+pub struct BackendOption {
+    /// What executes the module
+    #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Backend))]
+    #[arg(help_heading = "Execution")]
+    pub backend: Backend,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Semantics")]
+pub struct Semantics {
+    /// Where locals live: private is faster, flat is as in the engines
+    #[arg(long, value_name = "MODEL", default_value_t, ignore_case = true)]
+    #[arg(value_parser = choice!(FrameModel))]
+    frame_model: FrameModel,
+    /// Give every NaN the same bits on every CPU (always on for play, diff and --record)
+    #[arg(long)]
+    canonical_nans: bool,
+    /// Which float branches a NaN takes
+    #[arg(long, value_name = "RULE", default_value_t, ignore_case = true)]
+    #[arg(value_parser = choice!(NanBranches))]
+    nan_branches: NanBranches,
+    /// Whether an address outside guest memory is masked, or faults with a backtrace
+    #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Bounds))]
+    bounds: Bounds,
+}
+
+impl Semantics {
+    pub fn config(&self) -> Config {
+        Config::new()
+            .frame_model(self.frame_model)
+            .canonical_nans(self.canonical_nans)
+            .nan_branches(self.nan_branches)
+            .bounds(self.bounds)
+    }
+}
+
+/// What applies to a replay as much as to a live run.
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct Watching {
+    /// When the JIT compiles each function
+    #[arg(long, value_name = "WHEN", default_value_t, ignore_case = true)]
+    #[arg(value_parser = choice!(Compilation))]
+    pub compilation: Compilation,
+    /// Stop with an error once the whole run has taken this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Print each trap to standard error, or only those listed: names, patterns with *, numbers
+    /// and vmMain, separated by commas; a leading ! leaves one out
+    #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "", help_heading = "Diagnosis")]
+    pub trace_traps: Option<String>,
+    /// Write a flame graph, and print the busiest functions and traps to standard error
+    #[arg(long, value_name = "OUT.svg", help_heading = "Diagnosis")]
+    pub profile: Option<PathBuf>,
+    /// Name compiled functions for Linux perf, in /tmp/perf-PID.map
+    #[arg(long, help_heading = "Diagnosis")]
+    pub perf_map: bool,
+    /// A q3asm .map file [default: the one beside the module or in its pak]
+    #[arg(long, value_name = "FILE.map", help_heading = "Diagnosis")]
+    pub symbols: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Game")]
+pub struct Game {
+    /// The engine that the module expects: Quake 3 or Urban Terror 4
+    #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Dialect))]
+    pub dialect: Dialect,
+    /// The folder that holds the game folders; it is only read
+    #[arg(long, value_name = "DIR")]
+    basepath: Option<PathBuf>,
+    /// The folder under which the module may write [default: none, and it writes nothing]
+    #[arg(long, value_name = "DIR")]
+    homepath: Option<PathBuf>,
+    /// The game folder
+    #[arg(long, value_name = "NAME")]
+    game: Option<String>,
+    /// A map's name or a .bsp file's path [default: the built-in arena]
+    #[arg(long)]
+    map: Option<String>,
+    /// Set a cvar before the module starts; may be repeated
+    #[arg(long, value_name = "CVAR=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+}
+
+impl Game {
+    pub fn options(&self) -> qvm_server::Options {
+        let mut options = qvm_server::Options::default();
+        options.dialect = self.dialect;
+        options.basepath.clone_from(&self.basepath);
+        options.homepath.clone_from(&self.homepath);
+        options.game.clone_from(&self.game);
+        options.map.clone_from(&self.map);
+        options.cvars.clone_from(&self.set);
+        options
+    }
+}
+
+/// The options of every command that runs a module on the server.
+#[derive(Args)]
+pub struct Execution {
+    /// Also print the game's console in a match, or vmMain's result, to standard error
+    #[arg(short, long, help_heading = "Diagnosis")]
+    pub verbose: bool,
+    /// Record the run, for `qvm replay`
+    #[arg(long, value_name = "FILE", help_heading = "Diagnosis")]
+    pub record: Option<PathBuf>,
+    /// Stop with an error once the whole run has used this much fuel: one unit for each call,
+    /// backward branch and computed jump, and for 64 bytes of a bulk operation
+    #[arg(long, value_name = "N", help_heading = "Execution")]
+    pub fuel: Option<u64>,
+    #[command(flatten)]
+    pub watching: Watching,
+    #[command(flatten)]
+    pub semantics: Semantics,
+    #[command(flatten)]
+    pub game: Game,
+}
+
+/// Which standard table names a module's traps.
+#[derive(Args)]
+#[command(next_help_heading = "Trap table")]
+pub struct Table {
+    /// The kind of module, and the one to take from a .pk3 [default: what it looks like]
+    #[arg(long, ignore_case = true, value_parser = choice!(ModuleKind))]
+    pub kind: Option<ModuleKind>,
+    /// The engine that it was written for [default: what it looks like]
+    #[arg(long, ignore_case = true, value_parser = choice!(Dialect))]
+    pub dialect: Option<Dialect>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected seconds above 0, such as 2.5")
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    parts.map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected CVAR=VALUE")
+}

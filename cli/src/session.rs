@@ -1,0 +1,198 @@
+//! Sets up a run's limits, trace, profile and recording, and closes them afterwards.
+
+use crate::failure::{self, Usage};
+use crate::input::{self, Input};
+use crate::options::{Execution, Watching};
+use crate::output::{self, OutputFile, Piped};
+use anyhow::{Result, anyhow, ensure};
+use qvm_runtime::traps::{Catalog, ModuleKind};
+use qvm_runtime::{
+    Backend, Config, Instance, InstanceError, InterruptHandle, Module, Observer, Replay, Sampler,
+};
+use qvm_server::Engine;
+use qvm_tools::{Profile, Profiler, Symbols, Tracer, TrapFilter};
+use std::{fmt, io, path::Path, thread};
+
+const PROFILE_ROWS: usize = 15;
+
+/// An instance or a replay.
+pub trait Watched {
+    fn module(&self) -> &Module;
+    fn observe(&mut self, observer: impl Observer + 'static);
+    fn sampler(&self) -> Sampler;
+    fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError>;
+}
+
+macro_rules! watched {
+    ($($type:ty),*) => {$(
+        impl Watched for $type {
+            fn module(&self) -> &Module {
+                self.module()
+            }
+            fn observe(&mut self, observer: impl Observer + 'static) {
+                self.observe(observer);
+            }
+            fn sampler(&self) -> Sampler {
+                self.sampler()
+            }
+            fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
+                self.interrupt_handle()
+            }
+        }
+    )*};
+}
+watched!(Instance<Engine>, Replay<io::BufReader<std::fs::File>>);
+
+/// The timeout, trace and profile of a run or a replay.
+pub struct Watch<'a> {
+    options: &'a Watching,
+    subject: &'a Path,
+    pub symbols: Symbols,
+    flame_graph: Option<OutputFile>,
+    profiler: Option<(Profiler, Catalog)>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Result<Self> {
+        let flame_graph = options.profile.as_ref().map(|path| OutputFile::new(path, subject));
+        Ok(Self {
+            options,
+            subject,
+            symbols,
+            flame_graph: flame_graph.transpose()?,
+            profiler: None,
+        })
+    }
+
+    /// Turns on only what the options need, as each costs speed.
+    pub fn configure(&self, config: Config) -> Config {
+        let Watching { compilation, timeout, trace_traps, profile, perf_map, .. } = self.options;
+        let config = config
+            .compilation(*compilation)
+            .interruptible(timeout.is_some())
+            .observable(trace_traps.is_some() || profile.is_some());
+        if *perf_map { config.perf_map(self.symbols.functions().clone()) } else { config }
+    }
+
+    pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
+        input::warn_of_stale(&self.symbols, guest.module().program());
+        if let Some(list) = &self.options.trace_traps {
+            let filter = TrapFilter::parse(list, &catalog);
+            let filter = filter.map_err(|error| Usage(format!("--trace-traps: {error}")))?;
+            let symbols = self.symbols.clone();
+            guest.observe(Tracer::new(Piped(io::stderr()), catalog.clone(), symbols, filter));
+        }
+        if self.flame_graph.is_some() {
+            let (profiler, observer) = Profiler::start(guest.sampler())?;
+            guest.observe(observer);
+            self.profiler = Some((profiler, catalog));
+        }
+        if let Some(timeout) = self.options.timeout {
+            let handle = guest.interrupt_handle()?;
+            thread::Builder::new().spawn(move || {
+                thread::sleep(timeout);
+                handle.interrupt();
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Writes the profile. That of a run that failed is as useful as any.
+    pub fn finish(&mut self) -> Result<()> {
+        let Some(((profiler, catalog), file)) = self.profiler.take().zip(self.flame_graph.take())
+        else {
+            return Ok(());
+        };
+        let profile = profiler.finish(&self.symbols, &catalog);
+        let title = self.subject.file_name().unwrap_or_default().to_string_lossy();
+        let mut svg = Vec::new();
+        profile.write_flame_graph(&title, &mut svg)?;
+        output::note(profile_table(&profile));
+        file.write(&svg)
+    }
+}
+
+fn profile_table(profile: &Profile) -> impl fmt::Display {
+    let all = profile.samples();
+    let percent = move |samples| 100.0 * samples as f64 / all as f64;
+    fmt::from_fn(move |f| {
+        write!(f, "   self   total  function or trap ({all} samples)")?;
+        profile.rows().iter().take(PROFILE_ROWS).try_for_each(|row| {
+            let (own, total) = (percent(row.own), percent(row.total));
+            let mark = if row.is_trap { " (trap)" } else { "" };
+            write!(f, "\n{own:6.1}% {total:6.1}%  {}{mark}", row.name)
+        })
+    })
+}
+
+/// A run of a module on the server.
+pub struct Session<'a> {
+    pub input: Input<'a>,
+    options: &'a Execution,
+    backend: Backend,
+    watch: Watch<'a>,
+    recording: Option<OutputFile>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(path: &'a Path, options: &'a Execution, backend: Backend) -> Result<Self> {
+        let input = Input::open(path, None)?;
+        let symbols = input.symbols(options.watching.symbols.as_deref())?;
+        let watch = Watch::new(&options.watching, path, symbols)?;
+        let recording = options.record.as_ref().map(|to| OutputFile::new(to, path)).transpose()?;
+        Ok(Self { input, options, backend, watch, recording })
+    }
+
+    pub fn config(&self) -> Config {
+        let config = self.watch.configure(self.options.semantics.config());
+        let config = config.backend(self.backend).fuel(self.options.fuel.is_some());
+        if self.recording.is_some() { config.canonical_nans(true) } else { config }
+    }
+
+    pub fn start(&mut self, instance: &mut Instance<Engine>) -> Result<()> {
+        ensure!(
+            self.backend != Backend::Lockstep || instance.module().backend() == Backend::Lockstep,
+            "there is no JIT for this system, so there is nothing to compare"
+        );
+        self.watch.start(instance, Catalog::new(ModuleKind::Qagame, self.options.game.dialect))?;
+        if let Some(fuel) = self.options.fuel {
+            instance.set_fuel(fuel)?;
+        }
+        if let Some(file) = &self.recording {
+            instance.record(file.create()?).map_err(|error| file.failed(error))?;
+        }
+        Ok(())
+    }
+
+    /// Closes the recording and the profile, whatever the run's `outcome`.
+    pub fn finish<T>(
+        &mut self,
+        instance: &mut Instance<Engine>,
+        outcome: Result<T, qvm_server::Error>,
+    ) -> Result<T> {
+        let recorded = self
+            .recording
+            .as_ref()
+            .map_or(Ok(()), |file| instance.finish_recording().map_err(|error| file.failed(error)));
+        let closed = recorded.and(self.watch.finish());
+        match (outcome, closed) {
+            (Ok(value), closed) => closed.map(|()| value),
+            (Err(error), closed) => {
+                closed.unwrap_or_else(output::error);
+                Err(self.explain(error))
+            }
+        }
+    }
+
+    pub fn explain(&self, error: qvm_server::Error) -> anyhow::Error {
+        let (symbols, timeout) = (&self.watch.symbols, self.options.watching.timeout);
+        match error {
+            qvm_server::Error::Call(error) => {
+                anyhow!(failure::describe_call(&error, symbols, timeout))
+            }
+            qvm_server::Error::Load(error) => self.input.failed(error),
+            qvm_server::Error::BadOption(message) => Usage(message).into(),
+            error => error.into(),
+        }
+    }
+}

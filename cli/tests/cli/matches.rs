@@ -1,0 +1,66 @@
+//! Matches of ioquake3's game, which cargo downloads the first time.
+
+use crate::harness::{Folder, assert_holds};
+
+fn with_game() -> Folder {
+    let folder = Folder::new();
+    folder.write("game.qvm", std::fs::read(folder.ok("demo --path").out.trim_end()).unwrap());
+    folder
+}
+
+#[test]
+fn a_real_match_is_the_same_on_both_backends() {
+    let folder = with_game();
+    for model in ["private", "flat"] {
+        let play = format!("play game.qvm --players 8 --seconds 60 --seed 1 --frame-model {model}");
+        let result = folder.json(&format!("{play} --backend jit"));
+        assert!(result["kills"].as_u64().unwrap() > 0, "{result}");
+        assert!(result["thinks"].as_u64().unwrap() >= 8 * 60 * 20, "{result}");
+        assert_eq!(folder.json(&format!("{play} --backend interp")), result);
+    }
+}
+
+#[test]
+fn the_demo_prints_a_scoreboard_and_draws_the_match() {
+    let folder = Folder::new();
+    let output = folder.ok("demo --players 2 --seconds 2 --plot match.svg --verbose");
+    assert_holds(output.out, "Deaths");
+    assert_holds(output.err, "Game Initialization");
+    assert!(folder.read("match.svg").trim_ascii_end().ends_with(b"</svg>"));
+}
+
+#[test]
+fn a_recorded_match_replays_whole_or_up_to_a_cut() {
+    let folder = with_game();
+    let played = folder.json("play game.qvm --players 3 --seconds 10 --record whole.rec");
+    let whole = folder.json("replay whole.rec --backend interp");
+    assert_eq!((&whole["state"], &whole["cut_short"]), (&played["state"], &false.into()));
+    let traced = folder.ok("replay whole.rec --trace-traps=get_usercmd --profile p.svg");
+    assert_holds(traced.err, "G_GET_USERCMD(0, ");
+
+    let recording = folder.read("whole.rec");
+    folder.write("cut.rec", &recording[..recording.len() - 2000]);
+    assert_holds(folder.ok("replay cut.rec").err, "cut short");
+    assert!(folder.json("replay cut.rec")["calls"].as_u64() < whole["calls"].as_u64());
+    assert_holds(folder.fails("replay game.qvm"), "not a qvm recording");
+}
+
+#[test]
+#[cfg(feature = "jit")]
+fn a_match_runs_in_lockstep() {
+    let (folder, script) = (with_game(), "game.qvm --players 2 --seconds 2");
+    assert_eq!(folder.json(&format!("diff {script}")), folder.json(&format!("play {script}")));
+}
+
+#[test]
+fn the_real_game_is_recognised_and_survives_disassembly() {
+    let folder = with_game();
+    let report = folder.json("inspect game.qvm");
+    assert_eq!(report["instructions"], 150_714);
+    assert_eq!(report["table"], serde_json::json!({"kind": "qagame", "dialect": "q3"}));
+    assert_eq!(report["command_range"], serde_json::json!([0, 10]));
+    assert_eq!(report["unbound_traps"], serde_json::json!([]));
+    folder.ok("disasm game.qvm -o game.s");
+    folder.ok("asm game.s -o again.qvm");
+    assert!(folder.read("again.qvm") == folder.read("game.qvm"));
+}
