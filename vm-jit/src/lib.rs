@@ -1,1 +1,57 @@
-//! An optimising Cranelift JIT for QVM modules.
+//! An optimising JIT for QVM modules, on x86-64 and aarch64 Unix. Elsewhere this crate is empty.
+//!
+//! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding, bounds)
+//! and `emit` (Cranelift), and `runtime` runs the result. Embedders use `qvm-runtime`.
+
+#![cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#![deny(unsafe_code)]
+
+mod build;
+mod code;
+mod compiler;
+mod emit;
+mod ir;
+mod optimise;
+#[allow(unsafe_code)]
+mod runtime;
+mod schedule;
+
+pub use code::Code;
+use qvm_core::InstructionIndex;
+pub use runtime::Jit;
+use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+
+/// How a program is compiled. None of it changes a result.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether a thread compiles functions before they are called.
+    pub background: bool,
+    /// Whether Cranelift's verifier checks each function.
+    pub verify: bool,
+    /// Function names by ENTER, if the code is to be listed in `/tmp/perf-PID.map`.
+    pub perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
+}
+
+/// A stage of compilation that can be listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The JIT's own IR, optimised.
+    Ir,
+    /// Cranelift's IR.
+    Clif,
+    /// Machine instructions.
+    Machine,
+}
+
+/// No code could be made, for a reason that lies with the host rather than the module.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cannot compile: {0}")]
+pub struct CompileError(String);
+
+impl CompileError {
+    fn new(cause: impl Display) -> Self {
+        Self(cause.to_string())
+    }
+}

@@ -1,35 +1,64 @@
-//! Stands in for the JIT in builds that have none.
+//! The JIT, in builds that have it.
 
 use super::Engine;
-use crate::{CompileError, Config, Listing};
-use qvm_core::{FunctionIndex, Program};
+use crate::{Compilation, CompileError, Config, Listing};
+use qvm_core::{FunctionIndex, Program, Signal};
+use qvm_jit::{Jit, Options, Stage};
 use std::{io, sync::Arc};
 
-pub(crate) enum Code {}
+pub(crate) struct Code(Arc<qvm_jit::Code>);
+
+fn compile_error(error: qvm_jit::CompileError) -> CompileError {
+    CompileError(error.to_string())
+}
 
 impl Code {
-    pub fn new(_program: &Arc<Program>, config: &Config) -> Option<Self> {
-        let _unused = (config.compilation, config.verify_code, &config.perf_map);
-        None
+    #[allow(clippy::unnecessary_wraps, reason = "a build without the JIT gives `None`")]
+    pub fn new(program: &Arc<Program>, config: &Config) -> Option<Self> {
+        let mut options = Options::default();
+        options.background = config.compilation == Compilation::Background;
+        options.verify = config.verify_code;
+        options.perf_map.clone_from(&config.perf_map);
+        let code = qvm_jit::Code::new(Arc::clone(program), &options);
+        if config.compilation == Compilation::Eager {
+            // The module is not to blame for an error, which the call that needs the code reports.
+            let _ = code.compile_all();
+        }
+        Some(Self(Arc::new(code)))
     }
 
     pub fn instantiate(&self) -> io::Result<Box<dyn Engine>> {
-        match *self {}
+        Ok(Box::new(Jit::new(Arc::clone(&self.0))?))
     }
 
     pub fn compile_all(&self) -> Result<usize, CompileError> {
-        match *self {}
+        self.0.compile_all().map_err(compile_error)
     }
 
     pub fn compiled_functions(&self) -> usize {
-        match *self {}
+        self.0.compiled_functions()
     }
 
     pub fn listing(
         &self,
-        _function: FunctionIndex,
-        _listing: Listing,
+        function: FunctionIndex,
+        listing: Listing,
     ) -> Result<String, CompileError> {
-        match *self {}
+        let stage = match listing {
+            Listing::Ir => Stage::Ir,
+            Listing::Clif => Stage::Clif,
+            Listing::Machine => Stage::Machine,
+        };
+        self.0.listing(function, stage).map_err(compile_error)
+    }
+}
+
+impl Engine for Jit {
+    fn reset(&mut self) {
+        Jit::reset(self);
+    }
+
+    fn signal(&self) -> &Signal {
+        Jit::signal(self)
     }
 }

@@ -104,7 +104,8 @@ pub struct Signal {
 }
 
 impl Signal {
-    const INTERRUPT: u32 = 1;
+    /// The bit of the word that asks for an interruption.
+    pub const INTERRUPT: u32 = 1;
     const SAMPLE: u32 = 2;
 
     #[inline]

@@ -1,0 +1,144 @@
+//! One function's way from bytecode to machine code.
+
+use crate::emit::{self, Tier, Unit};
+use crate::ir::{Body, Site};
+use crate::runtime::{Links, Mark, native_frame_limit};
+use crate::{CompileError, Stage, build, optimise};
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::FunctionBuilderContext;
+use qvm_core::{FunctionIndex, Program};
+use std::sync::Arc;
+
+/// Longer functions are compiled frugally: register allocation grows faster than they do.
+const MAX_OPTIMISED_INSTRUCTIONS: usize = 32_768;
+
+/// The return address and the saved frame pointer.
+const FRAME_RECORD_BYTES: usize = 16;
+
+/// What a backtrace needs to know of a compiled function.
+pub(crate) struct Marks {
+    pub function: FunctionIndex,
+    /// Where each call instruction ends, in rising order.
+    pub calls: Vec<(u32, Mark)>,
+    pub sites: Vec<Site>,
+}
+
+pub(crate) struct Compiled {
+    pub code: Vec<u8>,
+    pub marks: Marks,
+}
+
+/// Allocations that one thread reuses from function to function.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    context: Option<cranelift_codegen::Context>,
+    frontend: FunctionBuilderContext,
+}
+
+pub(crate) struct Compiler {
+    pub program: Arc<Program>,
+    pub links: Links,
+    isa: Result<OwnedTargetIsa, CompileError>,
+}
+
+fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        // Our own optimiser has done that work, and keeps values closer to their uses.
+        ("opt_level", "none"),
+        ("enable_verifier", if verify { "true" } else { "false" }),
+        ("preserve_frame_pointers", "true"),
+        ("unwind_info", "false"),
+    ] {
+        flags.set(name, value).map_err(CompileError::new)?;
+    }
+    let isa = cranelift_native::builder().map_err(CompileError::new)?;
+    isa.finish(settings::Flags::new(flags)).map_err(CompileError::new)
+}
+
+impl Compiler {
+    pub fn new(program: Arc<Program>, verify: bool) -> Self {
+        Self { links: Links::new(&program), isa: host_isa(verify), program }
+    }
+
+    fn optimised(&self, index: FunctionIndex, tier: Tier) -> (Body, Tier) {
+        let (program, function) = (&*self.program, self.program.function(index));
+        let tractable =
+            function.range().len() <= MAX_OPTIMISED_INSTRUCTIONS && !function.has_open_jump;
+        if tier == Tier::Optimised
+            && tractable
+            && let Some(body) =
+                optimise::optimise(program, function, build::build(program, index, true))
+        {
+            return (body, tier);
+        }
+        (optimise::frugal(program, function, build::build(program, index, false)), Tier::Frugal)
+    }
+
+    fn emit<'a>(
+        &self,
+        workspace: &'a mut Workspace,
+        index: FunctionIndex,
+        (body, tier): (&Body, Tier),
+    ) -> Result<&'a mut cranelift_codegen::Context, CompileError> {
+        let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
+        let context = workspace.context.get_or_insert_with(cranelift_codegen::Context::new);
+        context.clear();
+        let unit = Unit { program: &self.program, links: &self.links, isa, index, tier, body };
+        emit::emit(&unit, &mut context.func, &mut workspace.frontend);
+        Ok(context)
+    }
+
+    fn generate<'a>(
+        &self,
+        context: &'a mut cranelift_codegen::Context,
+    ) -> Result<&'a cranelift_codegen::CompiledCode, CompileError> {
+        let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
+        let compiled = context.compile(isa, &mut ControlPlane::default());
+        compiled.map_err(|error| CompileError::new(format_args!("{:?}", error.inner)))
+    }
+
+    pub fn compile(
+        &self,
+        workspace: &mut Workspace,
+        index: FunctionIndex,
+        tier: Tier,
+    ) -> Result<Compiled, CompileError> {
+        let (body, tier) = self.optimised(index, tier);
+        let buffer = &self.generate(self.emit(workspace, index, (&body, tier))?)?.buffer;
+        if !buffer.relocs().is_empty() {
+            return Err(CompileError::new("this CPU needs a library call"));
+        }
+        // The native stack is sized on the promise that no frame is larger.
+        let frame =
+            buffer.frame_layout().map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
+        if frame > native_frame_limit(&self.program.config().limits) - FRAME_RECORD_BYTES {
+            return match tier {
+                Tier::Optimised => self.compile(workspace, index, Tier::Frugal),
+                Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
+            };
+        }
+        let marked = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
+        let calls = marked.map(|range| (range.end, Mark::decode(range.loc.bits()))).collect();
+        Ok(Compiled {
+            code: buffer.data().to_vec(),
+            marks: Marks { function: index, calls, sites: body.sites },
+        })
+    }
+
+    pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
+        let (body, tier) = self.optimised(index, Tier::Optimised);
+        let mut workspace = Workspace::default();
+        let context = self.emit(&mut workspace, index, (&body, tier))?;
+        Ok(match stage {
+            Stage::Ir => body.to_string(),
+            Stage::Clif => context.func.to_string(),
+            Stage::Machine => {
+                context.set_disasm(true);
+                self.generate(context)?.vcode.clone().unwrap_or_default()
+            }
+        })
+    }
+}

@@ -1,0 +1,230 @@
+//! Function entry, calls, and the ways out to the runtime.
+
+use super::{Cold, Emitter, HOST, Tier};
+use crate::ir::{self, Callee, Failure, SiteId};
+use crate::runtime::{Context, Cursor, Helper, Mark, Raise};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, SourceLoc, Type, Value};
+use cranelift_codegen::isa::TargetIsa;
+use qvm_core::{Builtin, Signal, TrapNumber, rules};
+use smallvec::SmallVec;
+
+pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) -> Signature {
+    Signature {
+        params: parameters.iter().copied().map(AbiParam::new).collect(),
+        returns: vec![AbiParam::new(result)],
+        call_conv: isa.default_call_conv(),
+    }
+}
+
+impl Emitter<'_> {
+    /// ENTER. Afterwards the frame, and those of all inlined calls, lie within the stack.
+    pub(super) fn enter(&mut self) {
+        let (program, incoming) = (self.unit.program, self.cursor);
+        let frame = program.function(self.unit.index).frame;
+        self.cursor = self.builder.ins().iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
+        let top = self.builder.ins().ireduce(I32, self.cursor);
+        let floor = i64::from(program.stack_floor().0 + self.body.inlined_stack);
+
+        let (too_deep, too_low) = match self.unit.tier {
+            Tier::Optimised => (self.cold_block(), None),
+            Tier::Frugal => (self.cold_block(), Some(self.cold_block())),
+        };
+        // The optimised check is early by the deepest inlining, so that it is only a sign test.
+        let (checked, least) = match self.unit.tier {
+            Tier::Optimised => (self.cursor, 0),
+            Tier::Frugal => (incoming, Cursor::LAST_CALL),
+        };
+        let deep = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, checked, least);
+        self.leave_if(deep, too_deep);
+        let low = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, top, floor);
+        let entered = self.builder.create_block();
+        self.builder.ins().brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
+
+        self.builder.switch_to_block(too_deep);
+        if let Some(too_low) = too_low {
+            self.raise(Raise::CallDepth, None, Mark::Entry);
+            self.builder.switch_to_block(too_low);
+            self.raise(Raise::StackOverflow, None, Mark::Entry);
+        } else {
+            let incoming =
+                self.builder.ins().iadd_imm_s(self.cursor, Cursor::step(-1, frame as i32));
+            let arguments =
+                Vec::from_iter([self.base, incoming].into_iter().chain(self.parameters.clone()));
+            let resolver = self.wide(Helper::Resolve.address() as i64);
+            let result = self.call_code(resolver, &arguments, I32, Some(Mark::Handover));
+            self.builder.ins().return_(&[result]);
+        }
+
+        self.builder.switch_to_block(entered);
+        let top = self.builder.ins().ireduce(I32, self.cursor);
+        self.stack_pointer = self.builder.ins().uextend(I64, top);
+        self.load_fuel();
+    }
+
+    /// Calls native code. The mark is what a backtrace finds at the return address.
+    pub(super) fn call_code(
+        &mut self,
+        code: Value,
+        arguments: &[Value],
+        result: Type,
+        mark: Option<Mark>,
+    ) -> Value {
+        let types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let signature = *self.signatures.entry((types, result)).or_insert_with_key(|(types, _)| {
+            self.builder.import_signature(signature(self.unit.isa, types, result))
+        });
+        self.masked.clear();
+        self.builder
+            .set_srcloc(mark.map_or_else(SourceLoc::default, |mark| SourceLoc::new(mark.encode())));
+        let call = self.builder.ins().call_indirect(signature, code, arguments);
+        self.builder.set_srcloc(SourceLoc::default());
+        self.builder.inst_results(call)[0]
+    }
+
+    /// Calls a guest function or a helper, with the cursor as it is at the site.
+    fn call_out(
+        &mut self,
+        code: Value,
+        arguments: impl IntoIterator<Item = Value>,
+        site: SiteId,
+    ) -> Value {
+        let cursor = match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
+            0 => self.cursor,
+            step => self.builder.ins().iadd_imm_s(self.cursor, step),
+        };
+        let arguments: SmallVec<[_; 6]> =
+            [self.base, cursor].into_iter().chain(arguments).collect();
+        self.save_fuel();
+        let result = self.call_code(code, &arguments, I32, Some(Mark::Site(site)));
+        self.load_fuel();
+        result
+    }
+
+    fn call_helper<const N: usize>(
+        &mut self,
+        helper: Helper,
+        arguments: [Value; N],
+        site: SiteId,
+    ) -> Value {
+        let code = self.wide(helper.address() as i64);
+        self.call_out(code, arguments, site)
+    }
+
+    pub(super) fn call(
+        &mut self,
+        callee: Callee,
+        arguments: [Option<ir::Value>; rules::VALUE_ARGUMENTS],
+        site: SiteId,
+    ) -> Value {
+        let code = match callee {
+            Callee::Function(index) => {
+                self.builder.ins().load(I64, HOST, self.base, Context::slot(index))
+            }
+            Callee::Indirect(target) => {
+                // Anything but a compiled function goes to the resolver, which needs the target.
+                let target = self.int(target);
+                self.builder.ins().store(HOST, target, self.base, Context::TARGET);
+                let slots = &self.unit.links.slot_distances;
+                let last = self.word(slots.len() as i32 - 1);
+                let (index, slots) =
+                    (self.builder.ins().umin(target, last), self.wide(slots.as_ptr() as i64));
+                let distance = self.load_element(slots, index);
+                let distance = self.builder.ins().uextend(I64, distance);
+                let slot = self.builder.ins().isub(self.base, distance);
+                self.builder.ins().load(I64, HOST, slot, Context::RESOLVER)
+            }
+        };
+        let arguments: SmallVec<[_; 4]> =
+            arguments.into_iter().flatten().map(|value| self.int(value)).collect();
+        self.call_out(code, arguments, site)
+    }
+
+    pub(super) fn trap(&mut self, number: TrapNumber, site: SiteId) -> Value {
+        let number = self.word(number.0 as i32);
+        self.call_helper(Helper::Trap, [number], site)
+    }
+
+    pub(super) fn bulk(&mut self, builtin: Builtin, arguments: [ir::Value; 3], site: SiteId) {
+        let helper = match builtin {
+            Builtin::Memset => Helper::Memset,
+            Builtin::Memcpy => Helper::Memcpy,
+            _ => Helper::Strncpy,
+        };
+        let arguments = arguments.map(|argument| self.int(argument));
+        self.call_helper(helper, arguments, site);
+    }
+
+    pub(super) fn observed(
+        &mut self,
+        number: TrapNumber,
+        arguments: [ir::Value; 3],
+        site: SiteId,
+    ) -> Value {
+        let target = self.word(number.call_target());
+        self.builder.ins().store(HOST, target, self.base, Context::TARGET);
+        let arguments = arguments.map(|argument| self.int(argument));
+        self.call_helper(Helper::Observed, arguments, site)
+    }
+
+    pub(super) fn check_jump(&mut self, target: ir::Value, site: SiteId) {
+        let arguments = [
+            self.int(target),
+            self.word(self.body[site].at.0 as i32),
+            self.word(self.unit.index.0 as i32),
+        ];
+        self.call_helper(Helper::CheckJump, arguments, site);
+    }
+
+    pub(super) fn poll(&mut self, site: SiteId) {
+        // Cranelift's optimiser is off, so this load is made every time.
+        let requests = self.builder.ins().load(I32, HOST, self.base, Context::SIGNAL);
+        if !self.unit.program.config().observable {
+            let interrupted = self.builder.ins().band_imm_u(requests, i64::from(Signal::INTERRUPT));
+            return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
+        }
+        let next = self.builder.create_block();
+        let answer = self.defer(Cold::Poll(site, next));
+        self.builder.ins().brif(requests, answer, &[], next, &[]);
+        self.builder.switch_to_block(next);
+    }
+
+    /// Ends the block with a fault. The fuel must have been saved.
+    fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, mark: Mark) {
+        let (kind, code) = (self.word(raise as i32), self.wide(Helper::Abandon.address() as i64));
+        // The helper does not read the cursor, so none need stay alive for it.
+        let arguments =
+            [self.base, self.base, kind].into_iter().chain(detail.map(|value| self.int(value)));
+        self.call_code(code, &Vec::from_iter(arguments), I32, Some(mark));
+        self.unreachable();
+    }
+
+    pub(super) fn fill_cold_blocks(&mut self) {
+        for (block, work) in std::mem::take(&mut self.cold) {
+            self.builder.switch_to_block(block);
+            let (raise, detail, site) = match work {
+                Cold::Raise(raise, site) => (raise, None, site),
+                Cold::Fail(Failure::DivisionByZero, site) => (Raise::DivisionByZero, None, site),
+                Cold::Fail(Failure::OutOfBounds(address), site) => {
+                    (Raise::OutOfBounds, Some(address), site)
+                }
+                Cold::Fail(Failure::BadJump(target), site) => (Raise::BadJump, Some(target), site),
+                Cold::Fail(Failure::Bulk(builtin, arguments), site) => {
+                    self.bulk(builtin, arguments, site);
+                    self.unreachable();
+                    continue;
+                }
+                Cold::Poll(site, next) => {
+                    self.call_helper(Helper::Poll, [], site);
+                    self.builder.ins().jump(next, &[]);
+                    continue;
+                }
+            };
+            if raise != Raise::OutOfFuel {
+                self.save_fuel();
+            }
+            self.raise(raise, detail, Mark::Site(site));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The IR as text, for listings and golden files.
+
+use super::{BlockId, Body, Callee, Exit, Failure, Graph, Op, Place, SiteId, Test, Value};
+use std::fmt::{self, Display, Formatter};
+
+/// Numbers values and blocks in order, so that a small change makes a small diff.
+struct Printer<'a> {
+    body: &'a Body,
+    graph: Graph,
+    numbers: Vec<u32>,
+}
+
+fn has_result(op: &Op) -> bool {
+    op.is_removable() || matches!(op, Op::Call(..) | Op::Trap(..) | Op::Observed(..))
+}
+
+impl Display for Body {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let graph = Graph::of(self);
+        let mut numbers = vec![0; self.ops.len()];
+        let values =
+            graph.order.iter().flat_map(|&block| self[block].phis.iter().chain(&self[block].ops));
+        for (number, value) in (0..).zip(values.filter(|&&value| has_result(&self[value]))) {
+            numbers[value.index()] = number;
+        }
+        let printer = Printer { body: self, graph, numbers };
+        for &block in &printer.graph.order {
+            writeln!(f, "{}:", printer.target(block, &self[block].phis))?;
+            for &value in &self[block].ops {
+                let name = has_result(&self[value]).then(|| format!("{} = ", printer.value(value)));
+                writeln!(f, "    {}{}", name.unwrap_or_default(), printer.op(self[value]))?;
+            }
+            writeln!(f, "    {}", printer.exit(block))?;
+        }
+        Ok(())
+    }
+}
+
+impl Printer<'_> {
+    fn value(&self, value: Value) -> String {
+        match self.body[value] {
+            Op::Const(constant) => constant.to_string(),
+            Op::Frame(offset) => format!("sp{offset:+}"),
+            _ => format!("v{}", self.numbers[value.index()]),
+        }
+    }
+
+    fn values<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> String {
+        Vec::from_iter(values.into_iter().map(|&value| self.value(value))).join(", ")
+    }
+
+    fn target(&self, block: BlockId, values: &[Value]) -> String {
+        match values {
+            [] => format!("b{}", self.graph.position(block)),
+            _ => format!("b{}({})", self.graph.position(block), self.values(values)),
+        }
+    }
+
+    fn test(&self, Test(opcode, a, b): Test) -> String {
+        format!("{} {}", opcode.mnemonic(), self.values(&[a, b]))
+    }
+
+    fn place(&self, place: Place) -> String {
+        let terms = place.in_frame.then(|| "sp".to_owned()).into_iter();
+        let terms = terms.chain(place.index.map(|index| self.value(index)));
+        let sum =
+            Vec::from_iter(terms.chain([place.offset.to_string()])).join("+").replace("+-", "-");
+        format!("[{}{sum}; {}]", if place.proved.is_some() { "" } else { "mask " }, place.bytes)
+    }
+
+    fn site(&self, site: SiteId) -> String {
+        format!("@{}", self.body[site].at)
+    }
+
+    fn failure(&self, failure: Failure, site: SiteId) -> String {
+        let what = match failure {
+            Failure::DivisionByZero => "division by zero",
+            Failure::OutOfBounds(_) => "out of bounds",
+            Failure::BadJump(_) => "bad jump",
+            Failure::Bulk(..) => "bad buffer",
+        };
+        format!("fault {what} {}", self.site(site))
+    }
+
+    fn op(&self, op: Op) -> String {
+        match op {
+            Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {
+                format!("{op:?}")
+            }
+            Op::Parameter(word) => format!("parameter {word}"),
+            Op::Get(variable) => format!("get {}", variable.0),
+            Op::Set(variable, a) => format!("set {}, {}", variable.0, self.value(a)),
+            Op::Unary(opcode, a) => format!("{} {}", opcode.mnemonic(), self.value(a)),
+            Op::Binary(opcode, a, b) => format!("{} {}", opcode.mnemonic(), self.values(&[a, b])),
+            Op::Select(test, yes, no) => {
+                format!("select {} ? {}", self.test(test), self.values(&[yes, no]))
+            }
+            Op::Maths(builtin, a, b) => {
+                format!("{builtin:?} {}", self.values(&[a, b][..builtin.arity()]))
+            }
+            Op::Load(place) => format!("load {}", self.place(place)),
+            Op::Store(place, a) => format!("store {}, {}", self.place(place), self.value(a)),
+            Op::Move(to, from) => format!("move {}, {}", self.place(to), self.place(from)),
+            Op::Fill(place, byte) => format!("fill {}, {byte}", self.place(place)),
+            Op::Bulk(builtin, all, site) => {
+                format!("{builtin:?} {} {}", self.values(&all), self.site(site))
+            }
+            Op::Observed(trap, all, site) => {
+                format!("builtin {trap}({}) {}", self.values(&all), self.site(site))
+            }
+            Op::Guard(test, failure, site) => {
+                format!("if {} {}", self.test(test), self.failure(failure, site))
+            }
+            Op::Charge(units, site) => format!("charge {units} {}", self.site(site)),
+            Op::Poll(site) => format!("poll {}", self.site(site)),
+            Op::CheckJump(target, site) => {
+                format!("check jump {} {}", self.value(target), self.site(site))
+            }
+            Op::Call(callee, arguments, site) => {
+                let callee = match callee {
+                    Callee::Function(index) => format!("function {index}"),
+                    Callee::Indirect(target) => self.value(target),
+                };
+                format!(
+                    "call {callee}({}) {}",
+                    self.values(arguments.iter().flatten()),
+                    self.site(site)
+                )
+            }
+            Op::Trap(trap, site) => format!("trap {trap} {}", self.site(site)),
+        }
+    }
+
+    fn exit(&self, block: BlockId) -> String {
+        let edges = self.body[block].edges.iter().map(|edge| self.target(edge.to, &edge.arguments));
+        let edges = Vec::from_iter(edges).join(", ");
+        match self.body[block].exit {
+            Exit::Jump => format!("jump {edges}"),
+            Exit::Branch(test) => format!("branch {} ? {edges}", self.test(test)),
+            Exit::Switch { target, entry, .. } => {
+                format!("switch {} ? {edges}", self.values(&[target, entry]))
+            }
+            Exit::Dispatch(target) => format!("dispatch {} ? {edges}", self.value(target)),
+            Exit::Return(value) => format!("return {}", self.value(value)),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The shape of a body's control flow.
+
+use super::{BlockId, Body};
+use smallvec::SmallVec;
+
+const UNREACHED: u32 = u32::MAX;
+
+pub(crate) struct Graph {
+    /// The reachable blocks in reverse postorder.
+    pub order: Vec<BlockId>,
+    position: Vec<u32>,
+    /// For each block, the source of each reachable edge into it.
+    predecessors: Vec<SmallVec<[BlockId; 4]>>,
+}
+
+impl Graph {
+    pub fn of(body: &Body) -> Self {
+        let mut predecessors = vec![SmallVec::new(); body.blocks.len()];
+        let mut order = Vec::with_capacity(body.blocks.len());
+        let mut path = vec![(Body::ENTRY, 0)];
+        while let Some((block, next)) = path.last_mut() {
+            let Some(edge) = body[*block].edges.get(*next) else {
+                order.push(*block);
+                path.pop();
+                continue;
+            };
+            *next += 1;
+            let into: &mut SmallVec<_> = &mut predecessors[edge.to.index()];
+            into.push(*block);
+            if into.len() == 1 {
+                path.push((edge.to, 0));
+            }
+        }
+        order.reverse();
+        let mut position = vec![UNREACHED; body.blocks.len()];
+        for (at, block) in order.iter().enumerate() {
+            position[block.index()] = at as u32;
+        }
+        Self { order, position, predecessors }
+    }
+
+    #[inline]
+    pub fn position(&self, block: BlockId) -> u32 {
+        self.position[block.index()]
+    }
+
+    #[inline]
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        &self.predecessors[block.index()]
+    }
+
+    #[inline]
+    pub fn is_back_edge(&self, from: BlockId, to: BlockId) -> bool {
+        self.position(from) >= self.position(to)
+    }
+
+    pub fn is_loop_header(&self, block: BlockId) -> bool {
+        self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
+    }
+
+    /// The blocks of the loop at `header`, sorted. `None` if the loop has another way in, or if
+    /// finding out would take more steps than are left in `budget`.
+    pub fn natural_loop(&self, header: BlockId, budget: &mut usize) -> Option<Vec<BlockId>> {
+        let mut inside = rustc_hash::FxHashSet::from_iter([header]);
+        let latches =
+            self.predecessors(header).iter().filter(|&&from| self.is_back_edge(from, header));
+        let mut pending: Vec<BlockId> = latches.copied().collect();
+        while let Some(block) = pending.pop() {
+            *budget = budget.checked_sub(1)?;
+            if self.position(block) < self.position(header) {
+                return None;
+            }
+            if inside.insert(block) {
+                pending.extend(self.predecessors(block));
+            }
+        }
+        let mut blocks = Vec::from_iter(inside);
+        blocks.sort_unstable();
+        Some(blocks)
+    }
+
+    /// Steps enough for the loops of any ordinary function, and linear in its size.
+    pub fn loop_budget(&self) -> usize {
+        16 * self.order.len() + 256
+    }
+}

@@ -1,0 +1,120 @@
+//! The data that generated code and the runtime share.
+
+use super::machine::Entry;
+use crate::build::MAX_INLINE_DEPTH;
+use crate::ir::SiteId;
+use qvm_core::{FunctionIndex, GuestMemory, Limits, Program};
+use std::mem::offset_of;
+
+/// An instance's state, just below guest address 0. Below it lies the call table: the code address
+/// of each function, which starts as the resolver's.
+#[repr(C)]
+pub(crate) struct Context {
+    /// The call table's slot for every target that is not a function.
+    pub(super) resolver: usize,
+    /// The innermost active call of `vmMain`.
+    pub(super) entry: *mut Entry,
+    /// Never more than `i64::MAX`: generated code looks at its sign.
+    pub(super) fuel: u64,
+    /// The target of the latest indirect call.
+    pub(super) target: i32,
+}
+
+/// The associated constants are offsets from guest address 0.
+impl Context {
+    /// It is aligned, and ends before the signal word.
+    pub(super) const START: i32 = -((size_of::<Self>() + align_of::<Self>()) as i32);
+    pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
+    pub const RESOLVER: i32 = Self::START + offset_of!(Self, resolver) as i32;
+    pub const FUEL: i32 = Self::START + offset_of!(Self, fuel) as i32;
+    pub const TARGET: i32 = Self::START + offset_of!(Self, target) as i32;
+
+    pub fn slot(function: FunctionIndex) -> i32 {
+        Self::RESOLVER - size_of::<usize>() as i32 * (function.0 as i32 + 1)
+    }
+}
+
+/// The guest's stack pointer in the low half, and the calls that it may still make, less
+/// [`MAX_INLINE_DEPTH`], in the high half. One addition updates both.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Cursor(pub i64);
+
+impl Cursor {
+    /// The lowest cursor that allows one more call.
+    pub const LAST_CALL: i64 = (1 - MAX_INLINE_DEPTH as i64) << 32;
+
+    pub(super) fn new(stack_pointer: u32, calls: u32) -> Self {
+        Self((i64::from(calls) - i64::from(MAX_INLINE_DEPTH)) << 32 | i64::from(stack_pointer))
+    }
+
+    /// What to add for making `calls` calls and moving the stack pointer by `bytes`.
+    pub fn step(calls: i32, bytes: i32) -> i64 {
+        (i64::from(-calls) << 32) + i64::from(bytes)
+    }
+
+    pub(super) fn stack_pointer(self) -> u32 {
+        self.0 as u32
+    }
+
+    pub(super) fn calls_left(self) -> u32 {
+        ((self.0 >> 32) + i64::from(MAX_INLINE_DEPTH)) as u32
+    }
+}
+
+/// What a return address in generated code stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Mark {
+    /// The function's ENTER.
+    Entry,
+    /// The optimised code's call of its frugal twin, which is no guest frame.
+    Handover,
+    Site(SiteId),
+}
+
+impl Mark {
+    pub fn encode(self) -> u32 {
+        match self {
+            Self::Entry => 0,
+            Self::Handover => 1,
+            Self::Site(site) => site.0 + 2,
+        }
+    }
+
+    pub fn decode(bits: u32) -> Self {
+        match bits {
+            0 => Self::Entry,
+            1 => Self::Handover,
+            _ => Self::Site(SiteId(bits - 2)),
+        }
+    }
+}
+
+/// Tables whose addresses are built into a module's code.
+pub(crate) struct Links {
+    /// For each instruction and one more, how far below the resolver's slot lies the slot of the
+    /// function that starts there; 0 if none does.
+    pub slot_distances: Box<[u32]>,
+}
+
+impl Links {
+    pub fn new(program: &Program) -> Self {
+        let mut slot_distances = vec![0; program.nodes().len() + 1].into_boxed_slice();
+        for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
+            slot_distances[function.entry.index()] =
+                (Context::RESOLVER - Context::slot(index)) as u32;
+        }
+        Self { slot_distances }
+    }
+
+    pub(super) fn function_at(&self, target: i32) -> Option<FunctionIndex> {
+        let distance = *self.slot_distances.get(target as u32 as usize)?;
+        (distance / size_of::<usize>() as u32).checked_sub(1).map(FunctionIndex)
+    }
+}
+
+/// The most native stack that one call of generated code may use. Frugal code needs a word for
+/// each private slot and operand, and a spill slot for each operand.
+pub(crate) fn native_frame_limit(limits: &Limits) -> usize {
+    2048 + 32 * limits.operand_depth as usize
+}

@@ -1,0 +1,104 @@
+//! The trampolines for aarch64. They do what those in `x86_64.rs` do.
+
+use crate::runtime::helpers::{self, HelperFunction};
+use std::arch::naked_asm;
+
+/// Returns from `enter`, whose frame pointer is in `x29`.
+macro_rules! leave_guest {
+    () => {
+        "mov sp, x29
+        ldp x19, x20, [sp, 16]
+        ldp x21, x22, [sp, 32]
+        ldp x23, x24, [sp, 48]
+        ldp x25, x26, [sp, 64]
+        ldp x27, x28, [sp, 80]
+        ldp d8, d9, [sp, 96]
+        ldp d10, d11, [sp, 112]
+        ldp d12, d13, [sp, 128]
+        ldp d14, d15, [sp, 144]
+        ldp x29, x30, [sp], 160
+        ret"
+    };
+}
+
+/// # Safety
+/// `code` must be generated for the instance at `base`, and `stack` must have room for it.
+#[unsafe(naked)]
+pub(in crate::runtime) unsafe extern "C" fn enter(
+    base: *mut u8,
+    cursor: i64,
+    arguments: *const i32,
+    code: usize,
+    stack: usize,
+    exit: *mut usize,
+) -> i32 {
+    naked_asm!(
+        "stp x29, x30, [sp, -160]!",
+        "mov x29, sp",
+        "stp x19, x20, [sp, 16]",
+        "stp x21, x22, [sp, 32]",
+        "stp x23, x24, [sp, 48]",
+        "stp x25, x26, [sp, 64]",
+        "stp x27, x28, [sp, 80]",
+        "stp d8, d9, [sp, 96]",
+        "stp d10, d11, [sp, 112]",
+        "stp d12, d13, [sp, 128]",
+        "stp d14, d15, [sp, 144]",
+        "str x29, [x5]",
+        "cbz x4, 2f",
+        "mov sp, x4",
+        "2: mov x16, x3",
+        "ldp w4, w5, [x2, 8]",
+        "ldp w2, w3, [x2]",
+        "blr x16",
+        leave_guest!(),
+    )
+}
+
+/// # Safety
+/// Only generated code may call this.
+#[unsafe(naked)]
+pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
+    naked_asm!(
+        "stp x29, x30, [sp, -16]!",
+        "mov x29, sp",
+        "mov x5, x29",
+        "bl {helper}",
+        "cbnz x1, 2f",
+        "ldp x29, x30, [sp], 16",
+        "ret",
+        "2: mov x29, x1",
+        leave_guest!(),
+        helper = sym helpers::entry::<H>,
+    )
+}
+
+/// # Safety
+/// Only generated code and `enter` may call this.
+#[unsafe(naked)]
+pub(in crate::runtime) unsafe extern "C" fn resolver() {
+    naked_asm!(
+        "stp x29, x30, [sp, -64]!",
+        "mov x29, sp",
+        "stp x0, x1, [sp, 16]",
+        "stp x2, x3, [sp, 32]",
+        "stp x4, x5, [sp, 48]",
+        "mov x5, x29",
+        "bl {helper}",
+        "cbnz x1, 2f",
+        "tbnz x0, 63, 3f",
+        "mov x16, x0",
+        "ldp x0, x1, [sp, 16]",
+        "ldp x2, x3, [sp, 32]",
+        "ldp x4, x5, [sp, 48]",
+        "ldp x29, x30, [sp], 64",
+        // Another thread may have written the code.
+        "isb",
+        "br x16",
+        "3: ldp x29, x30, [sp], 64",
+        "ret",
+        "2: mov x29, x1",
+        leave_guest!(),
+        helper = sym helpers::entry::<helpers::Resolve>,
+    )
+}
