@@ -136,8 +136,8 @@ impl CvarTable {
     }
 
     fn find_or_add(&mut self, name: &[u8], value: &[u8]) -> Served<usize> {
-        within(name, MAX_NAME_BYTES, "a cvar's name")?;
-        within(value, MAX_VALUE_BYTES, "a cvar's value")?;
+        within(name, MAX_NAME_BYTES, "the name of a cvar")?;
+        within(value, MAX_VALUE_BYTES, "the value of a cvar")?;
         // The engines go on, with one cvar standing in for all that are misnamed.
         let name = if name.find_byteset(SEPARATORS).is_some() { b"BADNAME" } else { name };
         if let Some(handle) = self.find(name) {

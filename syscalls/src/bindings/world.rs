@@ -158,7 +158,7 @@ impl services::World for GameWorld {
     fn link(&mut self, memory: Memory<'_>, entity: &mut SharedEntity) -> Served {
         let number = entity.s.number;
         if self.data.and_then(|data| data.entity_bytes(memory, number)).is_none() {
-            return Err(refused(format!("entity {number} is not in the game's entity array")));
+            return Err(refused(format!("entity {number} is not in the entity array of the game")));
         }
         let link = self.world.link(EntityId(number.0), &collider(entity)).map_err(refused)?;
         entity.s.solid = link.solid.cast_signed();

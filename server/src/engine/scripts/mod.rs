@@ -132,7 +132,7 @@ fn define(definitions: &mut Definitions, tokens: &[Token]) -> bool {
 
 impl Scripts for Engine {
     fn add_global_define(&mut self, definition: &BStr) -> Served<bool> {
-        let text = within(definition, MAX_DEFINITION_BYTES, "a script's definition")?;
+        let text = within(definition, MAX_DEFINITION_BYTES, "a definition for scripts")?;
         let global = &mut self.scripts.global;
         Ok(global.len() < MAX_GLOBAL_DEFINITIONS
             && define(global, &Vec::from_iter(Lexer::new(text))))

@@ -1,0 +1,11 @@
+//! The server, with modules written as text, the probe modules and a real game.
+
+mod commands;
+mod hostile;
+mod matches;
+mod probes;
+mod real_game;
+mod rig;
+mod scripts;
+mod services;
+mod setup;
