@@ -12,7 +12,7 @@ macro_rules! examples {
 /// Results go to standard output and messages to standard error. The exit status is 0 for
 /// success; 1 for a refused file, a fault, a timeout or a mismatch; and 2 for wrong usage.
 #[derive(Parser)]
-#[command(name = "qvm", version, max_term_width = 100, after_help = examples!(
+#[command(name = "qvm", bin_name = "qvm", version, max_term_width = 100, after_help = examples!(
     "qvm demo                     Fetch Quake 3's game module and play a match"
     "qvm play qagame.qvm          Play a match of your own module"
     "qvm inspect qagame.qvm       See what is inside it"

@@ -84,6 +84,10 @@ impl Symbols {
         if name.len() > MAX_NAME_BYTES {
             return Err("the name is over the limit of 1,024 bytes");
         }
+        // q3asm files these addresses under the code segment.
+        if matches!(name, "_stackStart" | "_stackEnd") {
+            return Ok(());
+        }
         let name = name.as_bytes().escape_ascii().to_string();
         match (segment.parse::<usize>(), TrapNumber::from_call_target(value.cast_signed())) {
             (Ok(0), Some(trap)) => self.traps.entry(trap).or_insert(name),

@@ -166,7 +166,9 @@ fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32]) -> Vec<String>
             (Value::Float(value), _) => Some(format!("{value:?}")),
             (Value::Null, _) => Some("NULL".into()),
             (Value::String(at), _) => Some(quoted(&memory.all()[at.clone()], SHOWN_BYTES)),
-            (Value::Buffer(at), ArgumentKind::Buffer(buffer)) => {
+            (Value::Buffer(at), ArgumentKind::Buffer(buffer))
+                if buffer.direction != Direction::Keep =>
+            {
                 contents(buffer.holds, &memory.all()[at.clone()])
             }
             _ => None,

@@ -95,7 +95,7 @@ fn summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let Resemblance { interface, fitting_traps, standard, .. } = report.looks_like;
     let guess = match standard {
         true => describe(interface),
-        false => format!("another game's module; nearest is {}", describe(interface)),
+        false => format!("a module of another game or version; nearest is {}", describe(interface)),
     };
     row("Version", report.version.to_string())?;
     row("Looks like", format!("{guess} ({fitting_traps} of {} traps fit)", traps.len()))?;
@@ -160,7 +160,10 @@ fn traps(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     title(f, "Trap  Name                                      Calls  At instructions")?;
     report.trap_uses.iter().try_for_each(|trap| {
         let name = trap.name.or(trap.symbol.as_deref()).unwrap_or("-");
-        let name = format!("{name}{}", if trap.bound { "" } else { " (unbound)" });
+        let name = format!(
+            "{name}{}",
+            if trap.bound || report.table.is_none() { "" } else { " (unbound)" }
+        );
         writeln!(f, "{:>4}  {name:<40} {:>6}  {}", trap.number, trap.sites.len(), some(&trap.sites))
     })
 }

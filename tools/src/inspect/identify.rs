@@ -15,8 +15,9 @@ pub(super) fn identify(calls: &[CallSite], literals: &[u8]) -> Resemblance {
             *arity = call.arguments.max(*arity);
         }
     }
-    // Urban Terror's cgame has no traps of its own, but does name its game folder.
-    let hinted = if literals.contains_str("q3ut4") { Dialect::Urt } else { Dialect::Q3 };
+    // Urban Terror's cgame has no traps of its own, but does name its game.
+    let names_urt = ["q3ut4", "urbanterror"].iter().any(|name| literals.contains_str(name));
+    let hinted = if names_urt { Dialect::Urt } else { Dialect::Q3 };
     let mut best = (0, Interface { kind: ModuleKind::default(), dialect: hinted });
     for &kind in ModuleKind::ALL {
         for &dialect in [hinted].iter().chain(Dialect::ALL) {
