@@ -28,6 +28,10 @@ const GUNS: std::ops::Range<usize> = 2..10;
 const AIM_ERROR: f32 = 0.03;
 const SIGHT: f32 = 1500.0;
 
+/// Each shot holds an entity for over a second, and a game stops when it has none left. So in a
+/// crowd, players take turns of a second at shooting.
+const MAX_SHOOTERS: usize = 16;
+
 /// How far ahead a player looks for a wall, and how far down from there for a floor.
 const LOOK_AHEAD: f32 = 64.0;
 const SAFE_DROP: f32 = 320.0;
@@ -114,12 +118,14 @@ impl Player {
         let wire_angle = |radians: f32, axis: usize| {
             ((radians * ANGLE_UNITS_PER_RADIAN) as i32).wrapping_sub(me.delta_angles[axis]) & 0xffff
         };
+        let turns = scene.states.len().div_ceil(MAX_SHOOTERS);
+        let has_turn = (self.slot + scene.time as usize / 1000).is_multiple_of(turns);
         let (left, forward) = libm::sincosf(self.heading - yaw);
         Usercmd {
             server_time: 0,
             angles: [wire_angle(pitch, 0), wire_angle(yaw, 1), wire_angle(0.0, 2)],
             // Some weapons fire only when the trigger is pulled anew.
-            buttons: if target.is_some() && !self.one_in(8) { ATTACK } else { 0 },
+            buttons: if has_turn && target.is_some() && !self.one_in(8) { ATTACK } else { 0 },
             weapon: self.choose_weapon(me),
             forward: (forward * FULL_SPEED) as i8,
             right: (-left * FULL_SPEED) as i8,

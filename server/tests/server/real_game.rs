@@ -61,6 +61,13 @@ fn a_frag_limit_restarts_the_level_in_lockstep() {
 }
 
 #[test]
+#[ignore = "needs the real qagame.qvm, in QVM_QAGAME"]
+fn a_full_server_does_not_run_out_of_entities() {
+    let report = play(&Options::default(), Config::new(), Script { players: 64, ..MINUTE });
+    assert!(report.unwrap().kills > 100);
+}
+
+#[test]
 #[ignore = "needs the real qagame.qvm in QVM_QAGAME, and OpenArena's paks in QVM_BASEPATH"]
 fn every_openarena_map_plays_alike_on_both_backends() {
     let mut files = qvm_filesystem::Config::new(qvm_filesystem::Dialect::Q3);
