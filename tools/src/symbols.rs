@@ -67,6 +67,9 @@ impl Symbols {
         for (line, text) in (1..).zip(qvm_core::text::lines(&String::from_utf8_lossy(file))) {
             symbols.add(text).map_err(|cause| SymbolError { line, cause })?;
         }
+        if symbols == Self::default() {
+            return Err(SymbolError { line: 1, cause: "the file holds no symbols" });
+        }
         Ok(symbols)
     }
 

@@ -3,7 +3,7 @@
 use crate::input::Input;
 use crate::options::{Semantics, Table, choice};
 use crate::output::{self, OutputFile};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_core::{Image, Limits, Program, text};
 use qvm_runtime::{Compilation, Listing, Module};
@@ -84,6 +84,7 @@ pub struct Asm {
 pub fn asm(Asm { source, output }: &Asm) -> Result<()> {
     let image = text::assemble(&String::from_utf8_lossy(&qvm_tools::read_file(source)?));
     let image = image.map_err(|error| anyhow!("{}: {error}", source.display()))?;
+    ensure!(!image.instructions.is_empty(), "{}: it holds no instructions", source.display());
     OutputFile::new(output, source)?.write(&image.encode())?;
     if let Err(refusal) = Program::new(&image, &qvm_core::Config::default()) {
         output::warn(format!("the loader will refuse this module: {refusal}"));

@@ -75,6 +75,9 @@ fn a_failed_assembly_leaves_its_output_alone() {
     );
     folder.write("bad.s", b".lit ; caf\xe9\n.string \"caf\xe9\"\n");
     assert_holds(folder.fails("asm bad.s -o m.qvm"), "line 2: the string is not UTF-8");
+    folder.write("bad.s", "");
+    assert_holds(folder.fails("asm bad.s -o m.qvm"), "no instructions");
+    assert_holds(folder.fails("run m.qvm --symbols bad.s"), "no symbols");
     assert_holds(folder.fails("disasm m.qvm -o ./m.qvm"), "it is the input");
     assert_holds(folder.fails("run m.qvm --profile nowhere/p.svg"), "cannot write nowhere/p.svg");
     assert_eq!((folder.read("m.qvm"), folder.count()), (module(HELLO), 2));
