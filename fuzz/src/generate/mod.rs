@@ -1,0 +1,196 @@
+//! Generates valid programs in the shapes that compilers and patchers emit.
+//!
+//! Every choice is read from the input, and the first alternative is always the simplest, so that
+//! input that has run out ends the program quickly.
+
+/// Appends lines of assembly, separated by `;`.
+macro_rules! emit {
+    ($generator:expr, $format:literal $(, $argument:expr)*) => {{
+        // The braces copy each argument, so that the next may borrow the generator.
+        let text = format!($format $(, { $argument })*);
+        $generator.text.extend(text.split("; ").flat_map(|line| [line, "\n"]));
+    }};
+}
+
+mod addresses;
+mod calls;
+mod expressions;
+mod statements;
+
+use crate::{Case, Settings};
+use arbitrary::Unstructured;
+
+/// Every generated program has this much memory.
+const MEMORY: i32 = 0x2_0000;
+
+/// The frame: six argument words, loop counters, scalars and an array.
+const ARGUMENT_WORDS: i32 = 6;
+const COUNTERS: i32 = 8 + 4 * ARGUMENT_WORDS;
+const COUNTER_WORDS: i32 = 3;
+const SCALARS: i32 = COUNTERS + 4 * COUNTER_WORDS;
+const SCALAR_WORDS: i32 = 4;
+const ARRAY: i32 = SCALARS + 4 * SCALAR_WORDS;
+const ARRAY_WORDS: i32 = 8;
+const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
+
+const GLOBAL_WORDS: i32 = 48;
+
+/// How a program treats memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manners {
+    /// It reads only what it has written, and stays within its own objects.
+    Tame,
+    /// It does anything that the loader accepts.
+    Wild,
+}
+
+/// What callers know of a function. Its first parameter points to 16 bytes, except in `vmMain`.
+#[derive(Clone, Copy)]
+struct Signature {
+    parameters: i32,
+}
+
+/// The function being generated.
+#[derive(Default)]
+struct Scope {
+    index: usize,
+    frame: i32,
+    /// Whether it takes the addresses of its locals.
+    escapes: bool,
+    /// Whether it passes too few arguments.
+    sloppy: bool,
+    /// The counters of the loops around the current statement.
+    loops: i32,
+    nesting: u32,
+    /// The slot that the latest condition tested.
+    tested: i32,
+    /// Whether an expression may call: not between the ARGs of a tame call.
+    may_call: bool,
+    /// The labels that gotos name, and how many have been placed.
+    labels: Vec<String>,
+    placed: usize,
+}
+
+struct Generator<'a, 'b> {
+    input: &'a mut Unstructured<'b>,
+    wild: bool,
+    text: String,
+    /// Switch tables, for the data section.
+    tables: String,
+    labels: u32,
+    functions: Vec<Signature>,
+    scope: Scope,
+}
+
+/// Generates a case that the loader accepts.
+pub fn generate(input: &mut Unstructured<'_>, manners: Manners) -> Case {
+    let settings = Settings::choose(input);
+    let (text, tables, functions, scope) = Default::default();
+    let wild = manners == Manners::Wild;
+    let mut generator = Generator { input, wild, text, tables, labels: 0, functions, scope };
+    generator.program();
+    Case { settings, tame: !wild, assembly: generator.text }
+}
+
+impl Generator<'_, '_> {
+    /// A number from 0 up to, but not including, `limit`.
+    fn below(&mut self, limit: i32) -> i32 {
+        self.input.int_in_range(0..=limit - 1).unwrap_or(0)
+    }
+
+    fn one_in(&mut self, n: i32) -> bool {
+        self.below(n) == n - 1
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as i32) as usize]
+    }
+
+    fn label(&mut self) -> String {
+        self.labels += 1;
+        format!("l{}", self.labels)
+    }
+
+    fn program(&mut self) {
+        for _ in 0..=self.below(5) {
+            let parameters = 1 + self.below(ARGUMENT_WORDS);
+            self.functions.push(Signature { parameters });
+        }
+        let globals = Vec::from_iter((0..12).map(|_| self.constant().to_string())).join(", ");
+        for index in 0..self.functions.len() {
+            self.function(index);
+        }
+        let callees = (0..4).map(|at| format!("f{}", (1 + at).min(self.functions.len() - 1)));
+        let (callees, tables) =
+            (Vec::from_iter(callees).join(", "), std::mem::take(&mut self.tables));
+        emit!(
+            self,
+            ".data; .word 0; budget: .word 24; held: .word globals; callees: .word {callees}"
+        );
+        emit!(self, "{tables}globals:");
+        for _ in 0..GLOBAL_WORDS / 12 {
+            emit!(self, ".word {globals}");
+        }
+        emit!(
+            self,
+            ".lit; text: .string \"twenty-one characters\"; .bss; late: .zero 16; .zero 66000"
+        );
+    }
+
+    fn function(&mut self, index: usize) {
+        let padding = if self.one_in(12) { self.pick(&[4, 1000, 1900, 30_000]) } else { 0 };
+        let (escapes, sloppy) = (self.one_in(2), self.one_in(4));
+        let labels = (0..self.pick(&[0, 0, 0, 1, 3])).map(|_| self.label()).collect();
+        let frame = FRAME + padding;
+        self.scope = Scope {
+            index,
+            frame,
+            escapes,
+            sloppy,
+            labels,
+            tested: SCALARS,
+            may_call: true,
+            ..Scope::default()
+        };
+        emit!(self, "f{index}:; ENTER {frame}");
+
+        // Short functions are the ones that get inlined.
+        let short = index > 0 && self.one_in(3);
+        if !self.wild || (!short && self.one_in(2)) {
+            for offset in (COUNTERS..FRAME).step_by(4) {
+                emit!(self, "LOCAL {offset}; CONST {}; STORE4", offset * 3 - 140);
+            }
+        }
+        if sloppy && !self.wild {
+            for word in 1..ARGUMENT_WORDS {
+                emit!(self, "CONST {word}; ARG {}", 8 + 4 * word);
+            }
+        }
+        for _ in 0..if short { self.below(3) } else { 2 + self.below(7) } {
+            self.statement();
+        }
+        for label in self.scope.labels.split_off(self.scope.placed) {
+            emit!(self, "{label}:");
+        }
+        if !short {
+            // Private locals can be seen only in what the function does with them.
+            for offset in (SCALARS..ARRAY + 8).step_by(4) {
+                emit!(
+                    self,
+                    "CONST globals+{0}; CONST globals+{0}; LOAD4; LOCAL {offset}; LOAD4; BXOR; STORE4",
+                    offset + 100
+                );
+            }
+        }
+        self.expression(2);
+        emit!(self, "LEAVE {frame}; PUSH; LEAVE {frame}");
+    }
+
+    fn parameters(&self) -> i32 {
+        self.functions[self.scope.index].parameters
+    }
+
+    fn parameter_offset(&self, word: i32) -> i32 {
+        self.scope.frame + 8 + 4 * word
+    }
+}

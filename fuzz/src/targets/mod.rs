@@ -1,0 +1,27 @@
+//! The targets. Each takes any bytes, and panics only on a bug.
+
+mod files;
+mod services;
+mod traps;
+mod vm;
+
+pub use files::{assembler, loader, recording};
+pub use services::{bsp, pk3, usercmd};
+pub use traps::marshalling;
+pub use vm::{generated, generated_case, mutated, mutated_case};
+
+/// A target's function.
+pub type Target = fn(&[u8]);
+
+/// Every target, by the name of its binary and of its folder in `fuzz/corpus`.
+pub const ALL: [(&str, Target); 9] = [
+    ("loader", loader),
+    ("generated", generated),
+    ("mutated", mutated),
+    ("marshalling", marshalling),
+    ("assembler", assembler),
+    ("usercmd", usercmd),
+    ("bsp", bsp),
+    ("pk3", pk3),
+    ("recording", recording),
+];
