@@ -38,10 +38,10 @@ pub enum FaultKind {
     #[error("address {0} is outside guest memory")]
     OutOfBounds(Address),
     /// A trap refused its arguments, for this reason.
-    #[error("{}", .0.escape_debug())]
+    #[error("{}", without_controls(.0))]
     BadTrapCall(String),
     /// The module gave up through its error trap, with this text.
-    #[error("the module reported an error: {}", .0.trim_end().escape_debug())]
+    #[error("the module reported an error: {}", without_controls(.0.trim_end()))]
     Aborted(String),
     /// The fuel is used up.
     #[error("out of fuel")]
@@ -49,6 +49,16 @@ pub enum FaultKind {
     /// Another thread stopped the call, or its time ran out.
     #[error("interrupted")]
     Interrupted,
+}
+
+/// Text from a module, with its control characters escaped.
+pub(crate) fn without_controls(text: &str) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        text.chars().try_for_each(|c| match c.is_control() {
+            true => write!(f, "{}", c.escape_default()),
+            false => write!(f, "{c}"),
+        })
+    })
 }
 
 /// One active guest function.

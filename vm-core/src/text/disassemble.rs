@@ -104,10 +104,7 @@ fn write_code(
         };
         write!(f, "    {text:<28} ; {at}")?;
         if let Some(comment) = notes.comment(InstructionIndex(at as u32)) {
-            f.write_str("  ")?;
-            for c in comment.chars() {
-                if c.is_control() { c.escape_default().fmt(f)? } else { c.fmt(f)? }
-            }
+            write!(f, "  {}", crate::fault::without_controls(&comment))?;
         }
         writeln!(f)?;
     }

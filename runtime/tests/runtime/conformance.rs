@@ -1,0 +1,74 @@
+//! The compiled modules print what the engines, or IEEE 754, say that they should.
+
+use crate::support::{configs, instance, lazy, modules};
+use qvm_runtime::{Backend, Compilation, Config, FrameModel};
+use std::fs;
+
+fn output(file: &[u8], config: &Config) -> String {
+    let mut instance = instance(file, config);
+    instance.call(0, &[]).unwrap();
+    String::from_utf8(instance.into_state()).unwrap()
+}
+
+/// Each module's stem, and its expected output.
+fn expectations() -> Vec<(std::path::PathBuf, String)> {
+    let folder = modules().join("conformance");
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths =
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "expected"));
+    let paths = Vec::from_iter(paths.chain([folder.join("disputed/ieee_edges.ieee")]));
+    assert_eq!(paths.len(), 15);
+    paths.into_iter().map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+#[test]
+fn every_module_prints_its_expected_output() {
+    for (path, expected) in expectations() {
+        for version in ["v1.qvm", "v2.qvm"] {
+            let file = fs::read(path.with_extension(version)).unwrap();
+            for config in configs() {
+                assert!(
+                    output(&file, &config) == expected,
+                    "{} {version} {config:?}",
+                    path.display()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn options_that_change_no_result_change_no_output() {
+    for (path, expected) in expectations() {
+        let file = fs::read(path.with_extension("v2.qvm")).unwrap();
+        for &compilation in Compilation::ALL {
+            let config = lazy(Backend::Jit).compilation(compilation).fuel(true).interruptible(true);
+            let config = config.observable(compilation == Compilation::Lazy);
+            assert!(output(&file, &config) == expected, "{} {compilation}", path.display());
+        }
+    }
+}
+
+fn check_benchmarks(backend: Backend) {
+    let table = fs::read_to_string(modules().join("bench/expected.tsv")).unwrap();
+    let rows = Vec::from_iter(table.lines().skip(1).filter_map(|row| row.split_once('\t')));
+    assert_eq!(rows.len(), 10);
+    for (name, checksum) in rows {
+        let file = fs::read(modules().join(format!("bench/{name}.qvm"))).unwrap();
+        for &model in FrameModel::ALL {
+            let expected = format!("BENCH {name} checksum={checksum} ms=0\n");
+            assert_eq!(output(&file, &lazy(backend).frame_model(model)), expected, "{model}");
+        }
+    }
+}
+
+#[test]
+fn benchmarks_give_their_checksums_on_the_jit() {
+    check_benchmarks(Backend::Jit);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn benchmarks_give_their_checksums_on_the_interpreter() {
+    check_benchmarks(Backend::Interp);
+}

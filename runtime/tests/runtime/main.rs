@@ -1,0 +1,12 @@
+//! The runtime as an embedder sees it. Tests of meaning run on every backend and frame model.
+
+mod api;
+mod conformance;
+mod faults;
+mod field_faults;
+mod frames;
+mod golden;
+mod loading;
+mod stopping;
+mod storage;
+mod support;
