@@ -168,7 +168,7 @@ impl Code {
                 }
                 _ => Request::Indirect,
             },
-            Mark::Handover | Mark::Entry => Request::Code(marks.function, Tier::Frugal),
+            _ => Request::Code(marks.function, Tier::Frugal),
         });
         request.unwrap_or(Request::Code(FunctionIndex(0), Tier::Optimised))
     }
@@ -177,7 +177,7 @@ impl Code {
     pub(crate) fn add_frames(&self, return_address: usize, backtrace: &mut Backtrace) {
         let program = self.program();
         self.with_mark(return_address, |marks, mark| match mark {
-            Mark::Handover => {}
+            Mark::Handover | Mark::Switch => {}
             Mark::Entry => backtrace.push(program, program.function(marks.function).entry),
             Mark::Site(site) => {
                 let sites =

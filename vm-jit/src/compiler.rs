@@ -2,6 +2,8 @@
 
 use crate::emit::{self, Tier, Unit};
 use crate::ir::{Body, Site};
+#[cfg(target_arch = "x86_64")]
+use crate::relayout;
 use crate::runtime::{Links, Mark, native_frame_limit};
 use crate::{CompileError, Stage, build, optimise};
 use cranelift_codegen::control::ControlPlane;
@@ -9,7 +11,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
 use qvm_core::{FunctionIndex, Program};
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 /// Longer functions are compiled frugally: register allocation grows faster than they do.
 const MAX_OPTIMISED_INSTRUCTIONS: usize = 32_768;
@@ -41,6 +43,8 @@ pub(crate) struct Compiler {
     pub program: Arc<Program>,
     pub links: Links,
     isa: Result<OwnedTargetIsa, CompileError>,
+    #[cfg(target_arch = "x86_64")]
+    jcc_erratum: bool,
 }
 
 fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
@@ -60,7 +64,13 @@ fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
 
 impl Compiler {
     pub fn new(program: Arc<Program>, verify: bool) -> Self {
-        Self { links: Links::new(&program), isa: host_isa(verify), program }
+        Self {
+            links: Links::new(&program),
+            isa: host_isa(verify),
+            #[cfg(target_arch = "x86_64")]
+            jcc_erratum: relayout::has_jcc_erratum(),
+            program,
+        }
     }
 
     fn optimised(&self, index: FunctionIndex, tier: Tier) -> (Body, Tier) {
@@ -114,18 +124,37 @@ impl Compiler {
         // The native stack is sized on the promise that no frame is larger.
         let frame =
             buffer.frame_layout().map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
-        if frame > native_frame_limit(&self.program.config().limits) - FRAME_RECORD_BYTES {
+        if frame > native_frame_limit(tier, &self.program.config().limits) - FRAME_RECORD_BYTES {
             return match tier {
                 Tier::Optimised => self.compile(workspace, index, Tier::Frugal),
                 Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
             };
         }
         let marked = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
-        let calls = marked.map(|range| (range.end, Mark::decode(range.loc.bits()))).collect();
-        Ok(Compiled {
-            code: buffer.data().to_vec(),
-            marks: Marks { function: index, calls, sites: body.sites },
-        })
+        let marked = Vec::from_iter(
+            marked.map(|range| (range.start..range.end, Mark::decode(range.loc.bits()))),
+        );
+        let (code, calls) = self.lay_out(buffer.data(), &marked);
+        Ok(Compiled { code, marks: Marks { function: index, calls, sites: body.sites } })
+    }
+
+    /// The final code, and where in it each marked range ends.
+    fn lay_out(&self, code: &[u8], marked: &[(Range<u32>, Mark)]) -> (Vec<u8>, Vec<(u32, Mark)>) {
+        let ends = marked.iter().map(|(range, mark)| (range.end, *mark));
+        #[cfg(target_arch = "x86_64")]
+        {
+            let switches =
+                marked.iter().filter(|found| found.1 == Mark::Switch).map(|found| found.0.clone());
+            if let Some(layout) =
+                relayout::Layout::new(code, &Vec::from_iter(switches), self.jcc_erratum)
+            {
+                return (
+                    layout.encode(),
+                    ends.map(|(end, mark)| (layout.moved_end(end), mark)).collect(),
+                );
+            }
+        }
+        (code.to_vec(), ends.collect())
     }
 
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {

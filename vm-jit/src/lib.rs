@@ -12,6 +12,8 @@ mod compiler;
 mod emit;
 mod ir;
 mod optimise;
+#[cfg(target_arch = "x86_64")]
+mod relayout;
 #[allow(unsafe_code)]
 mod runtime;
 mod schedule;

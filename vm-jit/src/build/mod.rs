@@ -6,7 +6,8 @@ mod jumps;
 
 use crate::ir::{BlockId, Body, Exit, Failure, Op, Place, Site, SiteId, Test, Value, Variable};
 use inlining::Inliner;
-pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK};
+
+pub(crate) use inlining::MAX_INLINE_DEPTH;
 use qvm_core::{
     Bounds, Builtin, Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot,
     Program, rules,
@@ -19,6 +20,11 @@ type Passed = [Option<Value>; rules::VALUE_ARGUMENTS];
 /// How many arguments a function takes in registers.
 pub(crate) fn register_arguments(function: &Function) -> usize {
     usize::from(function.argument_words).min(rules::VALUE_ARGUMENTS)
+}
+
+/// The bytes from a function's stack pointer to the end of its parameters.
+pub(crate) fn own_stack(function: &Function) -> u32 {
+    function.frame + rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words)
 }
 
 pub(crate) fn build(program: &Program, index: FunctionIndex, inline: bool) -> Body {

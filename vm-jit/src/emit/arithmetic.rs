@@ -71,8 +71,10 @@ impl Emitter<'_> {
             return self.builder.ins().select(condition, yes, no);
         }
         let (yes, no) = match (self.body.constant(yes), self.body.constant(no)) {
-            (Some(1), Some(0)) if ty == I32 => {
+            (Some(yes @ 0..=1), Some(no @ 0..=1)) if ty == I32 && yes != no => {
                 let condition = self.test(test);
+                let condition =
+                    if yes == 1 { condition } else { self.builder.ins().bxor_imm_u(condition, 1) };
                 return self.builder.ins().uextend(I32, condition);
             }
             _ => (self.get(yes, ty), self.get(no, ty)),
@@ -102,9 +104,12 @@ impl Emitter<'_> {
     /// CVFI: NaN and values out of range give `i32::MIN`, as x86 does by itself.
     fn truncate(&mut self, a: Value) -> Value {
         if self.unit.isa.triple().architecture == Architecture::X86_64 {
-            let vector = self.builder.ins().scalar_to_vector(F32X4, a);
+            let vector = self.builder.ins().splat(F32X4, a);
             let converted = self.builder.ins().x86_cvtt2dq(I32X4, vector);
-            return self.builder.ins().extractlane(converted, 0);
+            // By way of a float lane, which takes one instruction fewer.
+            let lanes = self.builder.ins().bitcast(F32X4, MemFlagsData::new(), converted);
+            let lane = self.builder.ins().extractlane(lanes, 0);
+            return self.builder.ins().bitcast(I32, MemFlagsData::new(), lane);
         }
         let (saturated, indefinite) =
             (self.builder.ins().fcvt_to_sint_sat(I32, a), self.word(i32::MIN));
@@ -125,6 +130,9 @@ impl Emitter<'_> {
         }
         let float = matches!(opcode, Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::DivF);
         let ty = if float { F32 } else { I32 };
+        // A constant on the right can be a memory operand.
+        let swap = matches!(opcode, Opcode::AddF | Opcode::MulF) && self.body.constant(a).is_some();
+        let (a, b) = if swap { (b, a) } else { (a, b) };
         let (a, b) = (self.get(a, ty), self.get(b, ty));
         let ins = self.builder.ins();
         let result = match opcode {
@@ -151,7 +159,7 @@ impl Emitter<'_> {
             return result;
         }
         // A scalar select would be a branch.
-        let vector = self.builder.ins().scalar_to_vector(F32X4, result);
+        let vector = self.builder.ins().splat(F32X4, result);
         let is_number = self.builder.ins().fcmp(FloatCC::Equal, vector, vector);
         let mask = self.builder.ins().bitcast(F32X4, MemFlagsData::new(), is_number);
         let nan = self.vector_constant(F32X4, rules::CANONICAL_NAN.to_le_bytes());

@@ -1,11 +1,12 @@
 //! Function entry, calls, and the ways out to the runtime.
 
 use super::{Cold, Emitter, HOST, Tier};
+use crate::build::own_stack;
 use crate::ir::{self, Callee, Failure, SiteId};
 use crate::runtime::{Context, Cursor, Helper, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, SourceLoc, Type, Value};
+use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, SourceLoc, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
 use qvm_core::{Builtin, Signal, TrapNumber, rules};
 use smallvec::SmallVec;
@@ -24,7 +25,6 @@ impl Emitter<'_> {
         let (program, incoming) = (self.unit.program, self.cursor);
         let frame = program.function(self.unit.index).frame;
         self.cursor = self.builder.ins().iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
-        let top = self.builder.ins().ireduce(I32, self.cursor);
         let floor = i64::from(program.stack_floor().0 + self.body.inlined_stack);
 
         let (too_deep, too_low) = match self.unit.tier {
@@ -38,6 +38,8 @@ impl Emitter<'_> {
         };
         let deep = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, checked, least);
         self.leave_if(deep, too_deep);
+        self.check_pointers(too_deep);
+        let top = self.builder.ins().ireduce(I32, self.cursor);
         let low = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, top, floor);
         let entered = self.builder.create_block();
         self.builder.ins().brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
@@ -60,7 +62,36 @@ impl Emitter<'_> {
         self.builder.switch_to_block(entered);
         let top = self.builder.ins().ireduce(I32, self.cursor);
         self.stack_pointer = self.builder.ins().uextend(I64, top);
+        for (pointer, parameter) in self.body.pointers.iter().zip(&mut self.parameters) {
+            if pointer.extent > 0 {
+                *parameter = self.builder.ins().uextend(I64, *parameter);
+            }
+        }
         self.load_fuel();
+    }
+
+    /// Leaves for `otherwise` unless each pointer is as the optimiser supposed.
+    fn check_pointers(&mut self, otherwise: Block) {
+        let function = self.unit.program.function(self.unit.index);
+        for (pointer, address) in self.body.pointers.into_iter().zip(self.parameters.clone()) {
+            let (extent, above) = (i64::from(pointer.extent), IntCC::UnsignedGreaterThan);
+            if extent > 0 {
+                let last = i64::from(self.unit.program.memory_size()) - extent;
+                let outside = self.builder.ins().icmp_imm_u(above, address, last);
+                self.leave_if(outside, otherwise);
+            }
+            if pointer.outside_frame {
+                // The addresses from which the bytes would reach the frame are one range.
+                let below = i64::from(self.body.inlined_stack) + extent - 1;
+                let top = self.builder.ins().ireduce(I32, self.cursor);
+                let distance = self.builder.ins().isub(address, top);
+                let distance = self.add_constant(distance, below as i32);
+                let width = below + i64::from(own_stack(function));
+                let overlaps =
+                    self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, distance, width);
+                self.leave_if(overlaps, otherwise);
+            }
+        }
     }
 
     /// Calls native code. The mark is what a backtrace finds at the return address.

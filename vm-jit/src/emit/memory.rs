@@ -1,7 +1,7 @@
 //! Guest memory accesses: masked, unless the optimiser proved them in range.
 
 use super::Emitter;
-use crate::ir::{self, Place};
+use crate::ir::{self, Anchor, Place};
 use cranelift_codegen::ir::types::{I8X16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
@@ -15,6 +15,15 @@ const GUEST: MemFlagsData = MemFlagsData::new().with_notrap();
 const VECTOR_BYTES: u32 = 16;
 
 impl Emitter<'_> {
+    /// A place's anchor, zero-extended.
+    fn anchor(&self, place: Place) -> Option<Value> {
+        match place.anchor {
+            Anchor::Zero => None,
+            Anchor::Frame => Some(self.stack_pointer),
+            Anchor::Parameter(word) => Some(self.parameters[usize::from(word)]),
+        }
+    }
+
     /// A host address, and an offset for the access to add.
     fn address(&mut self, place: Place) -> (Value, i32) {
         if place.proved.is_none() {
@@ -22,8 +31,8 @@ impl Emitter<'_> {
             return (self.builder.ins().iadd(self.base, masked), 0);
         }
         let mut address = self.base;
-        if place.in_frame {
-            address = self.builder.ins().iadd(address, self.stack_pointer);
+        if let Some(anchor) = self.anchor(place) {
+            address = self.builder.ins().iadd(address, anchor);
         }
         if let Some(index) = place.index {
             let index = self.int(index);
@@ -38,7 +47,7 @@ impl Emitter<'_> {
         if let Some(&(_, masked)) = self.masked.iter().find(|made| made.0 == key) {
             return masked;
         }
-        let top = place.in_frame.then(|| self.builder.ins().ireduce(I32, self.stack_pointer));
+        let top = self.anchor(place).map(|anchor| self.builder.ins().ireduce(I32, anchor));
         let index = place.index.map(|index| self.int(index));
         let sum = match top.into_iter().chain(index).reduce(|a, b| self.builder.ins().iadd(a, b)) {
             Some(sum) => self.add_constant(sum, place.offset),

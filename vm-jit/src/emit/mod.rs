@@ -11,12 +11,12 @@ mod types;
 
 use crate::build::register_arguments;
 use crate::ir::{self, BlockId, Body, Edge, Exit, Failure, Graph, Op, SiteId};
-use crate::runtime::{Context, Links, Raise};
+use crate::runtime::{Context, Links, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{
-    Block, BlockArg, Function, InstBuilder, JumpTableData, MemFlagsData, SigRef, StackSlot,
-    StackSlotData, StackSlotKind, TrapCode, Type, Value, immediates::Ieee32,
+    Block, BlockArg, Function, InstBuilder, JumpTableData, MemFlagsData, SigRef, SourceLoc,
+    StackSlot, StackSlotData, StackSlotKind, TrapCode, Type, Value, immediates::Ieee32,
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
@@ -28,7 +28,8 @@ pub(crate) use types::Types;
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tier {
-    /// Fully optimised. Near the limit of stack or depth, it hands over to the frugal code.
+    /// Fully optimised. Near the limit of stack or depth, or if a pointer argument is not as it
+    /// supposed, it hands over to the frugal code at entry.
     Optimised,
     /// With nothing inlined, exact checks at entry, and variables on the native stack.
     Frugal,
@@ -63,6 +64,7 @@ struct Emitter<'a> {
     cursor: Value,
     /// The guest's stack pointer, zero-extended.
     stack_pointer: Value,
+    /// The register arguments. Those that are checked pointers are zero-extended.
     parameters: SmallVec<[Value; 4]>,
     fuel: Option<Variable>,
     variables: Option<StackSlot>,
@@ -215,7 +217,15 @@ impl Emitter<'_> {
     fn op(&mut self, value: ir::Value) -> Option<Value> {
         match self.body[value] {
             Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {}
-            Op::Parameter(word) => return Some(self.parameters[usize::from(word)]),
+            Op::Parameter(word) => {
+                let parameter = self.parameters[usize::from(word)];
+                let wide = self.type_of(parameter) == I64;
+                return Some(if wide {
+                    self.builder.ins().ireduce(I32, parameter)
+                } else {
+                    parameter
+                });
+            }
             Op::Get(variable) => {
                 return Some(self.builder.ins().stack_load(
                     I64,
@@ -265,8 +275,8 @@ impl Emitter<'_> {
                 let condition = self.test(test);
                 self.builder.ins().brif(condition, yes, &yes_arguments, no, &no_arguments);
             }
-            Exit::Switch { table, target, entry, site } => {
-                self.switch(table, target, entry, site, &block.edges)
+            Exit::Switch { table, target, entry, proved, site } => {
+                self.switch(table, target, (entry, proved), site, &block.edges)
             }
             Exit::Dispatch(target) => {
                 let mut switch = Switch::new();
@@ -298,7 +308,7 @@ impl Emitter<'_> {
         &mut self,
         table: u32,
         target: ir::Value,
-        guess: ir::Value,
+        (guess, proved): (ir::Value, bool),
         site: SiteId,
         edges: &[Edge],
     ) {
@@ -314,8 +324,10 @@ impl Emitter<'_> {
         let count = table.entries.len() as i64;
 
         let (start, outside) = (self.cold_block(), IntCC::UnsignedGreaterThanOrEqual);
-        let wild = self.builder.ins().icmp_imm_u(outside, guess, count);
-        self.leave_if(wild, start);
+        if !proved {
+            let wild = self.builder.ins().icmp_imm_u(outside, guess, count);
+            self.leave_if(wild, start);
+        }
         let right = holds_target(self, guess);
         self.builder.ins().brif(right, found, &[guess.into()], start, &[]);
 
@@ -341,7 +353,9 @@ impl Emitter<'_> {
         let cases = Vec::from_iter(table.entries.iter().map(&mut case));
         let default = self.builder.func.dfg.block_call(bad, &[]);
         let jump_table = self.builder.create_jump_table(JumpTableData::new(default, &cases));
+        self.builder.set_srcloc(SourceLoc::new(Mark::Switch.encode()));
         self.builder.ins().br_table(entry, jump_table);
+        self.builder.set_srcloc(SourceLoc::default());
     }
 
     /// `words[index]`, for a host array of words.

@@ -1,6 +1,6 @@
 //! The IR as text, for listings and golden files.
 
-use super::{BlockId, Body, Callee, Exit, Failure, Graph, Op, Place, SiteId, Test, Value};
+use super::{Anchor, BlockId, Body, Callee, Exit, Failure, Graph, Op, Place, SiteId, Test, Value};
 use std::fmt::{self, Display, Formatter};
 
 /// Numbers values and blocks in order, so that a small change makes a small diff.
@@ -24,6 +24,10 @@ impl Display for Body {
             numbers[value.index()] = number;
         }
         let printer = Printer { body: self, graph, numbers };
+        for (word, pointer) in self.pointers.iter().enumerate().filter(|found| found.1.extent > 0) {
+            let outside = if pointer.outside_frame { " outside the frame" } else { "" };
+            writeln!(f, "expect p{word} to point to {} bytes{outside}", pointer.extent)?;
+        }
         for &block in &printer.graph.order {
             writeln!(f, "{}:", printer.target(block, &self[block].phis))?;
             for &value in &self[block].ops {
@@ -61,7 +65,12 @@ impl Printer<'_> {
     }
 
     fn place(&self, place: Place) -> String {
-        let terms = place.in_frame.then(|| "sp".to_owned()).into_iter();
+        let anchor = match place.anchor {
+            Anchor::Zero => None,
+            Anchor::Frame => Some("sp".to_owned()),
+            Anchor::Parameter(word) => Some(format!("p{word}")),
+        };
+        let terms = anchor.into_iter();
         let terms = terms.chain(place.index.map(|index| self.value(index)));
         let sum =
             Vec::from_iter(terms.chain([place.offset.to_string()])).join("+").replace("+-", "-");

@@ -59,10 +59,30 @@ impl Test {
     }
 }
 
-/// A guest address: the stack pointer if `in_frame`, plus `index`, plus `offset`.
+/// What an address counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Anchor {
+    Zero,
+    /// The stack pointer.
+    Frame,
+    /// A register argument that entry has checked as a [`Pointer`].
+    Parameter(u8),
+}
+
+/// What optimised code takes for granted about a register argument. Entry checks it, and hands
+/// over to the frugal code if it is not so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pointer {
+    /// This many bytes at that address lie within memory. 0 if it is not used as a pointer.
+    pub extent: u32,
+    /// Those bytes are outside the function's frame, parameters and inlined frames.
+    pub outside_frame: bool,
+}
+
+/// A guest address: `anchor`, plus `index`, plus `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Place {
-    pub in_frame: bool,
+    pub anchor: Anchor,
     pub index: Option<Value>,
     pub offset: i32,
     pub bytes: u32,
@@ -74,7 +94,7 @@ pub(crate) struct Place {
 impl Place {
     /// The address in a value, of which nothing is known.
     pub fn at(address: Value, bytes: u32) -> Self {
-        Self { in_frame: false, index: Some(address), offset: 0, bytes, proved: None }
+        Self { anchor: Anchor::Zero, index: Some(address), offset: 0, bytes, proved: None }
     }
 }
 
@@ -155,6 +175,18 @@ impl Op {
         )
     }
 
+    /// Whether it calls out, other than to fail.
+    pub fn is_call(&self) -> bool {
+        use Builtin::{Ceil, Floor, Sqrt};
+        match self {
+            Self::Maths(builtin, ..) => !matches!(builtin, Sqrt | Floor | Ceil),
+            _ => matches!(
+                self,
+                Self::Call(..) | Self::Trap(..) | Self::Bulk(..) | Self::Observed(..)
+            ),
+        }
+    }
+
     #[inline]
     pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
         let mut visit = |value: &mut Value| *value = map(*value);
@@ -208,11 +240,13 @@ pub(crate) enum Exit {
     /// To the first edge if the test holds, else to the second.
     Branch(Test),
     /// To the edge for `target`: there is one for each of the table's allowed targets, in order,
-    /// and none has arguments. `entry` is a guess at which of the table's entries holds `target`.
+    /// and none has arguments. `entry` is a guess at which of the table's entries holds `target`,
+    /// which may be `proved` to be within the table.
     Switch {
         table: u32,
         target: Value,
         entry: Value,
+        proved: bool,
         site: SiteId,
     },
     /// To the edge whose block has this value as its [`Block::label`]. No edge has arguments.
@@ -286,6 +320,7 @@ pub(crate) struct Body {
     pub variables: u32,
     /// The most stack that its inlined calls use at once.
     pub inlined_stack: u32,
+    pub pointers: [Pointer; rules::VALUE_ARGUMENTS],
 }
 
 impl Body {

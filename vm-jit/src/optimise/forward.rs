@@ -3,10 +3,10 @@
 use super::interval::{Interval, negated, swapped};
 use super::knowledge::{Fact, Knowledge};
 use super::loops::Loops;
-use crate::ir::{Block, BlockId, Body, Callee, Exit, Graph, Op, Test, Value};
-use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, Program};
+use crate::ir::{Block, BlockId, Body, Callee, Exit, Graph, Op, Pointer, Test, Value};
+use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, Program, rules};
 use rustc_hash::FxHashMap;
-use std::mem;
+use std::{cell::Cell, mem};
 
 /// How far up the dominator tree to look for a value to reuse.
 const REUSE_DISTANCE: usize = 24;
@@ -28,6 +28,8 @@ pub(super) struct Pass<'a> {
     graph: &'a Graph,
     /// Whether anything is carried from one block to the next.
     pub global: bool,
+    /// Whether the result will be thrown away, so that the pass may be too hopeful.
+    pub scouting: bool,
     pub out: Body,
     pub block: BlockId,
     pub known: Knowledge,
@@ -39,6 +41,7 @@ pub(super) struct Pass<'a> {
     pub expressions: FxHashMap<Expression, (Value, BlockId)>,
     /// The stores of this block that nothing can have seen yet.
     pub unseen_stores: Vec<Value>,
+    pub pointers: [Cell<Pointer>; rules::VALUE_ARGUMENTS],
     dominators: Vec<BlockId>,
 }
 
@@ -55,12 +58,14 @@ pub(super) fn run(
         function,
         graph,
         global: loops.is_some(),
+        scouting: false,
         out: Body {
             ops: Vec::with_capacity(body.ops.len() / 2),
             blocks: vec![Block::default(); body.blocks.len()],
             sites: body.sites.clone(),
             variables: if loops.is_some() { 0 } else { body.variables },
             inlined_stack: body.inlined_stack,
+            pointers: Default::default(),
         },
         block: Body::ENTRY,
         known: Knowledge::default(),
@@ -68,6 +73,7 @@ pub(super) fn run(
         floating: FxHashMap::default(),
         expressions: FxHashMap::default(),
         unseen_stores: Vec::new(),
+        pointers: Default::default(),
         dominators: vec![Body::ENTRY; body.blocks.len()],
     };
     if pass.global {
@@ -114,7 +120,7 @@ pub(super) fn run(
             }
         }
     }
-    pass.out
+    Body { pointers: pass.pointers.map(Cell::into_inner), ..pass.out }
 }
 
 impl Pass<'_> {
@@ -234,6 +240,11 @@ impl Pass<'_> {
     fn end(&mut self, exit: Exit, original: &Block, prune: bool) {
         let exit = match exit {
             Exit::Branch(test) => Exit::Branch(self.simplify_test(test)),
+            Exit::Switch { table, target, entry, site, .. } => {
+                let last = self.program.jump_tables()[table as usize].entries.len() as i32 - 1;
+                let proved = Interval { low: 0, high: last }.contains(self.interval(entry));
+                Exit::Switch { table, target, entry, proved, site }
+            }
             exit => exit,
         };
         let decided = match exit {

@@ -25,7 +25,7 @@ pub(super) struct Knowledge {
 
 /// Whether two places are the same bytes, however much is proved of either.
 pub(super) fn same_place(a: Place, b: Place) -> bool {
-    (a.offset, a.index, a.in_frame, a.bytes) == (b.offset, b.index, b.in_frame, b.bytes)
+    (a.offset, a.index, a.anchor, a.bytes) == (b.offset, b.index, b.anchor, b.bytes)
 }
 
 impl Knowledge {

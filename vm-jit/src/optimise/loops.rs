@@ -13,14 +13,12 @@ use rustc_hash::FxHashMap;
 
 /// After this many passes no bound is assumed, so the next one is the last.
 const MAX_HOPEFUL_PASSES: u32 = 3;
-/// The most words of memory that one loop carries in registers.
-const MAX_CARRIED: usize = 12;
 
 /// What a phi stands for.
 #[derive(Clone, Copy, PartialEq)]
 enum Carrier {
     Variable(Variable),
-    /// A word at a fixed address or frame offset, which is safe to load anywhere.
+    /// A word at a fixed offset from an anchor, which is safe to load anywhere.
     Word(Place),
 }
 
@@ -33,6 +31,7 @@ struct Carried {
 }
 
 /// A word that every back edge so far knows.
+#[derive(Clone)]
 struct Offer {
     place: Place,
     /// Whether some back edge has another value than the header had.
@@ -48,13 +47,17 @@ struct Loop {
     offers: Option<Vec<Offer>>,
     /// The hull of what the back edges gave each carrier in the first pass.
     returning: Vec<(Carrier, Interval)>,
-    /// Carriers whose bounds proved wrong.
+    /// Words that were supposed to stay as they are.
+    fixed: Vec<Fact>,
+    /// Carriers whose bounds, or whose staying as they are, proved wrong.
     unbounded: Vec<Carrier>,
 }
 
 pub(super) struct Loops {
     by_header: FxHashMap<BlockId, Loop>,
     passes: u32,
+    /// Whether any loop has proved reachable.
+    entered: bool,
     refuted: bool,
 }
 
@@ -77,7 +80,7 @@ impl Loops {
         let headers = graph.order.iter().copied().filter(|&block| graph.is_loop_header(block));
         let by_header = headers
             .map(|header| (header, Loop { assigned: assigned_in(header), ..Loop::default() }));
-        Self { by_header: by_header.collect(), passes: 0, refuted: false }
+        Self { by_header: by_header.collect(), passes: 0, entered: false, refuted: false }
     }
 
     pub fn any_tangled(&self) -> bool {
@@ -88,14 +91,17 @@ impl Loops {
     pub fn settle(&mut self) -> bool {
         self.passes += 1;
         let refuted = std::mem::take(&mut self.refuted);
-        self.by_header.is_empty() || (self.passes > 1 && !refuted)
+        !self.entered || (self.passes > 1 && !refuted)
     }
 
     /// Starts a loop's header, given the edges from before the loop.
     pub fn enter(&mut self, pass: &mut Pass<'_>, arrivals: Vec<Arrival>) {
         let this = self.by_header.get_mut(&pass.block).expect("every header has a loop");
+        self.entered = true;
+        pass.scouting = self.passes == 0;
         let hopeful = (1..MAX_HOPEFUL_PASSES).contains(&self.passes) && this.assigned.is_some();
         this.carried.clear();
+        this.fixed.clear();
         let first = &arrivals[0].known;
         let mut known =
             Knowledge { variables: vec![None; first.variables.len()], ..Knowledge::default() };
@@ -125,20 +131,28 @@ impl Loops {
         pass.set_dominator(&arrivals);
         known.bounds = pass.common_bounds(&arrivals);
         if self.passes == 0 {
-            // The first pass only scouts, so it may wrongly suppose that memory stays as it is.
-            known.facts.extend(first.facts.iter().filter(|fact| is_word(fact.place)));
-            this.at_header.clone_from(&known.facts);
-        } else {
-            let mut offers = Vec::from_iter(
-                this.offers.iter().flatten().map(|offer| (offer.place, offer.changes)),
-            );
-            offers.sort_by_key(|offer| !offer.1);
-            for (place, _) in offers.into_iter().take(MAX_CARRIED) {
-                let values =
-                    Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
-                let value = this.carry(pass, &arrivals, Carrier::Word(place), &values, hopeful);
-                known.facts.push(Fact { place, value });
+            // The first pass only scouts, so it may wrongly suppose that every word is carried.
+            for fact in first.facts.iter().filter(|fact| is_word(fact.place)) {
+                known.facts.push(Fact { value: pass.make(Op::Phi, Interval::ANY), ..*fact });
             }
+            this.at_header.clone_from(&known.facts);
+        }
+        for Offer { place, changes } in
+            this.offers.clone().into_iter().flatten().filter(|_| self.passes > 0)
+        {
+            let carrier = Carrier::Word(place);
+            if !changes && (!hopeful || this.unbounded.contains(&carrier)) {
+                continue;
+            }
+            let values =
+                Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
+            let value = if !changes && values.iter().all(|&value| value == values[0]) {
+                this.fixed.push(Fact { place, value: values[0] });
+                values[0]
+            } else {
+                this.carry(pass, &arrivals, carrier, &values, hopeful)
+            };
+            known.facts.push(Fact { place, value });
         }
         pass.known = known;
     }
@@ -165,6 +179,12 @@ impl Loops {
                 carried.carrier,
                 if value == carried.phi { carried.entering } else { interval },
             ));
+        }
+        for fact in
+            this.fixed.iter().filter(|fact| arrival.known.recall(fact.place) != Some(fact.value))
+        {
+            this.unbounded.push(Carrier::Word(fact.place));
+            self.refuted = true;
         }
         if self.passes > 0 {
             return;
@@ -230,6 +250,7 @@ fn is_word(place: Place) -> bool {
 
 /// A word's value along an edge, loaded at the end of the edge's source if it is not known.
 fn word_on(pass: &mut Pass<'_>, arrival: &Arrival, place: Place) -> Value {
+    pass.rely_on(place);
     arrival.known.recall(place).unwrap_or_else(|| {
         let value = pass.make(Op::Load(place), Interval::ANY);
         pass.out[arrival.from].ops.push(value);

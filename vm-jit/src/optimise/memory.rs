@@ -6,67 +6,104 @@
 use super::forward::Pass;
 use super::interval::Interval;
 use super::knowledge::same_place;
-use crate::build::low_bytes;
-use crate::ir::{Op, Place, Value};
+use crate::build::{low_bytes, own_stack};
+use crate::ir::{Anchor, Op, Place, Pointer, Value};
 use qvm_core::{Opcode, rules};
 use std::ops::Range;
 
 /// The most stores that are watched for being overwritten.
 const MAX_UNSEEN_STORES: usize = 32;
 
+/// Beyond this, a constant added to a parameter is likelier an array's address than a field's offset.
+const MAX_POINTER_EXTENT: i64 = 8192;
+
+/// The offsets from its anchor that a proved place can touch.
+fn span(place: Place) -> Option<Range<i64>> {
+    let start = i64::from(place.offset);
+    Some(start..start + i64::from(place.proved?) + i64::from(place.bytes))
+}
+
 impl Pass<'_> {
     /// Takes apart the address in a place as built, and proves it in range if it can.
     pub fn locate(&self, built: Place) -> Place {
         let Some(address) = built.index else { return built };
         let (base, outer) = self.split(Opcode::Add, address).unwrap_or((address, 0));
-        let (in_frame, index, inner) = match self.out[base] {
-            Op::Const(address) => (false, None, address),
-            Op::Frame(offset) => (true, None, offset),
-            Op::Binary(Opcode::Add, frame, index) if let Op::Frame(offset) = self.out[frame] => {
-                (true, Some(index), offset)
-            }
-            _ => (false, Some(base), 0),
+        let anchored = |anchor: Value, index: Option<Value>| match self.out[anchor] {
+            Op::Frame(offset) => Some((Anchor::Frame, index, offset)),
+            Op::Parameter(word) if self.global => Some((Anchor::Parameter(word), index, 0)),
+            _ => None,
         };
-        let mut place = Place { in_frame, index, offset: outer.wrapping_add(inner), ..built };
-        let interval = index.map_or(Interval::only(0), |index| self.interval(index));
-        let (start, reach) = (i64::from(place.offset), self.reach(in_frame));
-        let end = start + i64::from(interval.high) + i64::from(place.bytes);
-        if interval.is_natural()
-            && start + i64::from(interval.low) >= reach.start
-            && end <= reach.end
-        {
-            place.proved = Some(interval.high as u32);
+        let unanchored = (Anchor::Zero, Some(base), 0);
+        let place = |(anchor, index, inner): (_, _, i32)| {
+            self.prove(Place { anchor, index, offset: outer.wrapping_add(inner), ..built })
+        };
+        let found = place(match self.out[base] {
+            Op::Const(address) => (Anchor::Zero, None, address),
+            Op::Binary(Opcode::Add, a, b) => {
+                anchored(a, Some(b)).or(anchored(b, Some(a))).unwrap_or(unanchored)
+            }
+            _ => anchored(base, None).unwrap_or(unanchored),
+        });
+        if matches!(found.anchor, Anchor::Parameter(_)) && found.proved.is_none() {
+            return place(unanchored);
         }
-        place
+        self.rely_on(found);
+        found
     }
 
-    /// The offsets from address 0, or from the stack pointer, that surely lie within memory.
-    fn reach(&self, in_frame: bool) -> Range<i64> {
-        if in_frame {
+    /// Has entry check whatever the proof of a place rests on.
+    pub fn rely_on(&self, place: Place) {
+        if let (Anchor::Parameter(word), Some(span)) = (place.anchor, span(place)) {
+            let widen = |pointer: Pointer| Pointer {
+                extent: pointer.extent.max(span.end as u32),
+                ..pointer
+            };
+            self.pointers[usize::from(word)].update(widen);
+        }
+    }
+
+    fn prove(&self, place: Place) -> Place {
+        // The offsets from the anchor that surely lie within memory.
+        let reach = match place.anchor {
+            Anchor::Zero => 0..self.program.memory_size().into(),
             // Entry checks the first. The second holds because `vmMain`'s arguments lie above.
-            -i64::from(self.out.inlined_stack)..i64::from(self.function.frame + rules::ENTRY_BYTES)
-        } else {
-            0..self.program.memory_size().into()
+            Anchor::Frame => {
+                -i64::from(self.out.inlined_stack)
+                    ..i64::from(self.function.frame + rules::ENTRY_BYTES)
+            }
+            Anchor::Parameter(_) => 0..MAX_POINTER_EXTENT,
+        };
+        let interval = place.index.map_or(Interval::only(0), |index| self.interval(index));
+        let start = i64::from(place.offset);
+        let end = start + i64::from(interval.high) + i64::from(place.bytes);
+        let inside = start + i64::from(interval.low) >= reach.start && end <= reach.end;
+        Place {
+            proved: (interval.is_natural() && inside && place.bytes > 0)
+                .then_some(interval.high as u32),
+            ..place
         }
     }
 
     fn may_overlap(&self, a: Place, b: Place) -> bool {
-        if (a.in_frame, a.index) == (b.in_frame, b.index) {
+        if (a.anchor, a.index) == (b.anchor, b.index) {
             // Masking keeps the distance between them, modulo the size of memory.
             let size = self.program.memory_size();
             let distance = a.offset.wrapping_sub(b.offset) as u32 & (size - 1);
             return distance < b.bytes || distance > size - a.bytes;
         }
-        let span = |place: Place| {
-            let start = i64::from(place.offset);
-            Some(start..start + i64::from(place.proved?) + i64::from(place.bytes))
-        };
         let (Some(first), Some(second)) = (span(a), span(b)) else { return true };
-        let floor = i64::from(self.program.stack_floor().0);
-        match (a.in_frame, b.in_frame) {
-            (true, false) => second.end > floor,
-            (false, true) => first.end > floor,
-            _ => first.start < second.end && second.start < first.end,
+        match (a.anchor, b.anchor) {
+            _ if a.anchor == b.anchor => first.start < second.end && second.start < first.end,
+            (Anchor::Frame, Anchor::Zero) => second.end > self.program.stack_floor().0.into(),
+            (Anchor::Frame, Anchor::Parameter(word))
+                if first.end <= own_stack(self.function).into() =>
+            {
+                self.pointers[usize::from(word)]
+                    .update(|pointer| Pointer { outside_frame: true, ..pointer });
+                false
+            }
+            (_, Anchor::Frame) => self.may_overlap(b, a),
+            _ => true,
         }
     }
 
@@ -86,6 +123,10 @@ impl Pass<'_> {
     }
 
     pub fn note_write(&mut self, place: Place) {
+        // Once the loop's counter has bounds, an element of a local array is likely to be proved.
+        if self.scouting && place.anchor == Anchor::Frame && place.proved.is_none() {
+            return;
+        }
         let mut facts = std::mem::take(&mut self.known.facts);
         facts.retain(|fact| !self.may_overlap(fact.place, place));
         self.known.facts = facts;

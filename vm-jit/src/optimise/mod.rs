@@ -3,6 +3,7 @@
 mod arithmetic;
 mod bulk;
 mod cleanup;
+mod duplicate;
 mod flow;
 mod forward;
 mod interval;
@@ -20,8 +21,10 @@ const MAX_STATE: usize = 1 << 21;
 /// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
 pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -> Option<Body> {
     flow::tidy(&mut body);
-    if flow::duplicate_tests(&mut body) {
-        flow::tidy(&mut body);
+    for reshape in [duplicate::thread_tests, duplicate::unroll] {
+        if reshape(&mut body) {
+            flow::tidy(&mut body);
+        }
     }
     let graph = Graph::of(&body);
     if graph.order.len() * body.variables as usize > MAX_STATE {

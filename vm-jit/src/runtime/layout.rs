@@ -2,6 +2,7 @@
 
 use super::machine::Entry;
 use crate::build::MAX_INLINE_DEPTH;
+use crate::emit::Tier;
 use crate::ir::SiteId;
 use qvm_core::{FunctionIndex, GuestMemory, Limits, Program};
 use std::mem::offset_of;
@@ -63,12 +64,14 @@ impl Cursor {
 }
 
 /// What a return address in generated code stands for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
     /// The function's ENTER.
     Entry,
     /// The optimised code's call of its frugal twin, which is no guest frame.
     Handover,
+    /// A jump through a table, which is no call, but which the final layout must find.
+    Switch,
     Site(SiteId),
 }
 
@@ -77,7 +80,8 @@ impl Mark {
         match self {
             Self::Entry => 0,
             Self::Handover => 1,
-            Self::Site(site) => site.0 + 2,
+            Self::Switch => 2,
+            Self::Site(site) => site.0 + 3,
         }
     }
 
@@ -85,7 +89,8 @@ impl Mark {
         match bits {
             0 => Self::Entry,
             1 => Self::Handover,
-            _ => Self::Site(SiteId(bits - 2)),
+            2 => Self::Switch,
+            _ => Self::Site(SiteId(bits - 3)),
         }
     }
 }
@@ -115,6 +120,9 @@ impl Links {
 
 /// The most native stack that one call of generated code may use. Frugal code needs a word for
 /// each private slot and operand, and a spill slot for each operand.
-pub(crate) fn native_frame_limit(limits: &Limits) -> usize {
-    2048 + 32 * limits.operand_depth as usize
+pub(crate) fn native_frame_limit(tier: Tier, limits: &Limits) -> usize {
+    match tier {
+        Tier::Optimised => 2048,
+        Tier::Frugal => 1536 + 24 * limits.operand_depth as usize,
+    }
 }

@@ -3,7 +3,7 @@
 use super::sys::{self, FrameRecord};
 use super::{Context, Cursor, Helper, native_frame_limit};
 use crate::Code;
-use crate::build::{MAX_INLINE_DEPTH, MAX_INLINE_STACK};
+use crate::emit::Tier;
 use corosensei::stack::{DefaultStack, Stack};
 use qvm_core::{
     Arguments, Backtrace, CallError, FaultKind, FunctionIndex, GuestMemory, Host, Machine, Memory,
@@ -42,11 +42,12 @@ pub struct Jit {
     stack: DefaultStack,
 }
 
-/// The native stack that generated code needs for `calls` guest calls. Near a limit, a call passes
-/// through both tiers, and so takes two frames.
+/// The native stack that generated code needs for `calls` guest calls, each of which may pass
+/// through both tiers. The spare frames are for the call that faults.
 fn guest_stack(program: &Program, calls: u32) -> usize {
-    let doubled = MAX_INLINE_DEPTH + MAX_INLINE_STACK / rules::FIRST_ARGUMENT;
-    (calls + doubled + 4) as usize * native_frame_limit(&program.config().limits)
+    let frames = [Tier::Optimised, Tier::Frugal]
+        .map(|tier| native_frame_limit(tier, &program.config().limits));
+    (calls + 2) as usize * frames.iter().sum::<usize>()
 }
 
 impl Jit {

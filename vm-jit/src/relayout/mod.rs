@@ -1,0 +1,153 @@
+//! Lays out Cranelift's x86-64 code again, as an assembler would.
+//!
+//! Cranelift gives every branch a 32-bit displacement and aligns nothing. Here branches get their
+//! short form, loops are aligned, and on Skylake and its successors no branch touches a 32-byte
+//! boundary: since the fix for Intel's JCC erratum, such code misses the decoded-instruction cache.
+
+mod parse;
+
+use parse::{Kind, Piece};
+use std::arch::x86_64::__cpuid;
+use std::ops::Range;
+
+const CHUNK: u32 = 32;
+const LOOP_ALIGNMENT: u32 = 16;
+const MAX_LOOP_PADDING: u32 = 10;
+/// Vector constants need this.
+const DATA_ALIGNMENT: u32 = 16;
+/// After this many rounds of lengthening branches, all are made long.
+const MAX_ROUNDS: usize = 8;
+
+/// Intel's recommended no-ops, by length.
+const NOPS: [&[u8]; 9] = [
+    b"\x90",
+    b"\x66\x90",
+    b"\x0f\x1f\x00",
+    b"\x0f\x1f\x40\x00",
+    b"\x0f\x1f\x44\x00\x00",
+    b"\x66\x0f\x1f\x44\x00\x00",
+    b"\x0f\x1f\x80\x00\x00\x00\x00",
+    b"\x0f\x1f\x84\x00\x00\x00\x00\x00",
+    b"\x66\x0f\x1f\x84\x00\x00\x00\x00\x00",
+];
+
+/// Whether this CPU is one of those with the JCC erratum.
+pub(crate) fn has_jcc_erratum() -> bool {
+    let (vendor, signature) = (__cpuid(0).ebx.to_le_bytes(), __cpuid(1).eax);
+    let (family, model) = (signature >> 8 & 0xf, signature >> 12 & 0xf0 | signature >> 4 & 0xf);
+    &vendor == b"Genu"
+        && family == 6
+        && matches!(model, 0x4e | 0x55 | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6)
+}
+
+pub(crate) struct Layout<'a> {
+    code: &'a [u8],
+    pieces: Vec<Piece>,
+}
+
+impl<'a> Layout<'a> {
+    /// `switches` are the ranges that end in a jump table. `None` if the code holds anything
+    /// unexpected: then it must stay as it is.
+    pub fn new(code: &'a [u8], switches: &[Range<u32>], avoid_boundaries: bool) -> Option<Self> {
+        let mut layout = Self { code, pieces: parse::parse(code, switches)? };
+        for round in 1.. {
+            layout.place(avoid_boundaries);
+            if !layout.lengthen_branches(round == MAX_ROUNDS) {
+                break;
+            }
+        }
+        Some(layout)
+    }
+
+    fn place(&mut self, avoid_boundaries: bool) {
+        let mut at: u32 = 0;
+        for index in 0..self.pieces.len() {
+            let piece = self.pieces[index];
+            if piece.is_loop_head && at.wrapping_neg() % LOOP_ALIGNMENT <= MAX_LOOP_PADDING {
+                at = at.next_multiple_of(LOOP_ALIGNMENT);
+            }
+            // A comparison and its branch are decoded as one.
+            let next = self
+                .pieces
+                .get(index + 1)
+                .filter(|next| matches!(next.kind, Kind::Branch(Some(_))));
+            let guarded = match (piece.kind, next) {
+                (Kind::Fusible, Some(branch)) => piece.length() + branch.length(),
+                (Kind::Branch(_) | Kind::Transfer, _) => piece.length(),
+                _ => 0,
+            };
+            if avoid_boundaries && at % CHUNK + guarded >= CHUNK {
+                at = at.next_multiple_of(CHUNK);
+            }
+            if piece.kind == Kind::Data {
+                at += piece.start.wrapping_sub(at) % DATA_ALIGNMENT;
+            }
+            self.pieces[index].placed = at;
+            at += piece.length();
+        }
+    }
+
+    /// From the end of a piece to what it refers to.
+    fn displacement(&self, piece: Piece) -> Option<i32> {
+        let (target, within) = piece.target?;
+        Some(
+            (self.pieces[target as usize].placed + within)
+                .wrapping_sub(piece.placed + piece.length()) as i32,
+        )
+    }
+
+    /// Returns whether any had to be.
+    fn lengthen_branches(&mut self, all: bool) -> bool {
+        let mut changed = false;
+        for index in 0..self.pieces.len() {
+            let piece = self.pieces[index];
+            if piece.is_short
+                && (all || self.displacement(piece).is_some_and(|far| i8::try_from(far).is_err()))
+            {
+                self.pieces[index].is_short = false;
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// Where the instruction that ended at `offset` now ends.
+    pub fn moved_end(&self, offset: u32) -> u32 {
+        let before = self.pieces.partition_point(|piece| piece.start < offset).checked_sub(1);
+        before.map_or(0, |index| self.pieces[index].placed + self.pieces[index].length())
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.code.len());
+        let mut table = 0;
+        for &piece in &self.pieces {
+            while let gap @ 1.. = piece.placed as usize - out.len() {
+                out.extend(NOPS[gap.min(NOPS.len()) - 1]);
+            }
+            let displacement = self.displacement(piece).unwrap_or(0);
+            match piece.kind {
+                Kind::Branch(condition) if piece.is_short => {
+                    out.extend([
+                        condition.map_or(0xeb, |condition| 0x70 | condition),
+                        displacement as u8,
+                    ]);
+                }
+                Kind::TableEntry { first } => {
+                    table = if first { piece.placed } else { table };
+                    out.extend(
+                        (displacement + (piece.placed + piece.length() - table) as i32)
+                            .to_le_bytes(),
+                    );
+                }
+                _ => {
+                    out.extend(&self.code[piece.start as usize..piece.end as usize]);
+                    if piece.target.is_some() {
+                        let field = piece.placed as usize + usize::from(piece.field);
+                        out[field..field + 4].copy_from_slice(&displacement.to_le_bytes());
+                    }
+                }
+            }
+        }
+        out
+    }
+}
