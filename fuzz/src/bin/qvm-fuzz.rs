@@ -2,6 +2,7 @@
 
 use qvm_fuzz::{Case, random_input, shrink, targets};
 use std::error::Error;
+use std::panic;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -42,19 +43,25 @@ fn replay(name: &str, paths: &[&str]) -> Outcome {
     }
     for file in &files {
         let input = std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))?;
-        std::panic::catch_unwind(|| target(&input))
-            .map_err(|_| format!("{} fails", file.display()))?;
+        panic::catch_unwind(|| target(&input)).map_err(|_| format!("{} fails", file.display()))?;
     }
     println!("{} inputs pass", files.len());
     Ok(())
 }
 
+/// A panic in the compiler is a failure to shrink like any other.
+fn failure(case: &Case) -> Option<String> {
+    panic::catch_unwind(|| case.check()).unwrap_or_else(|_| Err("it panics".into())).err()
+}
+
 fn print_shrunk(case: Case) {
+    // The first panic has been shown.
+    panic::set_hook(Box::new(|_| {}));
     // Only a difference between backends is sure to mean the same once lines are gone.
     let wild = Case { tame: false, ..case.clone() };
     let small =
-        if wild.check().is_err() { shrink(wild, |case| case.check().is_err()) } else { case };
-    print!("; {}\n{small}", small.check().err().unwrap_or_default());
+        if failure(&wild).is_some() { shrink(wild, |case| failure(case).is_some()) } else { case };
+    print!("; {}\n{small}", failure(&small).unwrap_or_default());
 }
 
 fn shrink_input(target: &str, file: &str) -> Outcome {
@@ -64,7 +71,7 @@ fn shrink_input(target: &str, file: &str) -> Outcome {
         "mutated" => targets::mutated_case(&input),
         _ => return Err("only `generated` and `mutated` make programs".into()),
     };
-    print_shrunk(case.filter(|case| case.check().is_err()).ok_or("the input does not fail")?);
+    print_shrunk(case.filter(|case| failure(case).is_some()).ok_or("the input does not fail")?);
     Ok(())
 }
 
@@ -74,7 +81,8 @@ fn cases(first: &str, count: &str) -> Result<impl Iterator<Item = (u64, Case)>, 
 }
 
 fn soak(mut cases: impl Iterator<Item = (u64, Case)>) -> Outcome {
-    let Some((seed, case)) = cases.find(|(_, case)| !case.loads() || case.check().is_err()) else {
+    let Some((seed, case)) = cases.find(|(_, case)| !case.loads() || failure(case).is_some())
+    else {
         return Ok(());
     };
     eprintln!("seed {seed} fails; shrinking");

@@ -1,0 +1,47 @@
+# Sourced by the other scripts, from the root of the project.
+
+cache=$PWD/target/ci
+
+step() { printf '\n== %s (at %s s)\n' "$1" "$SECONDS"; }
+
+# Installs the packages, unless they are all there.
+install_packages() {
+    local missing=() package sudo=
+    for package; do
+        [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$EUID" = 0 ] || sudo=sudo
+    # A source that we do not need may be down. If ours is, the next command fails.
+    $sudo apt-get -qq update || true
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
+}
+
+# Runs an apt tool on package lists of our own, which cover arm64 too and need no root.
+own_apt() {
+    local sources=sources.list.d/debian.sources
+    [ -f /etc/apt/$sources ] || sources=sources.list
+    mkdir -p "$cache/apt/lists/partial" "$cache/apt/cache"
+    "$1" -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt/cache" \
+        -o APT::Architectures::=amd64 -o APT::Architectures::=arm64 -o APT::Sandbox::User="$(id -un)" \
+        -o Dir::Etc::SourceList=$sources -o Dir::Etc::SourceParts=- "${@:2}"
+}
+
+# Unpacks packages into a new folder, which appears whole or not at all.
+unpack_packages() {
+    local folder=$1 package
+    rm -rf "$folder.partial"
+    mkdir -p "$folder.partial"
+    (cd "$folder.partial" && own_apt apt-get -qq download "${@:2}")
+    for package in "$folder.partial"/*.deb; do
+        dpkg -x "$package" "$folder.partial"
+        rm "$package"
+    done
+    mv "$folder.partial" "$folder"
+}
+
+# Runs the command as the tests build it. `cargo run` chooses other features, and would build again.
+built_qvm() {
+    cargo test --quiet --workspace --test cli --no-run && "${CARGO_TARGET_DIR:-target}/debug/qvm" "$@"
+}
