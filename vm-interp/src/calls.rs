@@ -41,12 +41,14 @@ impl Interpreter {
         for (to, word) in pushed.as_chunks_mut().0.iter_mut().zip(words) {
             *to = word.to_le_bytes();
         }
-        let outer = self.activations.len();
+        let (outer, config) = (self.activations.len(), code.program.config());
+        let polls = config.fuel || config.interruptible || config.observable;
         let mut next = self.enter(code, FunctionIndex(0), false, 0)?;
         loop {
             let start = self.current().registers.0;
             let executor = Executor {
-                config: code.program.config(),
+                config,
+                polls,
                 memory: self.memory.bytes_mut(),
                 registers: window(&mut self.registers, start),
                 passed: &mut self.passed,
@@ -57,7 +59,7 @@ impl Interpreter {
             self.current().at = step.at;
             let registers = window(&mut self.registers, start);
             let (a, b) = (step.a.read(registers), step.b.read(registers));
-            if let Some(fault) = pause.fault() {
+            if let Some(fault) = pause.fault(Address(if step.opcode.pops() == 2 { a } else { b })) {
                 return Err(fault.into());
             }
             self.offer_sample(code, host);
@@ -147,10 +149,15 @@ impl Interpreter {
         self.charge(code)?;
 
         if self.registers.len() < start + WINDOW {
-            self.registers.resize(start + WINDOW, 0);
+            // A new allocation costs nothing until it is touched, unlike a resized one.
+            let earlier =
+                std::mem::replace(&mut self.registers, vec![0; 2 * start + WINDOW + 4096]);
+            self.registers[..start].copy_from_slice(&earlier[..start]);
         }
         let registers = window(&mut self.registers, start);
-        registers[..Register::operand(function, 0).index()].fill(0);
+        // Whole groups are quicker to clear, and the registers after the private ones are unused.
+        let groups = Register::operand(function, 0).index().div_ceil(8);
+        registers.as_chunks_mut::<8>().0.iter_mut().take(groups).for_each(|group| *group = [0; 8]);
         registers[Register::STACK_POINTER.index()] = self.stack_pointer;
         for parameter in &function.parameters {
             let word = usize::from(parameter.word);

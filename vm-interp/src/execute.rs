@@ -2,7 +2,7 @@
 
 use crate::steps::{Registers, Step};
 use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, NanBranches, Opcode, rules};
-use std::ops::Range;
+use std::{hint::cold_path, ops::Range};
 
 /// The integer that CVFI gives for NaN and for values out of range.
 const INDEFINITE: u32 = 0x8000_0000;
@@ -14,22 +14,30 @@ pub(crate) enum Pause {
     /// The step is a branch that was taken backwards, and fuel or requests need attention.
     BackwardBranch,
     DivisionByZero,
-    OutOfBounds(Address),
+    OutOfBounds,
 }
 
 impl Pause {
-    pub fn fault(self) -> Option<FaultKind> {
+    /// `address` is the one that the step accesses, if it does.
+    pub fn fault(self, address: Address) -> Option<FaultKind> {
         match self {
             Self::DivisionByZero => Some(FaultKind::DivisionByZero),
-            Self::OutOfBounds(address) => Some(FaultKind::OutOfBounds(address)),
+            Self::OutOfBounds => Some(FaultKind::OutOfBounds(address)),
             Self::Transfer | Self::BackwardBranch => None,
         }
     }
 }
 
+enum Flow {
+    Next,
+    Branch,
+}
+
 /// What the steps of one activation work on.
 pub(crate) struct Executor<'a> {
     pub config: &'a Config,
+    /// Whether a backward branch needs attention.
+    pub polls: bool,
     /// Guest memory with its padding.
     pub memory: &'a mut [u8],
     pub registers: &'a mut Registers,
@@ -39,36 +47,33 @@ pub(crate) struct Executor<'a> {
 
 impl Executor<'_> {
     /// Runs from step `next` to a pause, and leaves `next` at the step that paused.
-    #[inline]
+    #[inline(never)]
     pub fn run(mut self, steps: &[Step], next: &mut usize) -> Pause {
-        let mut at = *next;
-        loop {
-            match self.execute(&steps[at], at) {
-                Ok(following) => at = following,
-                Err(pause) => {
-                    *next = at;
-                    return pause;
+        let mut ahead = steps[*next..].iter();
+        let pause = loop {
+            let step = ahead.next().expect("the verifier rules out running off the end");
+            match self.execute(step) {
+                Ok(Flow::Next) => {}
+                Ok(Flow::Branch)
+                    if self.polls && (step.operand as usize) < steps.len() - ahead.len() =>
+                {
+                    break Pause::BackwardBranch;
                 }
+                Ok(Flow::Branch) => ahead = steps[step.operand as usize..].iter(),
+                Err(pause) => break pause,
             }
-        }
+        };
+        *next = steps.len() - ahead.len() - 1;
+        pause
     }
 
-    /// Executes the step at position `at`, and returns the position of the one to follow.
     #[inline(always)]
-    fn execute(&mut self, step: &Step, at: usize) -> Result<usize, Pause> {
+    fn execute(&mut self, step: &Step) -> Result<Flow, Pause> {
         let (a, b) = (step.a.read(self.registers), step.b.read(self.registers));
         let (signed_a, signed_b) = (a as i32, b as i32);
         let (x, y) = (f32::from_bits(a), f32::from_bits(b));
         let config = self.config;
-        let branch = |taken: bool| match step.operand as usize {
-            _ if !taken => Ok(at + 1),
-            target
-                if target <= at && (config.fuel || config.interruptible || config.observable) =>
-            {
-                Err(Pause::BackwardBranch)
-            }
-            target => Ok(target),
-        };
+        let branch = |taken: bool| Ok(if taken { Flow::Branch } else { Flow::Next });
         let legacy_nan =
             || config.nan_branches == NanBranches::LegacyX86 && (x.is_nan() || y.is_nan());
         let float = |value: f32| {
@@ -79,11 +84,11 @@ impl Executor<'_> {
             Opcode::Enter | Opcode::Leave | Opcode::Call | Opcode::Jump | Opcode::BlockCopy => {
                 return Err(Pause::Transfer);
             }
-            Opcode::Undef | Opcode::Ignore | Opcode::Break | Opcode::Pop => return Ok(at + 1),
+            Opcode::Undef | Opcode::Ignore | Opcode::Break | Opcode::Pop => return Ok(Flow::Next),
             Opcode::Push | Opcode::Const | Opcode::Local => b,
             Opcode::Arg => {
                 self.passed[step.operand as usize] = b;
-                return Ok(at + 1);
+                return Ok(Flow::Next);
             }
 
             Opcode::Eq => return branch(a == b),
@@ -106,11 +111,13 @@ impl Executor<'_> {
             Opcode::Load1 => u8::from_le_bytes(self.load(b)?).into(),
             Opcode::Load2 => u16::from_le_bytes(self.load(b)?).into(),
             Opcode::Load4 => u32::from_le_bytes(self.load(b)?),
-            Opcode::Store1 => return self.store(a, (b as u8).to_le_bytes(), step).map(|()| at + 1),
-            Opcode::Store2 => {
-                return self.store(a, (b as u16).to_le_bytes(), step).map(|()| at + 1);
+            Opcode::Store1 => {
+                return self.store(a, (b as u8).to_le_bytes(), step).map(|()| Flow::Next);
             }
-            Opcode::Store4 => return self.store(a, b.to_le_bytes(), step).map(|()| at + 1),
+            Opcode::Store2 => {
+                return self.store(a, (b as u16).to_le_bytes(), step).map(|()| Flow::Next);
+            }
+            Opcode::Store4 => return self.store(a, b.to_le_bytes(), step).map(|()| Flow::Next),
 
             Opcode::Sex8 => b as i8 as u32,
             Opcode::Sex16 => b as i16 as u32,
@@ -142,17 +149,20 @@ impl Executor<'_> {
             Opcode::CvFI if y.abs() < 2_147_483_648.0 => y as i32 as u32,
             Opcode::CvFI => INDEFINITE,
         };
-        Ok(at + 1)
+        Ok(Flow::Next)
     }
 
     /// An address is masked and never aligned. An access at the very end reaches the padding.
     #[inline(always)]
     fn locate(&self, address: u32, width: usize) -> Result<Range<usize>, Pause> {
-        let size = self.memory.len() - rules::PADDING_BYTES;
-        if address as usize > size - width && self.config.bounds == Bounds::Fault {
-            return Err(Pause::OutOfBounds(Address(address)));
+        let (size, mut start) = (self.memory.len() - rules::PADDING_BYTES, address as usize);
+        if start.saturating_add(width) > size {
+            cold_path();
+            if self.config.bounds == Bounds::Fault {
+                return Err(Pause::OutOfBounds);
+            }
+            start &= size - 1;
         }
-        let start = address as usize & (size - 1);
         Ok(start..start + width)
     }
 

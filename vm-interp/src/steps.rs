@@ -7,8 +7,8 @@
 use qvm_core::{Function, InstructionIndex, Meaning, Node, Opcode, PrivateSlot, Program, rules};
 use std::sync::Arc;
 
-/// Enough registers for any activation, as a power of two so that indexing needs no check.
-pub(crate) const WINDOW: usize = 1024;
+/// As many registers as can be named, so that indexing needs no check. Windows overlap.
+pub(crate) const WINDOW: usize = 1 << u16::BITS;
 pub(crate) type Registers = [u32; WINDOW];
 
 /// An activation's registers are 0, the stack pointer, its private slots, and then its operands.
@@ -29,7 +29,7 @@ impl Register {
 
     #[inline]
     pub fn index(self) -> usize {
-        usize::from(self.0) % WINDOW
+        self.0.into()
     }
 
     fn plus(self, constant: i32) -> Source {
@@ -57,6 +57,7 @@ impl Source {
 
 /// `to = a opcode b`. A step with one operand uses `b`, and CONST copies `b`.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(crate) struct Step {
     pub opcode: Opcode,
     pub to: Register,
@@ -82,13 +83,16 @@ impl Code {
         let mut starts = Vec::with_capacity(program.nodes().len());
         for function in program.functions() {
             let at = function.entry;
-            let mut translator = Translator { function, steps: &mut steps, stack: Vec::new(), at };
-            for node in &program.nodes()[function.range()] {
+            let mut translator =
+                Translator { function, steps: &mut steps, stack: Vec::new(), at, block_start: 0 };
+            let nodes = &program.nodes()[function.range()];
+            for (node, by_value) in nodes.iter().zip(before_calls_by_value(nodes)) {
                 if node.landing {
                     translator.settle(|_| true);
+                    translator.block_start = translator.steps.len();
                 }
                 starts.push(translator.steps.len() as u32);
-                translator.translate(node);
+                translator.translate(node, by_value);
                 translator.at.0 += 1;
             }
         }
@@ -104,11 +108,25 @@ impl Code {
     }
 }
 
+/// For each instruction, whether the next CALL takes its arguments by value.
+fn before_calls_by_value(nodes: &[Node]) -> impl Iterator<Item = bool> {
+    nodes.split_inclusive(|node| node.opcode == Opcode::Call).flat_map(|run| {
+        let meaning = run[run.len() - 1].meaning;
+        let by_value = matches!(
+            meaning,
+            Meaning::Call { by_value: true, .. } | Meaning::Builtin { by_value: true, .. }
+        );
+        std::iter::repeat_n(by_value, run.len())
+    })
+}
+
 struct Translator<'a> {
     function: &'a Function,
     steps: &'a mut Vec<Step>,
     stack: Vec<Source>,
     at: InstructionIndex,
+    /// The step that the latest label leads to.
+    block_start: usize,
 }
 
 impl Translator<'_> {
@@ -127,7 +145,7 @@ impl Translator<'_> {
         }
     }
 
-    fn translate(&mut self, node: &Node) {
+    fn translate(&mut self, node: &Node, by_value: bool) {
         let Node { opcode, operand, meaning, .. } = *node;
         let zero = Source::constant(0);
         let mut pop = |wanted: bool| wanted.then(|| self.stack.pop()).flatten().unwrap_or(zero);
@@ -154,7 +172,7 @@ impl Translator<'_> {
                     self.emit(Opcode::Store4, to, Register::STACK_POINTER.plus(operand), b, 0);
                 }
                 let word = (operand - rules::FIRST_ARGUMENT as i32) / 4;
-                if (0..rules::VALUE_ARGUMENTS as i32).contains(&word) {
+                if by_value && (0..rules::VALUE_ARGUMENTS as i32).contains(&word) {
                     self.emit(Opcode::Arg, to, a, b, word);
                 }
                 zero
@@ -183,7 +201,16 @@ impl Translator<'_> {
         let mask = if opcode.access_width() == Some(1) { 0xff } else { 0xffff };
         match opcode {
             Opcode::Load4 => slot.plus(0),
-            Opcode::Store4 => self.emit(Opcode::Const, slot, value, value, 0),
+            Opcode::Store4 => match self.steps[self.block_start..].last_mut() {
+                // The step that has just made the value can put it in the slot itself.
+                Some(last)
+                    if last.opcode.pushes() > 0 && last.to.plus(0) == value && last.to.0 > to.0 =>
+                {
+                    last.to = slot;
+                    value
+                }
+                _ => self.emit(Opcode::Const, slot, value, value, 0),
+            },
             Opcode::Load1 | Opcode::Load2 => {
                 let shifted = self.emit(Opcode::RshU, to, slot.plus(0), shift, 0);
                 self.emit(Opcode::BAnd, to, shifted, Source::constant(mask), 0)
