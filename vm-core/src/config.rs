@@ -98,8 +98,11 @@ pub struct Limits {
     pub instructions: u32,
     /// Functions in a module. Default 65,536; ceiling 2<sup>24</sup>.
     pub functions: u32,
-    /// Instructions in one function. Default 1,048,576; ceiling 2<sup>22</sup>.
+    /// Instructions in one function. Default 524,288; ceiling 2<sup>22</sup>.
     pub function_instructions: u32,
+    /// Branches, jumps, switch-table entries and places to land in one function, which together
+    /// decide how much memory compiling it takes. Default 65,536.
+    pub function_branches: u32,
     /// Bytes in one frame. Default 1 MiB; ceiling 16 MiB.
     pub frame_bytes: u32,
     /// Operands on the stack at once. Default 64; ceiling 255.
@@ -117,7 +120,8 @@ impl Default for Limits {
         Self {
             instructions: 1 << 23,
             functions: 1 << 16,
-            function_instructions: 1 << 20,
+            function_instructions: 1 << 19,
+            function_branches: 1 << 16,
             frame_bytes: 1 << 20,
             operand_depth: 64,
             memory_bytes: 1 << 29,
@@ -134,6 +138,7 @@ impl Limits {
             instructions: self.instructions.min(1 << 28),
             functions: self.functions.min(1 << 24),
             function_instructions: self.function_instructions.min(1 << 22),
+            function_branches: self.function_branches,
             frame_bytes: self.frame_bytes.min(1 << 24),
             operand_depth: self.operand_depth.min(255),
             memory_bytes: self.memory_bytes.min(1 << 30),

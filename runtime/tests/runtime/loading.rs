@@ -92,12 +92,17 @@ fn bad_code_is_refused() {
 
 #[test]
 fn each_limit_is_named_and_can_be_changed() {
-    let file = assemble("ENTER 16 | PUSH | PUSH | ADD | LEAVE 16 | ENTER 8 | PUSH | LEAVE 8");
+    let file = assemble("ENTER 16 | PUSH | PUSH | ADD | LEAVE 16 | ENTER 8 | a: CONST a | JUMP");
     type Field = fn(&mut Limits) -> &mut u32;
-    let limits: [(Field, u32, &str); 6] = [
+    let limits: [(Field, u32, &str); 7] = [
         (|limits| &mut limits.instructions, 8, "instructions: 8"),
         (|limits| &mut limits.functions, 2, "functions: 2"),
         (|limits| &mut limits.function_instructions, 5, "instructions in one function: 5"),
+        (
+            |limits| &mut limits.function_branches,
+            2,
+            "branches and their targets in one function: 2",
+        ),
         (|limits| &mut limits.frame_bytes, 16, "bytes in one frame: 16"),
         (|limits| &mut limits.operand_depth, 2, "operands on the stack: 2"),
         (|limits| &mut limits.memory_bytes, 65536, "bytes of memory: 65536"),

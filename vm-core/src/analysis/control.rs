@@ -1,19 +1,27 @@
 //! Finds where control can land, and so which jumps and calls are constant.
 
 use super::tables;
-use crate::{InstructionIndex, LoadError, Meaning, Node, Opcode, Program, Refusal, TrapNumber};
+use crate::{
+    InstructionIndex, Limits, LoadError, Meaning, Node, Opcode, Program, Refusal, TrapNumber,
+};
 
 pub(crate) fn resolve_control(program: &mut Program) -> Result<(), LoadError> {
     let mut transfers = Transfers::default();
     for index in 0..program.functions.len() {
         let range = program.functions[index].range();
         let mut body = Body { entry: range.start, nodes: &mut program.nodes[range] };
+        let earlier_tables = program.jump_tables.len();
         body.mark_branches(&mut transfers)?;
         if transfers.jumps.iter().any(|&jump| body.constant_before(jump).is_none()) {
             tables::recover(&mut body, &program.initialised, &mut program.jump_tables);
         }
         program.functions[index].has_open_jump = body.resolve_jumps(&transfers.jumps)?;
         body.check_end()?;
+        let entries = program.jump_tables[earlier_tables..].iter().map(|table| table.entries.len());
+        body.check_branches(
+            transfers.branches + transfers.jumps.len() + entries.sum::<usize>(),
+            &program.config.limits,
+        )?;
         for &call in &transfers.calls {
             resolve_call(program, program.functions[index].entry.index() + call)?;
         }
@@ -21,11 +29,12 @@ pub(crate) fn resolve_control(program: &mut Program) -> Result<(), LoadError> {
     Ok(())
 }
 
-/// The positions of one function's JUMPs and CALLs.
+/// The positions of one function's JUMPs and CALLs, and the number of its conditional branches.
 #[derive(Default)]
 struct Transfers {
     jumps: Vec<usize>,
     calls: Vec<usize>,
+    branches: usize,
 }
 
 /// One function's instructions. Positions count from its ENTER.
@@ -55,9 +64,11 @@ impl Body<'_> {
     fn mark_branches(&mut self, transfers: &mut Transfers) -> Result<(), LoadError> {
         transfers.jumps.clear();
         transfers.calls.clear();
+        transfers.branches = 0;
         for at in 0..self.nodes.len() {
             let Node { opcode, operand, .. } = self.nodes[at];
             if opcode.is_branch() {
+                transfers.branches += 1;
                 self.land(at, operand).map_err(|cause| cause.at_instruction(self.entry + at))?;
             } else if opcode == Opcode::Call {
                 transfers.calls.push(at);
@@ -99,6 +110,19 @@ impl Body<'_> {
             }
         }
         Ok(any_open)
+    }
+
+    fn check_branches(&self, edges: usize, limits: &Limits) -> Result<(), LoadError> {
+        if edges + self.nodes.len() <= limits.function_branches as usize {
+            return Ok(());
+        }
+        let count = edges + self.nodes.iter().filter(|node| node.landing).count();
+        Refusal::check_limit(
+            "branches and their targets in one function",
+            count as u64,
+            limits.function_branches,
+        )
+        .map_err(|cause| cause.at_instruction(self.entry))
     }
 
     /// Code after the last LEAVE or JUMP is fine as long as nothing reaches it.

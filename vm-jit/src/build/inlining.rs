@@ -12,8 +12,9 @@ const TINY: usize = 40;
 /// Larger callees are inlined only where the call is likely to repeat.
 const SMALL: usize = 200;
 
-/// A function may grow by this many instructions, and by its own length.
-const GROWTH: usize = 1000;
+/// A function may grow by one callee and a multiple of its length, but a long one only doubles.
+const GROWTH_FACTOR: usize = 6;
+const MAX_GROWTH: usize = 1000;
 
 pub(super) struct Inliner {
     budget: usize,
@@ -21,7 +22,8 @@ pub(super) struct Inliner {
 
 impl Inliner {
     pub fn new(root: &Function) -> Self {
-        Self { budget: GROWTH + root.range().len() }
+        let length = root.range().len();
+        Self { budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length) }
     }
 
     pub fn never() -> Self {
