@@ -1,0 +1,132 @@
+//! The traps that the drop-in makes for itself.
+
+use crate::bridge::{Command, Port, Turn, Words};
+use qvm_runtime::traps::abi::FileHandle;
+use qvm_runtime::traps::{ModuleKind, Trap, exports::qagame};
+use std::ffi::{CStr, CString};
+
+/// The engine has shut the game down from inside a trap, which will never return.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("the engine ended the game")]
+pub(crate) struct Ended;
+
+/// How `G_FS_FOPEN_FILE` opens a file.
+#[derive(Clone, Copy)]
+pub(crate) enum FileMode {
+    Read = 0,
+    Write = 1,
+}
+
+impl Command {
+    pub fn is_shutdown(self) -> bool {
+        self.number == qagame::shutdown(false).command()
+    }
+}
+
+pub(crate) fn number_of(name: &str) -> isize {
+    let trap = Trap::all().find(|trap| trap.module == ModuleKind::Qagame && trap.name == name);
+    trap.expect("a qagame trap has this name").number.index() as isize
+}
+
+/// A pointer as a trap's argument.
+#[inline]
+pub(crate) fn word<T: ?Sized>(pointer: *const T) -> isize {
+    pointer.expose_provenance().cast_signed()
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
+}
+
+fn words(name: &str, arguments: &[isize]) -> Words {
+    let mut words = Words::default();
+    words[0] = number_of(name);
+    words[1..=arguments.len()].copy_from_slice(arguments);
+    words
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Engine(pub Port);
+
+impl Engine {
+    /// # Safety
+    /// As for [`Port::trap`].
+    pub unsafe fn ask(self, name: &str, arguments: &[isize]) -> Result<i32, Ended> {
+        // SAFETY: The caller promises the same.
+        let mut turn = unsafe { self.0.trap(&words(name, arguments)) };
+        loop {
+            match turn {
+                Turn::Returns(result) => return Ok(result),
+                Turn::Calls(command) if !command.is_shutdown() => turn = self.0.answer(0),
+                Turn::Calls(_) | Turn::Left => return Err(Ended),
+            }
+        }
+    }
+
+    pub fn print(self, line: &str) -> Result<(), Ended> {
+        let text = c_string(&format!("qvm: {line}\n"));
+        // SAFETY: The trap takes one string.
+        unsafe { self.ask("G_PRINT", &[word(text.as_ptr())]) }.map(drop)
+    }
+
+    /// Raises an engine error. The engine's next turn is to shut the game down.
+    pub fn raise(self, message: &str) -> Turn {
+        let text = c_string(&format!("qvm: {message}"));
+        // SAFETY: The trap takes one string.
+        unsafe { self.0.trap(&words("G_ERROR", &[word(text.as_ptr())])) }
+    }
+
+    /// A cvar's value. It is empty if there is no such cvar.
+    pub fn cvar(self, name: &CStr) -> Result<String, Ended> {
+        let mut value = [0u8; 256];
+        let arguments = [word(name.as_ptr()), word(value.as_mut_ptr()), value.len() as isize];
+        // SAFETY: The trap takes a string, and a buffer with its size.
+        unsafe { self.ask("G_CVAR_VARIABLE_STRING_BUFFER", &arguments) }?;
+        Ok(CStr::from_bytes_until_nul(&value).unwrap_or_default().to_string_lossy().into_owned())
+    }
+
+    pub fn integer_cvar(self, name: &CStr) -> Result<i32, Ended> {
+        // SAFETY: The trap takes one string.
+        unsafe { self.ask("G_CVAR_VARIABLE_INTEGER_VALUE", &[word(name.as_ptr())]) }
+    }
+
+    /// Makes a cvar known to the console, with its default.
+    pub fn register_cvar(self, name: &CStr, default: &str) -> Result<(), Ended> {
+        let default = c_string(default);
+        let arguments = [0, word(name.as_ptr()), word(default.as_ptr()), 0];
+        // SAFETY: The trap takes a buffer that may be null, two strings and flags.
+        unsafe { self.ask("G_CVAR_REGISTER", &arguments) }.map(drop)
+    }
+
+    /// Gives the handle and the file's length.
+    pub fn open(self, path: &str, mode: FileMode) -> Result<Option<(FileHandle, usize)>, Ended> {
+        let (path, mut handle) = (c_string(path), 0i32);
+        let arguments = [word(path.as_ptr()), word(&raw mut handle), mode as isize];
+        // SAFETY: The trap takes a string, room for an integer, and a mode.
+        let length = unsafe { self.ask("G_FS_FOPEN_FILE", &arguments) }?;
+        Ok((handle > 0).then_some((FileHandle(handle), length.max(0) as usize)))
+    }
+
+    pub fn read(self, file: FileHandle, bytes: &mut [u8]) -> Result<(), Ended> {
+        let arguments = [word(bytes.as_mut_ptr()), bytes.len() as isize, file.0 as isize];
+        // SAFETY: The trap takes a buffer with its size, and a handle from `open`.
+        unsafe { self.ask("G_FS_READ", &arguments) }.map(drop)
+    }
+
+    pub fn write(self, file: FileHandle, bytes: &[u8]) -> Result<(), Ended> {
+        let arguments = [word(bytes.as_ptr()), bytes.len() as isize, file.0 as isize];
+        // SAFETY: As in `read`.
+        unsafe { self.ask("G_FS_WRITE", &arguments) }.map(drop)
+    }
+
+    pub fn close(self, file: FileHandle) -> Result<(), Ended> {
+        // SAFETY: The trap takes a handle from `open`.
+        unsafe { self.ask("G_FS_FCLOSE_FILE", &[file.0 as isize]) }.map(drop)
+    }
+}
+
+impl From<Ended> for qvm_runtime::CallError {
+    fn from(ended: Ended) -> Self {
+        Self::host(ended)
+    }
+}
