@@ -2,7 +2,7 @@
 
 use crate::compiler::{Compiler, Marks, Workspace};
 use crate::emit::Tier;
-use crate::runtime::{CodeMemory, Links, Mark};
+use crate::runtime::{CodeMemory, Mark};
 use crate::schedule::Schedule;
 use crate::{CompileError, Options, Stage};
 use qvm_core::{Backtrace, FunctionIndex, InstructionIndex, Program};
@@ -16,13 +16,6 @@ use std::thread::{self, JoinHandle};
 
 /// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
 const BATCH_BYTES: usize = 64 << 10;
-
-/// What the resolver is being asked for.
-pub(crate) enum Request {
-    Code(FunctionIndex, Tier),
-    /// Whatever the context's target names.
-    Indirect,
-}
 
 /// One tier of one function.
 #[derive(Default)]
@@ -122,10 +115,6 @@ impl Code {
         self.shared.compiler.listing(function, stage)
     }
 
-    pub(crate) fn links(&self) -> &Links {
-        &self.shared.compiler.links
-    }
-
     /// The address of a function's code, compiling it first if need be.
     pub(crate) fn demand(
         &self,
@@ -159,18 +148,18 @@ impl Code {
         Some(look(marks, *mark))
     }
 
-    /// What the call that returns to this address wants. One from outside wants `vmMain`.
-    pub(crate) fn request_at(&self, return_address: usize) -> Request {
+    /// The code wanted by the call that returns to this address. `target` is that of the latest
+    /// indirect call. A call from outside generated code wants `vmMain`.
+    pub(crate) fn request_at(&self, return_address: usize, target: i32) -> (FunctionIndex, Tier) {
+        let indirect = || self.program().function_at(InstructionIndex(target as u32));
         let request = self.with_mark(return_address, |marks, mark| match mark {
-            Mark::Site(site) => match marks.sites[site.index()] {
-                crate::ir::Site { callee: Some(callee), .. } => {
-                    Request::Code(callee, Tier::Optimised)
-                }
-                _ => Request::Indirect,
-            },
-            _ => Request::Code(marks.function, Tier::Frugal),
+            Mark::Site(site) => {
+                let callee = marks.sites[site.index()].callee.or_else(indirect);
+                (callee.expect("only a function's slot holds the resolver"), Tier::Optimised)
+            }
+            _ => (marks.function, Tier::Frugal),
         });
-        request.unwrap_or(Request::Code(FunctionIndex(0), Tier::Optimised))
+        request.unwrap_or((FunctionIndex(0), Tier::Optimised))
     }
 
     /// Adds the guest frames, inlined ones included, of the native frame that returns here.

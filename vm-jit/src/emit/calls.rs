@@ -54,8 +54,13 @@ impl Emitter<'_> {
                 self.builder.ins().iadd_imm_s(self.cursor, Cursor::step(-1, frame as i32));
             let arguments =
                 Vec::from_iter([self.base, incoming].into_iter().chain(self.parameters.clone()));
-            let resolver = self.wide(Helper::Resolve.address() as i64);
-            let result = self.call_code(resolver, &arguments, I32, Some(Mark::Handover));
+            let twin = self.builder.ins().load(
+                I64,
+                HOST,
+                self.base,
+                Context::slot(self.unit.index, Tier::Frugal),
+            );
+            let result = self.call_code(twin, &arguments, I32, Some(Mark::Handover));
             self.builder.ins().return_(&[result]);
         }
 
@@ -151,10 +156,10 @@ impl Emitter<'_> {
     ) -> Value {
         let code = match callee {
             Callee::Function(index) => {
-                self.builder.ins().load(I64, HOST, self.base, Context::slot(index))
+                self.builder.ins().load(I64, HOST, self.base, Context::slot(index, Tier::Optimised))
             }
             Callee::Indirect(target) => {
-                // Anything but a compiled function goes to the resolver, which needs the target.
+                // Anything but a compiled function goes to a helper, which needs the target.
                 let target = self.int(target);
                 self.builder.ins().store(HOST, target, self.base, Context::TARGET);
                 let slots = &self.unit.links.slot_distances;
@@ -164,7 +169,7 @@ impl Emitter<'_> {
                 let distance = self.load_element(slots, index);
                 let distance = self.builder.ins().uextend(I64, distance);
                 let slot = self.builder.ins().isub(self.base, distance);
-                self.builder.ins().load(I64, HOST, slot, Context::RESOLVER)
+                self.builder.ins().load(I64, HOST, slot, Context::ELSEWHERE)
             }
         };
         let arguments: SmallVec<[_; 4]> =
@@ -196,7 +201,7 @@ impl Emitter<'_> {
         let target = self.word(number.call_target());
         self.builder.ins().store(HOST, target, self.base, Context::TARGET);
         let arguments = arguments.map(|argument| self.int(argument));
-        self.call_helper(Helper::Observed, arguments, site)
+        self.call_helper(Helper::Elsewhere, arguments, site)
     }
 
     pub(super) fn check_jump(&mut self, target: ir::Value, site: SiteId) {

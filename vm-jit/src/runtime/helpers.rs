@@ -3,8 +3,7 @@
 use super::machine::{Entry, Failure, Jit};
 use super::sys::{self, FrameRecord};
 use super::{Context, Cursor};
-use crate::code::Request;
-use crate::emit::Tier;
+
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
     TrapCall, TrapNumber, rules,
@@ -82,9 +81,6 @@ pub(crate) enum Raise {
     Interrupted,
 }
 
-/// Set in the resolver's reply when it is a trap's result rather than code to jump to.
-const IS_RESULT: u64 = 1 << 63;
-
 impl Paused<'_> {
     fn target(&self) -> i32 {
         // SAFETY: See `Jit::context`.
@@ -119,14 +115,25 @@ impl Paused<'_> {
         result.and_then(|result| self.poll().map(|()| result))
     }
 
-    /// Runs a built-in by its number, or `None` if the number is an ordinary trap's.
-    fn numbered_builtin(
-        &mut self,
-        number: TrapNumber,
-        arguments: [u32; 3],
-    ) -> Option<Result<u64, CallError>> {
+    /// The code that a call wants, which from now on it will find in the call table.
+    fn resolve(&mut self) -> Result<u64, CallError> {
+        let (function, tier) = self.jit.code.request_at(self.return_address, self.target());
+        let address = self.jit.code.demand(function, tier).map_err(CallError::host)?;
+        self.jit.link(function, tier, address);
+        Ok(address as u64)
+    }
+
+    /// An indirect call of anything but a function.
+    #[inline]
+    fn call_elsewhere(&mut self, arguments: [u32; 3]) -> Result<u64, CallError> {
+        let target = self.target();
+        let Some(number) = TrapNumber::from_call_target(target) else {
+            return Err(FaultKind::BadCall(target).into());
+        };
         let config = self.jit.code.program().config();
-        let (builtin, observable) = (config.builtins.get(number)?, config.observable);
+        let (Some(builtin), observable) = (config.builtins.get(number), config.observable) else {
+            return self.trap(number);
+        };
         let result = self.builtin(builtin, arguments);
         if observable {
             let heard = result.as_ref().map(|&bits| bits as i32);
@@ -137,30 +144,7 @@ impl Paused<'_> {
                 heard,
             );
         }
-        Some(result.map(u64::from).map_err(CallError::from))
-    }
-
-    fn code_for(&mut self, function: FunctionIndex, tier: Tier) -> Result<u64, CallError> {
-        let address = self.jit.code.demand(function, tier).map_err(CallError::host)?;
-        if tier == Tier::Optimised {
-            self.jit.link(function, address);
-        }
-        Ok(address as u64)
-    }
-
-    fn resolve(&mut self, arguments: [u32; 3]) -> Result<u64, CallError> {
-        let target = match self.jit.code.request_at(self.return_address) {
-            Request::Code(function, tier) => return self.code_for(function, tier),
-            Request::Indirect => self.target(),
-        };
-        if let Some(number) = TrapNumber::from_call_target(target) {
-            let result =
-                self.numbered_builtin(number, arguments).unwrap_or_else(|| self.trap(number));
-            return Ok(result? | IS_RESULT);
-        }
-        let function =
-            self.jit.code.links().function_at(target).ok_or(FaultKind::BadCall(target))?;
-        self.code_for(function, Tier::Optimised)
+        Ok(result?.into())
     }
 
     fn raise(&mut self, kind: u32, detail: u32) -> FaultKind {
@@ -222,15 +206,12 @@ macro_rules! helpers {
 }
 
 helpers! {
-    Resolve(paused, arguments) { paused.resolve(arguments) }
+    Resolve(paused, _) { paused.resolve() }
+    Elsewhere(paused, arguments) { paused.call_elsewhere(arguments) }
     Trap(paused, [number, ..]) { paused.trap(TrapNumber(number)) }
     Memset(paused, arguments) { Ok(paused.builtin(Builtin::Memset, arguments)?.into()) }
     Memcpy(paused, arguments) { Ok(paused.builtin(Builtin::Memcpy, arguments)?.into()) }
     Strncpy(paused, arguments) { Ok(paused.builtin(Builtin::Strncpy, arguments)?.into()) }
-    Observed(paused, arguments) {
-        let number = TrapNumber(!paused.target() as u32);
-        paused.numbered_builtin(number, arguments).expect("only a built-in is observed")
-    }
     Poll(paused, _) {
         if paused.jit.signal().take_sample() {
             paused.host.sample(paused.jit);

@@ -8,11 +8,11 @@ use qvm_core::{FunctionIndex, GuestMemory, Limits, Program};
 use std::mem::offset_of;
 
 /// An instance's state, just below guest address 0. Below it lies the call table: the code address
-/// of each function, which starts as the resolver's.
+/// of each tier of each function, which starts as the resolver's.
 #[repr(C)]
 pub(crate) struct Context {
     /// The call table's slot for every target that is not a function.
-    pub(super) resolver: usize,
+    pub(super) elsewhere: usize,
     /// The innermost active call of `vmMain`.
     pub(super) entry: *mut Entry,
     /// Never more than `i64::MAX`: generated code looks at its sign.
@@ -26,12 +26,12 @@ impl Context {
     /// It is aligned, and ends before the signal word.
     pub(super) const START: i32 = -((size_of::<Self>() + align_of::<Self>()) as i32);
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
-    pub const RESOLVER: i32 = Self::START + offset_of!(Self, resolver) as i32;
+    pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
     pub const FUEL: i32 = Self::START + offset_of!(Self, fuel) as i32;
     pub const TARGET: i32 = Self::START + offset_of!(Self, target) as i32;
 
-    pub fn slot(function: FunctionIndex) -> i32 {
-        Self::RESOLVER - size_of::<usize>() as i32 * (function.0 as i32 + 1)
+    pub fn slot(function: FunctionIndex, tier: Tier) -> i32 {
+        Self::ELSEWHERE - size_of::<usize>() as i32 * (2 * function.0 as i32 + tier as i32 + 1)
     }
 }
 
@@ -97,7 +97,7 @@ impl Mark {
 
 /// Tables whose addresses are built into a module's code.
 pub(crate) struct Links {
-    /// For each instruction and one more, how far below the resolver's slot lies the slot of the
+    /// For each instruction and one more, how far below the `elsewhere` slot lies the slot of the
     /// function that starts there; 0 if none does.
     pub slot_distances: Box<[u32]>,
 }
@@ -107,14 +107,9 @@ impl Links {
         let mut slot_distances = vec![0; program.nodes().len() + 1].into_boxed_slice();
         for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
             slot_distances[function.entry.index()] =
-                (Context::RESOLVER - Context::slot(index)) as u32;
+                (Context::ELSEWHERE - Context::slot(index, Tier::Optimised)) as u32;
         }
         Self { slot_distances }
-    }
-
-    pub(super) fn function_at(&self, target: i32) -> Option<FunctionIndex> {
-        let distance = *self.slot_distances.get(target as u32 as usize)?;
-        (distance / size_of::<usize>() as u32).checked_sub(1).map(FunctionIndex)
     }
 }
 

@@ -55,17 +55,23 @@ impl Jit {
     pub fn new(code: Arc<Code>) -> io::Result<Self> {
         let program = code.program();
         let functions = program.functions().len() as u32;
-        let memory = GuestMemory::new(program, -Context::slot(FunctionIndex(functions)) as usize)?;
+        let memory = GuestMemory::new(
+            program,
+            -Context::slot(FunctionIndex(functions), Tier::Optimised) as usize,
+        )?;
         let stack = DefaultStack::new(
             guest_stack(program, program.config().limits.call_depth) + HOST_STACK,
         )?;
         let mut jit = Self { code, memory, stack };
-        let resolver = Helper::Resolve.address();
+        let (resolver, elsewhere) = (Helper::Resolve.address(), Helper::Elsewhere.address());
         let context =
-            Context { resolver, entry: ptr::null_mut(), fuel: rules::MAX_FUEL, target: 0 };
+            Context { elsewhere, entry: ptr::null_mut(), fuel: rules::MAX_FUEL, target: 0 };
         // SAFETY: The context lies in the prefix just mapped, and is aligned.
         unsafe { jit.context().write(context) };
-        (0..functions).for_each(|function| jit.link(FunctionIndex(function), resolver));
+        for function in (0..functions).map(FunctionIndex) {
+            jit.link(function, Tier::Optimised, resolver);
+            jit.link(function, Tier::Frugal, resolver);
+        }
         Ok(jit)
     }
 
@@ -85,15 +91,15 @@ impl Jit {
         self.memory.base().wrapping_offset(Context::START as isize).cast()
     }
 
-    fn slot(&self, function: FunctionIndex) -> *mut usize {
+    fn slot(&self, function: FunctionIndex, tier: Tier) -> *mut usize {
         assert!(function.index() < self.code.program().functions().len());
-        self.memory.base().wrapping_offset(Context::slot(function) as isize).cast()
+        self.memory.base().wrapping_offset(Context::slot(function, tier) as isize).cast()
     }
 
     /// Makes calls of a function go to `address`.
-    pub(super) fn link(&mut self, function: FunctionIndex, address: usize) {
+    pub(super) fn link(&mut self, function: FunctionIndex, tier: Tier, address: usize) {
         // SAFETY: The prefix has an aligned slot for each function.
-        unsafe { self.slot(function).write(address) };
+        unsafe { self.slot(function, tier).write(address) };
     }
 
     /// Adds the guest frames of one call, which must be paused in a helper.
@@ -157,7 +163,7 @@ impl Machine for Jit {
         reserved.fill(0);
         words.copy_from_slice(arguments.map(i32::to_le_bytes).as_flattened());
 
-        let (base, main) = (self.memory.base(), self.slot(FunctionIndex(0)));
+        let (base, main) = (self.memory.base(), self.slot(FunctionIndex(0), Tier::Optimised));
         // SAFETY: Only the lifetime changes. The pointer is not used after this call returns.
         let host = unsafe { std::mem::transmute::<*mut (dyn Host + '_), *mut dyn Host>(host) };
         let (frame, failure) = (ptr::null(), None);

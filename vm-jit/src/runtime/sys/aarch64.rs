@@ -86,7 +86,7 @@ pub(in crate::runtime) unsafe extern "C" fn resolver() {
         "mov x5, x29",
         "bl {helper}",
         "cbnz x1, 2f",
-        "tbnz x0, 63, 3f",
+
         "mov x16, x0",
         "ldp x0, x1, [sp, 16]",
         "ldp x2, x3, [sp, 32]",
@@ -95,8 +95,7 @@ pub(in crate::runtime) unsafe extern "C" fn resolver() {
         // Another thread may have written the code.
         "isb",
         "br x16",
-        "3: ldp x29, x30, [sp], 64",
-        "ret",
+
         "2: mov x29, x1",
         leave_guest!(),
         helper = sym helpers::entry::<helpers::Resolve>,

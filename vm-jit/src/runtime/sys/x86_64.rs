@@ -52,7 +52,7 @@ pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
     )
 }
 
-/// Stands in for any function: finds the real one and jumps to it, or returns a trap's result.
+/// Stands in for any function: finds the real one and jumps to it.
 ///
 /// # Safety
 /// Only generated code and `enter` may call this.
@@ -65,9 +65,9 @@ pub(in crate::runtime) unsafe extern "C" fn resolver() {
         "call {helper}",
         "test rdx, rdx; jnz 2f",
         "pop r9; pop r8; pop rcx; pop rdx; pop rsi; pop rdi; pop rbp",
-        "test rax, rax; js 3f",
+
         "jmp rax",
-        "3: ret",
+
         "2: mov rbp, rdx",
         leave_guest!(),
         helper = sym helpers::entry::<helpers::Resolve>,
