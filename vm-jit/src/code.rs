@@ -63,7 +63,7 @@ impl Code {
             Some((File::options().create(true).append(true).open(path).ok()?, names))
         });
         let store = Store {
-            memory: CodeMemory::new(),
+            memory: CodeMemory::default(),
             unpublished: Vec::new(),
             marks: BTreeMap::new(),
             perf_map,

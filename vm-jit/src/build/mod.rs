@@ -199,8 +199,11 @@ impl<'a> Builder<'a> {
 
     fn enter(&mut self, active: &Activation<'_>, arguments: Passed) {
         let function = active.function;
-        // Inlined code cannot recurse, so it need not poll here.
-        self.checkpoint(active, active.returns.is_none());
+        // A function that is inlined, or that calls nothing, cannot recurse, and need not poll here.
+        let calls = || {
+            self.program.nodes()[function.range()].iter().any(|node| node.opcode == Opcode::Call)
+        };
+        self.checkpoint(active, active.returns.is_none() && (function.entry.0 == 0 || calls()));
         let zero = self.constant(0);
         for slot in function.parameters.len()..function.private_slots.into() {
             self.op(Op::Set(active.private(PrivateSlot(slot as u8)), zero));

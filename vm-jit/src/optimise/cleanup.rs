@@ -1,6 +1,7 @@
 //! Removes what the other passes leave behind, in SSA.
 
-use crate::ir::{BlockId, Body, Edge, Graph, Value};
+use crate::ir::{BlockId, Body, Edge, Graph, Op, Value};
+use qvm_core::Opcode;
 use std::mem;
 
 /// Rounds of replacing phis that have only one value. Each round clears one level of nesting.
@@ -118,5 +119,23 @@ pub(super) fn remove_dead_code(body: &mut Body) {
         if index > 0 && graph.predecessors(BlockId(index as u32)).is_empty() {
             block.edges.clear();
         }
+    }
+}
+
+/// Moves each step of a counter to the end of its block, if nothing there uses it. The old value is
+/// then dead by the time the new one is made, and both can have one register.
+pub(super) fn sink_steps(body: &mut Body) {
+    let mut used_in = vec![None; body.ops.len()];
+    for block in (0..body.blocks.len() as u32).map(BlockId) {
+        let mut ops = mem::take(&mut body[block].ops);
+        for &value in &ops {
+            body[value].for_operands(|operand| used_in[operand.index()] = Some(block));
+        }
+        let is_step = |value: Value| matches!(body[value], Op::Binary(Opcode::Add, old, step) if body[old] == Op::Phi && body.constant(step).is_some());
+        let steps = Vec::from_iter(
+            ops.extract_if(.., |value| is_step(*value) && used_in[value.index()] != Some(block)),
+        );
+        ops.extend(steps);
+        body[block].ops = ops;
     }
 }

@@ -158,6 +158,10 @@ fn copy_loop(body: &mut Body, header: BlockId, blocks: &[BlockId], next: BlockId
     let copy_of = |block: BlockId| blocks.binary_search(&block).map_or(block, |at| copies[at]);
     for (&block, &copy) in blocks.iter().zip(&copies) {
         copy_into(body, copy, block);
+        // The copies run once each, so they need not poll.
+        let mut ops = std::mem::take(&mut body[copy].ops);
+        ops.retain(|&value| !matches!(body[value], Op::Poll(_)));
+        body[copy].ops = ops;
         for edge in &mut body[copy].edges {
             edge.to = if edge.to == header { next } else { copy_of(edge.to) };
         }

@@ -132,6 +132,11 @@ impl<'a> Layout<'a> {
                         displacement as u8,
                     ]);
                 }
+                Kind::Branch(Some(condition)) => {
+                    out.extend(
+                        [0x0f, 0x80 | condition].into_iter().chain(displacement.to_le_bytes()),
+                    );
+                }
                 Kind::TableEntry { first } => {
                     table = if first { piece.placed } else { table };
                     out.extend(

@@ -36,6 +36,7 @@ pub(super) struct Piece {
     pub field: u8,
     pub is_short: bool,
     pub is_loop_head: bool,
+    is_target: bool,
 }
 
 impl Piece {
@@ -51,6 +52,7 @@ impl Piece {
             field,
             is_short,
             is_loop_head: false,
+            is_target: false,
         }
     }
 
@@ -103,7 +105,28 @@ pub(super) fn parse(code: &[u8], switches: &[Range<u32>]) -> Option<Vec<Piece>> 
     }
     pieces.extend((at < length).then(|| Piece::new(Kind::Data, at..length, None, 0)));
     link(&mut pieces)?;
+    favour_loops(&mut pieces);
     Some(pieces)
+}
+
+/// Turns "branch out; jump back" into "branch back; jump out", so that a loop that ends in a check
+/// takes one branch a trip.
+fn favour_loops(pieces: &mut [Piece]) {
+    for at in 1..pieces.len() {
+        let (branch, jump) = (pieces[at - 1], pieces[at]);
+        let goes_back =
+            |piece: Piece| piece.target.is_some_and(|(target, _)| (target as usize) < at);
+        if let (Kind::Branch(Some(condition)), Kind::Branch(None)) = (branch.kind, jump.kind)
+            && goes_back(jump)
+            && !goes_back(branch)
+            && !jump.is_target
+        {
+            // The lowest bit of a condition code negates it.
+            pieces[at - 1] =
+                Piece { kind: Kind::Branch(Some(condition ^ 1)), target: jump.target, ..branch };
+            pieces[at].target = branch.target;
+        }
+    }
 }
 
 fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Option<Piece> {
@@ -152,6 +175,7 @@ fn link(pieces: &mut [Piece]) -> Option<()> {
             _ => piece.jumps() && within == 0,
         }
         .then_some(())?;
+        target.is_target = true;
         target.is_loop_head |= matches!(piece.kind, Kind::Branch(_)) && found <= index;
         pieces[index].target = Some((found as u32, within));
     }

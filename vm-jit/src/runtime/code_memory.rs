@@ -1,21 +1,22 @@
 //! Executable memory. Pages are written once, then made executable, and never writable again.
 
-use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider, SystemMemoryProvider};
+use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
 use std::io;
 
 /// Functions start on a cache line, which also aligns their constants.
 const ALIGNMENT: usize = 64;
 
+/// Within an arena the system merges adjoining batches, so that a module with many functions cannot
+/// use up the process's mappings.
+const ARENA_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
 pub(crate) struct CodeMemory {
-    provider: SystemMemoryProvider,
+    arenas: Vec<ArenaMemoryProvider>,
     batches: usize,
 }
 
 impl CodeMemory {
-    pub fn new() -> Self {
-        Self { provider: SystemMemoryProvider::new(), batches: 0 }
-    }
-
     /// Makes a batch of functions executable, and returns their addresses.
     pub fn publish(&mut self, functions: &[&[u8]]) -> io::Result<Vec<usize>> {
         // Each batch has its own pages. If all began at a page's start, they would share cache sets.
@@ -27,19 +28,35 @@ impl CodeMemory {
             offset
         };
         let offsets = Vec::from_iter(functions.iter().map(&mut place));
-        let start = self.provider.allocate(length, ALIGNMENT as u64, JITMemoryKind::Executable)?;
+        let (start, arena) = self.allocate(length)?;
         for (code, &offset) in functions.iter().zip(&offsets) {
             // SAFETY: The allocation is new, writable and `length` bytes long, which covers this.
             unsafe { start.add(offset).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
         }
-        self.provider.finalize(BranchProtection::None).map_err(io::Error::other)?;
+        JITMemoryProvider::finalize(&mut self.arenas[arena], BranchProtection::None)
+            .map_err(io::Error::other)?;
         Ok(offsets.into_iter().map(|offset| start as usize + offset).collect())
+    }
+
+    /// Writable bytes, and the arena that they are in.
+    fn allocate(&mut self, length: usize) -> io::Result<(*mut u8, usize)> {
+        let take = |arena: &mut ArenaMemoryProvider| {
+            arena.allocate(length, ALIGNMENT as u64, JITMemoryKind::Executable)
+        };
+        if let Some(Ok(start)) = self.arenas.last_mut().map(take) {
+            return Ok((start, self.arenas.len() - 1));
+        }
+        let arena = ArenaMemoryProvider::new_with_size(length.max(ARENA_BYTES))
+            .map_err(io::Error::other)?;
+        Ok((take(self.arenas.push_mut(arena))?, self.arenas.len() - 1))
     }
 }
 
 impl Drop for CodeMemory {
     fn drop(&mut self) {
-        // SAFETY: Every instance keeps its module's `Code`, and so this, alive. None is left.
-        unsafe { self.provider.free_memory() }
+        for arena in &mut self.arenas {
+            // SAFETY: Every instance keeps its module's `Code`, and so this, alive. None is left.
+            unsafe { JITMemoryProvider::free_memory(arena) }
+        }
     }
 }
