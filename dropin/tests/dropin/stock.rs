@@ -1,0 +1,197 @@
+//! Debian's unmodified ioq3ded, with networking off.
+
+use crate::guest::{DIVIDE_BY_ZERO, module, trap};
+use qvm_runtime::{Config, Replay};
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+const ENGINE: &str = "/usr/lib/ioquake3/ioq3ded";
+const MATCH: &str = include_str!("../data/bots.cfg");
+const NATIVE: &str = "set vm_game 0\n";
+
+fn from_environment(name: &str) -> PathBuf {
+    fs::canonicalize(env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"))).unwrap()
+}
+
+/// The real game, with a constant in place of the seed that `vmMain` passes to `G_InitGame`.
+fn seeded_game() -> Vec<u8> {
+    let (constant, local, load, complement) = (8, 9, 29, 49);
+    let mut file = fs::read(from_environment("QVM_QAGAME")).unwrap();
+    let word = |at: usize| u32::from_le_bytes(*file[at..].first_chunk().unwrap());
+    let code = word(8) as usize;
+    let read_seed = [&[local][..], &(word(code + 1) + 16).to_le_bytes(), &[load]].concat();
+    let at = code + file[code..].windows(6).position(|bytes| bytes == read_seed).unwrap();
+    file[at..at + 6].copy_from_slice(&[constant, 0xfe, 0xff, 0xff, 0xff, complement]);
+    file
+}
+
+struct Server(tempfile::TempDir);
+
+impl Server {
+    fn new(game: &[u8]) -> Self {
+        let server = Self(tempfile::tempdir().unwrap());
+        fs::create_dir_all(server.file("vm")).unwrap();
+        fs::write(server.file("vm/qagame.qvm"), game).unwrap();
+        let library = env::current_exe().unwrap().with_file_name("libqvm_dropin.so");
+        fs::copy(library, server.file(&format!("qagame{}.so", env::consts::ARCH))).unwrap();
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/repeatable.c");
+        let mut gcc = Command::new("gcc");
+        gcc.args(["-O2", "-shared", "-fPIC", source, "-lm", "-o"]).arg(server.file("preload.so"));
+        assert!(gcc.status().unwrap().success());
+        server
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.0.path().join("mod").join(name)
+    }
+
+    /// Runs a script to its `quit` and gives the console. `reply` gets the process's id and each
+    /// line as it comes, and gives what to type.
+    fn converse(&self, script: &str, mut reply: impl FnMut(&str, &str) -> &'static str) -> String {
+        fs::write(self.file("test.cfg"), script).unwrap();
+        let mut command = Command::new("timeout");
+        command.args(["600", "sh", "-c", "echo $$; exec \"$@\" 2>&1", "sh", "env"]);
+        command.arg(format!("LD_PRELOAD={}", self.file("preload.so").display())).arg(ENGINE);
+        command.args("+set dedicated 1 +set net_enabled 0 +set sv_pure 0".split(' '));
+        for master in 1..=5 {
+            command.args(["+set", &format!("sv_master{master}"), "\"\""]);
+        }
+        command.args(["+set", "fs_basepath"]).arg(from_environment("QVM_BASEPATH"));
+        command.args(["+set", "fs_homepath"]).arg(self.0.path());
+        command.args("+set com_basegame baseoa +set fs_game mod +set com_hunkMegs 128".split(' '));
+        command.args(["+exec", "test.cfg"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).split(b'\n');
+        let mut lines = lines.map(|line| String::from_utf8_lossy(&line.unwrap()).into_owned());
+        let process = lines.next().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let answer = |line: &String| input.write_all(reply(&process, line).as_bytes()).unwrap();
+        let console: Vec<_> = lines.inspect(answer).collect();
+        let console = console.join("\n");
+        assert!(child.wait().unwrap().success(), "{console}");
+        console
+    }
+
+    fn run(&self, script: &str) -> String {
+        self.converse(script, |_, _| "")
+    }
+
+    /// Plays the eight-bot match, and gives the console and the logged kills, pickups and chat.
+    fn play(&self, settings: &str) -> (String, Vec<String>) {
+        let console = self.run(&format!("{settings}{MATCH}"));
+        assert!(!console.contains("ERROR: "), "{console}");
+        let log = fs::read(self.file("games.log")).unwrap();
+        fs::remove_file(self.file("games.log")).unwrap();
+        let is_event = |line: &&str| ["Kill:", "Item:", "say:"].iter().any(|e| line.contains(e));
+        let log = String::from_utf8_lossy(&log);
+        let events: Vec<_> = log.lines().filter(is_event).map(String::from).collect();
+        assert!(events.iter().filter(|event| event.contains("Kill:")).count() > 40);
+        (console, events)
+    }
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
+fn the_bot_match_is_the_one_that_the_engines_own_vm_plays() {
+    let server = Server::new(&seeded_game());
+    let (console, expected) = server.play("set vm_game 2\n");
+    assert!(!console.contains("qvm: "));
+    let (console, events) = server.play(NATIVE);
+    assert!(console.contains("qvm: vm/qagame.qvm loaded, backend jit"));
+    assert_eq!(events, expected);
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
+fn the_bot_match_has_no_mismatch_in_lockstep() {
+    let settings = format!("{NATIVE}set qvm_backend lockstep\n");
+    let (console, _) = Server::new(&seeded_game()).play(&settings);
+    assert!(console.contains("qvm: vm/qagame.qvm loaded, backend lockstep"));
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
+fn each_level_is_recorded_and_replays_without_the_engine() {
+    let server = Server::new(&seeded_game());
+    let script = MATCH.replace("wait 4800", "wait 200\nkick Liz\nmap_restart 0\nwait 200");
+    server.run(&format!("{NATIVE}set qvm_record tapes/match\n{script}"));
+    for name in ["tapes/match-1.rec", "tapes/match-2.rec"] {
+        let recording = fs::File::open(server.file(name)).unwrap();
+        let report = Replay::open(recording, &Config::new()).unwrap().run().unwrap();
+        assert!(report.calls > 150, "{report:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
+fn map_changes_and_restarts_neither_compile_nor_grow() {
+    let round = "map oa_dm1;wait 20;map_restart 0;wait 20;map oa_dm3;wait 20;map_restart 0;wait 20;\
+        echo MEASURE\n";
+    let script = MATCH.replace("wait 4800\nquit\n", round);
+    let script = format!("{NATIVE}set qvm_compilation eager\nset qvm_timeout 500\n{script}");
+    let mut samples = Vec::new();
+    let console = Server::new(&seeded_game()).converse(&script, |process, line| {
+        if line.trim() != "MEASURE" {
+            return if line.contains("ERROR: ") { "quit\n" } else { "" };
+        }
+        samples.push(Usage::of(process));
+        if samples.len() < 7 { round } else { "quit\n" }
+    });
+    assert!(!console.contains("ERROR: "), "{console}");
+    assert_eq!(console.matches("qagame.qvm loaded").count(), 1);
+    assert_eq!(console.matches("qagame.qvm already loaded").count(), 28);
+    // The engine's own heaps fill up in the first rounds. Twenty changes follow the second.
+    let (warm, last) = (&samples[1], &samples[6]);
+    assert!(last.resident_kib < warm.resident_kib + 2048, "{samples:?}");
+    assert!(last.mapped_kib < warm.mapped_kib + 2048, "{samples:?}");
+    assert!(last.threads <= 2, "{samples:?}");
+}
+
+#[derive(Debug)]
+struct Usage {
+    resident_kib: u64,
+    mapped_kib: u64,
+    threads: u64,
+}
+
+impl Usage {
+    fn of(process: &str) -> Self {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+        let field = |name: &str| {
+            let rest = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            rest.split_whitespace().next().unwrap().parse().unwrap()
+        };
+        let (resident_kib, mapped_kib) = (field("VmRSS:"), field("VmSize:"));
+        Self { resident_kib, mapped_kib, threads: field("Threads:") }
+    }
+}
+
+/// Starts a level three times over, each of which must end in the one error.
+fn survives(game: &[u8], error: &str) -> String {
+    let mut replies = ["map oa_dm1\n", "map oa_dm3\n", "quit\n"].into_iter();
+    let script = format!("{NATIVE}set bot_enable 0\nmap oa_dm1\n");
+    let console = Server::new(game).converse(&script, |_, line| match line.contains("ERROR: ") {
+        true => replies.next().unwrap_or_default(),
+        false => "",
+    });
+    assert_eq!(console.matches("ERROR: ").count(), 3, "{console}");
+    assert_eq!(console.matches(&format!("ERROR: {error}")).count(), 3, "{console}");
+    assert_eq!(console.matches("\nbye").count(), 3, "the game is shut down each time");
+    console
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc and QVM_BASEPATH"]
+fn a_fault_is_one_engine_error_and_the_server_lives() {
+    let game = module(&[(8, DIVIDE_BY_ZERO), (1, &trap(0, &["bye"]))]);
+    assert!(survives(&game, "qvm: division by zero").contains("  #0 instruction 8 in vmMain+8"));
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc and QVM_BASEPATH"]
+fn the_engine_may_jump_out_of_a_trap() {
+    let game = module(&[(8, &trap(36, &["-1", "buffer"])), (1, &trap(0, &["bye"]))]);
+    survives(&game, "SV_GetUsercmd: bad clientNum");
+}
