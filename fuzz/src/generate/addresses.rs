@@ -71,7 +71,7 @@ impl Generator<'_, '_> {
     }
 
     /// An address at which a wrong proof would show: an edge of memory, or a live frame.
-    fn edge(&mut self) -> i32 {
+    pub(super) fn edge(&mut self) -> i32 {
         let near = 4 * self.below(12) - 24 + self.pick(&[0, 0, 0, 1, 2, 3]);
         let main_frame = MEMORY - 60 - FRAME;
         let edge = self.pick(&[

@@ -1,6 +1,6 @@
 //! Calls of functions, traps and built-ins. Each pushes its result.
 
-use super::{ARGUMENT_WORDS, Generator};
+use super::{ARGUMENT_WORDS, Aim, Generator, MEMORY, Signature};
 use crate::host;
 
 impl Generator<'_, '_> {
@@ -35,6 +35,10 @@ impl Generator<'_, '_> {
             self.object();
             emit!(self, "ARG 8");
         }
+        self.later_arguments(count);
+    }
+
+    fn later_arguments(&mut self, count: i32) {
         let count = if self.scope.sloppy { 1 + self.below(count) } else { count };
         (1..count).for_each(|word| self.argument(word));
     }
@@ -61,18 +65,35 @@ impl Generator<'_, '_> {
         emit!(self, "LOCAL {result}; LOAD4");
     }
 
+    pub(super) fn call_function(&mut self, callee: usize) {
+        let Signature { parameters, frame, aim } = self.functions[callee];
+        let may_call = self.scope.may_call;
+        self.scope.may_call &= self.wild;
+        match aim {
+            Aim::Object => self.arguments(parameters),
+            Aim::Frame(offset)
+                if self.functions[self.scope.index].aim == Aim::Frame(offset - frame) =>
+            {
+                emit!(self, "LOCAL {}; LOAD4; ARG 8", self.parameter_offset(0))
+            }
+            Aim::Frame(offset) => emit!(self, "LOCAL {}; ARG 8", offset - frame),
+            Aim::End => emit!(self, "CONST {}; ARG 8", MEMORY - self.pick(&[4, 1, 8, 12, 16])),
+        }
+        if aim != Aim::Object {
+            self.later_arguments(parameters);
+        }
+        self.scope.may_call = may_call;
+        emit!(self, "CONST f{callee}; CALL");
+    }
+
     fn direct(&mut self) {
         let later = (self.functions.len() - 1 - self.scope.index) as i32;
-        let call = |this: &mut Self, callee: usize| {
-            this.arguments(this.functions[callee].parameters);
-            emit!(this, "CONST f{callee}; CALL");
-        };
         if later > 0 && !self.one_in(6) {
             let callee = self.scope.index + 1 + self.below(later) as usize;
-            return call(self, callee);
+            return self.call_function(callee);
         }
         let callee = 1 + self.below(self.functions.len() as i32 - 1) as usize;
-        self.budgeted_call(|this| call(this, callee));
+        self.budgeted_call(|this| this.call_function(callee));
     }
 
     fn indirect(&mut self) {

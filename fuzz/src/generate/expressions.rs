@@ -40,9 +40,9 @@ const FLOATS: &[u32] = &[
     0x7f7f_ffff,
 ];
 
-const INTEGER_TESTS: &[&str] =
+pub(super) const INTEGER_TESTS: &[&str] =
     &["EQ", "NE", "LTI", "LEI", "GTI", "GEI", "LTU", "LEU", "GTU", "GEU"];
-const FLOAT_TESTS: &[&str] = &["LTF", "GTF", "LEF", "GEF", "EQF", "NEF"];
+pub(super) const FLOAT_TESTS: &[&str] = &["LTF", "GTF", "LEF", "GEF", "EQF", "NEF"];
 
 impl Generator<'_, '_> {
     pub(super) fn constant(&mut self) -> i32 {

@@ -13,6 +13,8 @@ macro_rules! emit {
 }
 
 mod addresses;
+mod aliases;
+mod boundaries;
 mod calls;
 mod expressions;
 mod statements;
@@ -35,6 +37,9 @@ const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
 
 const GLOBAL_WORDS: i32 = 48;
 
+/// How many choices [`Generator::idiom`] has.
+const IDIOMS: i32 = 10;
+
 /// How a program treats memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manners {
@@ -44,10 +49,23 @@ pub enum Manners {
     Wild,
 }
 
-/// What callers know of a function. Its first parameter points to 16 bytes, except in `vmMain`.
+/// Where direct callers point a function's first parameter. `vmMain`'s is no pointer.
+#[derive(Clone, Copy, PartialEq)]
+enum Aim {
+    /// At 16 bytes or more.
+    Object,
+    /// At this offset from the function's own frame, which does not exist yet.
+    Frame(i32),
+    /// Just before the end of memory.
+    End,
+}
+
+/// What callers know of a function.
 #[derive(Clone, Copy)]
 struct Signature {
     parameters: i32,
+    frame: i32,
+    aim: Aim,
 }
 
 /// The function being generated.
@@ -74,6 +92,9 @@ struct Scope {
 struct Generator<'a, 'b> {
     input: &'a mut Unstructured<'b>,
     wild: bool,
+    /// Whether most statements are idioms, and which one most of those are.
+    themed: bool,
+    favourite: i32,
     text: String,
     /// Switch tables, for the data section.
     tables: String,
@@ -85,9 +106,10 @@ struct Generator<'a, 'b> {
 /// Generates a case that the loader accepts.
 pub fn generate(input: &mut Unstructured<'_>, manners: Manners) -> Case {
     let settings = Settings::choose(input);
-    let (text, tables, functions, scope) = Default::default();
+    let (themed, favourite, text, tables, functions, scope) = Default::default();
     let wild = manners == Manners::Wild;
-    let mut generator = Generator { input, wild, text, tables, labels: 0, functions, scope };
+    let mut generator =
+        Generator { input, wild, themed, favourite, text, tables, labels: 0, functions, scope };
     generator.program();
     Case { settings, tame: !wild, assembly: generator.text }
 }
@@ -112,9 +134,12 @@ impl Generator<'_, '_> {
     }
 
     fn program(&mut self) {
-        for _ in 0..=self.below(5) {
+        (self.themed, self.favourite) = (self.one_in(2), self.below(IDIOMS));
+        for index in (0..=self.below(5)).rev() {
             let parameters = 1 + self.below(ARGUMENT_WORDS);
-            self.functions.push(Signature { parameters });
+            let padding = if self.one_in(12) { self.pick(&[4, 1000, 1900, 30_000]) } else { 0 };
+            let aim = if self.wild && index > 0 { self.aim() } else { Aim::Object };
+            self.functions.insert(0, Signature { parameters, frame: FRAME + padding, aim });
         }
         let globals = Vec::from_iter((0..12).map(|_| self.constant().to_string())).join(", ");
         for index in 0..self.functions.len() {
@@ -125,8 +150,9 @@ impl Generator<'_, '_> {
             (Vec::from_iter(callees).join(", "), std::mem::take(&mut self.tables));
         emit!(
             self,
-            ".data; .word 0; budget: .word 24; held: .word globals; callees: .word {callees}"
+            ".data; .word 0; budget: .word 24; noted: .word 0; held: .word globals; callees: .word {callees}"
         );
+        emit!(self, "zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0");
         emit!(self, "{tables}globals:");
         for _ in 0..GLOBAL_WORDS / 12 {
             emit!(self, ".word {globals}");
@@ -137,11 +163,22 @@ impl Generator<'_, '_> {
         );
     }
 
+    /// The aim of a function that comes before those chosen so far.
+    fn aim(&mut self) -> Aim {
+        match (self.below(if self.themed { 6 } else { 16 }), self.functions.first()) {
+            (1 | 2, Some(&Signature { frame, aim: Aim::Frame(offset), .. })) => {
+                Aim::Frame(offset - frame)
+            }
+            (1..=4, _) => Aim::Frame(self.pick(&[ARRAY, -16, 8])),
+            (5, _) => Aim::End,
+            _ => Aim::Object,
+        }
+    }
+
     fn function(&mut self, index: usize) {
-        let padding = if self.one_in(12) { self.pick(&[4, 1000, 1900, 30_000]) } else { 0 };
         let (escapes, sloppy) = (self.one_in(2), self.one_in(4));
         let labels = (0..self.pick(&[0, 0, 0, 1, 3])).map(|_| self.label()).collect();
-        let frame = FRAME + padding;
+        let frame = self.functions[index].frame;
         self.scope = Scope {
             index,
             frame,
@@ -166,8 +203,21 @@ impl Generator<'_, '_> {
                 emit!(self, "CONST {word}; ARG {}", 8 + 4 * word);
             }
         }
-        for _ in 0..if short { self.below(3) } else { 2 + self.below(7) } {
+        // A pointer parameter is best understood before anything might have overwritten it.
+        let calls_first = self.one_in(2);
+        if self.themed && calls_first {
+            self.call_next();
+        }
+        if matches!(self.functions[index].aim, Aim::Frame(-16..)) {
+            self.sandwich();
+        }
+        for _ in
+            0..if short { self.below(3) } else { 2 + self.below(if self.themed { 3 } else { 7 }) }
+        {
             self.statement();
+        }
+        if self.themed && !calls_first {
+            self.call_next();
         }
         for label in self.scope.labels.split_off(self.scope.placed) {
             emit!(self, "{label}:");
@@ -184,6 +234,15 @@ impl Generator<'_, '_> {
         }
         self.expression(2);
         emit!(self, "LEAVE {frame}; PUSH; LEAVE {frame}");
+    }
+
+    /// Idioms call no function, and only a call in a loop is likely to be inlined.
+    fn call_next(&mut self) {
+        let next = self.scope.index + 1;
+        if next < self.functions.len() {
+            let call = |this: &mut Self| this.note(|this| this.call_function(next));
+            if self.one_in(2) { self.counted_loop(|this, _| call(this)) } else { call(self) }
+        }
     }
 
     fn parameters(&self) -> i32 {

@@ -1,6 +1,6 @@
 //! Statements. Each leaves the operand stack as it found it.
 
-use super::{ARRAY, COUNTER_WORDS, COUNTERS, Generator};
+use super::{ARRAY, COUNTER_WORDS, COUNTERS, Generator, IDIOMS};
 
 impl Generator<'_, '_> {
     fn block(&mut self) {
@@ -19,6 +19,9 @@ impl Generator<'_, '_> {
         {
             emit!(self, "{}:", self.scope.labels[self.scope.placed].clone());
             self.scope.placed += 1;
+        }
+        if self.themed && !self.one_in(3) {
+            return self.idiom();
         }
         match self.below(if self.scope.nesting < 3 { 22 } else { 13 }) {
             0..=5 => {
@@ -39,7 +42,9 @@ impl Generator<'_, '_> {
                 emit!(self, "STORE4");
             }
             13..=15 => self.conditional(),
-            16..=19 if self.scope.loops < COUNTER_WORDS => self.counted_loop(),
+            16..=19 if self.scope.loops < COUNTER_WORDS => {
+                self.counted_loop(|this, _| this.block())
+            }
             20 => self.switch(),
             21 => {
                 let stay = self.label();
@@ -51,6 +56,18 @@ impl Generator<'_, '_> {
                 let word = self.below(self.parameters());
                 emit!(self, "LOCAL {0}; LOCAL {0}; LOAD4; STORE4", self.parameter_offset(word));
             }
+        }
+    }
+
+    /// A shape aimed at one optimisation. Mostly it is the program's favourite.
+    fn idiom(&mut self) {
+        match if self.one_in(4) { self.below(IDIOMS) } else { self.favourite } {
+            0..=3 => self.sandwich(),
+            4 | 5 => self.tight_bounds(),
+            6 => self.flag(),
+            7 => self.stray_counter(),
+            8 => self.extremum(),
+            _ => self.large_quotient(),
         }
     }
 
@@ -128,8 +145,8 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// In tame code the counter stays within 0 to 7.
-    fn counted_loop(&mut self) {
+    /// In tame code the counter stays within 0 to 7. The body gets the label after the loop.
+    pub(super) fn counted_loop(&mut self, body: impl FnOnce(&mut Self, &str)) {
         let (top, test, end) = (self.label(), self.label(), self.label());
         let counter = format!("LOCAL {}", COUNTERS + 4 * self.scope.loops);
         let low = if self.wild && self.one_in(5) {
@@ -152,7 +169,7 @@ impl Generator<'_, '_> {
             _ => emit!(self, "{top}:; {counter}; LOAD4; CONST {limit}; {leave} {end}"),
         }
         self.scope.loops += 1;
-        self.block();
+        body(self, &end);
         if self.one_in(4) {
             self.branch(&end, 1);
         }
@@ -188,8 +205,13 @@ impl Generator<'_, '_> {
         emit!(self, "LOCAL {selector}");
         self.expression(if table == "late" { 0 } else { 1 });
         emit!(self, "CONST 5; MODU; CONST {first}; ADD; STORE4");
+        let last = if self.wild { self.pick(&[3, 3, 3, 3, 2, 4]) } else { 3 };
         let value = format!("LOCAL {selector}; LOAD4");
-        emit!(self, "{value}; CONST {first}; LTI {end}; {value}; CONST {}; GTI {end}", first + 3);
+        emit!(
+            self,
+            "{value}; CONST {first}; LTI {end}; {value}; CONST {}; GTI {end}",
+            first + last
+        );
         emit!(self, "{value}; CONST 2; LSH; CONST {table}{:+}; ADD; LOAD4; JUMP", -4 * first);
         for case in cases {
             emit!(self, "{case}:");
