@@ -1,0 +1,101 @@
+//! Options by name, so that a new one changes no struct.
+
+use crate::status::{Failure, QvmStatus, boundary, create, destroy, string};
+use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
+use qvm_runtime::{Config, Limits};
+use std::{ffi::c_char, fmt::Display, str::FromStr};
+
+/// The choices that are fixed when a module is loaded.
+pub struct QvmConfig {
+    config: Config,
+    limits: Limits,
+    /// `None` for a game with its own numbering.
+    module: Option<ModuleKind>,
+    dialect: Dialect,
+}
+
+impl Default for QvmConfig {
+    fn default() -> Self {
+        let (config, limits, dialect) = Default::default();
+        Self { config, limits, module: Some(ModuleKind::Qagame), dialect }
+    }
+}
+
+fn parse<T: FromStr<Err: Display>>(value: &str) -> Result<T, String> {
+    value.trim().parse().map_err(|error: T::Err| error.to_string())
+}
+
+impl QvmConfig {
+    fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+        let (config, limits) = (self.config.clone(), &mut self.limits);
+        match name {
+            "module" if value.trim().eq_ignore_ascii_case("custom") => self.module = None,
+            "module" => self.module = Some(parse(value).map_err(|error| error + ", custom")?),
+            "dialect" => self.dialect = parse(value)?,
+            "backend" => self.config = config.backend(parse(value)?),
+            "compilation" => self.config = config.compilation(parse(value)?),
+            "frame-model" => self.config = config.frame_model(parse(value)?),
+            "nan-branches" => self.config = config.nan_branches(parse(value)?),
+            "bounds" => self.config = config.bounds(parse(value)?),
+            "canonical-nans" => self.config = config.canonical_nans(parse(value)?),
+            "fuel" => self.config = config.fuel(parse(value)?),
+            "interruptible" => self.config = config.interruptible(parse(value)?),
+            "max-instructions" => limits.instructions = parse(value)?,
+            "max-functions" => limits.functions = parse(value)?,
+            "max-function-instructions" => limits.function_instructions = parse(value)?,
+            "max-frame-bytes" => limits.frame_bytes = parse(value)?,
+            "max-operand-depth" => limits.operand_depth = parse(value)?,
+            "max-memory-bytes" => limits.memory_bytes = parse(value)?,
+            "max-call-depth" => limits.call_depth = parse(value)?,
+            "max-reentries" => limits.reentries = parse(value)?,
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {
+        let catalog = self.module.map(|module| Catalog::new(module, self.dialect));
+        let builtins = catalog.as_ref().map(Catalog::builtins).unwrap_or_default();
+        (self.config.clone().limits(self.limits).builtins(builtins), catalog)
+    }
+}
+
+/// Makes the default configuration: a Quake 3 qagame module on the JIT.
+///
+/// # Safety
+/// `config` must be writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_config_new(config: *mut *mut QvmConfig) -> QvmStatus {
+    // SAFETY: The caller promises the same.
+    unsafe { create(config, || Ok(QvmConfig::default())) }
+}
+
+/// Sets an option or a limit, such as `"backend"` to `"interp"` or `"max-memory-bytes"` to
+/// `"16777216"`. `docs/embedding-c.md` lists them.
+///
+/// # Safety
+/// `config` must be live, and `name` and `value` must be strings.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_config_set(
+    config: *mut QvmConfig,
+    name: *const c_char,
+    value: *const c_char,
+) -> QvmStatus {
+    boundary(|| {
+        // SAFETY: The caller promises all three.
+        let (config, name, value) =
+            unsafe { (config.as_mut(), string(name, "name")?, string(value, "value")?) };
+        let config = config.ok_or_else(|| Failure::null("config"))?;
+        config.set(name, value).map_err(|cause| Failure::misuse(format!("{name}: {cause}")))
+    })
+}
+
+/// Frees a configuration. Modules that were loaded with it are unaffected.
+///
+/// # Safety
+/// `config` must be null or live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_config_free(config: *mut QvmConfig) {
+    // SAFETY: The caller promises the same.
+    unsafe { destroy(config) };
+}

@@ -1,0 +1,301 @@
+//! Instances, calls and the trap callback.
+
+use crate::status::{Failure, array, boundary, create, destroy, string};
+use crate::{QvmModule, QvmStatus};
+use qvm_runtime::traps::Trap;
+use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::ffi::{CStr, c_char, c_void};
+use std::{fs::File, io::BufWriter, ptr, sync::Arc, time::Duration};
+
+/// How many argument words follow the trap's number in a callback's array.
+pub const QVM_TRAP_WORDS: usize = 16;
+
+/// Serves a trap. `args[0]` is its number, and `QVM_TRAP_WORDS` sign-extended words follow:
+/// integers, float bits and guest addresses. The guest gets the low 32 bits of the result.
+///
+/// It runs on the calling thread, but perhaps on another stack, with at least 2 MiB free. It must
+/// return: neither `longjmp` nor an exception may leave it. Use `qvm_abort` to end the call.
+pub type QvmTrapCallback = Option<
+    unsafe extern "C" fn(instance: *mut QvmInstance, user: *mut c_void, args: *mut isize) -> isize,
+>;
+
+/// A module with its own guest memory.
+pub struct QvmInstance {
+    /// During a call this is borrowed, and is reached only through `caller`.
+    instance: UnsafeCell<Instance<Owner>>,
+    /// The innermost trap that is being served, or null.
+    caller: Cell<*mut Caller<'static, Owner>>,
+    /// What that trap will end with, whatever the callback returns.
+    failure: RefCell<Option<CallError>>,
+    is_freed: Cell<bool>,
+    callback: QvmTrapCallback,
+    user: *mut c_void,
+    pub(crate) traps: Arc<[Option<&'static Trap>]>,
+}
+
+/// The way from a trap back to the handle that the call came through.
+pub(crate) struct Owner(*mut QvmInstance);
+
+pub(crate) fn serve(caller: &mut Caller<'_, Owner>) -> Result<i32, CallError> {
+    let handle = caller.state().0;
+    // SAFETY: `qvm_call` stored its handle, which is not destroyed until that call ends.
+    let this = unsafe { &*handle };
+    let Some(callback) = this.callback else {
+        return Err(qvm_runtime::FaultKind::UnboundTrap(caller.trap(), String::new()).into());
+    };
+    let mut args = [caller.trap().index() as isize; 1 + QVM_TRAP_WORDS];
+    let words = caller.arguments::<QVM_TRAP_WORDS>();
+    args[1..].iter_mut().zip(words).for_each(|(to, word)| *to = word as isize);
+    let outer = this.caller.replace(ptr::from_mut(caller).cast());
+    // SAFETY: `qvm_instance_new` was promised a callback that takes these.
+    let result = unsafe { callback(handle, this.user, args.as_mut_ptr()) };
+    this.caller.set(outer);
+    match this.failure.take() {
+        Some(failure) => Err(failure),
+        None if this.is_freed.get() => Err(CallError::host("the instance was freed")),
+        None => Ok(result as i32),
+    }
+}
+
+impl QvmInstance {
+    /// Works on guest memory. In a trap, an error also becomes the trap's.
+    #[inline]
+    pub(crate) fn with_memory<T>(
+        &self,
+        work: impl FnOnce(MemoryMut<'_>) -> Result<T, CallError>,
+    ) -> Result<T, Failure> {
+        // SAFETY: A caller is set only while its `serve` waits for the callback, and does not use
+        // it. With none, no call is running, so nothing borrows the instance.
+        let memory = unsafe {
+            match self.caller.get().as_mut() {
+                Some(caller) => caller.memory_mut(),
+                None => (*self.instance.get()).memory_mut(),
+            }
+        };
+        work(memory).map_err(|error| self.fail(error))
+    }
+
+    fn is_in_trap(&self) -> bool {
+        !self.caller.get().is_null()
+    }
+
+    /// Makes the trap that is being served, if any, end with its first error.
+    #[cold]
+    fn fail(&self, error: CallError) -> Failure {
+        let failure = Failure::from(&error);
+        if self.is_in_trap() {
+            self.failure.borrow_mut().get_or_insert(error);
+        }
+        failure
+    }
+}
+
+/// Runs the body of a function that takes an instance.
+///
+/// # Safety
+/// `instance` must be null, or live and in use by no other thread.
+#[inline]
+pub(crate) unsafe fn with_instance(
+    instance: *mut QvmInstance,
+    body: impl FnOnce(&QvmInstance) -> Result<(), Failure>,
+) -> QvmStatus {
+    // SAFETY: The caller promises the same.
+    boundary(|| body(unsafe { instance.as_ref() }.ok_or_else(|| Failure::null("instance"))?))
+}
+
+/// The same for a function that a trap callback may not call.
+unsafe fn between_calls(
+    instance: *mut QvmInstance,
+    body: impl FnOnce(&mut Instance<Owner>) -> Result<(), Failure>,
+) -> QvmStatus {
+    // SAFETY: The caller promises the instance. Outside a trap no call is running, so nothing
+    // else borrows it.
+    unsafe {
+        with_instance(instance, |this| match this.is_in_trap() {
+            true => Err(Failure::misuse("this cannot be done from a trap callback")),
+            false => body(&mut *this.instance.get()),
+        })
+    }
+}
+
+/// Makes an instance, which compiles nothing. With a null `callback`, every trap is a fault.
+///
+/// # Safety
+/// `module` must be live, `callback` must accept `user`, and `instance` must be writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_instance_new(
+    module: *const QvmModule,
+    callback: QvmTrapCallback,
+    user: *mut c_void,
+    instance: *mut *mut QvmInstance,
+) -> QvmStatus {
+    let make = || {
+        // SAFETY: The caller promises the module.
+        let module = unsafe { module.as_ref() }.ok_or_else(|| Failure::null("module"))?;
+        let instance = Instance::new(&module.module, &module.table, Owner(ptr::null_mut()))?;
+        Ok(QvmInstance {
+            instance: UnsafeCell::new(instance),
+            caller: Cell::new(ptr::null_mut()),
+            failure: RefCell::new(None),
+            is_freed: Cell::new(false),
+            callback,
+            user,
+            traps: Arc::clone(&module.traps),
+        })
+    };
+    // SAFETY: The caller promises that it is writable.
+    unsafe { create(instance, make) }
+}
+
+/// Frees an instance and its memory. From a trap callback, this aborts every active call, and the
+/// instance lasts until the outermost returns.
+///
+/// # Safety
+/// `instance` must be null or live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_instance_free(instance: *mut QvmInstance) {
+    // SAFETY: The caller promises the instance, and no call borrows it outside a trap.
+    unsafe {
+        match instance.as_ref().filter(|this| this.is_in_trap()) {
+            Some(this) => this.is_freed.set(true),
+            None => destroy(instance),
+        }
+    }
+}
+
+/// Calls `vmMain` with a command and up to twelve arguments. `result` may be null.
+///
+/// A trap callback may call this too. If that call fails, so does the one that made the trap.
+/// After a failure the instance can be reset or called again.
+///
+/// # Safety
+/// `instance` must be live, `args` must have `count` words, and `result` must be null or writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_call(
+    instance: *mut QvmInstance,
+    command: i32,
+    args: *const i32,
+    count: usize,
+    result: *mut i32,
+) -> QvmStatus {
+    let body = |this: &QvmInstance| {
+        if let Some(failure) = &*this.failure.borrow() {
+            return Err(failure.into());
+        }
+        // SAFETY: The caller promises the words.
+        let args = unsafe { array(args, count, "args") }?;
+        qvm_runtime::traps::entry_arguments(command, args).map_err(Failure::misuse)?;
+        // SAFETY: As in `with_memory`. Traps of this call reach it only through their own caller.
+        let called = unsafe {
+            match this.caller.get().as_mut() {
+                Some(caller) => caller.call(command, args),
+                None => {
+                    let inner = &mut *this.instance.get();
+                    inner.state_mut().0 = instance;
+                    inner.call(command, args)
+                }
+            }
+        };
+        let word = called.map_err(|error| this.fail(error))?;
+        if !result.is_null() {
+            // SAFETY: The caller promises that it is writable.
+            unsafe { result.write(word) };
+        }
+        Ok(())
+    };
+    // SAFETY: The caller promises the instance. Freeing it is what a callback asked for.
+    unsafe {
+        let status = with_instance(instance, body);
+        if instance.as_ref().is_some_and(|this| this.is_freed.get()) {
+            qvm_instance_free(instance);
+        }
+        status
+    }
+}
+
+/// From a trap callback: once the callback returns, every active call ends with
+/// `QVM_STATUS_ABORTED` and this message. An earlier failure in the same trap comes first.
+///
+/// # Safety
+/// `instance` must be live, and `message` must be null or a string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_abort(
+    instance: *mut QvmInstance,
+    message: *const c_char,
+) -> QvmStatus {
+    // SAFETY: The caller promises both.
+    unsafe {
+        with_instance(instance, |this| {
+            if !this.is_in_trap() {
+                return Err(Failure::misuse("only a trap callback can abort a call"));
+            }
+            let message = if message.is_null() { c"aborted" } else { CStr::from_ptr(message) };
+            this.fail(CallError::host(message.to_string_lossy().into_owned()));
+            Ok(())
+        })
+    }
+}
+
+/// Puts guest memory back as it was when new, at the same address. Not for a trap callback.
+///
+/// # Safety
+/// `instance` must be live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_reset(instance: *mut QvmInstance) -> QvmStatus {
+    let body = |instance: &mut Instance<Owner>| {
+        instance.reset();
+        Ok(())
+    };
+    // SAFETY: The caller promises the same.
+    unsafe { between_calls(instance, body) }
+}
+
+/// Sets the fuel left, for a module loaded with `fuel`. Not for a trap callback.
+///
+/// # Safety
+/// `instance` must be live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_set_fuel(instance: *mut QvmInstance, fuel: u64) -> QvmStatus {
+    // SAFETY: The caller promises the same.
+    unsafe { between_calls(instance, |instance| Ok(instance.set_fuel(fuel)?)) }
+}
+
+/// Makes each outermost call that lasts longer than this a fault, for a module loaded with
+/// `interruptible`. 0 means no limit. Not for a trap callback.
+///
+/// # Safety
+/// `instance` must be live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_set_timeout(
+    instance: *mut QvmInstance,
+    milliseconds: u32,
+) -> QvmStatus {
+    let timeout = (milliseconds != 0).then(|| Duration::from_millis(milliseconds.into()));
+    // SAFETY: The caller promises the same.
+    unsafe { between_calls(instance, |instance| Ok(instance.set_timeout(timeout)?)) }
+}
+
+/// Starts a recording for `qvm replay`, of a module loaded with `canonical-nans`. Start it before
+/// the first call. A null `path` ends it, and reports any error in writing. Not for a trap callback.
+///
+/// # Safety
+/// `instance` must be live, and `path` must be null or a string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_record(instance: *mut QvmInstance, path: *const c_char) -> QvmStatus {
+    let body = |instance: &mut Instance<Owner>| {
+        if path.is_null() {
+            return instance.finish_recording().map_err(Failure::system);
+        }
+        if !instance.module().program().config().canonical_nans {
+            return Err(Failure::misuse(StorageError::NeedsCanonicalNans));
+        }
+        // SAFETY: The caller promises a string.
+        let path = unsafe { string(path, "path") }?;
+        let file =
+            File::create(path).map_err(|error| Failure::system(format!("{path}: {error}")))?;
+        instance.record(BufWriter::new(file)).map_err(Failure::system)
+    };
+    // SAFETY: The caller promises the instance.
+    unsafe { between_calls(instance, body) }
+}

@@ -1,0 +1,67 @@
+//! Loading.
+
+use crate::instance::{self, Owner};
+use crate::status::{Failure, array, create, destroy};
+use crate::{QvmConfig, QvmStatus};
+use qvm_runtime::traps::{Provider, Trap};
+use qvm_runtime::{Module, TrapNumber, TrapTable};
+use std::{ffi::c_void, sync::Arc};
+
+/// Trap numbers below this reach the callback. Any other is a fault.
+pub const QVM_TRAP_NUMBERS: u32 = 4096;
+
+/// Verified code, whose compiled form all its instances share.
+pub struct QvmModule {
+    pub(crate) module: Module,
+    pub(crate) table: TrapTable<Owner>,
+    /// The standard traps that an engine serves, by number.
+    pub(crate) traps: Arc<[Option<&'static Trap>]>,
+}
+
+impl QvmModule {
+    fn load(file: &[u8], config: &QvmConfig) -> Result<Self, Failure> {
+        let (config, catalog) = config.resolve();
+        let module = Module::with_config(file, &config)
+            .map_err(|error| Failure(QvmStatus::Refused, error.to_string()))?;
+        let (mut table, mut traps) = (TrapTable::new(), Vec::new());
+        for number in (0..QVM_TRAP_NUMBERS).map(TrapNumber) {
+            let trap = catalog.as_ref().and_then(|catalog| catalog.get(number));
+            if !trap.is_some_and(|trap| matches!(trap.provider, Provider::Builtin(_))) {
+                let (name, arity) = trap.map_or(("trap", 0), |t| (t.name, t.arguments.len()));
+                table.bind_raw(number, name, arity, instance::serve);
+            }
+            traps.push(trap.filter(|trap| trap.provider != Provider::Nothing));
+        }
+        Ok(Self { module, table, traps: traps.into() })
+    }
+}
+
+/// Loads and verifies a `.qvm` file's bytes, which are copied. `config` may be null.
+///
+/// # Safety
+/// `file` must have `length` bytes, `config` must be null or live, and `module` must be writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_module_load(
+    file: *const c_void,
+    length: usize,
+    config: *const QvmConfig,
+    module: *mut *mut QvmModule,
+) -> QvmStatus {
+    // SAFETY: The caller promises the same.
+    unsafe {
+        create(module, || {
+            let file = array(file.cast(), length, "file")?;
+            QvmModule::load(file, config.as_ref().unwrap_or(&QvmConfig::default()))
+        })
+    }
+}
+
+/// Frees a module. Its instances stay usable.
+///
+/// # Safety
+/// `module` must be null or live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_module_free(module: *mut QvmModule) {
+    // SAFETY: The caller promises the same.
+    unsafe { destroy(module) };
+}

@@ -1,0 +1,159 @@
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each test calls the API as C would")]
+
+use qvm_capi::*;
+use std::ffi::{CStr, CString, c_void};
+use std::ptr::{null, null_mut};
+
+type Handler = dyn Fn(*mut QvmInstance, *mut isize) -> isize;
+
+unsafe extern "C" fn callback(vm: *mut QvmInstance, user: *mut c_void, args: *mut isize) -> isize {
+    unsafe { (*user.cast::<&Handler>())(vm, args) }
+}
+
+fn error() -> String {
+    unsafe { CStr::from_ptr(qvm_last_error()) }.to_str().unwrap().into()
+}
+
+fn load(options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
+    let (mut config, mut module, file) = (null_mut(), null_mut(), crate::game());
+    let status = unsafe {
+        qvm_config_new(&raw mut config);
+        let mut statuses = options
+            .iter()
+            .map(|(name, value)| qvm_config_set(config, name.as_ptr(), value.as_ptr()));
+        statuses.find(|&status| status != QvmStatus::Ok).unwrap_or_else(|| {
+            qvm_module_load(file.as_ptr().cast(), file.len(), config, &raw mut module)
+        })
+    };
+    unsafe { qvm_config_free(config) };
+    if status == QvmStatus::Ok { Ok(module) } else { Err(status) }
+}
+
+fn instance(options: &[(&CStr, &CStr)], handler: &&Handler) -> *mut QvmInstance {
+    let (module, mut vm) = (load(options).unwrap(), null_mut());
+    let user = std::ptr::from_ref(handler).cast_mut().cast();
+    unsafe {
+        assert_eq!(qvm_instance_new(module, Some(callback), user, &raw mut vm), QvmStatus::Ok);
+        qvm_module_free(module);
+    }
+    vm
+}
+
+fn call(vm: *mut QvmInstance, command: i32) -> Result<i32, QvmStatus> {
+    let mut result = 0;
+    match unsafe { qvm_call(vm, command, null(), 0, &raw mut result) } {
+        QvmStatus::Ok => Ok(result),
+        status => Err(status),
+    }
+}
+
+const IGNORE: &Handler = &|_, _| 0;
+const LOCKSTEP: &[(&CStr, &CStr)] = &[(c"backend", c"lockstep")];
+
+#[test]
+fn options_and_limits_are_checked() {
+    assert_eq!(load(&[(c"speed", c"1")]), Err(QvmStatus::Misuse));
+    assert_eq!(error(), "speed: there is no such option");
+    assert_eq!(load(&[(c"module", c"game")]), Err(QvmStatus::Misuse));
+    assert!(error().ends_with("qagame, cgame, ui, custom"));
+    assert_eq!(load(&[(c"max-memory-bytes", c"65536")]), Err(QvmStatus::Refused));
+}
+
+#[test]
+fn null_and_surplus_arguments_are_misuse() {
+    let vm = instance(&[], &IGNORE);
+    unsafe {
+        assert_eq!(qvm_module_load(null(), 4, null(), &mut null_mut()), QvmStatus::Misuse);
+        assert_eq!(qvm_instance_new(null(), None, null_mut(), null_mut()), QvmStatus::Misuse);
+        assert_eq!(call(null_mut(), 0), Err(QvmStatus::Misuse));
+        assert_eq!(qvm_call(vm, 0, [0; 13].as_ptr(), 13, null_mut()), QvmStatus::Misuse);
+        assert_eq!(qvm_abort(vm, null()), QvmStatus::Misuse);
+        assert_eq!(qvm_set_fuel(vm, 1), QvmStatus::Misuse);
+        assert!(qvm_readable(vm, 0, -1).is_null() && qvm_string(null_mut(), 0).is_null());
+        assert_eq!(call(vm, 0), Ok(1));
+        qvm_instance_free(vm);
+        qvm_instance_free(null_mut());
+    }
+}
+
+#[test]
+fn fuel_and_timeouts_stop_a_call() {
+    let vm = instance(&[(c"fuel", c"true"), (c"interruptible", c"true")], &IGNORE);
+    unsafe { qvm_set_fuel(vm, 1000) };
+    assert_eq!(call(vm, 4), Err(QvmStatus::Fault));
+    assert!(error().starts_with("out of fuel"));
+    unsafe { (qvm_set_fuel(vm, u64::MAX), qvm_set_timeout(vm, 20)) };
+    assert_eq!(call(vm, 4), Err(QvmStatus::Fault));
+    assert!(error().starts_with("interrupted"));
+    unsafe { qvm_instance_free(vm) };
+}
+
+#[test]
+fn a_bad_pointer_faults_the_call_whatever_the_callback_returns() {
+    let handler: &Handler = &|vm, args| unsafe {
+        assert!(qvm_writable(vm, *args.add(2), *args.add(3)).is_null());
+        assert_eq!(qvm_reset(vm), QvmStatus::Misuse);
+        assert_eq!(call(vm, 0), Err(QvmStatus::Fault));
+        7
+    };
+    let vm = instance(&[], &handler);
+    assert_eq!(call(vm, 3), Err(QvmStatus::Fault));
+    assert!(error().contains("does not fit in guest memory"));
+    assert_eq!(call(vm, 0), Ok(1));
+    unsafe { qvm_instance_free(vm) };
+}
+
+#[test]
+fn a_nested_callback_may_free_its_instance() {
+    let handler: &Handler = &|vm, args| unsafe {
+        match *args {
+            211 => assert_eq!(call(vm, 7), Err(QvmStatus::Aborted)),
+            _ => qvm_instance_free(vm),
+        }
+        0
+    };
+    assert_eq!(call(instance(&[], &handler), 2), Err(QvmStatus::Aborted));
+    assert_eq!(error(), "the instance was freed");
+}
+
+#[test]
+#[cfg(feature = "jit")]
+fn lockstep_sees_only_declared_writes() {
+    let vm = instance(LOCKSTEP, &IGNORE);
+    unsafe {
+        let calls = qvm_writable(vm, 0, 4).cast::<i32>();
+        *calls = 10;
+        assert_eq!(call(vm, 0), Ok(11));
+        *calls = 20;
+        assert_eq!(call(vm, 0), Err(QvmStatus::Mismatch));
+        qvm_keep(vm, &QvmBuffer { address: 0, length: 4 }, 1);
+        for count in [30, 40] {
+            *calls = count;
+            assert_eq!(call(vm, 0), Ok(count + 1));
+        }
+        qvm_instance_free(vm);
+    }
+}
+
+#[test]
+fn translated_writes_are_recorded() {
+    let handler: &Handler = &|vm, args| unsafe {
+        assert_eq!(qvm_translate(vm, args, 0), QvmStatus::Ok);
+        match *args {
+            9 => (*args.add(2) as *mut [u8; 3]).write(*b"hi\0"),
+            _ => return CStr::from_ptr(*args.add(1) as *const _).count_bytes() as isize,
+        }
+        0
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = CString::new(file.path().to_str().unwrap()).unwrap();
+    let vm = instance(LOCKSTEP, &handler);
+    unsafe {
+        assert_eq!(qvm_record(vm, path.as_ptr()), QvmStatus::Ok);
+        assert_eq!(call(vm, 1), Ok(2));
+        assert_eq!(qvm_record(vm, null()), QvmStatus::Ok);
+        qvm_instance_free(vm);
+    }
+    let replay = qvm_runtime::Replay::open(file, &qvm_runtime::Config::new()).unwrap();
+    assert_eq!(replay.run().unwrap().calls, 1);
+}
