@@ -125,6 +125,34 @@ fn a_replay_names_the_first_difference() {
     ));
 }
 
+/// Writes as a C engine does, through a pointer that it has kept.
+fn write_unannounced(instance: &mut Instance<i32>, address: usize, byte: u8) {
+    instance.memory_mut().all_for_writing(&(0..0))[address] = byte;
+}
+
+#[test]
+fn lockstep_sees_writes_to_kept_buffers_between_calls() {
+    let mut instance = counter(&lazy(Backend::Lockstep));
+    instance.memory_mut().keep(&[(Address(8), 4)]).unwrap();
+    for (byte, total) in [(100, 113), (50, 176)] {
+        write_unannounced(&mut instance, 8, byte);
+        assert_eq!(instance.call(0, &[]).unwrap(), total);
+    }
+}
+
+#[cfg(feature = "jit")]
+#[test]
+fn lockstep_names_a_differing_address_and_its_writer_and_then_goes_on() {
+    let mut instance = counter(&lazy(Backend::Lockstep));
+    instance.call(0, &[]).unwrap();
+    write_unannounced(&mut instance, 1, 1);
+    let message = instance.call(1, &[5]).unwrap_err().to_string();
+    let expected = "mismatch in call 2 (command 1): expected 0x0000010d at address 0x0, \
+                    found 0x0000000d (at instruction 23 in fn_0)";
+    assert_eq!(message, expected);
+    assert_eq!(instance.call(0, &[]).unwrap(), 0x10d + 13);
+}
+
 #[test]
 fn other_files_and_later_versions_are_refused() {
     assert_eq!(replay(b"QVMSNAP\n", Backend::Jit).unwrap_err().to_string(), "not a qvm recording");

@@ -34,7 +34,9 @@ impl Inliner {
     pub fn admit(&mut self, callee: &Function, repeats: bool, depth: u32, stack: u32) -> bool {
         let length = callee.range().len();
         let admitted = length <= if repeats { SMALL } else { TINY }
-            && length <= self.budget
+            // A tiny function that lets an address escape is nearly always a `printf` wrapper.
+&& (repeats || !callee.escapes)
+&& length <= self.budget
             && depth < MAX_INLINE_DEPTH
             && stack + callee.frame <= MAX_INLINE_STACK
             && !callee.has_open_jump;
