@@ -128,6 +128,7 @@ fn main() -> Outcome<()> {
         let eighths: usize = eighths.parse()?;
         return match SHAPES.get(shape.parse::<usize>()?) {
             Some(&(name, full, repeat)) => measure(name, &shaped(repeat, full * eighths / 8)?),
+            None if eighths == 0 => churn(&real),
             None => {
                 measure("the real module, repeated", &repeated(&real, (10 * eighths / 8).max(1))?)
             }
@@ -136,11 +137,12 @@ fn main() -> Outcome<()> {
     println!(
         "| Shape | Instructions | Load, ms | Compile, ms | Peak MiB |\n|---|---:|---:|---:|---:|"
     );
-    for shape in 0..=SHAPES.len() {
-        for eighths in [1, 8] {
-            let row = [&arguments[0], &shape.to_string(), &eighths.to_string()].map(String::clone);
-            Command::new(std::env::current_exe()?).args(row).status()?;
-        }
+    let rows = (0..=SHAPES.len()).flat_map(|shape| [[shape, 1], [shape, 8]]);
+    for row in rows.chain([[SHAPES.len(), 0]]) {
+        let mut command = Command::new(std::env::current_exe()?);
+        let status =
+            command.arg(&arguments[0]).args(row.map(|number| number.to_string())).status()?;
+        status.success().then_some(()).ok_or("a row failed")?;
     }
-    churn(&real)
+    Ok(())
 }
