@@ -142,7 +142,10 @@ pub(crate) fn call(command: Command) -> isize {
             // SAFETY: The words lie in the suspended `Port::trap`, whose caller vouches for them.
             // If the engine jumps away, no frame between it and `vmMain` has anything to drop.
             let result = unsafe {
-                let [number, a, b, c, d, e, f, g, h, i, j, k, l, m] = *words;
+                // One word at a time: wider loads would wait for the stores that have just made them.
+                let words: Words =
+                    std::array::from_fn(|at| (&raw const (*words)[at]).read_volatile());
+                let [number, a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
                 syscall(number, a, b, c, d, e, f, g, h, i, j, k, l, m)
             };
             turn = Turn::Returns(result as i32);
