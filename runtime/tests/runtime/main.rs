@@ -7,6 +7,8 @@ mod field_faults;
 mod frames;
 mod golden;
 mod loading;
+#[expect(dead_code, reason = "the example's `main` is only compiled")]
+mod readme;
 mod stopping;
 mod storage;
 mod support;
