@@ -15,6 +15,9 @@ pub(crate) const CALLS: [(i32, [i32; 4]); 2] =
 /// Fuel that any case worth running stays within.
 const AMPLE_FUEL: u64 = 4000;
 
+/// What each of [`CALLS`] gave.
+type Results = Vec<Result<i32, CallError>>;
+
 /// The configuration that a case runs under.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -79,11 +82,7 @@ impl Settings {
     }
 
     /// Makes the standard calls. `None` if the loader refuses the file.
-    fn run(
-        self,
-        file: &[u8],
-        backend: Backend,
-    ) -> Option<(Vec<Result<i32, CallError>>, Instance<Seen>)> {
+    fn run(self, file: &[u8], backend: Backend) -> Option<(Results, Instance<Seen>)> {
         let module = Module::with_config(file, &self.config(backend)).ok()?;
         let mut instance =
             Instance::new(&module, &host::table(), Seen::default()).expect("an instance");
