@@ -16,7 +16,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A pak holds no module, or several of which none is the one that was wanted.
-    #[error("{pak:?} has no {wanted}; its modules are {found:?}")]
+    #[error("{pak:?} has no {wanted}{}", other_modules(found))]
     NoModule {
         /// The pak.
         pak: PathBuf,
@@ -35,7 +35,7 @@ pub enum Error {
     #[error(transparent)]
     Files(#[from] qvm_filesystem::Error),
     /// No folder or pak on the search path has the map.
-    #[error("the map {name:?} was not found in {searched:?} or the paks there")]
+    #[error("the map {name:?} was not found{}", places(searched))]
     NoMap {
         /// The name that was asked for.
         name: String,
@@ -73,5 +73,19 @@ impl Error {
             Self::Call(error) => error.fault(),
             _ => None,
         }
+    }
+}
+
+fn other_modules(found: &[String]) -> String {
+    match found {
+        [] => ", nor any other module".into(),
+        _ => format!("; its modules are {found:?}"),
+    }
+}
+
+fn places(searched: &[PathBuf]) -> String {
+    match searched {
+        [] => ": give a basepath to search, or the path of a .bsp file".into(),
+        _ => format!(" in {searched:?} or the paks there"),
     }
 }

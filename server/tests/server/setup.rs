@@ -30,7 +30,7 @@ fn a_map_is_found_however_it_is_named() {
 fn bad_options_name_their_cause() {
     assert!(
         refusal(|o| o.map = Some("nowhere".into()))
-            .starts_with("the map \"nowhere\" was not found")
+            .starts_with("the map \"nowhere\" was not found: give a basepath")
     );
     assert!(
         refusal(|o| o.map = Some("no/such.bsp".into())).starts_with("cannot read \"no/such.bsp\"")
@@ -63,5 +63,5 @@ fn a_module_comes_from_a_pak_that_is_then_searched() {
         5
     );
     let error = GameFile::open(data("deflated.pk3")).unwrap_err().to_string();
-    assert!(error.ends_with("has no vm/qagame.qvm; its modules are []"), "{error}");
+    assert!(error.ends_with("has no vm/qagame.qvm, nor any other module"), "{error}");
 }
