@@ -4,7 +4,7 @@ use crate::options::Table;
 use crate::output;
 use anyhow::{Result, anyhow};
 use qvm_core::Program;
-use qvm_runtime::traps::ModuleKind;
+use qvm_runtime::traps::{Dialect, ModuleKind};
 use qvm_server::GameFile;
 use qvm_tools::{Symbols, inspect::Analysis};
 use std::{fmt::Display, path::Path};
@@ -42,6 +42,18 @@ impl<'a> Input<'a> {
         warn_of_stale(&symbols, analysis.program());
         analysis.choose_table(table.kind, table.dialect);
         Ok(analysis)
+    }
+
+    /// A module written for other traps faults in ways that do not name the real cause.
+    pub fn warn_unless_qagame(&self, dialect: Dialect) {
+        let Ok(analysis) = Analysis::new(self.file.bytes(), Symbols::default()) else { return };
+        let Some(table) = analysis.report().table else { return };
+        let path = self.path.display();
+        if table.kind != ModuleKind::Qagame {
+            output::warn(format!("{path} looks like a {} module, not a qagame", table.kind));
+        } else if (table.dialect, dialect) == (Dialect::Urt, Dialect::Q3) {
+            output::warn(format!("{path} looks as if it needs --dialect urt"));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The options that several commands share.
 
+use crate::output;
 use clap::Args;
 use qvm_runtime::traps::{Dialect, ModuleKind};
 use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches};
@@ -104,6 +105,17 @@ pub struct Game {
 }
 
 impl Game {
+    /// The engines run without the folder too, but its name is probably mistyped.
+    pub fn warn_of_missing_folder(&self) {
+        let Some(game) = &self.game else { return };
+        let name = game.trim_matches(['/', '\\']);
+        let exists = self.basepath.as_ref().is_some_and(|root| root.join(name).is_dir());
+        // With a home, the module makes the folder when it first writes.
+        if !exists && self.homepath.is_none() {
+            output::warn(format!("--game: no --basepath holds a folder {game:?}"));
+        }
+    }
+
     pub fn options(&self) -> qvm_server::Options {
         let mut options = qvm_server::Options::default();
         options.dialect = self.dialect;

@@ -112,7 +112,10 @@ impl OutputFile {
             if fs::canonicalize(input).is_ok_and(|input| input == file.0) {
                 bail!("cannot write {}: it is the input", path.display());
             }
-            file.temporary().map_err(|error| file.failed(error.kind()))?;
+            file.temporary().map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => file.failed("its folder does not exist"),
+                kind => file.failed(kind),
+            })?;
         }
         Ok(file)
     }

@@ -137,6 +137,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(path: &'a Path, options: &'a Execution, backend: Backend) -> Result<Self> {
         let input = Input::open(path, None)?;
+        options.game.warn_of_missing_folder();
         let symbols = input.symbols(options.watching.symbols.as_deref())?;
         let watch = Watch::new(&options.watching, path, symbols)?;
         let recording = options.record.as_ref().map(|to| OutputFile::new(to, path)).transpose()?;
@@ -179,6 +180,9 @@ impl<'a> Session<'a> {
             (Ok(value), closed) => closed.map(|()| value),
             (Err(error), closed) => {
                 closed.unwrap_or_else(output::error);
+                if matches!(&error, qvm_server::Error::Call(error) if error.fault().is_some()) {
+                    self.input.warn_unless_qagame(self.options.game.dialect);
+                }
                 Err(self.explain(error))
             }
         }

@@ -21,7 +21,10 @@ pub fn paks(options: &Paks) -> Result<()> {
     let mut paks = Vec::new();
     for path in &options.paths {
         let found = find_paks(path)?;
-        found.skipped.iter().for_each(|error| output::warn(format!("skipping {error}")));
+        found.skipped.iter().for_each(|error| output::warn(format!("{error}; skipping it")));
+        if found.paks.is_empty() {
+            output::warn(format!("{} is not a game folder with paks in it", path.display()));
+        }
         paks.extend(found.paks);
     }
     if options.json {

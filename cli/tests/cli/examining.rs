@@ -79,7 +79,10 @@ fn a_failed_assembly_leaves_its_output_alone() {
     assert_holds(folder.fails("asm bad.s -o m.qvm"), "no instructions");
     assert_holds(folder.fails("run m.qvm --symbols bad.s"), "no symbols");
     assert_holds(folder.fails("disasm m.qvm -o ./m.qvm"), "it is the input");
-    assert_holds(folder.fails("run m.qvm --profile nowhere/p.svg"), "cannot write nowhere/p.svg");
+    assert_holds(
+        folder.fails("run m.qvm --profile nowhere/p.svg"),
+        "p.svg: its folder does not exist",
+    );
     assert_eq!((folder.read("m.qvm"), folder.count()), (module(HELLO), 2));
 }
 
@@ -95,6 +98,7 @@ fn an_invalid_module_can_be_assembled_and_listed() {
 #[test]
 fn paks_are_listed_in_search_order() {
     let folder = Folder::new();
+    assert_holds(folder.ok("paks .").err, "not a game folder with paks");
     folder
         .write("a.pk3", include_bytes!("../../../services/filesystem/tests/data/paks/stored.pk3"));
     folder.write("B.pk3", pak(&[("file", b"text")]));

@@ -55,6 +55,10 @@ impl Folder {
         fs::write(self.0.path().join(name), contents).unwrap();
     }
 
+    pub fn make_folder(&self, name: &str) {
+        fs::create_dir(self.0.path().join(name)).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
     }

@@ -64,3 +64,17 @@ fn the_real_game_is_recognised_and_survives_disassembly() {
     folder.ok("asm game.s -o again.qvm");
     assert!(folder.read("again.qvm") == folder.read("game.qvm"));
 }
+
+#[test]
+fn a_client_module_is_named_as_one_when_it_faults() {
+    let register_shader = "ENTER 12 | CONST 0 | ARG 8 | CONST trap(57) | CALL | LEAVE 12";
+    assert_holds(Folder::with_module(register_shader).fails("play m.qvm"), "looks like a cgame");
+}
+
+#[test]
+fn a_missing_game_folder_is_pointed_out() {
+    let (folder, play) = (with_game(), "play game.qvm --seconds 0 --basepath . --game mod/");
+    assert_holds(folder.ok(play).err, "holds a folder \"mod/\"");
+    folder.make_folder("mod");
+    assert_eq!(folder.ok(play).err, "");
+}
