@@ -43,6 +43,7 @@ impl QvmConfig {
             "max-instructions" => limits.instructions = parse(value)?,
             "max-functions" => limits.functions = parse(value)?,
             "max-function-instructions" => limits.function_instructions = parse(value)?,
+            "max-function-branches" => limits.function_branches = parse(value)?,
             "max-frame-bytes" => limits.frame_bytes = parse(value)?,
             "max-operand-depth" => limits.operand_depth = parse(value)?,
             "max-memory-bytes" => limits.memory_bytes = parse(value)?,

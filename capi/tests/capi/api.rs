@@ -57,6 +57,7 @@ fn options_and_limits_are_checked() {
     assert_eq!(load(&[(c"module", c"game")]), Err(QvmStatus::Misuse));
     assert!(error().ends_with("qagame, cgame, ui, custom"));
     assert_eq!(load(&[(c"max-memory-bytes", c"65536")]), Err(QvmStatus::Refused));
+    assert_eq!(load(&[(c"max-function-branches", c"0")]), Err(QvmStatus::Refused));
 }
 
 #[test]
