@@ -6,7 +6,7 @@
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use std::{cell::Cell, mem::ManuallyDrop};
+use std::{cell::Cell, mem::ManuallyDrop, ptr::NonNull};
 
 /// The engine's trap function. It takes the trap's number, then its arguments.
 pub type Syscall = unsafe extern "C" fn(isize, ...) -> isize;
@@ -38,14 +38,14 @@ pub(crate) enum Turn {
     Left,
 }
 
-enum Request {
-    Trap(*const Words),
-    Answer(isize),
-}
+/// What crosses the switch fits in a register, as it does twice in every trap. For anything but
+/// a trap and its result it is `None`, and the rest goes through the [`Bridge`].
+type Request = Option<NonNull<Words>>;
+type Reply = Option<i32>;
 
 /// The game's end of the bridge.
 #[derive(Clone, Copy)]
-pub(crate) struct Port(*const Yielder<Turn, Request>);
+pub(crate) struct Port(*const Yielder<Reply, Request>);
 
 impl Port {
     /// Has the engine serve a trap.
@@ -54,24 +54,30 @@ impl Port {
     /// The words must be valid arguments of that trap, and what they point at must not be borrowed.
     #[inline(always)]
     pub unsafe fn trap(self, words: &Words) -> Turn {
-        self.request(Request::Trap(words))
+        self.request(Some(words.into()))
     }
 
     /// Returns from the latest call of `vmMain`.
     #[inline]
     pub fn answer(self, result: isize) -> Turn {
-        self.request(Request::Answer(result))
+        BRIDGE.with(|bridge| bridge.answer.set(result));
+        self.request(None)
     }
 
     #[inline(always)]
     fn request(self, request: Request) -> Turn {
         // SAFETY: Only `connect` makes a port, for a game that cannot outlive its coroutine and
         // that keeps it in no static. A port cannot be sent to another thread.
-        unsafe { &*self.0 }.suspend(request)
+        turn_of(unsafe { &*self.0 }.suspend(request))
     }
 }
 
-type Game = Coroutine<Turn, Request, ()>;
+#[inline(always)]
+fn turn_of(reply: Reply) -> Turn {
+    reply.map_or_else(|| BRIDGE.with(|bridge| bridge.turn.get()), Turn::Returns)
+}
+
+type Game = Coroutine<Reply, Request, ()>;
 
 struct Bridge {
     /// Empty while the game runs, so that a call from the engine's signal handler finds no game.
@@ -80,20 +86,22 @@ struct Bridge {
     syscall: Cell<Option<Syscall>>,
     /// Tells a trap that returns after its game was replaced.
     generation: Cell<u64>,
+    turn: Cell<Turn>,
+    answer: Cell<isize>,
 }
 
 thread_local! {
     static BRIDGE: Bridge = const {
-        Bridge { game: Cell::new(None), syscall: Cell::new(None), generation: Cell::new(0) }
+        Bridge { game: Cell::new(None), syscall: Cell::new(None), generation: Cell::new(0), turn: Cell::new(Turn::Left), answer: Cell::new(0) }
     };
 }
 
 impl Bridge {
     /// Runs the game until it wants something, or gives `None` if it is over.
     #[inline(always)]
-    fn resume(&self, turn: Turn) -> Option<Request> {
+    fn resume(&self, reply: Reply) -> Option<Request> {
         let mut game = self.game.take()?;
-        match game.resume(turn) {
+        match game.resume(reply) {
             CoroutineResult::Yield(request) => {
                 self.game.set(Some(game));
                 Some(request)
@@ -113,7 +121,8 @@ impl Bridge {
 /// `syscall` must serve qagame's traps.
 pub(crate) unsafe fn connect(syscall: Syscall, game: fn(Port, Turn)) {
     BRIDGE.with(|bridge| {
-        while bridge.resume(Turn::Left).is_some() {}
+        bridge.turn.set(Turn::Left);
+        while bridge.resume(None).is_some() {}
         bridge.generation.set(bridge.generation.get() + 1);
         bridge.syscall.set(Some(syscall));
         let Some(stack) = DefaultStack::new(STACK_BYTES).ok() else {
@@ -122,7 +131,8 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: fn(Port, Turn)) {
             unsafe { syscall(error, c"qvm: the system refused memory for a stack".as_ptr()) };
             return;
         };
-        let game = Game::with_stack(stack, move |yielder, turn| game(Port(yielder), turn));
+        let game =
+            Game::with_stack(stack, move |yielder, reply| game(Port(yielder), turn_of(reply)));
         bridge.game.set(Some(ManuallyDrop::new(Box::new(game))));
     });
 }
@@ -132,11 +142,12 @@ pub(crate) fn call(command: Command) -> isize {
     BRIDGE.with(|bridge| {
         let Some(syscall) = bridge.syscall.get() else { return 0 };
         let generation = bridge.generation.get();
-        let mut turn = Turn::Calls(command);
+        bridge.turn.set(Turn::Calls(command));
+        let mut reply = None;
         while bridge.generation.get() == generation {
-            let words = match bridge.resume(turn) {
-                Some(Request::Trap(words)) => words,
-                Some(Request::Answer(result)) => return result,
+            let words = match bridge.resume(reply) {
+                Some(Some(words)) => words.as_ptr(),
+                Some(None) => return bridge.answer.get(),
                 None => break,
             };
             // SAFETY: The words lie in the suspended `Port::trap`, whose caller vouches for them.
@@ -148,7 +159,7 @@ pub(crate) fn call(command: Command) -> isize {
                 let [number, a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
                 syscall(number, a, b, c, d, e, f, g, h, i, j, k, l, m)
             };
-            turn = Turn::Returns(result as i32);
+            reply = Some(result as i32);
         }
         0
     })
