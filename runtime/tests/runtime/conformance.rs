@@ -49,13 +49,13 @@ fn options_that_change_no_result_change_no_output() {
     }
 }
 
-fn check_benchmarks(backend: Backend) {
+fn check_benchmarks(backend: Backend, models: &[FrameModel]) {
     let table = fs::read_to_string(modules().join("bench/expected.tsv")).unwrap();
     let rows = Vec::from_iter(table.lines().skip(1).filter_map(|row| row.split_once('\t')));
     assert_eq!(rows.len(), 10);
     for (name, checksum) in rows {
         let file = fs::read(modules().join(format!("bench/{name}.qvm"))).unwrap();
-        for &model in FrameModel::ALL {
+        for &model in models {
             let expected = format!("BENCH {name} checksum={checksum} ms=0\n");
             assert_eq!(output(&file, &lazy(backend).frame_model(model)), expected, "{model}");
         }
@@ -64,11 +64,17 @@ fn check_benchmarks(backend: Backend) {
 
 #[test]
 fn benchmarks_give_their_checksums_on_the_jit() {
-    check_benchmarks(Backend::Jit);
+    check_benchmarks(Backend::Jit, FrameModel::ALL);
 }
 
 #[test]
 #[ignore = "takes minutes"]
-fn benchmarks_give_their_checksums_on_the_interpreter() {
-    check_benchmarks(Backend::Interp);
+fn benchmarks_give_their_checksums_on_the_interpreter_with_private_frames() {
+    check_benchmarks(Backend::Interp, &[FrameModel::Private]);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn benchmarks_give_their_checksums_on_the_interpreter_with_flat_frames() {
+    check_benchmarks(Backend::Interp, &[FrameModel::Flat]);
 }
