@@ -1,7 +1,7 @@
 //! What entering, leaving, calling and jumping do, and where fuel is charged.
 
 use crate::execute::{Executor, note_writer};
-use crate::steps::{Register, Registers, Step, WINDOW};
+use crate::steps::{Entrance, Register, Registers, WINDOW};
 use crate::{Code, Interpreter};
 use qvm_core::{
     Address, Arguments, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host,
@@ -24,10 +24,6 @@ fn window(registers: &mut [u32], start: usize) -> &mut Registers {
     registers[start..].first_chunk_mut().expect("ENTER makes room for a whole window")
 }
 
-fn argument_address(stack_pointer: u32, word: usize) -> Address {
-    Address(stack_pointer + rules::FIRST_ARGUMENT + 4 * word as u32)
-}
-
 impl Interpreter {
     pub(crate) fn run(
         &mut self,
@@ -43,7 +39,7 @@ impl Interpreter {
         }
         let (outer, config) = (self.activations.len(), code.program.config());
         let polls = config.fuel || config.interruptible || config.observable;
-        let mut next = self.enter(code, FunctionIndex(0), false, 0)?;
+        let mut next = self.enter(code, &code.entrances[0], 0)?;
         loop {
             let start = self.current().registers.0;
             let executor = Executor {
@@ -51,7 +47,7 @@ impl Interpreter {
                 polls,
                 memory: self.memory.bytes_mut(),
                 registers: window(&mut self.registers, start),
-                passed: &mut self.passed,
+
                 writers: &mut self.writers,
             };
             let pause = executor.run(&code.steps, &mut next);
@@ -59,14 +55,21 @@ impl Interpreter {
             self.current().at = step.at;
             let registers = window(&mut self.registers, start);
             let (a, b) = (step.a.read(registers), step.b.read(registers));
-            if let Some(fault) = pause.fault(Address(if step.opcode.pops() == 2 { a } else { b })) {
+            if let Some(fault) =
+                pause.fault(|| Address(if step.opcode.pops() == 2 { a } else { b }))
+            {
                 return Err(fault.into());
             }
             self.offer_sample(code, host);
             next = match step.opcode {
-                Opcode::Call => self.call_step(code, host, next, b)?,
+                Opcode::Call => match code.entrances.get(step.operand as usize) {
+                    Some(entrance) => self.enter(code, entrance, next)?,
+                    None => self.call_step(code, host, next, b)?,
+                },
                 Opcode::Leave => {
-                    let called_from = self.leave(code, step);
+                    let called_from = self.current().called_from;
+                    self.activations.pop();
+                    self.stack_pointer += step.operand;
                     if self.activations.len() == outer {
                         return Ok(b as i32);
                     }
@@ -124,65 +127,45 @@ impl Interpreter {
     }
 
     /// ENTER. Returns the function's next step.
-    #[inline]
+    #[inline(always)]
     fn enter(
         &mut self,
         code: &Code,
-        index: FunctionIndex,
-        by_value: bool,
+        entrance: &Entrance,
         called_from: usize,
     ) -> Result<usize, Fault> {
-        let function = code.program.function(index);
+        let &Entrance { function, at, frame, first_step, locals, operands, end } = entrance;
         let start = self.activations.last().map_or(0, |caller| caller.registers.1);
-        let registers = (start, start + Register::operand(function, function.max_depth).index());
-        self.activations.push(Activation {
-            function: index,
-            at: function.entry,
-            registers,
-            called_from,
-        });
+        let registers = (start, start + end.index());
+        self.activations.push(Activation { function, at, registers, called_from });
         if self.activations.len() > code.program.config().limits.call_depth as usize {
             return Err(FaultKind::CallDepth.into());
         }
-        let caller_stack = self.stack_pointer;
-        self.push(code, function.frame)?;
+        self.push(code, frame)?;
         self.charge(code)?;
 
         if self.registers.len() < start + WINDOW {
-            // A new allocation costs nothing until it is touched, unlike a resized one.
-            let earlier =
-                std::mem::replace(&mut self.registers, vec![0; 2 * start + WINDOW + 4096]);
-            self.registers[..start].copy_from_slice(&earlier[..start]);
+            self.make_room(start + locals.index());
         }
         let registers = window(&mut self.registers, start);
-        // Whole groups are quicker to clear, and the registers after the private ones are unused.
-        let groups = Register::operand(function, 0).index().div_ceil(8);
-        registers.as_chunks_mut::<8>().0.iter_mut().take(groups).for_each(|group| *group = [0; 8]);
+        registers[Register::ZERO.index()] = 0;
         registers[Register::STACK_POINTER.index()] = self.stack_pointer;
-        for parameter in &function.parameters {
-            let word = usize::from(parameter.word);
-            registers[Register::private(parameter.slot).index()] = match self.passed.get(word) {
-                Some(&value) if by_value => value,
-                _ => self.memory.view().word(argument_address(caller_stack, word)) as u32,
-            };
+        // Whole groups are quicker to clear, and the registers after the locals are unused.
+        let mut group = locals.index();
+        loop {
+            registers[group..][..8].fill(0);
+            group += 8;
+            if group >= operands.index() {
+                return Ok(first_step);
+            }
         }
-        Ok(code.step_of(function.entry) + 1)
     }
 
-    /// LEAVE. Returns the caller's CALL step.
-    #[inline]
-    fn leave(&mut self, code: &Code, step: &Step) -> usize {
-        let Activation { function, registers: (start, _), called_from, .. } = *self.current();
-        let function = code.program.function(function);
-        self.activations.pop();
-        self.stack_pointer += function.frame;
-        for parameter in function.parameters.iter().filter(|parameter| parameter.written) {
-            let value = self.registers[start + Register::private(parameter.slot).index()];
-            let at = argument_address(self.stack_pointer, parameter.word.into()).0 as usize;
-            self.memory.bytes_mut()[at..at + 4].copy_from_slice(&value.to_le_bytes());
-            note_writer(&mut self.writers, at..at + 4, step.at);
-        }
-        called_from
+    #[cold]
+    fn make_room(&mut self, in_use: usize) {
+        // A new allocation costs nothing until it is touched, unlike a resized one.
+        let earlier = std::mem::replace(&mut self.registers, vec![0; 2 * in_use + WINDOW + 4096]);
+        self.registers.iter_mut().zip(earlier).take(in_use).for_each(|(to, from)| *to = from);
     }
 
     /// Gives a CALL step its result, and returns the step after it.
@@ -193,8 +176,8 @@ impl Interpreter {
         call + 1
     }
 
-    /// CALL. Returns the next step, of the callee or of this function.
-    #[inline]
+    /// CALL of a trap or through a pointer. Returns the next step, of the callee or of this function.
+    #[inline(never)]
     fn call_step(
         &mut self,
         code: &Code,
@@ -203,26 +186,23 @@ impl Interpreter {
         target: u32,
     ) -> Result<usize, CallError> {
         let program = &code.program;
-        let by_value = match program.nodes()[code.steps[call].at.index()].meaning {
-            Meaning::Call { callee, by_value } => {
-                return Ok(self.enter(code, callee, by_value, call)?);
-            }
-            Meaning::Builtin { by_value, .. } => by_value,
-            _ => false,
-        };
+        let meaning = program.nodes()[code.steps[call].at.index()].meaning;
         let Some(number) = TrapNumber::from_call_target(target as i32) else {
             let callee = program.function_at(InstructionIndex(target));
             let callee = callee.ok_or(FaultKind::BadCall(target as i32))?;
-            return Ok(self.enter(code, callee, false, call)?);
+            return Ok(self.enter(code, &code.entrances[Entrance::index(callee, false)], call)?);
         };
-        let trap = TrapCall { number, arguments: argument_address(self.stack_pointer, 0) };
+        let trap =
+            TrapCall { number, arguments: Address(self.stack_pointer + rules::FIRST_ARGUMENT) };
         let Some(builtin) = program.config().builtins.get(number) else {
             let result = host.trap(self, trap)?;
             return Ok(self.finish(code, call, result as u32));
         };
+        let Activation { function, registers: (start, _), .. } = *self.current();
         let arguments: [i32; 3] = std::array::from_fn(|word| {
-            if by_value {
-                self.passed[word] as i32
+            if matches!(meaning, Meaning::Builtin { by_value: true, .. }) {
+                let register = Register::builtin_argument(program.function(function), word as u8);
+                self.registers[start + register.index()] as i32
             } else {
                 trap.argument(self.memory.view(), word)
             }

@@ -9,7 +9,7 @@ const INDEFINITE: u32 = 0x8000_0000;
 
 /// Why execution of one function's steps paused.
 pub(crate) enum Pause {
-    /// The step is an ENTER, LEAVE, CALL, computed JUMP or BLOCK_COPY.
+    /// The step is a LEAVE, CALL, computed JUMP or BLOCK_COPY.
     Transfer,
     /// The step is a branch that was taken backwards, and fuel or requests need attention.
     BackwardBranch,
@@ -19,10 +19,10 @@ pub(crate) enum Pause {
 
 impl Pause {
     /// `address` is the one that the step accesses, if it does.
-    pub fn fault(self, address: Address) -> Option<FaultKind> {
+    pub fn fault(self, address: impl FnOnce() -> Address) -> Option<FaultKind> {
         match self {
             Self::DivisionByZero => Some(FaultKind::DivisionByZero),
-            Self::OutOfBounds => Some(FaultKind::OutOfBounds(address)),
+            Self::OutOfBounds => Some(FaultKind::OutOfBounds(address())),
             Self::Transfer | Self::BackwardBranch => None,
         }
     }
@@ -41,13 +41,13 @@ pub(crate) struct Executor<'a> {
     /// Guest memory with its padding.
     pub memory: &'a mut [u8],
     pub registers: &'a mut Registers,
-    pub passed: &'a mut [u32; rules::VALUE_ARGUMENTS],
+
     pub writers: &'a mut [u32],
 }
 
 impl Executor<'_> {
     /// Runs from step `next` to a pause, and leaves `next` at the step that paused.
-    #[inline(never)]
+    #[inline(always)]
     pub fn run(mut self, steps: &[Step], next: &mut usize) -> Pause {
         let mut ahead = steps[*next..].iter();
         let pause = loop {
@@ -69,99 +69,109 @@ impl Executor<'_> {
 
     #[inline(always)]
     fn execute(&mut self, step: &Step) -> Result<Flow, Pause> {
-        let (a, b) = (step.a.read(self.registers), step.b.read(self.registers));
-        let (signed_a, signed_b) = (a as i32, b as i32);
-        let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+        let registers = &*self.registers;
+        // These are closures so that a step reads only what it needs.
+        let (a, b) = (|| step.a.read(registers), || step.b.read(registers));
+        let (signed_a, signed_b) = (|| a() as i32, || b() as i32);
+        let (x, y) = (|| f32::from_bits(a()), || f32::from_bits(b()));
         let config = self.config;
         let branch = |taken: bool| Ok(if taken { Flow::Branch } else { Flow::Next });
         let legacy_nan =
-            || config.nan_branches == NanBranches::LegacyX86 && (x.is_nan() || y.is_nan());
+            || config.nan_branches == NanBranches::LegacyX86 && (x().is_nan() || y().is_nan());
         let float = |value: f32| {
             if config.canonical_nans { rules::canonical_bits(value) } else { value.to_bits() }
         };
 
         self.registers[step.to.index()] = match step.opcode {
-            Opcode::Enter | Opcode::Leave | Opcode::Call | Opcode::Jump | Opcode::BlockCopy => {
+            Opcode::Leave | Opcode::Call | Opcode::Jump | Opcode::BlockCopy => {
                 return Err(Pause::Transfer);
             }
-            Opcode::Undef | Opcode::Ignore | Opcode::Break | Opcode::Pop => return Ok(Flow::Next),
-            Opcode::Push | Opcode::Const | Opcode::Local => b,
-            Opcode::Arg => {
-                self.passed[step.operand as usize] = b;
-                return Ok(Flow::Next);
-            }
+            Opcode::Undef
+            | Opcode::Ignore
+            | Opcode::Break
+            | Opcode::Pop
+            | Opcode::Enter
+            | Opcode::Arg => return Ok(Flow::Next),
+            Opcode::Push | Opcode::Const | Opcode::Local => b(),
 
-            Opcode::Eq => return branch(a == b),
-            Opcode::Ne => return branch(a != b),
-            Opcode::LtI => return branch(signed_a < signed_b),
-            Opcode::LeI => return branch(signed_a <= signed_b),
-            Opcode::GtI => return branch(signed_a > signed_b),
-            Opcode::GeI => return branch(signed_a >= signed_b),
-            Opcode::LtU => return branch(a < b),
-            Opcode::LeU => return branch(a <= b),
-            Opcode::GtU => return branch(a > b),
-            Opcode::GeU => return branch(a >= b),
-            Opcode::EqF => return branch(x == y || legacy_nan()),
-            Opcode::NeF => return branch(x != y && !legacy_nan()),
-            Opcode::LtF => return branch(x < y || legacy_nan()),
-            Opcode::LeF => return branch(x <= y || legacy_nan()),
-            Opcode::GtF => return branch(x > y),
-            Opcode::GeF => return branch(x >= y),
+            Opcode::Eq => return branch(a() == b()),
+            Opcode::Ne => return branch(a() != b()),
+            Opcode::LtI => return branch(signed_a() < signed_b()),
+            Opcode::LeI => return branch(signed_a() <= signed_b()),
+            Opcode::GtI => return branch(signed_a() > signed_b()),
+            Opcode::GeI => return branch(signed_a() >= signed_b()),
+            Opcode::LtU => return branch(a() < b()),
+            Opcode::LeU => return branch(a() <= b()),
+            Opcode::GtU => return branch(a() > b()),
+            Opcode::GeU => return branch(a() >= b()),
+            Opcode::EqF => return branch(x() == y() || legacy_nan()),
+            Opcode::NeF => return branch(x() != y() && !legacy_nan()),
+            Opcode::LtF => return branch(x() < y() || legacy_nan()),
+            Opcode::LeF => return branch(x() <= y() || legacy_nan()),
+            Opcode::GtF => return branch(x() > y()),
+            Opcode::GeF => return branch(x() >= y()),
 
-            Opcode::Load1 => u8::from_le_bytes(self.load(b)?).into(),
-            Opcode::Load2 => u16::from_le_bytes(self.load(b)?).into(),
-            Opcode::Load4 => u32::from_le_bytes(self.load(b)?),
+            Opcode::Load1 => u8::from_le_bytes(self.load(b())?).into(),
+            Opcode::Load2 => u16::from_le_bytes(self.load(b())?).into(),
+            Opcode::Load4 => u32::from_le_bytes(self.load(b())?),
             Opcode::Store1 => {
-                return self.store(a, (b as u8).to_le_bytes(), step).map(|()| Flow::Next);
+                return self.store(a(), (b() as u8).to_le_bytes(), step).map(|()| Flow::Next);
             }
             Opcode::Store2 => {
-                return self.store(a, (b as u16).to_le_bytes(), step).map(|()| Flow::Next);
+                return self.store(a(), (b() as u16).to_le_bytes(), step).map(|()| Flow::Next);
             }
-            Opcode::Store4 => return self.store(a, b.to_le_bytes(), step).map(|()| Flow::Next),
+            Opcode::Store4 => return self.store(a(), b().to_le_bytes(), step).map(|()| Flow::Next),
 
-            Opcode::Sex8 => b as i8 as u32,
-            Opcode::Sex16 => b as i16 as u32,
-            Opcode::NegI => b.wrapping_neg(),
-            Opcode::Add => a.wrapping_add(b),
-            Opcode::Sub => a.wrapping_sub(b),
-            Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU if b == 0 => {
+            Opcode::Sex8 => b() as i8 as u32,
+            Opcode::Sex16 => b() as i16 as u32,
+            Opcode::NegI => b().wrapping_neg(),
+            Opcode::Add => a().wrapping_add(b()),
+            Opcode::Sub => a().wrapping_sub(b()),
+            Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU if b() == 0 => {
                 return Err(Pause::DivisionByZero);
             }
-            Opcode::DivI => signed_a.wrapping_div(signed_b) as u32,
-            Opcode::DivU => a / b,
-            Opcode::ModI => signed_a.wrapping_rem(signed_b) as u32,
-            Opcode::ModU => a % b,
-            Opcode::MulI | Opcode::MulU => a.wrapping_mul(b),
-            Opcode::BAnd => a & b,
-            Opcode::BOr => a | b,
-            Opcode::BXor => a ^ b,
-            Opcode::BCom => !b,
-            Opcode::Lsh => a << (b % 32),
-            Opcode::RshI => (signed_a >> (b % 32)) as u32,
-            Opcode::RshU => a >> (b % 32),
+            Opcode::DivI => signed_a().wrapping_div(signed_b()) as u32,
+            Opcode::DivU => a() / b(),
+            Opcode::ModI => signed_a().wrapping_rem(signed_b()) as u32,
+            Opcode::ModU => a() % b(),
+            Opcode::MulI | Opcode::MulU => a().wrapping_mul(b()),
+            Opcode::BAnd => a() & b(),
+            Opcode::BOr => a() | b(),
+            Opcode::BXor => a() ^ b(),
+            Opcode::BCom => !b(),
+            Opcode::Lsh => a() << (b() % 32),
+            Opcode::RshI => (signed_a() >> (b() % 32)) as u32,
+            Opcode::RshU => a() >> (b() % 32),
 
-            Opcode::NegF => b ^ 0x8000_0000,
-            Opcode::AddF => float(x + y),
-            Opcode::SubF => float(x - y),
-            Opcode::DivF => float(x / y),
-            Opcode::MulF => float(x * y),
-            Opcode::CvIF => (signed_b as f32).to_bits(),
-            Opcode::CvFI if y.abs() < 2_147_483_648.0 => y as i32 as u32,
+            Opcode::NegF => b() ^ 0x8000_0000,
+            Opcode::AddF => float(x() + y()),
+            Opcode::SubF => float(x() - y()),
+            Opcode::DivF => float(x() / y()),
+            Opcode::MulF => float(x() * y()),
+            Opcode::CvIF => (signed_b() as f32).to_bits(),
+            Opcode::CvFI if y().abs() < 2_147_483_648.0 => y() as i32 as u32,
             Opcode::CvFI => INDEFINITE,
         };
         Ok(Flow::Next)
     }
 
-    /// An address is masked and never aligned. An access at the very end reaches the padding.
+    /// Masks the address of an access that does not lie within memory. It is never aligned, so an
+    /// access at the very end reaches the padding.
+    #[cold]
+    fn wrap(config: &Config, memory: &[u8], address: u32) -> Result<usize, Pause> {
+        let mask = memory.len() - rules::PADDING_BYTES - 1;
+        if config.bounds == Bounds::Fault {
+            Err(Pause::OutOfBounds)
+        } else {
+            Ok(address as usize & mask)
+        }
+    }
+
     #[inline(always)]
     fn locate(&self, address: u32, width: usize) -> Result<Range<usize>, Pause> {
-        let (size, mut start) = (self.memory.len() - rules::PADDING_BYTES, address as usize);
-        if start.saturating_add(width) > size {
-            cold_path();
-            if self.config.bounds == Bounds::Fault {
-                return Err(Pause::OutOfBounds);
-            }
-            start &= size - 1;
+        let mut start = address as usize;
+        if start.saturating_add(width + rules::PADDING_BYTES) > self.memory.len() {
+            start = Self::wrap(self.config, self.memory, address)?;
         }
         Ok(start..start + width)
     }
@@ -190,6 +200,7 @@ impl Executor<'_> {
 #[inline(always)]
 pub(crate) fn note_writer(writers: &mut [u32], bytes: Range<usize>, at: InstructionIndex) {
     if !writers.is_empty() {
+        cold_path();
         writers[bytes.start / 4..bytes.end.div_ceil(4)].fill(at.0);
     }
 }

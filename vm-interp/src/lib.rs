@@ -32,8 +32,7 @@ pub struct Interpreter {
     activations: Vec<Activation>,
     /// The operands and private slots of every activation.
     registers: Vec<u32>,
-    /// What the latest ARGs passed, for a call by value.
-    passed: [u32; rules::VALUE_ARGUMENTS],
+
     /// For each word of memory, the instruction that last wrote it, or 0. Empty unless asked for.
     writers: Vec<u32>,
 }
@@ -48,7 +47,7 @@ impl Interpreter {
             entries: 0,
             activations: Vec::new(),
             registers: Vec::new(),
-            passed: Default::default(),
+
             writers: Vec::new(),
             code,
         })
