@@ -166,7 +166,7 @@ impl Code {
     pub(crate) fn add_frames(&self, return_address: usize, backtrace: &mut Backtrace) {
         let program = self.program();
         self.with_mark(return_address, |marks, mark| match mark {
-            Mark::Handover | Mark::Switch => {}
+            Mark::Handover | Mark::Switch | Mark::Maths => {}
             Mark::Entry => backtrace.push(program, program.function(marks.function).entry),
             Mark::Site(site) => {
                 let sites =

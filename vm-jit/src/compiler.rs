@@ -4,7 +4,7 @@ use crate::emit::{self, Tier, Unit};
 use crate::ir::{Body, Site};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
-use crate::runtime::{Links, Mark, native_frame_limit};
+use crate::runtime::{Label, Links, Mark, native_frame_limit};
 use crate::{CompileError, Stage, build, optimise};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -55,6 +55,7 @@ fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
         ("enable_verifier", if verify { "true" } else { "false" }),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),
+        ("enable_pinned_reg", "true"),
     ] {
         flags.set(name, value).map_err(CompileError::new)?;
     }
@@ -132,27 +133,21 @@ impl Compiler {
         }
         let marked = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
         let marked = Vec::from_iter(
-            marked.map(|range| (range.start..range.end, Mark::decode(range.loc.bits()))),
+            marked.map(|range| (range.start..range.end, Label::decode(range.loc.bits()))),
         );
         let (code, calls) = self.lay_out(buffer.data(), &marked);
         Ok(Compiled { code, marks: Marks { function: index, calls, sites: body.sites } })
     }
 
     /// The final code, and where in it each marked range ends.
-    fn lay_out(&self, code: &[u8], marked: &[(Range<u32>, Mark)]) -> (Vec<u8>, Vec<(u32, Mark)>) {
-        let ends = marked.iter().map(|(range, mark)| (range.end, *mark));
+    fn lay_out(&self, code: &[u8], marked: &[(Range<u32>, Label)]) -> (Vec<u8>, Vec<(u32, Mark)>) {
+        let ends = marked.iter().map(|(range, label)| (range.end, label.mark));
         #[cfg(target_arch = "x86_64")]
-        {
-            let switches =
-                marked.iter().filter(|found| found.1 == Mark::Switch).map(|found| found.0.clone());
-            if let Some(layout) =
-                relayout::Layout::new(code, &Vec::from_iter(switches), self.jcc_erratum)
-            {
-                return (
-                    layout.encode(),
-                    ends.map(|(end, mark)| (layout.moved_end(end), mark)).collect(),
-                );
-            }
+        if let Some(layout) = relayout::Layout::new(code, marked, self.jcc_erratum) {
+            return (
+                layout.encode(),
+                ends.map(|(end, mark)| (layout.moved_end(end), mark)).collect(),
+            );
         }
         (code.to_vec(), ends.collect())
     }

@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
             return self.op(Op::Call(Callee::Function(index), arguments, site));
         }
 
+        let waiting = Vec::from_iter(active.stack.iter().map(|&value| self.body[value]));
         self.save_operands(active);
         let (result, after) = (active.operand(active.stack.len()), self.body.new_block());
         let stack = stack - callee.frame as i32;
@@ -112,6 +113,12 @@ impl<'a> Builder<'a> {
         };
         self.function(inlined, arguments);
         self.start(active, after, active.stack.len() + 1);
+        // Jump threading must be able to see which local the result is stored in.
+        for (operand, op) in active.stack.iter_mut().zip(waiting) {
+            if matches!(op, Op::Const(_) | Op::Frame(_)) {
+                *operand = self.op(op);
+            }
+        }
         active.pop()
     }
 }

@@ -3,10 +3,12 @@
 use super::{Cold, Emitter, HOST, Tier};
 use crate::build::own_stack;
 use crate::ir::{self, Callee, Failure, SiteId};
-use crate::runtime::{Context, Cursor, Helper, Mark, Raise};
+use crate::runtime::{Context, Cursor, Helper, Label, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, SourceLoc, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, Block, InstBuilder, MemFlagsData, Signature, SourceLoc, Type, Value,
+};
 use cranelift_codegen::isa::TargetIsa;
 use qvm_core::{Builtin, Signal, TrapNumber, rules};
 use smallvec::SmallVec;
@@ -44,29 +46,29 @@ impl Emitter<'_> {
         let entered = self.builder.create_block();
         self.builder.ins().brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
 
-        self.builder.switch_to_block(too_deep);
+        self.switch_to(too_deep);
         if let Some(too_low) = too_low {
             self.raise(Raise::CallDepth, None, Mark::Entry);
-            self.builder.switch_to_block(too_low);
+            self.switch_to(too_low);
             self.raise(Raise::StackOverflow, None, Mark::Entry);
         } else {
             let incoming =
                 self.builder.ins().iadd_imm_s(self.cursor, Cursor::step(-1, frame as i32));
-            let arguments =
-                Vec::from_iter([self.base, incoming].into_iter().chain(self.parameters.clone()));
-            let twin = self.builder.ins().load(
-                I64,
-                HOST,
-                self.base,
-                Context::slot(self.unit.index, Tier::Frugal),
-            );
-            let result = self.call_code(twin, &arguments, I32, Some(Mark::Handover));
+            let arguments = Vec::from_iter([incoming].into_iter().chain(self.parameters.clone()));
+            let twin = self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal));
+            let result = self.call_code(twin, &arguments, I32, Mark::Handover);
             self.builder.ins().return_(&[result]);
         }
 
-        self.builder.switch_to_block(entered);
+        self.switch_to(entered);
         let top = self.builder.ins().ireduce(I32, self.cursor);
-        self.stack_pointer = self.builder.ins().uextend(I64, top);
+        let (top, base) = (self.builder.ins().uextend(I64, top), self.base());
+        let frame = self.builder.ins().iadd(base, top);
+        // The cast does nothing but keep Cranelift from making the sum again at each use.
+        self.frame = self.builder.ins().bitcast(I64, MemFlagsData::new(), frame);
+        if let Some(slot) = self.cursor_slot {
+            self.builder.ins().stack_store(I64, self.cursor, slot, 0);
+        }
         for (pointer, parameter) in self.body.pointers.iter().zip(&mut self.parameters) {
             if pointer.extent > 0 {
                 *parameter = self.builder.ins().uextend(I64, *parameter);
@@ -105,15 +107,16 @@ impl Emitter<'_> {
         code: Value,
         arguments: &[Value],
         result: Type,
-        mark: Option<Mark>,
+        mark: Mark,
     ) -> Value {
         let types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let signature = *self.signatures.entry((types, result)).or_insert_with_key(|(types, _)| {
             self.builder.import_signature(signature(self.unit.isa, types, result))
         });
         self.masked.clear();
-        self.builder
-            .set_srcloc(mark.map_or_else(SourceLoc::default, |mark| SourceLoc::new(mark.encode())));
+        self.base = None;
+        let words = arguments.iter().filter(|&&argument| self.type_of(argument).is_int()).count();
+        self.builder.set_srcloc(SourceLoc::new(Label { mark, arguments: words as u8 }.encode()));
         let call = self.builder.ins().call_indirect(signature, code, arguments);
         self.builder.set_srcloc(SourceLoc::default());
         self.builder.inst_results(call)[0]
@@ -126,14 +129,14 @@ impl Emitter<'_> {
         arguments: impl IntoIterator<Item = Value>,
         site: SiteId,
     ) -> Value {
+        let cursor = self.cursor();
         let cursor = match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
-            0 => self.cursor,
-            step => self.builder.ins().iadd_imm_s(self.cursor, step),
+            0 => cursor,
+            step => self.builder.ins().iadd_imm_s(cursor, step),
         };
-        let arguments: SmallVec<[_; 6]> =
-            [self.base, cursor].into_iter().chain(arguments).collect();
+        let arguments: SmallVec<[_; 6]> = [cursor].into_iter().chain(arguments).collect();
         self.save_fuel();
-        let result = self.call_code(code, &arguments, I32, Some(Mark::Site(site)));
+        let result = self.call_code(code, &arguments, I32, Mark::Site(site));
         self.load_fuel();
         result
     }
@@ -156,19 +159,19 @@ impl Emitter<'_> {
     ) -> Value {
         let code = match callee {
             Callee::Function(index) => {
-                self.builder.ins().load(I64, HOST, self.base, Context::slot(index, Tier::Optimised))
+                self.load_context(I64, Context::slot(index, Tier::Optimised))
             }
             Callee::Indirect(target) => {
                 // Anything but a compiled function goes to a helper, which needs the target.
                 let target = self.int(target);
-                self.builder.ins().store(HOST, target, self.base, Context::TARGET);
-                let slots = &self.unit.links.slot_distances;
+                self.store_context(target, Context::TARGET);
+                let slots = &self.unit.links.slot_offsets;
                 let last = self.word(slots.len() as i32 - 1);
                 let (index, slots) =
                     (self.builder.ins().umin(target, last), self.wide(slots.as_ptr() as i64));
-                let distance = self.load_element(slots, index);
-                let distance = self.builder.ins().uextend(I64, distance);
-                let slot = self.builder.ins().isub(self.base, distance);
+                let element = self.element(slots, index);
+                let (offset, base) = (self.builder.ins().sload32(HOST, element, 0), self.base());
+                let slot = self.builder.ins().iadd(base, offset);
                 self.builder.ins().load(I64, HOST, slot, Context::ELSEWHERE)
             }
         };
@@ -199,7 +202,7 @@ impl Emitter<'_> {
         site: SiteId,
     ) -> Value {
         let target = self.word(number.call_target());
-        self.builder.ins().store(HOST, target, self.base, Context::TARGET);
+        self.store_context(target, Context::TARGET);
         let arguments = arguments.map(|argument| self.int(argument));
         self.call_helper(Helper::Elsewhere, arguments, site)
     }
@@ -215,7 +218,7 @@ impl Emitter<'_> {
 
     pub(super) fn poll(&mut self, site: SiteId) {
         // Cranelift's optimiser is off, so this load is made every time.
-        let requests = self.builder.ins().load(I32, HOST, self.base, Context::SIGNAL);
+        let requests = self.load_context(I32, Context::SIGNAL);
         if !self.unit.program.config().observable {
             let interrupted = self.builder.ins().band_imm_u(requests, i64::from(Signal::INTERRUPT));
             return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
@@ -223,22 +226,21 @@ impl Emitter<'_> {
         let next = self.builder.create_block();
         let answer = self.defer(Cold::Poll(site, next));
         self.builder.ins().brif(requests, answer, &[], next, &[]);
-        self.builder.switch_to_block(next);
+        self.switch_to(next);
     }
 
     /// Ends the block with a fault. The fuel must have been saved.
     fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, mark: Mark) {
         let (kind, code) = (self.word(raise as i32), self.wide(Helper::Abandon.address() as i64));
         // The helper does not read the cursor, so none need stay alive for it.
-        let arguments =
-            [self.base, self.base, kind].into_iter().chain(detail.map(|value| self.int(value)));
-        self.call_code(code, &Vec::from_iter(arguments), I32, Some(mark));
+        let arguments = [self.wide(0), kind].into_iter().chain(detail.map(|value| self.int(value)));
+        self.call_code(code, &Vec::from_iter(arguments), I32, mark);
         self.unreachable();
     }
 
     pub(super) fn fill_cold_blocks(&mut self) {
         for (block, work) in std::mem::take(&mut self.cold) {
-            self.builder.switch_to_block(block);
+            self.switch_to(block);
             let (raise, detail, site) = match work {
                 Cold::Raise(raise, site) => (raise, None, site),
                 Cold::Fail(Failure::DivisionByZero, site) => (Raise::DivisionByZero, None, site),

@@ -15,31 +15,27 @@ const GUEST: MemFlagsData = MemFlagsData::new().with_notrap();
 const VECTOR_BYTES: u32 = 16;
 
 impl Emitter<'_> {
-    /// A place's anchor, zero-extended.
-    fn anchor(&self, place: Place) -> Option<Value> {
-        match place.anchor {
-            Anchor::Zero => None,
-            Anchor::Frame => Some(self.stack_pointer),
-            Anchor::Parameter(word) => Some(self.parameters[usize::from(word)]),
-        }
-    }
-
     /// A host address, and an offset for the access to add.
     fn address(&mut self, place: Place) -> (Value, i32) {
         if place.proved.is_none() {
-            let masked = self.masked(place);
-            return (self.builder.ins().iadd(self.base, masked), 0);
+            let (masked, base) = (self.masked(place), self.base());
+            return (self.builder.ins().iadd(base, masked), 0);
         }
-        let mut address = self.base;
-        if let Some(anchor) = self.anchor(place) {
-            address = self.builder.ins().iadd(address, anchor);
-        }
-        if let Some(index) = place.index {
-            let index = self.int(index);
-            let index = self.builder.ins().uextend(I64, index);
-            address = self.builder.ins().iadd(address, index);
-        }
-        (address, place.offset)
+        let index = place.index.map(|index| self.wide_index(index));
+        let anchor = match place.anchor {
+            Anchor::Zero => self.base(),
+            Anchor::Frame => self.frame,
+            Anchor::Parameter(word) => {
+                let base = self.base();
+                self.builder.ins().iadd(base, self.parameters[usize::from(word)])
+            }
+        };
+        (index.map_or(anchor, |index| self.builder.ins().iadd(anchor, index)), place.offset)
+    }
+
+    fn wide_index(&mut self, index: ir::Value) -> Value {
+        let index = self.int(index);
+        self.builder.ins().uextend(I64, index)
     }
 
     fn masked(&mut self, place: Place) -> Value {
@@ -47,7 +43,13 @@ impl Emitter<'_> {
         if let Some(&(_, masked)) = self.masked.iter().find(|made| made.0 == key) {
             return masked;
         }
-        let top = self.anchor(place).map(|anchor| self.builder.ins().ireduce(I32, anchor));
+        let top = match place.anchor {
+            Anchor::Zero => None,
+            Anchor::Frame => Some(self.stack_pointer()),
+            Anchor::Parameter(word) => {
+                Some(self.builder.ins().ireduce(I32, self.parameters[usize::from(word)]))
+            }
+        };
         let index = place.index.map(|index| self.int(index));
         let sum = match top.into_iter().chain(index).reduce(|a, b| self.builder.ins().iadd(a, b)) {
             Some(sum) => self.add_constant(sum, place.offset),

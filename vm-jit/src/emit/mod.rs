@@ -1,8 +1,8 @@
 //! The optimised IR to Cranelift's.
 //!
-//! Every function has the signature `(base, cursor, arguments...) -> result`. `base` is the host
-//! address of guest address 0, with the instance's [`Context`] just before it. `cursor` is the
-//! caller's [`Cursor`](crate::runtime::Cursor). The code needs no relocation.
+//! Every function has the signature `(cursor, arguments...) -> result`, where `cursor` is the
+//! caller's [`Cursor`](crate::runtime::Cursor). The pinned register holds the host address of guest
+//! address 0, with the instance's [`Context`] just before it. The code needs no relocation.
 
 mod arithmetic;
 mod calls;
@@ -11,7 +11,7 @@ mod types;
 
 use crate::build::register_arguments;
 use crate::ir::{self, BlockId, Body, Edge, Exit, Failure, Graph, Op, SiteId};
-use crate::runtime::{Context, Links, Mark, Raise};
+use crate::runtime::{Context, Label, Links, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{
@@ -59,11 +59,14 @@ struct Emitter<'a> {
     types: Types,
     blocks: Vec<Option<Block>>,
     values: Vec<Option<Value>>,
-    base: Value,
+    /// The copy of the pinned register made since the last call or label.
+    base: Option<Value>,
     /// The cursor after this function's ENTER.
     cursor: Value,
-    /// The guest's stack pointer, zero-extended.
-    stack_pointer: Value,
+    /// Where a function that makes calls keeps its cursor, to leave it a register more.
+    cursor_slot: Option<StackSlot>,
+    /// The host address of the guest's stack pointer.
+    frame: Value,
     /// The register arguments. Those that are checked pointers are zero-extended.
     parameters: SmallVec<[Value; 4]>,
     fuel: Option<Variable>,
@@ -77,24 +80,28 @@ struct Emitter<'a> {
 pub(crate) fn emit(unit: &Unit<'_>, function: &mut Function, scratch: &mut FunctionBuilderContext) {
     let (body, graph) = (unit.body, Graph::of(unit.body));
     let count = register_arguments(unit.program.function(unit.index));
-    function.signature =
-        calls::signature(unit.isa, &[I64, I64, I32, I32, I32, I32][..2 + count], I32);
+    function.signature = calls::signature(unit.isa, &[I64, I32, I32, I32, I32][..1 + count], I32);
     let mut builder = FunctionBuilder::new(function, scratch);
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let incoming = SmallVec::<[Value; 6]>::from_slice(builder.block_params(entry));
     let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, 4 * body.variables, 2);
+    let mut ops = graph.order.iter().flat_map(|&block| &body[block].ops);
+    let calls = ops.any(|&value| body[value].is_call());
     let mut emitter = Emitter {
         unit,
         body,
         types: Types::of(body, &graph),
         blocks: vec![None; body.blocks.len()],
         values: vec![None; body.ops.len()],
-        base: incoming[0],
-        cursor: incoming[1],
-        stack_pointer: incoming[1],
-        parameters: incoming[2..].into(),
+        base: None,
+        cursor: incoming[0],
+        cursor_slot: calls.then(|| {
+            builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
+        }),
+        frame: incoming[0],
+        parameters: incoming[1..].into(),
         fuel: unit.program.config().fuel.then(|| builder.declare_var(I64)),
         variables: (body.variables > 0).then(|| builder.create_sized_stack_slot(slot)),
         masked: SmallVec::new(),
@@ -123,6 +130,37 @@ impl Emitter<'_> {
         self.builder.ins().iconst(I64, constant)
     }
 
+    /// The host address of guest address 0. Cranelift can only copy it from the pinned register,
+    /// and a copy that lived long would be spilled and shuffled like any other value.
+    fn base(&mut self) -> Value {
+        *self.base.get_or_insert_with(|| self.builder.ins().get_pinned_reg(I64))
+    }
+
+    fn cursor(&mut self) -> Value {
+        self.cursor_slot
+            .map_or(self.cursor, |slot| self.builder.ins().stack_load(I64, I64, slot, 0))
+    }
+
+    fn stack_pointer(&mut self) -> Value {
+        let cursor = self.cursor();
+        self.builder.ins().ireduce(I32, cursor)
+    }
+
+    fn load_context(&mut self, ty: Type, offset: i32) -> Value {
+        let base = self.base();
+        self.builder.ins().load(ty, HOST, base, offset)
+    }
+
+    fn store_context(&mut self, value: Value, offset: i32) {
+        let base = self.base();
+        self.builder.ins().store(HOST, value, base, offset);
+    }
+
+    fn switch_to(&mut self, block: Block) {
+        self.base = None;
+        self.builder.switch_to_block(block);
+    }
+
     fn type_of(&self, value: Value) -> Type {
         self.builder.func.dfg.value_type(value)
     }
@@ -139,7 +177,7 @@ impl Emitter<'_> {
             }
             Op::Const(constant) => self.word(constant),
             Op::Frame(offset) => {
-                let top = self.builder.ins().ireduce(I32, self.stack_pointer);
+                let top = self.stack_pointer();
                 self.add_constant(top, offset)
             }
             _ => self.values[value.index()].expect("a value is made before it is used"),
@@ -194,7 +232,7 @@ impl Emitter<'_> {
         let next = self.builder.create_block();
         self.builder.ins().brif(condition, block, &[], next, &[]);
         self.builder.seal_block(next);
-        self.builder.switch_to_block(next);
+        self.switch_to(next);
     }
 
     fn guard(&mut self, condition: Value, work: Cold) {
@@ -205,7 +243,7 @@ impl Emitter<'_> {
     fn fill(&mut self, id: BlockId) {
         if id != Body::ENTRY {
             let block = self.block(id);
-            self.builder.switch_to_block(block);
+            self.switch_to(block);
         }
         self.masked.clear();
         for &value in &self.body[id].ops {
@@ -287,7 +325,7 @@ impl Emitter<'_> {
                 // The jump has checked its target.
                 let (target, never) = (self.int(target), self.cold_block());
                 switch.emit(&mut self.builder, target, never);
-                self.builder.switch_to_block(never);
+                self.switch_to(never);
                 self.unreachable();
             }
             Exit::Return(value) => {
@@ -318,7 +356,8 @@ impl Emitter<'_> {
         let (search, found) = (self.cold_block(), self.builder.create_block());
         let holds_target = |this: &mut Self, entry: Value| {
             let entries = this.wide(table.entries.as_ptr() as i64);
-            let expected = this.load_element(entries, entry);
+            let element = this.element(entries, entry);
+            let expected = this.builder.ins().load(I32, HOST, element, 0);
             this.builder.ins().icmp(IntCC::Equal, expected, target)
         };
         let count = table.entries.len() as i64;
@@ -331,20 +370,20 @@ impl Emitter<'_> {
         let right = holds_target(self, guess);
         self.builder.ins().brif(right, found, &[guess.into()], start, &[]);
 
-        self.builder.switch_to_block(start);
+        self.switch_to(start);
         let first = self.word(0);
         self.builder.ins().jump(search, &[first.into()]);
         let (entry, next) = (self.builder.append_block_param(search, I32), self.cold_block());
-        self.builder.switch_to_block(search);
+        self.switch_to(search);
         let right = holds_target(self, entry);
         self.builder.ins().brif(right, found, &[entry.into()], next, &[]);
-        self.builder.switch_to_block(next);
+        self.switch_to(next);
         let entry = self.add_constant(entry, 1);
         let exhausted = self.builder.ins().icmp_imm_u(outside, entry, count);
         self.builder.ins().brif(exhausted, bad, &[], search, &[entry.into()]);
 
         let entry = self.builder.append_block_param(found, I32);
-        self.builder.switch_to_block(found);
+        self.switch_to(found);
         let mut case = |target| {
             let block =
                 table.targets.binary_search(target).map_or(bad, |at| self.block(edges[at].to));
@@ -353,30 +392,30 @@ impl Emitter<'_> {
         let cases = Vec::from_iter(table.entries.iter().map(&mut case));
         let default = self.builder.func.dfg.block_call(bad, &[]);
         let jump_table = self.builder.create_jump_table(JumpTableData::new(default, &cases));
-        self.builder.set_srcloc(SourceLoc::new(Mark::Switch.encode()));
+        self.builder
+            .set_srcloc(SourceLoc::new(Label { mark: Mark::Switch, arguments: 0 }.encode()));
         self.builder.ins().br_table(entry, jump_table);
         self.builder.set_srcloc(SourceLoc::default());
     }
 
-    /// `words[index]`, for a host array of words.
-    fn load_element(&mut self, words: Value, index: Value) -> Value {
+    /// The address of `words[index]`, for a host array of words.
+    fn element(&mut self, words: Value, index: Value) -> Value {
         let index = self.builder.ins().uextend(I64, index);
         let two = self.wide(2);
         let bytes = self.builder.ins().ishl(index, two);
-        let address = self.builder.ins().iadd(words, bytes);
-        self.builder.ins().load(I32, HOST, address, 0)
+        self.builder.ins().iadd(words, bytes)
     }
 
     fn save_fuel(&mut self) {
         if let Some(fuel) = self.fuel {
             let left = self.builder.use_var(fuel);
-            self.builder.ins().store(HOST, left, self.base, Context::FUEL);
+            self.store_context(left, Context::FUEL);
         }
     }
 
     fn load_fuel(&mut self) {
         if let Some(fuel) = self.fuel {
-            let left = self.builder.ins().load(I64, HOST, self.base, Context::FUEL);
+            let left = self.load_context(I64, Context::FUEL);
             self.builder.def_var(fuel, left);
         }
     }

@@ -4,11 +4,15 @@
 //! short form, loops are aligned, and on Skylake and its successors no branch touches a 32-byte
 //! boundary: since the fix for Intel's JCC erratum, such code misses the decoded-instruction cache.
 
+mod liveness;
 mod parse;
+mod peephole;
 
+use crate::runtime::Label;
+use iced_x86::Encoder;
 use parse::{Kind, Piece};
 use std::arch::x86_64::__cpuid;
-use std::ops::Range;
+use std::{mem::take, ops::Range};
 
 const CHUNK: u32 = 32;
 const LOOP_ALIGNMENT: u32 = 16;
@@ -40,16 +44,52 @@ pub(crate) fn has_jcc_erratum() -> bool {
         && matches!(model, 0x4e | 0x55 | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6)
 }
 
-pub(crate) struct Layout<'a> {
-    code: &'a [u8],
+pub(crate) struct Layout {
+    /// Cranelift's code, and then the instructions that were rewritten.
+    code: Vec<u8>,
     pieces: Vec<Piece>,
 }
 
-impl<'a> Layout<'a> {
-    /// `switches` are the ranges that end in a jump table. `None` if the code holds anything
-    /// unexpected: then it must stay as it is.
-    pub fn new(code: &'a [u8], switches: &[Range<u32>], avoid_boundaries: bool) -> Option<Self> {
-        let mut layout = Self { code, pieces: parse::parse(code, switches)? };
+/// Drops the removed pieces. What led to one leads to the next that stays.
+fn compact(pieces: &mut Vec<Piece>) {
+    let (mut moved, mut kept) = (Vec::with_capacity(pieces.len()), 0);
+    let (mut is_target, mut is_loop_head) = (false, false);
+    for piece in &mut *pieces {
+        moved.push(kept);
+        (is_target, is_loop_head) =
+            (is_target | piece.is_target, is_loop_head | piece.is_loop_head);
+        if piece.kind != Kind::Removed {
+            (piece.is_target, piece.is_loop_head) = (take(&mut is_target), take(&mut is_loop_head));
+            kept += 1;
+        }
+    }
+    pieces.retain(|piece| piece.kind != Kind::Removed);
+    for (target, _) in pieces.iter_mut().filter_map(|piece| piece.target.as_mut()) {
+        *target = moved[*target as usize];
+    }
+}
+
+impl Layout {
+    /// `marked` are the ranges that hold a call or end in a jump table. `None` if the code holds
+    /// anything unexpected: then it must stay as it is.
+    pub fn new(
+        code: &[u8],
+        marked: &[(Range<u32>, Label)],
+        avoid_boundaries: bool,
+    ) -> Option<Self> {
+        let mut pieces = parse::parse(code, marked)?;
+        peephole::improve(&mut pieces);
+        compact(&mut pieces);
+        parse::favour_loops(&mut pieces);
+
+        let (mut encoder, mut end) = (Encoder::new(64), code.len() as u32);
+        encoder.set_buffer(code.to_vec());
+        for piece in pieces.iter_mut().filter(|piece| piece.is_rewritten) {
+            piece.start = end;
+            end += encoder.encode(&piece.instruction, 0).ok()? as u32;
+            piece.end = end;
+        }
+        let mut layout = Self { code: encoder.take_buffer(), pieces };
         for round in 1.. {
             layout.place(avoid_boundaries);
             if !layout.lengthen_branches(round == MAX_ROUNDS) {
@@ -73,7 +113,7 @@ impl<'a> Layout<'a> {
                 .filter(|next| matches!(next.kind, Kind::Branch(Some(_))));
             let guarded = match (piece.kind, next) {
                 (Kind::Fusible, Some(branch)) => piece.length() + branch.length(),
-                (Kind::Branch(_) | Kind::Transfer, _) => piece.length(),
+                (Kind::Branch(_) | Kind::Transfer | Kind::End, _) => piece.length(),
                 _ => 0,
             };
             if avoid_boundaries && at % CHUNK + guarded >= CHUNK {
@@ -113,7 +153,7 @@ impl<'a> Layout<'a> {
 
     /// Where the instruction that ended at `offset` now ends.
     pub fn moved_end(&self, offset: u32) -> u32 {
-        let before = self.pieces.partition_point(|piece| piece.start < offset).checked_sub(1);
+        let before = self.pieces.partition_point(|piece| piece.origin < offset).checked_sub(1);
         before.map_or(0, |index| self.pieces[index].placed + self.pieces[index].length())
     }
 

@@ -1,5 +1,6 @@
 //! Splits x86-64 code into instructions and data, and finds every reference within it.
 
+use crate::runtime::{Label, Mark};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,20 +13,30 @@ pub(super) enum Kind {
     Fusible,
     /// A relative branch with this condition code, or a relative jump.
     Branch(Option<u8>),
-    /// A call, a return or an indirect jump.
+    /// A call or an indirect jump.
     Transfer,
+    /// A return, or what follows a call that never returns.
+    End,
     /// The distance from the start of a jump table to one of its targets.
     TableEntry {
         first: bool,
     },
     /// Constants.
     Data,
+    /// An instruction that proved needless.
+    Removed,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Piece {
     pub kind: Kind,
+    pub instruction: Instruction,
+    pub is_rewritten: bool,
+    /// For a call, how many arguments it passes in general registers.
+    pub arguments: Option<u8>,
     /// Where it was.
+    pub origin: u32,
+    /// Where its bytes are.
     pub start: u32,
     pub end: u32,
     /// Where it will be.
@@ -35,8 +46,9 @@ pub(super) struct Piece {
     /// Where in it the 32-bit displacement is.
     pub field: u8,
     pub is_short: bool,
+    /// Whether anything later jumps to it.
     pub is_loop_head: bool,
-    is_target: bool,
+    pub is_target: bool,
 }
 
 impl Piece {
@@ -45,6 +57,10 @@ impl Piece {
             (matches!(kind, Kind::Branch(_)), target.map(|offset| (0, offset)));
         Self {
             kind,
+            instruction: Instruction::new(),
+            is_rewritten: false,
+            arguments: None,
+            origin: bytes.start,
             start: bytes.start,
             end: bytes.end,
             placed: 0,
@@ -56,16 +72,21 @@ impl Piece {
         }
     }
 
-    pub fn length(self) -> u32 {
+    pub fn length(&self) -> u32 {
         if self.is_short { 2 } else { self.end - self.start }
     }
 
-    fn jumps(self) -> bool {
+    pub fn jumps(&self) -> bool {
         matches!(self.kind, Kind::Branch(_) | Kind::TableEntry { .. })
     }
 }
 
-pub(super) fn parse(code: &[u8], switches: &[Range<u32>]) -> Option<Vec<Piece>> {
+pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<Piece>> {
+    let mark_at = |at: u32| {
+        marked
+            .get(marked.partition_point(|(range, _)| range.end <= at))
+            .filter(|(range, _)| range.start <= at)
+    };
     let mut decoder = Decoder::new(64, code, DecoderOptions::NONE);
     let mut instruction = Instruction::default();
     let mut pieces: Vec<Piece> = Vec::with_capacity(code.len() / 4);
@@ -82,15 +103,20 @@ pub(super) fn parse(code: &[u8], switches: &[Range<u32>]) -> Option<Vec<Piece>> 
         let first = pieces.len();
         loop {
             decoder.decode_out(&mut instruction);
-            pieces.push(classify(&decoder, &instruction, code)?);
+            let piece =
+                pieces.push_mut(Piece { instruction, ..classify(&decoder, &instruction, code)? });
+            if piece.kind == Kind::Transfer {
+                piece.arguments = mark_at(piece.start).map(|(_, label)| label.arguments);
+            }
             if matches!(instruction.mnemonic(), Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2) {
                 break;
             }
         }
         at = instruction.next_ip32();
         if instruction.mnemonic() == Mnemonic::Jmp && pieces.last()?.kind == Kind::Transfer {
-            let switch = switches.get(switches.partition_point(|switch| switch.end <= at))?;
-            (switch.start < at && (switch.end - at) % 4 == 0).then_some(())?;
+            let (switch, label) = mark_at(at)?;
+            (label.mark == Mark::Switch && switch.start < at && (switch.end - at) % 4 == 0)
+                .then_some(())?;
             for entry in (at..switch.end).step_by(4) {
                 let distance = u32::from_le_bytes(*code.get(entry as usize..)?.first_chunk()?);
                 let kind = Kind::TableEntry { first: entry == at };
@@ -105,13 +131,13 @@ pub(super) fn parse(code: &[u8], switches: &[Range<u32>]) -> Option<Vec<Piece>> 
     }
     pieces.extend((at < length).then(|| Piece::new(Kind::Data, at..length, None, 0)));
     link(&mut pieces)?;
-    favour_loops(&mut pieces);
+
     Some(pieces)
 }
 
 /// Turns "branch out; jump back" into "branch back; jump out", so that a loop that ends in a check
 /// takes one branch a trip.
-fn favour_loops(pieces: &mut [Piece]) {
+pub(super) fn favour_loops(pieces: &mut [Piece]) {
     for at in 1..pieces.len() {
         let (branch, jump) = (pieces[at - 1], pieces[at]);
         let goes_back =
@@ -130,7 +156,7 @@ fn favour_loops(pieces: &mut [Piece]) {
 }
 
 fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Option<Piece> {
-    use Mnemonic::{Add, And, Call, Cmp, Jmp, Ret, Sub, Test};
+    use Mnemonic::{Add, And, Call, Cmp, Jmp, Ret, Sub, Test, Ud2};
     let bytes = instruction.ip32()..instruction.next_ip32();
     if instruction.op0_kind() == OpKind::NearBranch64 {
         let target = Some(u32::try_from(instruction.near_branch64()).ok()?);
@@ -144,7 +170,8 @@ fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Op
     }
     let kind = match instruction.mnemonic() {
         Mnemonic::INVALID => return None,
-        Call | Jmp | Ret => Kind::Transfer,
+        Call | Jmp => Kind::Transfer,
+        Ret | Ud2 => Kind::End,
         Cmp | Test | Add | Sub | And => Kind::Fusible,
         _ => Kind::Plain,
     };
@@ -176,7 +203,7 @@ fn link(pieces: &mut [Piece]) -> Option<()> {
         }
         .then_some(())?;
         target.is_target = true;
-        target.is_loop_head |= matches!(piece.kind, Kind::Branch(_)) && found <= index;
+        target.is_loop_head |= piece.jumps() && found <= index;
         pieces[index].target = Some((found as u32, within));
     }
     Some(())

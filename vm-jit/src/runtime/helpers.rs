@@ -35,11 +35,11 @@ pub(super) trait HelperFunction {
 /// # Safety
 /// Only a shim may call this, for generated code that `Jit::call` entered.
 pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
-    base: *mut u8,
     cursor: Cursor,
     a: u32,
     b: u32,
     c: u32,
+    base: *mut u8,
     frame: *const FrameRecord,
 ) -> Reply {
     // SAFETY: `Jit::call` put a live entry in the context, and lends it the machine and the host
@@ -106,7 +106,7 @@ impl Paused<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
         let (mut fuel, metered) = (self.jit.fuel(), self.jit.code.program().config().fuel);
         let result =
@@ -179,7 +179,7 @@ impl Paused<'_> {
 /// Declares each helper: a type for its shim to name, and its variant of [`Helper`].
 macro_rules! helpers {
     ($($name:ident($paused:ident, $arguments:pat) $body:block)*) => {
-        /// A function that generated code can call with `(base, cursor)` and up to three words.
+        /// A function that generated code can call with the cursor and up to three words.
         #[derive(Clone, Copy, Debug)]
         pub(crate) enum Helper { $($name),* }
 

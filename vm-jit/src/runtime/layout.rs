@@ -72,44 +72,58 @@ pub(crate) enum Mark {
     Handover,
     /// A jump through a table, which is no call, but which the final layout must find.
     Switch,
+    /// A call that cannot fail or call back.
+    Maths,
     Site(SiteId),
 }
 
-impl Mark {
+/// What Cranelift carries from an instruction to its machine code, as a source location.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Label {
+    pub mark: Mark,
+    /// How many arguments a call passes in general registers. It is under 8.
+    pub arguments: u8,
+}
+
+impl Label {
     pub fn encode(self) -> u32 {
-        match self {
-            Self::Entry => 0,
-            Self::Handover => 1,
-            Self::Switch => 2,
-            Self::Site(site) => site.0 + 3,
-        }
+        let mark = match self.mark {
+            Mark::Entry => 0,
+            Mark::Handover => 1,
+            Mark::Switch => 2,
+            Mark::Maths => 3,
+            Mark::Site(site) => site.0 + 4,
+        };
+        mark << 3 | u32::from(self.arguments)
     }
 
     pub fn decode(bits: u32) -> Self {
-        match bits {
-            0 => Self::Entry,
-            1 => Self::Handover,
-            2 => Self::Switch,
-            _ => Self::Site(SiteId(bits - 3)),
-        }
+        let mark = match bits >> 3 {
+            0 => Mark::Entry,
+            1 => Mark::Handover,
+            2 => Mark::Switch,
+            3 => Mark::Maths,
+            site => Mark::Site(SiteId(site - 4)),
+        };
+        Self { mark, arguments: bits as u8 & 7 }
     }
 }
 
 /// Tables whose addresses are built into a module's code.
 pub(crate) struct Links {
-    /// For each instruction and one more, how far below the `elsewhere` slot lies the slot of the
+    /// For each instruction and one more, the offset from the `elsewhere` slot to that of the
     /// function that starts there; 0 if none does.
-    pub slot_distances: Box<[u32]>,
+    pub slot_offsets: Box<[i32]>,
 }
 
 impl Links {
     pub fn new(program: &Program) -> Self {
-        let mut slot_distances = vec![0; program.nodes().len() + 1].into_boxed_slice();
+        let mut slot_offsets = vec![0; program.nodes().len() + 1].into_boxed_slice();
         for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
-            slot_distances[function.entry.index()] =
-                (Context::ELSEWHERE - Context::slot(index, Tier::Optimised)) as u32;
+            slot_offsets[function.entry.index()] =
+                Context::slot(index, Tier::Optimised) - Context::ELSEWHERE;
         }
-        Self { slot_distances }
+        Self { slot_offsets }
     }
 }
 

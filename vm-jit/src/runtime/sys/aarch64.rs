@@ -48,8 +48,10 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
         "cbz x4, 2f",
         "mov sp, x4",
         "2: mov x16, x3",
-        "ldp w4, w5, [x2, 8]",
-        "ldp w2, w3, [x2]",
+        "mov x21, x0",
+        "mov x0, x1",
+        "ldp w3, w4, [x2, 8]",
+        "ldp w1, w2, [x2]",
         "blr x16",
         leave_guest!(),
     )
@@ -62,6 +64,7 @@ pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
     naked_asm!(
         "stp x29, x30, [sp, -16]!",
         "mov x29, sp",
+        "mov x4, x21",
         "mov x5, x29",
         "bl {helper}",
         "cbnz x1, 2f",
@@ -83,6 +86,7 @@ pub(in crate::runtime) unsafe extern "C" fn resolver() {
         "stp x0, x1, [sp, 16]",
         "stp x2, x3, [sp, 32]",
         "stp x4, x5, [sp, 48]",
+        "mov x4, x21",
         "mov x5, x29",
         "bl {helper}",
         "cbnz x1, 2f",

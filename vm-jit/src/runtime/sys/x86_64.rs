@@ -10,8 +10,8 @@ macro_rules! leave_guest {
     };
 }
 
-/// Calls `code(base, cursor, arguments...)`, on `stack` unless that is 0, after storing its own
-/// frame pointer in `exit`.
+/// Calls `code(cursor, arguments...)` with `base` in the pinned register, on `stack` unless that is
+/// 0, after storing its own frame pointer in `exit`.
 ///
 /// # Safety
 /// `code` must be generated for the instance at `base`, and `stack` must have room for it.
@@ -29,8 +29,8 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
         "push rbx; push r12; push r13; push r14; push r15; push rax",
         "mov [r9], rbp",
         "test r8, r8; cmovnz rsp, r8",
-        "mov rax, rcx",
-        "mov r9d, [rdx + 12]; mov r8d, [rdx + 8]; mov ecx, [rdx + 4]; mov edx, [rdx]",
+        "mov rax, rcx; mov r15, rdi; mov rdi, rsi",
+        "mov r8d, [rdx + 12]; mov ecx, [rdx + 8]; mov esi, [rdx]; mov edx, [rdx + 4]",
         "call rax",
         leave_guest!(),
     )
@@ -42,7 +42,7 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
 pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
     naked_asm!(
         "push rbp; mov rbp, rsp",
-        "mov r9, rbp",
+        "mov r8, r15; mov r9, rbp",
         "call {helper}",
         "test rdx, rdx; jnz 2f",
         "pop rbp; ret",
@@ -61,7 +61,7 @@ pub(in crate::runtime) unsafe extern "C" fn resolver() {
     naked_asm!(
         "push rbp; mov rbp, rsp",
         "push rdi; push rsi; push rdx; push rcx; push r8; push r9",
-        "mov r9, rbp",
+        "mov r8, r15; mov r9, rbp",
         "call {helper}",
         "test rdx, rdx; jnz 2f",
         "pop r9; pop r8; pop rcx; pop rdx; pop rsi; pop rdi; pop rbp",
