@@ -12,12 +12,13 @@ pub struct QvmConfig {
     /// `None` for a game with its own numbering.
     module: Option<ModuleKind>,
     dialect: Dialect,
+    perf_map: bool,
 }
 
 impl Default for QvmConfig {
     fn default() -> Self {
-        let (config, limits, dialect) = Default::default();
-        Self { config, limits, module: Some(ModuleKind::Qagame), dialect }
+        let (config, limits, dialect, perf_map) = Default::default();
+        Self { config, limits, module: Some(ModuleKind::Qagame), dialect, perf_map }
     }
 }
 
@@ -40,6 +41,7 @@ impl QvmConfig {
             "canonical-nans" => self.config = config.canonical_nans(parse(value)?),
             "fuel" => self.config = config.fuel(parse(value)?),
             "interruptible" => self.config = config.interruptible(parse(value)?),
+            "perf-map" => self.perf_map = parse(value)?,
             "max-instructions" => limits.instructions = parse(value)?,
             "max-functions" => limits.functions = parse(value)?,
             "max-function-instructions" => limits.function_instructions = parse(value)?,
@@ -57,7 +59,8 @@ impl QvmConfig {
     pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {
         let catalog = self.module.map(|module| Catalog::new(module, self.dialect));
         let builtins = catalog.as_ref().map(Catalog::builtins).unwrap_or_default();
-        (self.config.clone().limits(self.limits).builtins(builtins), catalog)
+        let config = self.config.clone().limits(self.limits).builtins(builtins);
+        (if self.perf_map { config.perf_map(Default::default()) } else { config }, catalog)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Loading.
 
+use crate::QVM_TRAP_WORDS;
 use crate::instance::{self, Owner};
 use crate::status::{Failure, array, create, destroy};
 use crate::{QvmConfig, QvmStatus};
@@ -27,8 +28,13 @@ impl QvmModule {
         for number in (0..QVM_TRAP_NUMBERS).map(TrapNumber) {
             let trap = catalog.as_ref().and_then(|catalog| catalog.get(number));
             if !trap.is_some_and(|trap| matches!(trap.provider, Provider::Builtin(_))) {
-                let (name, arity) = trap.map_or(("trap", 0), |t| (t.name, t.arguments.len()));
-                table.bind_raw(number, name, arity, instance::serve);
+                let (name, arity) =
+                    trap.map_or(("trap", QVM_TRAP_WORDS), |t| (t.name, t.arguments.len()));
+                match arity {
+                    ..=3 => table.bind_raw(number, name, arity, instance::serve::<3>),
+                    4..=7 => table.bind_raw(number, name, arity, instance::serve::<7>),
+                    _ => table.bind_raw(number, name, arity, instance::serve::<QVM_TRAP_WORDS>),
+                };
             }
             traps.push(trap.filter(|trap| trap.provider != Provider::Nothing));
         }

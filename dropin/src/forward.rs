@@ -111,8 +111,9 @@ impl Route {
         structs: &[Struct],
         caller: &mut Caller<'_, Host>,
     ) -> Result<i32, CallError> {
-        let mut arguments = caller.arguments::<N>();
+        let at = caller.arguments_address();
         let (mut memory, host) = caller.parts();
+        let mut arguments = memory.as_ref().words::<N>(at);
         let verdict = host.ledger.check(self.guard, self.trap, memory.as_ref(), &mut arguments)?;
         if let Verdict::Answer(result) = verdict {
             return Ok(result);

@@ -108,6 +108,9 @@ impl Ledger {
             Guard::None => Ok(Verdict::Forward),
             Guard::PassEntity(at) if is_entity(words[at]) => Ok(Verdict::Forward),
             Guard::BotEntity if is_entity(words[0]) => Ok(Verdict::Forward),
+            Guard::Client(0) | Guard::ClientOr(_) if self.is_client(words[0]) => {
+                Ok(Verdict::Forward)
+            }
             _ => self.check_closely(guard, trap, memory, words),
         }
     }

@@ -1,7 +1,7 @@
 //! What a trap gets to work with.
 
 use crate::table::{Dispatcher, TrapTable, entry_arguments};
-use qvm_core::{Backtrace, CallError, Machine, Memory, MemoryMut, TrapCall, TrapNumber};
+use qvm_core::{Address, Backtrace, CallError, Machine, Memory, MemoryMut, TrapCall, TrapNumber};
 
 /// A trap's view of the instance that called it: guest memory, the embedder's state `S`, and a
 /// way to call the guest again.
@@ -28,8 +28,13 @@ impl<S> Caller<'_, S> {
     /// The first `N` of the trap's argument words.
     #[inline]
     pub fn arguments<const N: usize>(&self) -> [i32; N] {
-        let memory = self.machine.memory();
-        std::array::from_fn(|index| self.call.argument(memory, index))
+        self.machine.memory().words(self.call.arguments)
+    }
+
+    /// Where the trap's argument words lie in guest memory.
+    #[inline]
+    pub fn arguments_address(&self) -> Address {
+        self.call.arguments
     }
 
     /// The embedder's state.

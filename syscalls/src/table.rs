@@ -42,14 +42,15 @@ impl<S> Clone for Entry<S> {
 ///
 /// A later entry replaces an earlier one with the same number.
 pub struct TrapTable<S> {
-    dense: Arc<Vec<Option<Entry<S>>>>,
-    sparse: Arc<BTreeMap<TrapNumber, Entry<S>>>,
+    entries: Arc<BTreeMap<TrapNumber, Entry<S>>>,
+    /// The closures of the entries with low numbers.
+    dense: Arc<Vec<Option<Arc<Closure<S>>>>>,
 }
 
 impl<S> TrapTable<S> {
     /// A table with no traps.
     pub fn new() -> Self {
-        Self { dense: Arc::default(), sparse: Arc::default() }
+        Self { dense: Arc::default(), entries: Arc::default() }
     }
 
     /// Serves a trap with a closure that takes a [`Caller`] and typed arguments.
@@ -120,9 +121,7 @@ impl<S> TrapTable<S> {
     }
 
     fn entries(&self) -> impl Iterator<Item = (TrapNumber, &Entry<S>)> {
-        let dense = (0..).map(TrapNumber).zip(self.dense.iter());
-        let dense = dense.filter_map(|(number, entry)| Some((number, entry.as_ref()?)));
-        dense.chain(self.sparse.iter().map(|(number, entry)| (*number, entry)))
+        self.entries.iter().map(|(number, entry)| (*number, entry))
     }
 
     fn insert(
@@ -132,20 +131,20 @@ impl<S> TrapTable<S> {
         arity: usize,
         action: Action<S>,
     ) -> &mut Self {
-        let entry = Entry { name, arity, action };
         if number.index() < DENSE {
             let dense = Arc::make_mut(&mut self.dense);
             dense.resize(dense.len().max(number.index() + 1), None);
-            dense[number.index()] = Some(entry);
-        } else {
-            Arc::make_mut(&mut self.sparse).insert(number, entry);
+            dense[number.index()] = match &action {
+                Action::Host(closure) => Some(Arc::clone(closure)),
+                _ => None,
+            };
         }
+        Arc::make_mut(&mut self.entries).insert(number, Entry { name, arity, action });
         self
     }
 
-    #[inline]
     fn entry(&self, number: TrapNumber) -> Option<&Entry<S>> {
-        self.dense.get(number.index()).map_or_else(|| self.sparse.get(&number), Option::as_ref)
+        self.entries.get(&number)
     }
 }
 
@@ -157,7 +156,7 @@ impl<S> Default for TrapTable<S> {
 
 impl<S> Clone for TrapTable<S> {
     fn clone(&self) -> Self {
-        Self { dense: Arc::clone(&self.dense), sparse: Arc::clone(&self.sparse) }
+        Self { dense: Arc::clone(&self.dense), entries: Arc::clone(&self.entries) }
     }
 }
 
@@ -171,6 +170,7 @@ impl<S> fmt::Debug for TrapTable<S> {
 
 /// A table with its state, as a backend's [`Host`].
 pub struct Dispatcher<'a, S> {
+    dense: &'a [Option<Arc<Closure<S>>>],
     table: &'a TrapTable<S>,
     state: &'a mut S,
 }
@@ -179,29 +179,36 @@ impl<'a, S> Dispatcher<'a, S> {
     /// Serves traps from `table`.
     #[inline]
     pub fn new(table: &'a TrapTable<S>, state: &'a mut S) -> Self {
-        Self { table, state }
+        Self { dense: &table.dense, table, state }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn rare_trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
+        match self.table.entry(call.number) {
+            Some(Entry { action: Action::Host(closure), .. }) => {
+                closure(&mut Caller { state: self.state, table: self.table, machine, call })
+            }
+            entry => {
+                let explanation = entry.map(|entry| entry.name.to_string()).unwrap_or_default();
+                Err(FaultKind::UnboundTrap(call.number, explanation).into())
+            }
+        }
     }
 }
 
 impl<S> Host for Dispatcher<'_, S> {
     #[inline]
     fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
-        match self.table.entry(call.number) {
-            Some(Entry { action: Action::Host(closure), .. }) => {
-                closure(&mut Caller { state: self.state, table: self.table, machine, call })
-            }
-            entry => Err(unbound(call.number, entry.map_or("", |entry| &entry.name))),
-        }
+        let Some(Some(closure)) = self.dense.get(call.number.index()) else {
+            return self.rare_trap(machine, call);
+        };
+        closure(&mut Caller { state: self.state, table: self.table, machine, call })
     }
 
     fn arity(&self, number: TrapNumber) -> usize {
         self.table.entry(number).map_or(0, |entry| entry.arity)
     }
-}
-
-#[cold]
-fn unbound(number: TrapNumber, explanation: &str) -> CallError {
-    FaultKind::UnboundTrap(number, explanation.to_owned()).into()
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -71,7 +71,7 @@ impl Builtin {
     }
 
     /// Runs it. Buffers are checked, then `fuel` is charged, and only then is memory written.
-    #[inline]
+    #[inline(always)]
     pub fn run(
         self,
         memory: &mut MemoryMut<'_>,

@@ -5,7 +5,7 @@ use crate::{Bounds, Program, rules};
 use memmap2::{MmapOptions, MmapRaw};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::{io, slice};
+use std::{io, ptr, slice};
 
 /// A multiple of every supported page size.
 const PAGE_MULTIPLE: usize = 1 << 16;
@@ -14,6 +14,8 @@ const PAGE_MULTIPLE: usize = 1 << 16;
 #[derive(Debug)]
 pub struct GuestMemory {
     signal: Signal,
+    /// The exposed address of guest address 0, which every trap needs.
+    base: usize,
     size: usize,
     bounds: Bounds,
 }
@@ -30,7 +32,12 @@ impl GuestMemory {
         let length = start + size + rules::PADDING_BYTES;
         let map = MmapOptions::new().len(length).no_reserve_swap().map_anon()?;
         let signal = Signal { map: Arc::new(map.into()), start };
-        let mut memory = Self { signal, size, bounds: program.config().bounds };
+        let mut memory = Self {
+            base: signal.base().expose_provenance(),
+            signal,
+            size,
+            bounds: program.config().bounds,
+        };
         memory.initialise(program);
         Ok(memory)
     }
@@ -64,7 +71,7 @@ impl GuestMemory {
     /// The host address of guest address 0. The prefix lies before it, in the same allocation.
     #[inline]
     pub fn base(&self) -> *mut u8 {
-        self.signal.base()
+        ptr::with_exposed_provenance_mut(self.base)
     }
 
     /// All of memory and its padding.

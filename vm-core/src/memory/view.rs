@@ -77,6 +77,22 @@ impl<'a> Memory<'a> {
         let start = address.0 as usize & (self.size() - 1);
         self.bytes[start..].first_chunk().map_or(0, |word| i32::from_le_bytes(*word))
     }
+
+    /// The words from an address on, each as [`word`](Self::word) gives it.
+    #[inline]
+    pub fn words<const N: usize>(self, address: Address) -> [i32; N] {
+        let start = address.0 as usize;
+        let inside = self.bytes.get(start..start.saturating_add(4 * N + rules::PADDING_BYTES));
+        match inside.and_then(|bytes| bytes.as_chunks().0.first_chunk()) {
+            Some(words) => words.map(i32::from_le_bytes),
+            None => self.wrapping_words(address),
+        }
+    }
+
+    #[cold]
+    fn wrapping_words<const N: usize>(self, address: Address) -> [i32; N] {
+        std::array::from_fn(|index| self.word(address.offset(4 * index as u32)))
+    }
 }
 
 /// Guest memory, for writing. Lockstep and recording see whatever is written through it.
