@@ -9,7 +9,7 @@ use qvm_runtime::traps::{
     Argument, ArgumentKind, Catalog, Dialect, Dialects, Direction, Extent, ModuleKind, Provider,
     StandardTraps, Trap, Value,
 };
-use qvm_runtime::{Address, CallError, Caller, TrapTable};
+use qvm_runtime::{Address, CallError, Caller, TrapNumber, TrapTable};
 use std::ops::Range;
 
 /// The size of the buffer that stands in for one that the engine may overrun.
@@ -40,12 +40,12 @@ pub(crate) fn table(dialect: Dialect, is_quake3e: bool) -> TrapTable<Host> {
         let route = Route { trap, guard: Guard::of(trap) };
         let (number, name, arity) = (trap.number, trap.name, trap.arguments.len());
         // Nearly every call is of a trap with only numbers and structs, which takes a short way.
-        match (route.structs(), arity) {
-            (Some(structs), ..=3) => table.bind_raw(number, name, arity, move |caller| {
-                route.forward_structs::<3>(&structs, caller)
+        match (route.structs::<3>(), route.structs::<7>()) {
+            (Some(structs), _) => table.bind_raw(number, name, arity, move |caller| {
+                route.forward_structs(&structs, caller)
             }),
-            (Some(structs), ..=7) => table.bind_raw(number, name, arity, move |caller| {
-                route.forward_structs::<7>(&structs, caller)
+            (_, Some(structs)) => table.bind_raw(number, name, arity, move |caller| {
+                route.forward_structs(&structs, caller)
             }),
             _ => {
                 let writes_game_data = WRITES_GAME_DATA.contains(&name);
@@ -65,9 +65,9 @@ struct Route {
 }
 
 /// An argument that points at a buffer of a fixed size.
+#[derive(Clone, Copy)]
 struct Struct {
-    position: usize,
-    bytes: i64,
+    bytes: u16,
     nullable: bool,
     written: bool,
 }
@@ -79,50 +79,45 @@ enum CopyBack {
 }
 
 impl Route {
-    /// The trap's pointers, if it needs nothing but their translation and its guard's check.
-    fn structs(self) -> Option<Box<[Struct]>> {
-        let mut structs = Vec::new();
+    /// Which arguments are pointers, if the trap has at most `N`, and needs nothing but their
+    /// translation and its guard's check.
+    fn structs<const N: usize>(self) -> Option<[Option<Struct>; N]> {
+        let mut structs = [None; N];
         for (position, argument) in self.trap.arguments.iter().enumerate() {
+            let found = structs.get_mut(position)?;
             match argument.kind {
                 ArgumentKind::Int | ArgumentKind::Float => {}
                 ArgumentKind::Buffer(buffer) if buffer.holds != ConsoleMessage::C_NAME => {
                     let Extent::Fixed(bytes) = buffer.extent else { return None };
-                    let (bytes, nullable) = (bytes as i64, argument.nullable);
+                    let (bytes, nullable) = (bytes.try_into().ok()?, argument.nullable);
                     let written = buffer.direction != Direction::In;
-                    structs.push(Struct { position, bytes, nullable, written });
+                    *found = Some(Struct { bytes, nullable, written });
                 }
                 _ => return None,
             }
         }
-        (!WRITES_GAME_DATA.contains(&self.trap.name)).then(|| structs.into())
-    }
-
-    #[inline(always)]
-    fn words(self, arguments: &[i32]) -> Words {
-        let mut words = Words::default();
-        words[0] = self.trap.number.index() as isize;
-        words[1..].iter_mut().zip(arguments).for_each(|(to, &from)| *to = from as isize);
-        words
+        (!WRITES_GAME_DATA.contains(&self.trap.name)).then_some(structs)
     }
 
     #[inline(always)]
     fn forward_structs<const N: usize>(
         self,
-        structs: &[Struct],
+        structs: &[Option<Struct>; N],
         caller: &mut Caller<'_, Host>,
     ) -> Result<i32, CallError> {
-        let at = caller.arguments_address();
+        let (number, at) = (caller.trap(), caller.arguments_address());
         let (mut memory, host) = caller.parts();
         let mut arguments = memory.as_ref().words::<N>(at);
         let verdict = host.ledger.check(self.guard, self.trap, memory.as_ref(), &mut arguments)?;
         if let Verdict::Answer(result) = verdict {
             return Ok(result);
         }
-        let mut words = self.words(&arguments);
-        for &Struct { position, bytes, nullable, written } in structs {
+        let mut words = plain_words(number, &arguments);
+        for (position, found) in structs.iter().enumerate() {
+            let &Some(Struct { bytes, nullable, written }) = found else { continue };
             let address = Address(arguments[position].cast_unsigned());
             if !(nullable && address.is_null()) {
-                let range = memory.as_ref().range(address, bytes)?;
+                let range = memory.as_ref().range(address, bytes.into())?;
                 if written {
                     memory.all_for_writing(&range);
                 }
@@ -148,7 +143,7 @@ impl Route {
             return Ok(result);
         }
         let values = trap.resolve(memory.as_ref(), &arguments, host.ledger.max_clients)?;
-        let mut words = self.words(&arguments[..values.len()]);
+        let mut words = plain_words(trap.number, &arguments[..values.len()]);
         let mut copy_back = None;
         for (position, (value, Argument { kind, .. })) in
             values.iter().zip(trap.arguments).enumerate()
@@ -201,6 +196,14 @@ impl Route {
         }
         Ok(result)
     }
+}
+
+#[inline(always)]
+fn plain_words(number: TrapNumber, arguments: &[i32]) -> Words {
+    let mut words = Words::default();
+    words[0] = number.index() as isize;
+    words[1..].iter_mut().zip(arguments).for_each(|(to, &from)| *to = from as isize);
+    words
 }
 
 impl CopyBack {

@@ -123,11 +123,19 @@ impl Code {
     ) -> Result<usize, CompileError> {
         let shared = &*self.shared;
         let slot = shared.slot(function, tier);
-        if self.background.is_some() {
-            lock(&shared.schedule).expect_callees(self.program(), function);
-        }
+        let is_taken = self.background.is_some()
+            && lock(&shared.schedule).call(self.program(), function)
+            && tier == Tier::Optimised;
         if slot.address.load(Ordering::Acquire) == 0 {
             let mut workspace = lock(&shared.spare_workspaces).pop().unwrap_or_default();
+            // Rather than wait for the other thread, get on with what comes next.
+            let next = || lock(&shared.schedule).next_expected(self.program());
+            while is_taken
+                && slot.compiled.get().is_none()
+                && let Some(other) = next()
+            {
+                let _ = shared.compile(&mut workspace, other, Tier::Optimised);
+            }
             let compiled = shared.compile(&mut workspace, function, tier);
             lock(&shared.spare_workspaces).push(workspace);
             compiled?;
@@ -166,7 +174,7 @@ impl Code {
     pub(crate) fn add_frames(&self, return_address: usize, backtrace: &mut Backtrace) {
         let program = self.program();
         self.with_mark(return_address, |marks, mark| match mark {
-            Mark::Handover | Mark::Switch | Mark::Maths => {}
+            Mark::Handover => {}
             Mark::Entry => backtrace.push(program, program.function(marks.function).entry),
             Mark::Site(site) => {
                 let sites =
@@ -238,7 +246,7 @@ impl Shared {
     /// Compiles ahead of need until nothing is left. An error waits for whoever needs the function.
     fn work(&self) {
         let mut workspace = Workspace::default();
-        let next = || lock(&self.schedule).next();
+        let next = || lock(&self.schedule).next(&self.compiler.program);
         while let Some(function) = next() {
             let _ = self.compile(&mut workspace, function, Tier::Optimised);
             let _ = self.publish(BATCH_BYTES);

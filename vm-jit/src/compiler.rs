@@ -1,10 +1,10 @@
 //! One function's way from bytecode to machine code.
 
-use crate::emit::{self, Tier, Unit};
+use crate::emit::{self, Label, Tier, Unit};
 use crate::ir::{Body, Site};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
-use crate::runtime::{Label, Links, Mark, native_frame_limit};
+use crate::runtime::{Links, Mark, native_frame_limit};
 use crate::{CompileError, Stage, build, optimise};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -93,13 +93,13 @@ impl Compiler {
         workspace: &'a mut Workspace,
         index: FunctionIndex,
         (body, tier): (&Body, Tier),
-    ) -> Result<&'a mut cranelift_codegen::Context, CompileError> {
+    ) -> Result<(&'a mut cranelift_codegen::Context, Vec<Label>), CompileError> {
         let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
         let context = workspace.context.get_or_insert_with(cranelift_codegen::Context::new);
         context.clear();
         let unit = Unit { program: &self.program, links: &self.links, isa, index, tier, body };
-        emit::emit(&unit, &mut context.func, &mut workspace.frontend);
-        Ok(context)
+        let labels = emit::emit(&unit, &mut context.func, &mut workspace.frontend);
+        Ok((context, labels))
     }
 
     fn generate<'a>(
@@ -118,7 +118,8 @@ impl Compiler {
         tier: Tier,
     ) -> Result<Compiled, CompileError> {
         let (body, tier) = self.optimised(index, tier);
-        let buffer = &self.generate(self.emit(workspace, index, (&body, tier))?)?.buffer;
+        let (context, labels) = self.emit(workspace, index, (&body, tier))?;
+        let buffer = &self.generate(context)?.buffer;
         if !buffer.relocs().is_empty() {
             return Err(CompileError::new("this CPU needs a library call"));
         }
@@ -133,15 +134,18 @@ impl Compiler {
         }
         let marked = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
         let marked = Vec::from_iter(
-            marked.map(|range| (range.start..range.end, Label::decode(range.loc.bits()))),
+            marked.map(|range| (range.start..range.end, labels[range.loc.bits() as usize])),
         );
         let (code, calls) = self.lay_out(buffer.data(), &marked);
         Ok(Compiled { code, marks: Marks { function: index, calls, sites: body.sites } })
     }
 
-    /// The final code, and where in it each marked range ends.
+    /// The final code, and where in it each marked call ends.
     fn lay_out(&self, code: &[u8], marked: &[(Range<u32>, Label)]) -> (Vec<u8>, Vec<(u32, Mark)>) {
-        let ends = marked.iter().map(|(range, label)| (range.end, label.mark));
+        let ends = marked.iter().filter_map(|(range, label)| match label {
+            Label::Call(mark, _) => Some((range.end, (*mark)?)),
+            _ => None,
+        });
         #[cfg(target_arch = "x86_64")]
         if let Some(layout) = relayout::Layout::new(code, marked, self.jcc_erratum) {
             return (
@@ -155,7 +159,7 @@ impl Compiler {
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
         let (body, tier) = self.optimised(index, Tier::Optimised);
         let mut workspace = Workspace::default();
-        let context = self.emit(&mut workspace, index, (&body, tier))?;
+        let (context, _) = self.emit(&mut workspace, index, (&body, tier))?;
         Ok(match stage {
             Stage::Ir => body.to_string(),
             Stage::Clif => context.func.to_string(),

@@ -4,7 +4,7 @@ use super::{Memory, MemoryMut};
 use crate::{Bounds, Program, rules};
 use memmap2::{MmapOptions, MmapRaw};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{io, ptr, slice};
 
 /// A multiple of every supported page size.
@@ -22,7 +22,7 @@ pub struct GuestMemory {
 
 impl GuestMemory {
     /// How far before guest address 0 the word behind [`Signal`] lies.
-    pub const SIGNAL_DISTANCE: usize = 4;
+    pub const SIGNAL_DISTANCE: usize = 8;
 
     /// Maps and initialises a program's memory, with at least `prefix` zeroed bytes before the
     /// signal word.
@@ -103,7 +103,8 @@ impl GuestMemory {
     }
 }
 
-/// Requests from another thread, which running code polls: one word that is 0 if there are none.
+/// Requests from another thread, which running code polls: one 64-bit word that is 0 if there are
+/// none. Only an interruption makes it greater than the address of guest memory.
 #[derive(Clone, Debug)]
 pub struct Signal {
     map: Arc<MmapRaw>,
@@ -111,9 +112,8 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// The bit of the word that asks for an interruption.
-    pub const INTERRUPT: u32 = 1;
-    const SAMPLE: u32 = 2;
+    const INTERRUPT: u64 = 1 << 63;
+    const SAMPLE: u64 = 1;
 
     #[inline]
     fn base(&self) -> *mut u8 {
@@ -121,11 +121,11 @@ impl Signal {
     }
 
     #[inline]
-    fn word(&self) -> &AtomicU32 {
+    fn word(&self) -> &AtomicU64 {
         let word = self.base().wrapping_sub(GuestMemory::SIGNAL_DISTANCE);
         // SAFETY: The word is aligned, lies in the mapping that `self` keeps alive, and is only
         // ever accessed atomically.
-        unsafe { AtomicU32::from_ptr(word.cast()) }
+        unsafe { AtomicU64::from_ptr(word.cast()) }
     }
 
     /// Whether there is any request.

@@ -1,6 +1,6 @@
 //! Which calls are worth inlining.
 
-use qvm_core::{Function, Meaning, Program};
+use qvm_core::{Function, FunctionIndex, Meaning, Program};
 
 /// The most inlined calls active at once. Function entry checks that this much depth is left.
 pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
@@ -10,7 +10,7 @@ const MAX_INLINE_STACK: u32 = 2048;
 /// A callee this small costs about as much as calling it.
 const TINY: usize = 40;
 /// Larger callees are inlined only where the call is likely to repeat.
-const SMALL: usize = 200;
+const SMALL: usize = 120;
 
 /// A function may grow by one callee and a multiple of its length, but a long one only doubles.
 const GROWTH_FACTOR: usize = 6;
@@ -33,10 +33,10 @@ impl Inliner {
     /// `repeats` says whether the call is in a loop, or in a function that calls itself.
     pub fn admit(&mut self, callee: &Function, repeats: bool, depth: u32, stack: u32) -> bool {
         let length = callee.range().len();
-        let admitted = length <= if repeats { SMALL } else { TINY }
-            // A tiny function that lets an address escape is nearly always a `printf` wrapper.
-&& (repeats || !callee.escapes)
-&& length <= self.budget
+        // A tiny function that lets an address escape is nearly always a `printf` wrapper.
+        let pays = if repeats { length <= SMALL } else { length <= TINY && !callee.escapes };
+        let admitted = pays
+            && length <= self.budget
             && depth < MAX_INLINE_DEPTH
             && stack + callee.frame <= MAX_INLINE_STACK
             && !callee.has_open_jump;
@@ -44,6 +44,27 @@ impl Inliner {
             self.budget -= length;
         }
         admitted
+    }
+
+    /// Adds the calls that stay, in a function and in whatever is inlined into it.
+    fn follow(
+        &mut self,
+        program: &Program,
+        function: &Function,
+        (repeats, depth, stack): (bool, u32, u32),
+        calls: &mut Vec<FunctionIndex>,
+    ) {
+        for (node, here) in
+            program.nodes()[function.range()].iter().zip(repeating(program, function))
+        {
+            let Meaning::Call { callee: index, .. } = node.meaning else { continue };
+            let (callee, repeats) = (program.function(index), repeats || here);
+            if self.admit(callee, repeats, depth, stack) {
+                self.follow(program, callee, (repeats, depth + 1, stack + callee.frame), calls);
+            } else {
+                calls.push(index);
+            }
+        }
     }
 }
 
@@ -66,4 +87,11 @@ pub(super) fn repeating(program: &Program, function: &Function) -> Vec<bool> {
         repeats[at] = loop_start <= at;
     }
     repeats
+}
+
+/// The functions that a function's optimised code will call, in order, without building it.
+pub(crate) fn remaining_calls(program: &Program, root: FunctionIndex) -> Vec<FunctionIndex> {
+    let (root, mut calls) = (program.function(root), Vec::new());
+    Inliner::new(root).follow(program, root, (false, 0, 0), &mut calls);
+    calls
 }

@@ -7,7 +7,7 @@ mod jumps;
 use crate::ir::{BlockId, Body, Exit, Failure, Op, Place, Site, SiteId, Test, Value, Variable};
 use inlining::Inliner;
 
-pub(crate) use inlining::MAX_INLINE_DEPTH;
+pub(crate) use inlining::{MAX_INLINE_DEPTH, remaining_calls};
 use qvm_core::{
     Bounds, Builtin, Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot,
     Program, rules,

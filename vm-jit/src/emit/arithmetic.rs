@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::ir::{self, Test};
-use crate::runtime::{Mark, maths_function};
+use crate::runtime::maths_function;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
@@ -235,7 +235,7 @@ impl Emitter<'_> {
             Builtin::Ceil if rounds => self.builder.ins().ceil(a),
             _ => {
                 let (b, code) = (self.get(b, F32), self.wide(maths_function(builtin) as i64));
-                return self.call_code(code, &[a, b], F32, Mark::Maths);
+                return self.call_code(code, &[a, b], F32, None);
             }
         };
         self.canonical(value, result)

@@ -1,16 +1,14 @@
 //! Function entry, calls, and the ways out to the runtime.
 
-use super::{Cold, Emitter, HOST, Tier};
+use super::{Cold, Emitter, HOST, Label, Tier};
 use crate::build::own_stack;
 use crate::ir::{self, Callee, Failure, SiteId};
-use crate::runtime::{Context, Cursor, Helper, Label, Mark, Raise};
+use crate::runtime::{Context, Cursor, Helper, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{
-    AbiParam, Block, InstBuilder, MemFlagsData, Signature, SourceLoc, Type, Value,
-};
+use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
-use qvm_core::{Builtin, Signal, TrapNumber, rules};
+use qvm_core::{Builtin, TrapNumber, rules};
 use smallvec::SmallVec;
 
 pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) -> Signature {
@@ -23,10 +21,11 @@ pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) 
 
 impl Emitter<'_> {
     /// ENTER. Afterwards the frame, and those of all inlined calls, lie within the stack.
-    pub(super) fn enter(&mut self) {
-        let (program, incoming) = (self.unit.program, self.cursor);
+    pub(super) fn enter(&mut self, incoming: Value) {
+        let program = self.unit.program;
         let frame = program.function(self.unit.index).frame;
-        self.cursor = self.builder.ins().iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
+        let top = self.builder.ins().ireduce(I32, incoming);
+        self.stack_pointer = self.add_constant(top, -(frame as i32));
         let floor = i64::from(program.stack_floor().0 + self.body.inlined_stack);
 
         let (too_deep, too_low) = match self.unit.tier {
@@ -34,15 +33,12 @@ impl Emitter<'_> {
             Tier::Frugal => (self.cold_block(), Some(self.cold_block())),
         };
         // The optimised check is early by the deepest inlining, so that it is only a sign test.
-        let (checked, least) = match self.unit.tier {
-            Tier::Optimised => (self.cursor, 0),
-            Tier::Frugal => (incoming, Cursor::LAST_CALL),
-        };
-        let deep = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, checked, least);
+        let least = if self.unit.tier == Tier::Optimised { 0 } else { Cursor::LAST_CALL };
+        let deep = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, incoming, least);
         self.leave_if(deep, too_deep);
         self.check_pointers(too_deep);
-        let top = self.builder.ins().ireduce(I32, self.cursor);
-        let low = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, top, floor);
+        let low =
+            self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, top, floor + i64::from(frame));
         let entered = self.builder.create_block();
         self.builder.ins().brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
 
@@ -52,22 +48,19 @@ impl Emitter<'_> {
             self.switch_to(too_low);
             self.raise(Raise::StackOverflow, None, Mark::Entry);
         } else {
-            let incoming =
-                self.builder.ins().iadd_imm_s(self.cursor, Cursor::step(-1, frame as i32));
             let arguments = Vec::from_iter([incoming].into_iter().chain(self.parameters.clone()));
             let twin = self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal));
-            let result = self.call_code(twin, &arguments, I32, Mark::Handover);
+            let result = self.call_code(twin, &arguments, I32, Some(Mark::Handover));
             self.builder.ins().return_(&[result]);
         }
 
         self.switch_to(entered);
-        let top = self.builder.ins().ireduce(I32, self.cursor);
-        let (top, base) = (self.builder.ins().uextend(I64, top), self.base());
-        let frame = self.builder.ins().iadd(base, top);
-        // The cast does nothing but keep Cranelift from making the sum again at each use.
-        self.frame = self.builder.ins().bitcast(I64, MemFlagsData::new(), frame);
+        let (top, base) = (self.builder.ins().uextend(I64, self.stack_pointer), self.base());
+        let sum = self.builder.ins().iadd(base, top);
+        self.frame = self.sealed(sum);
         if let Some(slot) = self.cursor_slot {
-            self.builder.ins().stack_store(I64, self.cursor, slot, 0);
+            let cursor = self.builder.ins().iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
+            self.builder.ins().stack_store(I64, cursor, slot, 0);
         }
         for (pointer, parameter) in self.body.pointers.iter().zip(&mut self.parameters) {
             if pointer.extent > 0 {
@@ -90,8 +83,7 @@ impl Emitter<'_> {
             if pointer.outside_frame {
                 // The addresses from which the bytes would reach the frame are one range.
                 let below = i64::from(self.body.inlined_stack) + extent - 1;
-                let top = self.builder.ins().ireduce(I32, self.cursor);
-                let distance = self.builder.ins().isub(address, top);
+                let distance = self.builder.ins().isub(address, self.stack_pointer);
                 let distance = self.add_constant(distance, below as i32);
                 let width = below + i64::from(own_stack(function));
                 let overlaps =
@@ -107,7 +99,7 @@ impl Emitter<'_> {
         code: Value,
         arguments: &[Value],
         result: Type,
-        mark: Mark,
+        mark: Option<Mark>,
     ) -> Value {
         let types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let signature = *self.signatures.entry((types, result)).or_insert_with_key(|(types, _)| {
@@ -116,9 +108,9 @@ impl Emitter<'_> {
         self.masked.clear();
         self.base = None;
         let words = arguments.iter().filter(|&&argument| self.type_of(argument).is_int()).count();
-        self.builder.set_srcloc(SourceLoc::new(Label { mark, arguments: words as u8 }.encode()));
-        let call = self.builder.ins().call_indirect(signature, code, arguments);
-        self.builder.set_srcloc(SourceLoc::default());
+        let call = self.labelled(Some(Label::Call(mark, words as u8)), |builder| {
+            builder.ins().call_indirect(signature, code, arguments)
+        });
         self.builder.inst_results(call)[0]
     }
 
@@ -129,14 +121,15 @@ impl Emitter<'_> {
         arguments: impl IntoIterator<Item = Value>,
         site: SiteId,
     ) -> Value {
-        let cursor = self.cursor();
+        // A function that makes no calls has only helpers that fail or poll, and neither reads it.
+        let cursor = self.cursor().unwrap_or_else(|| self.wide(0));
         let cursor = match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
             0 => cursor,
             step => self.builder.ins().iadd_imm_s(cursor, step),
         };
         let arguments: SmallVec<[_; 6]> = [cursor].into_iter().chain(arguments).collect();
         self.save_fuel();
-        let result = self.call_code(code, &arguments, I32, Mark::Site(site));
+        let result = self.call_code(code, &arguments, I32, Some(Mark::Site(site)));
         self.load_fuel();
         result
     }
@@ -218,9 +211,10 @@ impl Emitter<'_> {
 
     pub(super) fn poll(&mut self, site: SiteId) {
         // Cranelift's optimiser is off, so this load is made every time.
-        let requests = self.load_context(I32, Context::SIGNAL);
+        let requests = self.load_context(I64, Context::SIGNAL);
         if !self.unit.program.config().observable {
-            let interrupted = self.builder.ins().band_imm_u(requests, i64::from(Signal::INTERRUPT));
+            let base = self.base();
+            let interrupted = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, requests, base);
             return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
         }
         let next = self.builder.create_block();
@@ -234,7 +228,7 @@ impl Emitter<'_> {
         let (kind, code) = (self.word(raise as i32), self.wide(Helper::Abandon.address() as i64));
         // The helper does not read the cursor, so none need stay alive for it.
         let arguments = [self.wide(0), kind].into_iter().chain(detail.map(|value| self.int(value)));
-        self.call_code(code, &Vec::from_iter(arguments), I32, mark);
+        self.call_code(code, &Vec::from_iter(arguments), I32, Some(mark));
         self.unreachable();
     }
 

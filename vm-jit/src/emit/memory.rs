@@ -1,6 +1,6 @@
 //! Guest memory accesses: masked, unless the optimiser proved them in range.
 
-use super::Emitter;
+use super::{Emitter, Label};
 use crate::ir::{self, Anchor, Place};
 use cranelift_codegen::ir::types::{I8X16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
@@ -69,14 +69,17 @@ impl Emitter<'_> {
     pub(super) fn load(&mut self, value: ir::Value, place: Place) -> Value {
         let (address, offset) = self.address(place);
         let (ty, signed) = (self.chosen_type(value), self.types.is_signed_load(value));
-        let ins = self.builder.ins();
-        match (place.bytes, signed) {
-            (1, false) => ins.uload8(I32, GUEST, address, offset),
-            (1, true) => ins.sload8(I32, GUEST, address, offset),
-            (2, false) => ins.uload16(I32, GUEST, address, offset),
-            (2, true) => ins.sload16(I32, GUEST, address, offset),
-            _ => ins.load(ty, GUEST, address, offset),
-        }
+        let label = self.prefetches.get(&value).copied().map(Label::Prefetch);
+        self.labelled(label, |builder| {
+            let ins = builder.ins();
+            match (place.bytes, signed) {
+                (1, false) => ins.uload8(I32, GUEST, address, offset),
+                (1, true) => ins.sload8(I32, GUEST, address, offset),
+                (2, false) => ins.uload16(I32, GUEST, address, offset),
+                (2, true) => ins.sload16(I32, GUEST, address, offset),
+                _ => ins.load(ty, GUEST, address, offset),
+            }
+        })
     }
 
     pub(super) fn store(&mut self, place: Place, stored: ir::Value) {

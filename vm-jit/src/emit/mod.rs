@@ -7,11 +7,12 @@
 mod arithmetic;
 mod calls;
 mod memory;
+mod streams;
 mod types;
 
 use crate::build::register_arguments;
 use crate::ir::{self, BlockId, Body, Edge, Exit, Failure, Graph, Op, SiteId};
-use crate::runtime::{Context, Label, Links, Mark, Raise};
+use crate::runtime::{Context, Links, Mark, Raise};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{
@@ -33,6 +34,20 @@ pub(crate) enum Tier {
     Optimised,
     /// With nothing inlined, exact checks at entry, and variables on the native stack.
     Frugal,
+}
+
+/// What later stages need to know of an instruction. Cranelift carries its index to the machine
+/// code, as a source location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub(crate) enum Label {
+    /// A call that passes this many arguments in general registers. Without a mark, it can neither
+    /// fail nor call back.
+    Call(Option<Mark>, u8),
+    /// A jump through a table.
+    Switch,
+    /// A load that should also prefetch this many bytes ahead.
+    Prefetch(i32),
 }
 
 /// Work for a block that is out of the way.
@@ -61,9 +76,9 @@ struct Emitter<'a> {
     values: Vec<Option<Value>>,
     /// The copy of the pinned register made since the last call or label.
     base: Option<Value>,
-    /// The cursor after this function's ENTER.
-    cursor: Value,
-    /// Where a function that makes calls keeps its cursor, to leave it a register more.
+    /// The guest's stack pointer after this function's ENTER.
+    stack_pointer: Value,
+    /// Where a function that makes calls keeps its cursor, which leaves it a register more.
     cursor_slot: Option<StackSlot>,
     /// The host address of the guest's stack pointer.
     frame: Value,
@@ -75,9 +90,15 @@ struct Emitter<'a> {
     masked: SmallVec<[(ir::Place, Value); 8]>,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
     cold: Vec<(Block, Cold)>,
+    prefetches: FxHashMap<ir::Value, i32>,
+    labels: Vec<Label>,
 }
 
-pub(crate) fn emit(unit: &Unit<'_>, function: &mut Function, scratch: &mut FunctionBuilderContext) {
+pub(crate) fn emit(
+    unit: &Unit<'_>,
+    function: &mut Function,
+    scratch: &mut FunctionBuilderContext,
+) -> Vec<Label> {
     let (body, graph) = (unit.body, Graph::of(unit.body));
     let count = register_arguments(unit.program.function(unit.index));
     function.signature = calls::signature(unit.isa, &[I64, I32, I32, I32, I32][..1 + count], I32);
@@ -96,7 +117,7 @@ pub(crate) fn emit(unit: &Unit<'_>, function: &mut Function, scratch: &mut Funct
         blocks: vec![None; body.blocks.len()],
         values: vec![None; body.ops.len()],
         base: None,
-        cursor: incoming[0],
+        stack_pointer: incoming[0],
         cursor_slot: calls.then(|| {
             builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
         }),
@@ -107,15 +128,18 @@ pub(crate) fn emit(unit: &Unit<'_>, function: &mut Function, scratch: &mut Funct
         masked: SmallVec::new(),
         signatures: FxHashMap::default(),
         cold: Vec::new(),
+        prefetches: streams::prefetches(body, &graph),
+        labels: Vec::new(),
         builder,
     };
-    emitter.enter();
+    emitter.enter(incoming[0]);
     for &block in &graph.order {
         emitter.fill(block);
     }
     emitter.fill_cold_blocks();
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(unit.isa.frontend_config());
+    emitter.labels
 }
 
 /// Flags for the context and the module's tables, which the guest cannot reach.
@@ -136,14 +160,12 @@ impl Emitter<'_> {
         *self.base.get_or_insert_with(|| self.builder.ins().get_pinned_reg(I64))
     }
 
-    fn cursor(&mut self) -> Value {
-        self.cursor_slot
-            .map_or(self.cursor, |slot| self.builder.ins().stack_load(I64, I64, slot, 0))
+    fn cursor(&mut self) -> Option<Value> {
+        self.cursor_slot.map(|slot| self.builder.ins().stack_load(I64, I64, slot, 0))
     }
 
     fn stack_pointer(&mut self) -> Value {
-        let cursor = self.cursor();
-        self.builder.ins().ireduce(I32, cursor)
+        self.cursor().map_or(self.stack_pointer, |cursor| self.builder.ins().ireduce(I32, cursor))
     }
 
     fn load_context(&mut self, ty: Type, offset: i32) -> Value {
@@ -159,6 +181,25 @@ impl Emitter<'_> {
     fn switch_to(&mut self, block: Block) {
         self.base = None;
         self.builder.switch_to_block(block);
+    }
+
+    /// The same sum, which Cranelift will not fold into its uses and so make again at each.
+    fn sealed(&mut self, sum: Value) -> Value {
+        self.builder.ins().bitcast(I64, MemFlagsData::new(), sum)
+    }
+
+    fn labelled<T>(
+        &mut self,
+        label: Option<Label>,
+        emit: impl FnOnce(&mut FunctionBuilder<'_>) -> T,
+    ) -> T {
+        if let Some(label) = label {
+            self.builder.set_srcloc(SourceLoc::new(self.labels.len() as u32));
+            self.labels.push(label);
+        }
+        let made = emit(&mut self.builder);
+        self.builder.set_srcloc(SourceLoc::default());
+        made
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -392,10 +433,7 @@ impl Emitter<'_> {
         let cases = Vec::from_iter(table.entries.iter().map(&mut case));
         let default = self.builder.func.dfg.block_call(bad, &[]);
         let jump_table = self.builder.create_jump_table(JumpTableData::new(default, &cases));
-        self.builder
-            .set_srcloc(SourceLoc::new(Label { mark: Mark::Switch, arguments: 0 }.encode()));
-        self.builder.ins().br_table(entry, jump_table);
-        self.builder.set_srcloc(SourceLoc::default());
+        self.labelled(Some(Label::Switch), |builder| builder.ins().br_table(entry, jump_table));
     }
 
     /// The address of `words[index]`, for a host array of words.
@@ -423,9 +461,11 @@ impl Emitter<'_> {
     fn charge(&mut self, units: u32, site: SiteId) {
         let Some(fuel) = self.fuel else { return };
         let before = self.builder.use_var(fuel);
-        let left = self.builder.ins().iadd_imm_s(before, -i64::from(units));
-        self.builder.def_var(fuel, left);
-        let exhausted = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, left, 0);
+        let exhausted =
+            self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, before, i64::from(units));
         self.guard(exhausted, Cold::Raise(Raise::OutOfFuel, site));
+        let left = self.builder.ins().iadd_imm_s(before, -i64::from(units));
+        let left = self.sealed(left);
+        self.builder.def_var(fuel, left);
     }
 }

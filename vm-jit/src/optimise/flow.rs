@@ -1,6 +1,7 @@
 //! Tidies control flow, in either form of the IR.
 
-use crate::ir::{Body, Exit, Graph, Op};
+use super::interval::negated;
+use crate::ir::{Body, Exit, Graph, Op, Test};
 use std::mem;
 
 /// Skips empty blocks, and joins each block to its only predecessor.
@@ -25,6 +26,23 @@ pub(super) fn tidy(body: &mut Body) {
             let next = mem::take(&mut body[next]);
             body[block].ops.extend(next.ops);
             (body[block].exit, body[block].edges) = (next.exit, next.edges);
+        }
+    }
+}
+
+/// Makes a loop's last block the second way out of a branch, which is the one laid out next. This
+/// is the block that polls and charges fuel.
+pub(super) fn fall_into_latches(body: &mut Body) {
+    let graph = Graph::of(body);
+    for &block in &graph.order {
+        let Exit::Branch(test @ Test(opcode, a, b)) = body[block].exit else { continue };
+        let first = body[block].edges[0].to;
+        let is_latch = body[first].exit == Exit::Jump
+            && graph.predecessors(first).len() == 1
+            && graph.is_back_edge(first, body[first].edges[0].to);
+        if is_latch && !test.is_float() {
+            body[block].exit = Exit::Branch(Test(negated(opcode), a, b));
+            body[block].edges.reverse();
         }
     }
 }

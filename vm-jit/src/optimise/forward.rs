@@ -4,7 +4,7 @@ use super::interval::{Interval, negated, swapped};
 use super::knowledge::{Fact, Knowledge};
 use super::loops::Loops;
 use crate::ir::{Block, BlockId, Body, Callee, Exit, Graph, Op, Pointer, Test, Value};
-use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, Program, rules};
+use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, Program, TrapNumber, rules};
 use rustc_hash::FxHashMap;
 use std::{cell::Cell, mem};
 
@@ -213,6 +213,11 @@ impl Pass<'_> {
             Op::Guard(..) | Op::Charge(..) | Op::Poll(_) | Op::CheckJump(..) => {
                 _ = self.observe(op)
             }
+            Op::Call(Callee::Indirect(target), _, site)
+                if let Some(number) = self.known_trap(target) =>
+            {
+                return Some(self.clobber(Op::Trap(number, site)));
+            }
             Op::Call(callee, arguments, site) => {
                 let known = self.known_function(callee);
                 self.out[site].callee = known;
@@ -226,6 +231,12 @@ impl Pass<'_> {
             _ => return Some(self.append(op, Interval::ANY)),
         }
         None
+    }
+
+    /// lcc keeps a trap's number in a temporary when it calls it twice.
+    fn known_trap(&self, target: Value) -> Option<TrapNumber> {
+        let number = TrapNumber::from_call_target(self.out.constant(target)?)?;
+        self.program.config().builtins.get(number).is_none().then_some(number)
     }
 
     fn known_function(&self, callee: Callee) -> Option<FunctionIndex> {

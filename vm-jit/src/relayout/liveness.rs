@@ -1,7 +1,8 @@
 //! Which general registers and flags each instruction uses, and which are needed after it.
 
 use super::parse::{Kind, Piece};
-use iced_x86::{Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits};
+use crate::emit::Label;
+use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits};
 
 /// A bit for each general register, and [`FLAGS`].
 pub(super) type Registers = u32;
@@ -36,10 +37,8 @@ pub(super) struct Effects {
 }
 
 impl Effects {
-    /// `arguments` is how many a call passes in general registers, if that is known.
     pub fn of(
-        instruction: &Instruction,
-        arguments: Option<u8>,
+        Piece { instruction, label, .. }: &Piece,
         factory: &mut InstructionInfoFactory,
     ) -> Self {
         let mut effects = Self::default();
@@ -66,7 +65,10 @@ impl Effects {
         let kept = bits(&STANDING) | bits(&CALLEE_SAVED);
         match instruction.mnemonic() {
             Mnemonic::Call => {
-                let passed = &ARGUMENTS[..arguments.map_or(ARGUMENTS.len(), usize::from)];
+                let passed = match *label {
+                    Some(Label::Call(_, count)) => &ARGUMENTS[..count.into()],
+                    _ => &ARGUMENTS,
+                };
                 let reads = effects.reads | bits(passed) | bits(&STANDING);
                 Self { reads, changes: !kept, replaces: !kept }
             }
@@ -75,13 +77,13 @@ impl Effects {
         }
     }
 
-    pub fn live_before(self, after: Registers) -> Registers {
+    fn live_before(self, after: Registers) -> Registers {
         after & !self.replaces | self.reads
     }
 }
 
-/// What is live after each piece.
-pub(super) fn live_after(pieces: &[Piece], effects: &[Effects]) -> Vec<Registers> {
+/// What is live before each piece, and after it.
+pub(super) fn live(pieces: &[Piece], effects: &[Effects]) -> (Vec<Registers>, Vec<Registers>) {
     let (mut before, mut after) = (vec![0; pieces.len()], vec![0; pieces.len()]);
     for _ in 0..MAX_ROUNDS {
         let (mut changed, mut next) = (false, 0);
@@ -95,8 +97,8 @@ pub(super) fn live_after(pieces: &[Piece], effects: &[Effects]) -> Vec<Registers
             before[at] = next;
         }
         if !changed {
-            return after;
+            return (before, after);
         }
     }
-    vec![ALL; pieces.len()]
+    (vec![ALL; pieces.len()], vec![ALL; pieces.len()])
 }

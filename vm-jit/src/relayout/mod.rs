@@ -7,12 +7,17 @@
 mod liveness;
 mod parse;
 mod peephole;
+#[cfg(test)]
+mod tests;
 
-use crate::runtime::Label;
+use crate::emit::Label;
 use iced_x86::Encoder;
 use parse::{Kind, Piece};
 use std::arch::x86_64::__cpuid;
-use std::{mem::take, ops::Range};
+use std::{
+    mem::{swap, take},
+    ops::Range,
+};
 
 const CHUNK: u32 = 32;
 const LOOP_ALIGNMENT: u32 = 16;
@@ -69,6 +74,29 @@ fn compact(pieces: &mut Vec<Piece>) {
     }
 }
 
+/// Of a branch and the jump after it, makes the branch the one that goes back, so that a loop takes
+/// one a trip. If the branch only skips the jump, one is enough.
+fn swap_branches(pieces: &mut [Piece]) {
+    for at in 1..pieces.len() {
+        let [branch, jump] = &mut pieces[at - 1..=at] else { continue };
+        let (Kind::Branch(Some(condition)), Kind::Branch(None), false) =
+            (branch.kind, jump.kind, jump.is_target)
+        else {
+            continue;
+        };
+        let [taken, otherwise] =
+            [&branch, &jump].map(|piece| piece.target.map_or(0, |target| target.0 as usize));
+        if taken == at + 1 || (otherwise < at && taken > at) {
+            // The lowest bit of a condition code negates it.
+            branch.kind = Kind::Branch(Some(condition ^ 1));
+            swap(&mut branch.target, &mut jump.target);
+        }
+        if taken == at + 1 {
+            jump.kind = Kind::Removed;
+        }
+    }
+}
+
 impl Layout {
     /// `marked` are the ranges that hold a call or end in a jump table. `None` if the code holds
     /// anything unexpected: then it must stay as it is.
@@ -80,14 +108,20 @@ impl Layout {
         let mut pieces = parse::parse(code, marked)?;
         peephole::improve(&mut pieces);
         compact(&mut pieces);
-        parse::favour_loops(&mut pieces);
+        swap_branches(&mut pieces);
+        compact(&mut pieces);
 
         let (mut encoder, mut end) = (Encoder::new(64), code.len() as u32);
         encoder.set_buffer(code.to_vec());
-        for piece in pieces.iter_mut().filter(|piece| piece.is_rewritten) {
-            piece.start = end;
-            end += encoder.encode(&piece.instruction, 0).ok()? as u32;
-            piece.end = end;
+        for piece in &mut pieces {
+            let prefetch = peephole::prefetch(piece);
+            if piece.is_rewritten || prefetch.is_some() {
+                piece.start = end;
+                for instruction in prefetch.iter().chain([&piece.instruction]) {
+                    end += encoder.encode(instruction, 0).ok()? as u32;
+                }
+                piece.end = end;
+            }
         }
         let mut layout = Self { code: encoder.take_buffer(), pieces };
         for round in 1.. {
@@ -164,6 +198,7 @@ impl Layout {
             while let gap @ 1.. = piece.placed as usize - out.len() {
                 out.extend(NOPS[gap.min(NOPS.len()) - 1]);
             }
+
             let displacement = self.displacement(piece).unwrap_or(0);
             match piece.kind {
                 Kind::Branch(condition) if piece.is_short => {

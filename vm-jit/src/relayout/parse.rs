@@ -1,6 +1,6 @@
 //! Splits x86-64 code into instructions and data, and finds every reference within it.
 
-use crate::runtime::{Label, Mark};
+use crate::emit::Label;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -32,8 +32,7 @@ pub(super) struct Piece {
     pub kind: Kind,
     pub instruction: Instruction,
     pub is_rewritten: bool,
-    /// For a call, how many arguments it passes in general registers.
-    pub arguments: Option<u8>,
+    pub label: Option<Label>,
     /// Where it was.
     pub origin: u32,
     /// Where its bytes are.
@@ -41,6 +40,7 @@ pub(super) struct Piece {
     pub end: u32,
     /// Where it will be.
     pub placed: u32,
+
     /// The piece that it refers to, and the offset within that.
     pub target: Option<(u32, u32)>,
     /// Where in it the 32-bit displacement is.
@@ -59,7 +59,7 @@ impl Piece {
             kind,
             instruction: Instruction::new(),
             is_rewritten: false,
-            arguments: None,
+            label: None,
             origin: bytes.start,
             start: bytes.start,
             end: bytes.end,
@@ -103,11 +103,8 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
         let first = pieces.len();
         loop {
             decoder.decode_out(&mut instruction);
-            let piece =
-                pieces.push_mut(Piece { instruction, ..classify(&decoder, &instruction, code)? });
-            if piece.kind == Kind::Transfer {
-                piece.arguments = mark_at(piece.start).map(|(_, label)| label.arguments);
-            }
+            let label = mark_at(instruction.ip32()).map(|&(_, label)| label);
+            pieces.push(Piece { instruction, label, ..classify(&decoder, &instruction, code)? });
             if matches!(instruction.mnemonic(), Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2) {
                 break;
             }
@@ -115,7 +112,7 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
         at = instruction.next_ip32();
         if instruction.mnemonic() == Mnemonic::Jmp && pieces.last()?.kind == Kind::Transfer {
             let (switch, label) = mark_at(at)?;
-            (label.mark == Mark::Switch && switch.start < at && (switch.end - at) % 4 == 0)
+            (*label == Label::Switch && switch.start < at && (switch.end - at) % 4 == 0)
                 .then_some(())?;
             for entry in (at..switch.end).step_by(4) {
                 let distance = u32::from_le_bytes(*code.get(entry as usize..)?.first_chunk()?);
@@ -133,26 +130,6 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
     link(&mut pieces)?;
 
     Some(pieces)
-}
-
-/// Turns "branch out; jump back" into "branch back; jump out", so that a loop that ends in a check
-/// takes one branch a trip.
-pub(super) fn favour_loops(pieces: &mut [Piece]) {
-    for at in 1..pieces.len() {
-        let (branch, jump) = (pieces[at - 1], pieces[at]);
-        let goes_back =
-            |piece: Piece| piece.target.is_some_and(|(target, _)| (target as usize) < at);
-        if let (Kind::Branch(Some(condition)), Kind::Branch(None)) = (branch.kind, jump.kind)
-            && goes_back(jump)
-            && !goes_back(branch)
-            && !jump.is_target
-        {
-            // The lowest bit of a condition code negates it.
-            pieces[at - 1] =
-                Piece { kind: Kind::Branch(Some(condition ^ 1)), target: jump.target, ..branch };
-            pieces[at].target = branch.target;
-        }
-    }
 }
 
 fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Option<Piece> {

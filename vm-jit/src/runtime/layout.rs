@@ -24,7 +24,7 @@ pub(crate) struct Context {
 /// The associated constants are offsets from guest address 0.
 impl Context {
     /// It is aligned, and ends before the signal word.
-    pub(super) const START: i32 = -((size_of::<Self>() + align_of::<Self>()) as i32);
+    pub(super) const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
     pub const FUEL: i32 = Self::START + offset_of!(Self, fuel) as i32;
@@ -36,17 +36,19 @@ impl Context {
 }
 
 /// The guest's stack pointer in the low half, and the calls that it may still make, less
-/// [`MAX_INLINE_DEPTH`], in the high half. One addition updates both.
+/// [`Cursor::RESERVED_CALLS`], in the high half. One addition updates both.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Cursor(pub i64);
 
 impl Cursor {
+    /// A call of optimised code, and all that may be inlined in it.
+    const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
     /// The lowest cursor that allows one more call.
-    pub const LAST_CALL: i64 = (1 - MAX_INLINE_DEPTH as i64) << 32;
+    pub const LAST_CALL: i64 = (1 - Self::RESERVED_CALLS) << 32;
 
     pub(super) fn new(stack_pointer: u32, calls: u32) -> Self {
-        Self((i64::from(calls) - i64::from(MAX_INLINE_DEPTH)) << 32 | i64::from(stack_pointer))
+        Self((i64::from(calls) - Self::RESERVED_CALLS) << 32 | i64::from(stack_pointer))
     }
 
     /// What to add for making `calls` calls and moving the stack pointer by `bytes`.
@@ -59,7 +61,7 @@ impl Cursor {
     }
 
     pub(super) fn calls_left(self) -> u32 {
-        ((self.0 >> 32) + i64::from(MAX_INLINE_DEPTH)) as u32
+        ((self.0 >> 32) + Self::RESERVED_CALLS) as u32
     }
 }
 
@@ -70,43 +72,8 @@ pub(crate) enum Mark {
     Entry,
     /// The optimised code's call of its frugal twin, which is no guest frame.
     Handover,
-    /// A jump through a table, which is no call, but which the final layout must find.
-    Switch,
-    /// A call that cannot fail or call back.
-    Maths,
+
     Site(SiteId),
-}
-
-/// What Cranelift carries from an instruction to its machine code, as a source location.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Label {
-    pub mark: Mark,
-    /// How many arguments a call passes in general registers. It is under 8.
-    pub arguments: u8,
-}
-
-impl Label {
-    pub fn encode(self) -> u32 {
-        let mark = match self.mark {
-            Mark::Entry => 0,
-            Mark::Handover => 1,
-            Mark::Switch => 2,
-            Mark::Maths => 3,
-            Mark::Site(site) => site.0 + 4,
-        };
-        mark << 3 | u32::from(self.arguments)
-    }
-
-    pub fn decode(bits: u32) -> Self {
-        let mark = match bits >> 3 {
-            0 => Mark::Entry,
-            1 => Mark::Handover,
-            2 => Mark::Switch,
-            3 => Mark::Maths,
-            site => Mark::Site(SiteId(site - 4)),
-        };
-        Self { mark, arguments: bits as u8 & 7 }
-    }
 }
 
 /// Tables whose addresses are built into a module's code.

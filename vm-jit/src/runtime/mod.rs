@@ -8,5 +8,5 @@ mod sys;
 
 pub(crate) use code_memory::CodeMemory;
 pub(crate) use helpers::{Helper, Raise, maths_function};
-pub(crate) use layout::{Context, Cursor, Label, Links, Mark, native_frame_limit};
+pub(crate) use layout::{Context, Cursor, Links, Mark, native_frame_limit};
 pub use machine::Jit;
