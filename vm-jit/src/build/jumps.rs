@@ -56,7 +56,7 @@ impl Builder<'_> {
             _ => self.constant(0),
         };
         let cases = self.cases(active, found.targets.iter().copied());
-        self.end(Exit::Switch { table, target, entry, proved: false, site }, cases);
+        self.end(Exit::Switch { table, target, entry, site }, cases);
     }
 
     /// A block of its own for each target, so that the edges to them need no arguments.

@@ -354,8 +354,8 @@ impl Emitter<'_> {
                 let condition = self.test(test);
                 self.builder.ins().brif(condition, yes, &yes_arguments, no, &no_arguments);
             }
-            Exit::Switch { table, target, entry, proved, site } => {
-                self.switch(table, target, (entry, proved), site, &block.edges)
+            Exit::Switch { table, target, entry, site } => {
+                self.switch(table, target, entry, site, &block.edges)
             }
             Exit::Dispatch(target) => {
                 let mut switch = Switch::new();
@@ -387,7 +387,7 @@ impl Emitter<'_> {
         &mut self,
         table: u32,
         target: ir::Value,
-        (guess, proved): (ir::Value, bool),
+        guess: ir::Value,
         site: SiteId,
         edges: &[Edge],
     ) {
@@ -404,10 +404,9 @@ impl Emitter<'_> {
         let count = table.entries.len() as i64;
 
         let (start, outside) = (self.cold_block(), IntCC::UnsignedGreaterThanOrEqual);
-        if !proved {
-            let wild = self.builder.ins().icmp_imm_u(outside, guess, count);
-            self.leave_if(wild, start);
-        }
+        // Even where the guess has bounds, no read of the host's memory rests on them.
+        let wild = self.builder.ins().icmp_imm_u(outside, guess, count);
+        self.leave_if(wild, start);
         let right = holds_target(self, guess);
         self.builder.ins().brif(right, found, &[guess.into()], start, &[]);
 

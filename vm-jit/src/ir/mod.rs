@@ -240,13 +240,11 @@ pub(crate) enum Exit {
     /// To the first edge if the test holds, else to the second.
     Branch(Test),
     /// To the edge for `target`: there is one for each of the table's allowed targets, in order,
-    /// and none has arguments. `entry` is a guess at which of the table's entries holds `target`,
-    /// which may be `proved` to be within the table.
+    /// and none has arguments. `entry` is a guess at which of the table's entries holds `target`.
     Switch {
         table: u32,
         target: Value,
         entry: Value,
-        proved: bool,
         site: SiteId,
     },
     /// To the edge whose block has this value as its [`Block::label`]. No edge has arguments.

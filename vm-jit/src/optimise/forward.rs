@@ -251,11 +251,6 @@ impl Pass<'_> {
     fn end(&mut self, exit: Exit, original: &Block, prune: bool) {
         let exit = match exit {
             Exit::Branch(test) => Exit::Branch(self.simplify_test(test)),
-            Exit::Switch { table, target, entry, site, .. } => {
-                let last = self.program.jump_tables()[table as usize].entries.len() as i32 - 1;
-                let proved = Interval { low: 0, high: last }.contains(self.interval(entry));
-                Exit::Switch { table, target, entry, proved, site }
-            }
             exit => exit,
         };
         let decided = match exit {
