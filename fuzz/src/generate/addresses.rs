@@ -90,6 +90,10 @@ impl Generator<'_, '_> {
             0 => emit!(self, "CONST {}", self.edge()),
             1 => {
                 self.index(8);
+                if self.one_in(3) {
+                    // Records large enough to be prefetched.
+                    emit!(self, "CONST {}; MULI", self.pick(&[64, 201, -100]));
+                }
                 emit!(self, "CONST {}; ADD", self.edge());
             }
             2 => emit!(self, "CONST held; LOAD4; CONST {}; ADD", 4 * self.below(8) - 16),

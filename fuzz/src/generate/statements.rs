@@ -11,6 +11,18 @@ impl Generator<'_, '_> {
         self.scope.nesting -= 1;
     }
 
+    /// Indexes a table by a call's result, which is needed again after another call. The register
+    /// allocator then puts its moves in the middle of the address.
+    fn lookup(&mut self) {
+        let [key, found] = [self.scalar(), self.scalar()];
+        emit!(self, "LOCAL {key}");
+        self.call();
+        emit!(self, "STORE4; LOCAL {found}; LOCAL {key}; LOAD4; CONST {}; LSH", 1 + self.below(4));
+        emit!(self, "CONST globals+4; ADD; LOAD4; STORE4; CONST globals+{}", 4 * self.below(6));
+        self.call();
+        emit!(self, "LOCAL {key}; LOAD4; ADD; LOCAL {found}; LOAD4; BXOR; STORE4");
+    }
+
     pub(super) fn statement(&mut self) {
         // A tame goto does not enter a loop, whose counter must stay in range.
         if (self.wild || self.scope.loops == 0)
@@ -30,6 +42,7 @@ impl Generator<'_, '_> {
                 emit!(self, "STORE{width}");
             }
             6 | 7 => self.update(),
+            9 if self.wild => self.lookup(),
             8 | 9 => {
                 self.call();
                 emit!(self, "POP");
