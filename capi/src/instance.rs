@@ -12,7 +12,8 @@ use std::{fs::File, io::BufWriter, ptr, sync::Arc, time::Duration};
 pub const QVM_TRAP_WORDS: usize = 16;
 
 /// Serves a trap. `args[0]` is its number, and `QVM_TRAP_WORDS` sign-extended words follow:
-/// integers, float bits and guest addresses. The guest gets the low 32 bits of the result.
+/// integers, float bits and guest addresses. For a standard trap, only as many as it takes are
+/// the guest's. The guest gets the low 32 bits of the result.
 ///
 /// It runs on the calling thread, but perhaps on another stack, with at least 2 MiB free. It must
 /// return: neither `longjmp` nor an exception may leave it. Use `qvm_abort` to end the call.

@@ -47,7 +47,6 @@ impl Interpreter {
                 polls,
                 memory: self.memory.bytes_mut(),
                 registers: window(&mut self.registers, start),
-
                 writers: &mut self.writers,
             };
             let pause = executor.run(&code.steps, &mut next);
