@@ -192,7 +192,8 @@ impl Generator<'_, '_> {
         emit!(self, "f{index}:; ENTER {frame}");
 
         // Short functions are the ones that get inlined.
-        let short = index > 0 && self.one_in(3);
+        let aimed = matches!(self.functions[index].aim, Aim::Frame(-16..));
+        let short = index > 0 && (self.one_in(3) || (aimed && self.one_in(2)));
         if !self.wild || (!short && self.one_in(2)) {
             for offset in (COUNTERS..FRAME).step_by(4) {
                 emit!(self, "LOCAL {offset}; CONST {}; STORE4", offset * 3 - 140);
@@ -208,12 +209,14 @@ impl Generator<'_, '_> {
         if self.themed && calls_first {
             self.call_next();
         }
-        if matches!(self.functions[index].aim, Aim::Frame(-16..)) {
+        if aimed {
             self.sandwich();
         }
-        for _ in
-            0..if short { self.below(3) } else { 2 + self.below(if self.themed { 3 } else { 7 }) }
-        {
+        for _ in 0..if short {
+            self.below(if aimed { 1 } else { 3 })
+        } else {
+            2 + self.below(if self.themed { 3 } else { 7 })
+        } {
             self.statement();
         }
         if self.themed && !calls_first {
