@@ -193,7 +193,8 @@ impl Generator<'_, '_> {
 
         // Short functions are the ones that get inlined.
         let aimed = matches!(self.functions[index].aim, Aim::Frame(-16..));
-        let short = index > 0 && (self.one_in(3) || (aimed && self.one_in(2)));
+        let short =
+            index > 0 && !self.relays_pointer() && (self.one_in(3) || (aimed && self.one_in(2)));
         if !self.wild || (!short && self.one_in(2)) {
             for offset in (COUNTERS..FRAME).step_by(4) {
                 emit!(self, "LOCAL {offset}; CONST {}; STORE4", offset * 3 - 140);
@@ -205,7 +206,7 @@ impl Generator<'_, '_> {
             }
         }
         // A pointer parameter is best understood before anything might have overwritten it.
-        let calls_first = self.one_in(2);
+        let calls_first = self.relays_pointer() || self.one_in(2);
         if self.themed && calls_first {
             self.call_next();
         }
@@ -235,8 +236,13 @@ impl Generator<'_, '_> {
                 );
             }
         }
-        self.expression(2);
+        self.expression(if short && aimed { 0 } else { 2 });
         emit!(self, "LEAVE {frame}; PUSH; LEAVE {frame}");
+    }
+
+    /// Whether its pointer is meant for the frame of the next function, to which it passes it on.
+    fn relays_pointer(&self) -> bool {
+        matches!(self.functions[self.scope.index].aim, Aim::Frame(..-16))
     }
 
     /// Idioms call no function, and only a call in a loop is likely to be inlined.
@@ -244,7 +250,11 @@ impl Generator<'_, '_> {
         let next = self.scope.index + 1;
         if next < self.functions.len() {
             let call = |this: &mut Self| this.note(|this| this.call_function(next));
-            if self.one_in(2) { self.counted_loop(|this, _| call(this)) } else { call(self) }
+            if self.relays_pointer() || self.one_in(2) {
+                self.counted_loop(|this, _| call(this))
+            } else {
+                call(self)
+            }
         }
     }
 
