@@ -211,13 +211,17 @@ impl Generator<'_, '_> {
             self.call_next();
         }
         if aimed {
+            // Only a frame that is in memory can be pointed into.
+            emit!(self, "CONST late; LOCAL {ARRAY}; STORE4");
             self.sandwich();
         }
-        for _ in 0..if short {
-            self.below(if aimed { 1 } else { 3 })
-        } else {
-            2 + self.below(if self.themed { 3 } else { 7 })
-        } {
+        let statements = match (short, self.themed) {
+            (true, _) if aimed => 0,
+            (_, true) if self.relays_pointer() => self.below(2),
+            (true, _) => self.below(3),
+            (_, themed) => 2 + self.below(if themed { 3 } else { 7 }),
+        };
+        for _ in 0..statements {
             self.statement();
         }
         if self.themed && !calls_first {
