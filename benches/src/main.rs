@@ -40,8 +40,13 @@ fn compare() -> Outcome<()> {
             (0..runs).map(|_| contender.time(module, checksum, scratch.path())).sum()
         };
         let mut least = vec![f64::INFINITY; contenders.len()];
-        for _ in 0..rounds {
-            for (contender, least) in contenders.iter().zip(&mut least) {
+        for round in 0..rounds {
+            let mut turns = Vec::from_iter(contenders.iter().zip(&mut least));
+            // So that none always runs straight after another process.
+            if round % 2 == 1 {
+                turns.reverse();
+            }
+            for (contender, least) in turns {
                 let milliseconds: Outcome<f64> = time(contender);
                 *least = least.min(milliseconds?);
             }
