@@ -3,7 +3,7 @@
 use crate::status::{Failure, array, boundary, create, destroy, string};
 use crate::{QvmModule, QvmStatus};
 use qvm_runtime::traps::Trap;
-use qvm_runtime::{CallError, Caller, FaultKind, Instance, MemoryMut, StorageError, TrapNumber};
+use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, c_char, c_void};
 use std::{fs::File, io::BufWriter, ptr, sync::Arc, time::Duration};
@@ -30,9 +30,7 @@ pub struct QvmInstance {
     /// What that trap will end with, whatever the callback returns.
     failure: RefCell<Option<CallError>>,
     is_freed: Cell<bool>,
-    /// Whether either of those two is set.
-    is_ending: Cell<bool>,
-    callback: unsafe extern "C" fn(*mut QvmInstance, *mut c_void, *mut isize) -> isize,
+    callback: QvmTrapCallback,
     user: *mut c_void,
     pub(crate) traps: Arc<[Option<&'static Trap>]>,
 }
@@ -45,33 +43,25 @@ pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i3
     let handle = caller.state().0;
     // SAFETY: `qvm_call` stored its handle, which is not destroyed until that call ends.
     let this = unsafe { &*handle };
-
+    let Some(callback) = this.callback else {
+        return Err(qvm_runtime::FaultKind::UnboundTrap(caller.trap(), String::new()).into());
+    };
     let words = caller.arguments::<N>();
     let mut args = [0; 1 + QVM_TRAP_WORDS];
     args[0] = caller.trap().index() as isize;
     args[1..].iter_mut().zip(words).for_each(|(to, word)| *to = word as isize);
     let outer = this.caller.replace(ptr::from_mut(caller).cast());
     // SAFETY: `qvm_instance_new` was promised a callback that takes these.
-    let result = unsafe { (this.callback)(handle, this.user, args.as_mut_ptr()) };
+    let result = unsafe { callback(handle, this.user, args.as_mut_ptr()) };
     this.caller.set(outer);
-    if this.is_ending.get() { Err(this.ending()) } else { Ok(result as i32) }
-}
-
-/// Stands in for a null callback.
-unsafe extern "C" fn refuse(instance: *mut QvmInstance, _: *mut c_void, args: *mut isize) -> isize {
-    // SAFETY: `serve` passes its live handle and its array.
-    let (this, number) = unsafe { (&*instance, TrapNumber(*args as u32)) };
-    this.fail(FaultKind::UnboundTrap(number, String::new()).into());
-    0
+    match this.failure.take() {
+        Some(failure) => Err(failure),
+        None if this.is_freed.get() => Err(CallError::host("the instance was freed")),
+        None => Ok(result as i32),
+    }
 }
 
 impl QvmInstance {
-    #[cold]
-    fn ending(&self) -> CallError {
-        self.is_ending.set(self.is_freed.get());
-        self.failure.take().unwrap_or_else(|| CallError::host("the instance was freed"))
-    }
-
     /// Works on guest memory. In a trap, an error also becomes the trap's.
     #[inline]
     pub(crate) fn with_memory<T>(
@@ -99,7 +89,6 @@ impl QvmInstance {
         let failure = Failure::from(&error);
         if self.is_in_trap() {
             self.failure.borrow_mut().get_or_insert(error);
-            self.is_ending.set(true);
         }
         failure
     }
@@ -153,8 +142,7 @@ pub unsafe extern "C" fn qvm_instance_new(
             caller: Cell::new(ptr::null_mut()),
             failure: RefCell::new(None),
             is_freed: Cell::new(false),
-            is_ending: Cell::new(false),
-            callback: callback.unwrap_or(refuse),
+            callback,
             user,
             traps: Arc::clone(&module.traps),
         })
@@ -173,10 +161,7 @@ pub unsafe extern "C" fn qvm_instance_free(instance: *mut QvmInstance) {
     // SAFETY: The caller promises the instance, and no call borrows it outside a trap.
     unsafe {
         match instance.as_ref().filter(|this| this.is_in_trap()) {
-            Some(this) => {
-                this.is_freed.set(true);
-                this.is_ending.set(true);
-            }
+            Some(this) => this.is_freed.set(true),
             None => destroy(instance),
         }
     }

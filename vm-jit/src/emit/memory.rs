@@ -21,7 +21,10 @@ impl Emitter<'_> {
             let (masked, base) = (self.masked(place), self.base());
             return (self.builder.ins().iadd(base, masked), 0);
         }
-        let index = place.index.map(|index| self.wide_index(index));
+        let index = place.index.map(|index| {
+            let index = self.int(index);
+            self.builder.ins().uextend(I64, index)
+        });
         let anchor = match place.anchor {
             Anchor::Zero => self.base(),
             Anchor::Frame => self.frame,
@@ -31,11 +34,6 @@ impl Emitter<'_> {
             }
         };
         (index.map_or(anchor, |index| self.builder.ins().iadd(anchor, index)), place.offset)
-    }
-
-    fn wide_index(&mut self, index: ir::Value) -> Value {
-        let index = self.int(index);
-        self.builder.ins().uextend(I64, index)
     }
 
     fn masked(&mut self, place: Place) -> Value {
