@@ -21,11 +21,15 @@ fn start_up(criterion: &mut Criterion) {
         |compilation| Module::with_config(&file, &Config::new().compilation(compilation)).unwrap();
     group.sample_size(10);
     group.bench_function("load", |bencher| bencher.iter(|| load(Compilation::Lazy)));
-    group.bench_function("compile", |bencher| bencher.iter(|| load(Compilation::Eager)));
+    group.bench_function("compile", |bencher| {
+        bencher.iter(|| load(Compilation::Eager))
+    });
     for &compilation in Compilation::ALL {
         let start = || {
-            let (game, config) =
-                (GameFile::from_bytes(file.clone()), Config::new().compilation(compilation));
+            let (game, config) = (
+                GameFile::from_bytes(file.clone()),
+                Config::new().compilation(compilation),
+            );
             let mut server = Server::new(&game, &Options::default(), config, |_| Ok(())).unwrap();
             server.run(0, &[]).unwrap();
             server
@@ -46,11 +50,17 @@ fn boundary(criterion: &mut Criterion) {
     let source = "ENTER 12\nLOCAL 20\nLOAD4\nPUSH\nEQ done\nagain: LOCAL 20\nLOCAL 20\nLOAD4\nARG 8\nCONST trap(9)\nCALL
                   STORE4\nLOCAL 20\nLOAD4\nPUSH\nNE again\ndone: PUSH\nLEAVE 12";
     let mut table = TrapTable::new();
-    table.bind(TrapNumber(9), "decrement", |_: &mut Caller<()>, count: i32| Ok(count - 1));
+    table.bind(
+        TrapNumber(9),
+        "decrement",
+        |_: &mut Caller<()>, count: i32| Ok(count - 1),
+    );
     let module = Module::new(&text::assemble(source).unwrap().encode()).unwrap();
     let mut instance = Instance::new(&module, &table, ()).unwrap();
     let mut group = criterion.benchmark_group("boundary");
-    group.bench_function("entry", |bencher| bencher.iter(|| instance.call(0, &[]).unwrap()));
+    group.bench_function("entry", |bencher| {
+        bencher.iter(|| instance.call(0, &[]).unwrap())
+    });
     group.throughput(Throughput::Elements(TRAPS));
     group.bench_function("1000 traps", |bencher| {
         bencher.iter(|| instance.call(TRAPS as i32, &[]).unwrap())
@@ -59,8 +69,14 @@ fn boundary(criterion: &mut Criterion) {
 
 fn replayed_match(criterion: &mut Criterion) {
     let recording = tempfile::NamedTempFile::new().unwrap();
-    let (script, config) =
-        (Script { players: 8, seconds: 60, seed: 1 }, Config::new().canonical_nans(true));
+    let (script, config) = (
+        Script {
+            players: 8,
+            seconds: 60,
+            seed: 1,
+        },
+        Config::new().canonical_nans(true),
+    );
     let mut game = Match::new(
         &GameFile::from_bytes(qagame()),
         &Options::default(),
@@ -69,16 +85,24 @@ fn replayed_match(criterion: &mut Criterion) {
         |_| Ok(()),
     )
     .unwrap();
-    game.instance_mut().record(recording.reopen().unwrap()).unwrap();
+    game.instance_mut()
+        .record(recording.reopen().unwrap())
+        .unwrap();
     game.play(|_| ()).unwrap();
     drop(game);
 
     let mut group = criterion.benchmark_group("replayed match");
     group.sample_size(10);
     for backend in [Backend::Jit, Backend::Interp] {
-        let config = Config::new().backend(backend).compilation(Compilation::Eager);
+        let config = Config::new()
+            .backend(backend)
+            .compilation(Compilation::Eager);
         let time_in_vm = |_| {
-            Replay::open(File::open(&recording).unwrap(), &config).unwrap().run().unwrap().vm_time
+            Replay::open(File::open(&recording).unwrap(), &config)
+                .unwrap()
+                .run()
+                .unwrap()
+                .vm_time
         };
         group.bench_function(backend.to_string(), |bencher| {
             bencher.iter_custom(|runs| (0..runs).map(time_in_vm).sum())

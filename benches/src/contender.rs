@@ -48,10 +48,19 @@ pub fn available(interpreters: bool) -> Vec<Contender> {
         }
         found.map(|(binary, basepath)| Contender {
             name,
-            runner: Runner::Engine { binary, basepath, vm_game },
+            runner: Runner::Engine {
+                binary,
+                basepath,
+                vm_game,
+            },
         })
     };
-    let ours = |name, config| Some(Contender { name, runner: Runner::Qvm(config) });
+    let ours = |name, config| {
+        Some(Contender {
+            name,
+            runner: Runner::Qvm(config),
+        })
+    };
     let mut all = vec![
         engine("Quake3e", binary("QVM_QUAKE3E")),
         engine("ioquake3", binary("QVM_IOQ3DED").or(debian)),
@@ -60,7 +69,10 @@ pub fn available(interpreters: bool) -> Vec<Contender> {
         all.push(ours("qvm", Config::new().backend(Backend::Interp)));
     } else {
         all.extend([
-            Some(Contender { name: "gcc -O2", runner: Runner::Gcc }),
+            Some(Contender {
+                name: "gcc -O2",
+                runner: Runner::Gcc,
+            }),
             ours("qvm", Config::new()),
             ours("qvm flat", Config::new().frame_model(FrameModel::Flat)),
             ours("qvm interruptible", Config::new().interruptible(true)),
@@ -77,16 +89,20 @@ impl Contender {
         let output = match &self.runner {
             Runner::Qvm(config) => run_here(&fs::read(file)?, config)?,
             Runner::Gcc => run_native(module, scratch)?,
-            Runner::Engine { binary, basepath, vm_game } => {
-                run_engine(binary, basepath, vm_game, &file, scratch)?
-            }
+            Runner::Engine {
+                binary,
+                basepath,
+                vm_game,
+            } => run_engine(binary, basepath, vm_game, &file, scratch)?,
         };
         let output = String::from_utf8_lossy(&output);
         let Some((_, rest)) = output.split_once(&format!("BENCH {module} checksum={checksum} ms="))
         else {
-            return Err(
-                format!("{} did not print the checksum of {module}:\n{output}", self.name).into()
-            );
+            return Err(format!(
+                "{} did not print the checksum of {module}:\n{output}",
+                self.name
+            )
+            .into());
         };
         Ok(rest.split_whitespace().next().unwrap_or_default().parse()?)
     }
@@ -95,11 +111,15 @@ impl Contender {
 fn run_here(file: &[u8], config: &Config) -> Outcome<Vec<u8>> {
     let start = Instant::now();
     let mut traps = TrapTable::new();
-    traps.bind(TrapNumber(0), "print", |caller: &mut Caller<Vec<u8>>, text: Address| {
-        let (memory, output) = caller.parts();
-        output.extend(memory.as_ref().string(text)?);
-        Ok(())
-    });
+    traps.bind(
+        TrapNumber(0),
+        "print",
+        |caller: &mut Caller<Vec<u8>>, text: Address| {
+            let (memory, output) = caller.parts();
+            output.extend(memory.as_ref().string(text)?);
+            Ok(())
+        },
+    );
     traps.bind(TrapNumber(2), "milliseconds", move |_: &mut Caller<_>| {
         Ok(start.elapsed().as_millis() as u32)
     });
@@ -120,8 +140,13 @@ fn run_native(module: &str, scratch: &Path) -> Outcome<Vec<u8>> {
             "-fsigned-char",
         ];
         let source = modules().join(format!("{module}.c"));
-        let built =
-            Command::new("gcc").args(flags).arg(source).arg("-o").arg(&program).arg("-lm").status();
+        let built = Command::new("gcc")
+            .args(flags)
+            .arg(source)
+            .arg("-o")
+            .arg(&program)
+            .arg("-lm")
+            .status();
         built
             .is_ok_and(|status| status.success())
             .then_some(())
@@ -152,11 +177,18 @@ fn run_engine(
     fs::create_dir_all(scratch.join("bench"))?;
     write_pak(&scratch.join("bench/bench.pk3"), &fs::read(file)?)?;
     let mut command = Command::new("timeout");
-    command.arg("300").arg(binary).args(["+set", "dedicated", "1", "+set", "net_enabled", "0"]);
+    command
+        .arg("300")
+        .arg(binary)
+        .args(["+set", "dedicated", "1", "+set", "net_enabled", "0"]);
     for master in 1..=5 {
         command.args(["+set", &format!("sv_master{master}"), "\"\""]);
     }
-    command.args(["+set", "fs_basepath"]).arg(basepath).args(["+set", "fs_homepath"]).arg(scratch);
+    command
+        .args(["+set", "fs_basepath"])
+        .arg(basepath)
+        .args(["+set", "fs_homepath"])
+        .arg(scratch);
     let settings = "+set com_basegame baseoa +set fs_basegame baseoa +set fs_game bench +set sv_pure 0 +set bot_enable 0";
     command
         .args(settings.split(' '))

@@ -17,11 +17,12 @@ fn main() -> ExitCode {
 }
 
 fn compare() -> Outcome<()> {
-    let (flags, numbers): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|word| word == "--interpreters");
-    let rounds = numbers
-        .first()
-        .map_or(Ok(5), |rounds| rounds.parse::<std::num::NonZero<usize>>().map(usize::from));
+    let (flags, numbers): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|word| word == "--interpreters");
+    let rounds = numbers.first().map_or(Ok(5), |rounds| {
+        rounds.parse::<std::num::NonZero<usize>>().map(usize::from)
+    });
     let rounds = rounds.map_err(|_| "usage: compare [--interpreters] [ROUNDS]")?;
     let contenders = contender::available(!flags.is_empty());
     let scratch = tempfile::tempdir()?;
@@ -31,13 +32,26 @@ fn compare() -> Outcome<()> {
         "Least milliseconds of {rounds} rounds, and speed as a multiple of {}'s.\n",
         contenders[0].name
     );
-    print_row("Module", contenders.iter().map(|contender| contender.name.to_owned()));
+    print_row(
+        "Module",
+        contenders.iter().map(|contender| contender.name.to_owned()),
+    );
     print_row("---", contenders.iter().map(|_| "---:".to_owned()));
     let mut speeds = Vec::new();
-    for (module, checksum) in expected.lines().skip(1).filter_map(|row| row.split_once('\t')) {
-        let runs = if module == SHORT_MODULE.0 { SHORT_MODULE.1 } else { 1 };
+    for (module, checksum) in expected
+        .lines()
+        .skip(1)
+        .filter_map(|row| row.split_once('\t'))
+    {
+        let runs = if module == SHORT_MODULE.0 {
+            SHORT_MODULE.1
+        } else {
+            1
+        };
         let time = |contender: &Contender| {
-            (0..runs).map(|_| contender.time(module, checksum, scratch.path())).sum()
+            (0..runs)
+                .map(|_| contender.time(module, checksum, scratch.path()))
+                .sum()
         };
         let mut least = vec![f64::INFINITY; contenders.len()];
         for round in 0..rounds {
@@ -51,7 +65,12 @@ fn compare() -> Outcome<()> {
                 *least = least.min(milliseconds?);
             }
         }
-        print_row(module, least.iter().map(|time| format!("{time:.0} ({:.2})", least[0] / time)));
+        print_row(
+            module,
+            least
+                .iter()
+                .map(|time| format!("{time:.0} ({:.2})", least[0] / time)),
+        );
         speeds.push(Vec::from_iter(least.iter().map(|time| least[0] / time)));
     }
     let mean = |column: usize| {

@@ -16,14 +16,21 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 type Shape = (&'static str, usize, fn(usize, usize) -> String);
 
 const SHAPES: [Shape; 7] = [
-    ("one straight function", 58_000, |_, _| "A|B|LOAD4|LOAD4|C|LOAD4|ADD|STORE4|".into()),
-    ("calls in one function", 128_000, |_, _| "A|CONST trap(2)|CALL|STORE4|".into()),
+    ("one straight function", 58_000, |_, _| {
+        "A|B|LOAD4|LOAD4|C|LOAD4|ADD|STORE4|".into()
+    }),
+    ("calls in one function", 128_000, |_, _| {
+        "A|CONST trap(2)|CALL|STORE4|".into()
+    }),
     ("nested loops", 32_000, |i, n| match i.checked_sub(n / 2) {
         None => format!("l{i}: A|A|LOAD4|LOAD4|STORE4|"),
         Some(closed) => format!("A|LOAD4|LOAD4|PUSH|EQ l{}|", n / 2 - 1 - closed),
     }),
     ("irreducible flow", 32_000, |i, n| {
-        format!("l{i}: A|B|LOAD4|LOAD4|STORE4|C|LOAD4|PUSH|EQ l{}|", i * 7919 % n)
+        format!(
+            "l{i}: A|B|LOAD4|LOAD4|STORE4|C|LOAD4|PUSH|EQ l{}|",
+            i * 7919 % n
+        )
     }),
     ("open computed jumps", 32_000, |_, _| "A|LOAD4|JUMP|".into()),
     ("switch tables", 3_200, |i, n| {
@@ -43,12 +50,14 @@ fn shaped(repeat: fn(usize, usize) -> String, count: usize) -> Outcome<Vec<u8>> 
     for i in 0..count {
         for line in repeat(i, count).split_inclusive('|') {
             let local =
-                [("A|", 1), ("B|", 7), ("C|", 13)].into_iter().find_map(|(name, stride)| {
-                    let label = line
-                        .strip_suffix(name)
-                        .filter(|label| label.is_empty() || label.ends_with(": "))?;
-                    Some(format!("{label}LOCAL {}|", 8 + 4 * (i * stride % 250)))
-                });
+                [("A|", 1), ("B|", 7), ("C|", 13)]
+                    .into_iter()
+                    .find_map(|(name, stride)| {
+                        let label = line
+                            .strip_suffix(name)
+                            .filter(|label| label.is_empty() || label.ends_with(": "))?;
+                        Some(format!("{label}LOCAL {}|", 8 + 4 * (i * stride % 250)))
+                    });
             source += local.as_deref().unwrap_or(line);
         }
     }
@@ -76,7 +85,10 @@ fn repeated(file: &[u8], copies: usize) -> Outcome<Vec<u8>> {
 
 fn kibibytes(field: &str) -> Outcome<u64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).ok_or("no such field")?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))
+        .ok_or("no such field")?;
     Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse()?)
 }
 
@@ -90,8 +102,14 @@ fn measure(name: &str, file: &[u8]) -> Outcome<()> {
         return Ok(());
     };
     module.compile_all()?;
-    let (compile, peak) = (started.elapsed().as_millis() - load, kibibytes("VmHWM")? >> 10);
-    println!("| {name} | {} | {load} | {compile} | {peak} |", module.program().nodes().len());
+    let (compile, peak) = (
+        started.elapsed().as_millis() - load,
+        kibibytes("VmHWM")? >> 10,
+    );
+    println!(
+        "| {name} | {} | {load} | {compile} | {peak} |",
+        module.program().nodes().len()
+    );
     Ok(())
 }
 
@@ -113,8 +131,10 @@ fn churn(real: &[u8]) -> Outcome<()> {
     let instances = (0..100)
         .map(|_| Instance::new(&module, &TrapTable::new(), ()))
         .collect::<Result<Vec<_>, _>>()?;
-    let (each, declared) =
-        ((kibibytes("VmRSS")? - before) / 100, instances[0].memory().size() >> 10);
+    let (each, declared) = (
+        (kibibytes("VmRSS")? - before) / 100,
+        instances[0].memory().size() >> 10,
+    );
     println!(
         "Each further instance of the real module: {each} KiB resident, of {declared} KiB declared"
     );
@@ -129,9 +149,10 @@ fn main() -> Outcome<()> {
         return match SHAPES.get(shape.parse::<usize>()?) {
             Some(&(name, full, repeat)) => measure(name, &shaped(repeat, full * eighths / 8)?),
             None if eighths == 0 => churn(&real),
-            None => {
-                measure("the real module, repeated", &repeated(&real, (10 * eighths / 8).max(1))?)
-            }
+            None => measure(
+                "the real module, repeated",
+                &repeated(&real, (10 * eighths / 8).max(1))?,
+            ),
         };
     }
     println!(
@@ -140,8 +161,10 @@ fn main() -> Outcome<()> {
     let rows = (0..=SHAPES.len()).flat_map(|shape| [[shape, 1], [shape, 8]]);
     for row in rows.chain([[SHAPES.len(), 0]]) {
         let mut command = Command::new(std::env::current_exe()?);
-        let status =
-            command.arg(&arguments[0]).args(row.map(|number| number.to_string())).status()?;
+        let status = command
+            .arg(&arguments[0])
+            .args(row.map(|number| number.to_string()))
+            .status()?;
         status.success().then_some(()).ok_or("a row failed")?;
     }
     Ok(())

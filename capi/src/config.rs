@@ -18,12 +18,21 @@ pub struct QvmConfig {
 impl Default for QvmConfig {
     fn default() -> Self {
         let (config, limits, dialect, perf_map) = Default::default();
-        Self { config, limits, module: Some(ModuleKind::Qagame), dialect, perf_map }
+        Self {
+            config,
+            limits,
+            module: Some(ModuleKind::Qagame),
+            dialect,
+            perf_map,
+        }
     }
 }
 
 fn parse<T: FromStr<Err: Display>>(value: &str) -> Result<T, String> {
-    value.trim().parse().map_err(|error: T::Err| error.to_string())
+    value
+        .trim()
+        .parse()
+        .map_err(|error: T::Err| error.to_string())
 }
 
 impl QvmConfig {
@@ -60,7 +69,14 @@ impl QvmConfig {
         let catalog = self.module.map(|module| Catalog::new(module, self.dialect));
         let builtins = catalog.as_ref().map(Catalog::builtins).unwrap_or_default();
         let config = self.config.clone().limits(self.limits).builtins(builtins);
-        (if self.perf_map { config.perf_map(Default::default()) } else { config }, catalog)
+        (
+            if self.perf_map {
+                config.perf_map(Default::default())
+            } else {
+                config
+            },
+            catalog,
+        )
     }
 }
 
@@ -87,10 +103,17 @@ pub unsafe extern "C" fn qvm_config_set(
 ) -> QvmStatus {
     boundary(|| {
         // SAFETY: The caller promises all three.
-        let (config, name, value) =
-            unsafe { (config.as_mut(), string(name, "name")?, string(value, "value")?) };
+        let (config, name, value) = unsafe {
+            (
+                config.as_mut(),
+                string(name, "name")?,
+                string(value, "value")?,
+            )
+        };
         let config = config.ok_or_else(|| Failure::null("config"))?;
-        config.set(name, value).map_err(|cause| Failure::misuse(format!("{name}: {cause}")))
+        config
+            .set(name, value)
+            .map_err(|cause| Failure::misuse(format!("{name}: {cause}")))
     })
 }
 

@@ -49,7 +49,10 @@ pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i3
     let words = caller.arguments::<N>();
     let mut args = [0; 1 + QVM_TRAP_WORDS];
     args[0] = caller.trap().index() as isize;
-    args[1..].iter_mut().zip(words).for_each(|(to, word)| *to = word as isize);
+    args[1..]
+        .iter_mut()
+        .zip(words)
+        .for_each(|(to, word)| *to = word as isize);
     let outer = this.caller.replace(ptr::from_mut(caller).cast());
     // SAFETY: `qvm_instance_new` was promised a callback that takes these.
     let result = unsafe { callback(handle, this.user, args.as_mut_ptr()) };
@@ -233,7 +236,11 @@ pub unsafe extern "C" fn qvm_abort(
             if !this.is_in_trap() {
                 return Err(Failure::misuse("only a trap callback can abort a call"));
             }
-            let message = if message.is_null() { c"aborted" } else { CStr::from_ptr(message) };
+            let message = if message.is_null() {
+                c"aborted"
+            } else {
+                CStr::from_ptr(message)
+            };
             this.fail(CallError::host(message.to_string_lossy().into_owned()));
             Ok(())
         })
@@ -297,7 +304,9 @@ pub unsafe extern "C" fn qvm_record(instance: *mut QvmInstance, path: *const c_c
         let path = unsafe { string(path, "path") }?;
         let file =
             File::create(path).map_err(|error| Failure::system(format!("{path}: {error}")))?;
-        instance.record(BufWriter::new(file)).map_err(Failure::system)
+        instance
+            .record(BufWriter::new(file))
+            .map_err(Failure::system)
     };
     // SAFETY: The caller promises the instance.
     unsafe { between_calls(instance, body) }

@@ -24,7 +24,10 @@ fn guest(word: isize) -> Address {
 /// The host address of a place in memory, after telling lockstep and recording what may change.
 fn host(memory: &mut MemoryMut<'_>, place: &Range<usize>, is_written: bool) -> *mut u8 {
     let written = if is_written { place.clone() } else { 0..0 };
-    memory.all_for_writing(&written).as_mut_ptr().wrapping_add(place.start)
+    memory
+        .all_for_writing(&written)
+        .as_mut_ptr()
+        .wrapping_add(place.start)
 }
 
 /// Gives null if `locate` fails.
@@ -64,7 +67,12 @@ pub unsafe extern "C" fn qvm_readable(
     length: isize,
 ) -> *const c_void {
     // SAFETY: The caller promises the same.
-    unsafe { pointer(instance, false, |memory| memory.range(guest(address), length as i64)) }.cast()
+    unsafe {
+        pointer(instance, false, |memory| {
+            memory.range(guest(address), length as i64)
+        })
+    }
+    .cast()
 }
 
 /// As `qvm_readable`, for a buffer that may be written. Lockstep and recording see what is written
@@ -79,7 +87,12 @@ pub unsafe extern "C" fn qvm_writable(
     length: isize,
 ) -> *mut c_void {
     // SAFETY: The caller promises the same.
-    unsafe { pointer(instance, true, |memory| memory.range(guest(address), length as i64)) }.cast()
+    unsafe {
+        pointer(instance, true, |memory| {
+            memory.range(guest(address), length as i64)
+        })
+    }
+    .cast()
 }
 
 /// As `qvm_readable`, for a string, which must end within memory.
@@ -89,8 +102,12 @@ pub unsafe extern "C" fn qvm_writable(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn qvm_string(instance: *mut QvmInstance, address: isize) -> *const c_char {
     // SAFETY: The caller promises the same.
-    unsafe { pointer(instance, false, |memory| memory.string_range(guest(address), usize::MAX)) }
-        .cast()
+    unsafe {
+        pointer(instance, false, |memory| {
+            memory.string_range(guest(address), usize::MAX)
+        })
+    }
+    .cast()
 }
 
 /// Declares the buffers that the engine writes whenever it likes, replacing any earlier list.
@@ -107,7 +124,9 @@ pub unsafe extern "C" fn qvm_keep(
     let body = |this: &QvmInstance| {
         // SAFETY: The caller promises the items.
         let buffers = unsafe { array(buffers, count, "buffers") }?;
-        let kept = buffers.iter().map(|kept| (guest(kept.address), kept.length.cast_unsigned()));
+        let kept = buffers
+            .iter()
+            .map(|kept| (guest(kept.address), kept.length.cast_unsigned()));
         this.with_memory(|mut memory| Ok(memory.keep(&kept.collect::<Vec<_>>())?))
     };
     // SAFETY: The caller promises the instance.
@@ -151,7 +170,9 @@ fn translate(
     let values = trap.resolve(memory.as_ref(), &words.map(|word| word as i32), max_clients)?;
     let mut kept = Vec::new();
     for ((word, value), argument) in words.iter_mut().zip(&*values).zip(trap.arguments) {
-        let (Value::String(place) | Value::Buffer(place)) = value else { continue };
+        let (Value::String(place) | Value::Buffer(place)) = value else {
+            continue;
+        };
         let direction = match argument.kind {
             ArgumentKind::Buffer(buffer) => buffer.direction,
             _ => Direction::In,
@@ -160,7 +181,9 @@ fn translate(
             kept.push((guest(*word), place.len()));
         }
         let is_written = matches!(direction, Direction::Out | Direction::InOut);
-        *word = host(&mut memory, place, is_written).expose_provenance().cast_signed();
+        *word = host(&mut memory, place, is_written)
+            .expose_provenance()
+            .cast_signed();
     }
     if !kept.is_empty() {
         memory.keep(&kept)?;

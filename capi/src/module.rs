@@ -38,7 +38,11 @@ impl QvmModule {
             }
             traps.push(trap.filter(|trap| trap.provider != Provider::Nothing));
         }
-        Ok(Self { module, table, traps: traps.into() })
+        Ok(Self {
+            module,
+            table,
+            traps: traps.into(),
+        })
     }
 }
 

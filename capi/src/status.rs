@@ -78,7 +78,10 @@ pub(crate) fn boundary(body: impl FnOnce() -> Result<(), Failure>) -> QvmStatus 
     let Failure(status, text) = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return QvmStatus::Ok,
         Ok(Err(failure)) => failure,
-        Err(_) => Failure(QvmStatus::Internal, "internal error; see standard error".into()),
+        Err(_) => Failure(
+            QvmStatus::Internal,
+            "internal error; see standard error".into(),
+        ),
     };
     let text = CString::new(text.replace('\0', "\\0")).unwrap_or_default();
     // A thread that is ending has nowhere to keep the text.
@@ -90,7 +93,9 @@ pub(crate) fn boundary(body: impl FnOnce() -> Result<(), Failure>) -> QvmStatus 
 /// text lasts until the thread's next failure, and is never null.
 #[unsafe(no_mangle)]
 pub extern "C" fn qvm_last_error() -> *const c_char {
-    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR
+        .try_with(|last| last.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
 /// # Safety
@@ -101,7 +106,8 @@ pub(crate) unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a s
     }
     // SAFETY: The caller promises a string.
     let text = unsafe { CStr::from_ptr(text) };
-    text.to_str().map_err(|_| Failure::misuse(format!("{name} is not UTF-8")))
+    text.to_str()
+        .map_err(|_| Failure::misuse(format!("{name} is not UTF-8")))
 }
 
 /// # Safety

@@ -29,19 +29,26 @@ pub fn describe_call(error: &CallError, symbols: &Symbols, timeout: Option<Durat
     {
         return describe_mismatch(mismatch, symbols);
     }
-    let Some(fault) = error.fault() else { return error.to_string() };
+    let Some(fault) = error.fault() else {
+        return error.to_string();
+    };
     let headline = match (fault.kind(), timeout) {
         (FaultKind::Interrupted, Some(timeout)) => {
             format!("timeout: interrupted after {timeout:?}")
         }
         _ => fault.to_string(),
     };
-    let backtrace = fault.backtrace().display_with(|entry| symbols.functions().get(&entry));
+    let backtrace = fault
+        .backtrace()
+        .display_with(|entry| symbols.functions().get(&entry));
     format!("{headline}\n{backtrace}").trim_end().into()
 }
 
 pub fn describe_mismatch(mismatch: &Mismatch, symbols: &Symbols) -> String {
-    match mismatch.function.and_then(|entry| symbols.functions().get(&entry)) {
+    match mismatch
+        .function
+        .and_then(|entry| symbols.functions().get(&entry))
+    {
         Some(name) => format!("{mismatch}, which is {name}"),
         None => mismatch.to_string(),
     }

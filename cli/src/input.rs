@@ -16,7 +16,10 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn open(path: &'a Path, kind: Option<ModuleKind>) -> Result<Self> {
-        Ok(Self { path, file: GameFile::open_kind(path, kind.unwrap_or_default())? })
+        Ok(Self {
+            path,
+            file: GameFile::open_kind(path, kind.unwrap_or_default())?,
+        })
     }
 
     /// An error that names the file.
@@ -46,11 +49,18 @@ impl<'a> Input<'a> {
 
     /// A module written for other traps faults in ways that do not name the real cause.
     pub fn warn_unless_qagame(&self, dialect: Dialect) {
-        let Ok(analysis) = Analysis::new(self.file.bytes(), Symbols::default()) else { return };
-        let Some(table) = analysis.report().table else { return };
+        let Ok(analysis) = Analysis::new(self.file.bytes(), Symbols::default()) else {
+            return;
+        };
+        let Some(table) = analysis.report().table else {
+            return;
+        };
         let path = self.path.display();
         if table.kind != ModuleKind::Qagame {
-            output::warn(format!("{path} looks like a {} module, not a qagame", table.kind));
+            output::warn(format!(
+                "{path} looks like a {} module, not a qagame",
+                table.kind
+            ));
         } else if (table.dialect, dialect) == (Dialect::Urt, Dialect::Q3) {
             output::warn(format!("{path} looks as if it needs --dialect urt"));
         }

@@ -109,7 +109,10 @@ impl Game {
     pub fn warn_of_missing_folder(&self) {
         let Some(game) = &self.game else { return };
         let name = game.trim_matches(['/', '\\']);
-        let exists = self.basepath.as_ref().is_some_and(|root| root.join(name).is_dir());
+        let exists = self
+            .basepath
+            .as_ref()
+            .is_some_and(|root| root.join(name).is_dir());
         // With a home, the module makes the folder when it first writes.
         if !exists && self.homepath.is_none() {
             output::warn(format!("--game: no --basepath holds a folder {game:?}"));
@@ -162,11 +165,20 @@ pub struct Table {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected seconds above 0, such as 2.5")
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected seconds above 0, such as 2.5")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
-    parts.map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected CVAR=VALUE")
+    let parts = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty());
+    parts
+        .map(|(name, value)| (name.trim().into(), value.into()))
+        .ok_or("expected CVAR=VALUE")
 }

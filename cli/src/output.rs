@@ -13,7 +13,10 @@ use std::{fs, process};
 pub struct Piped<W>(pub W);
 
 fn unless_closed<T>(result: io::Result<T>) -> io::Result<T> {
-    if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if result
+        .as_ref()
+        .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
         process::exit(0);
     }
     result
@@ -41,7 +44,11 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     // JSON allows DEL and the C1 controls raw, but terminals act on them.
     print(fmt::from_fn(|f| {
         for piece in json.split_inclusive(|c| ('\x7f'..='\u{9f}').contains(&c)) {
-            match piece.char_indices().next_back().filter(|(_, c)| c.is_control()) {
+            match piece
+                .char_indices()
+                .next_back()
+                .filter(|(_, c)| c.is_control())
+            {
                 Some((at, c)) => write!(f, "{}\\u{:04x}", &piece[..at], u32::from(c))?,
                 None => f.write_str(piece)?,
             }
@@ -51,7 +58,11 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 }
 
 fn styled(colour: ColorChoice, style: Style, text: impl Display) -> impl Display {
-    let style = if colour == ColorChoice::Never { Style::new() } else { style };
+    let style = if colour == ColorChoice::Never {
+        Style::new()
+    } else {
+        style
+    };
     fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
 }
 
@@ -71,7 +82,11 @@ pub fn note(text: impl Display) {
 }
 
 fn labelled(label: &str, colour: AnsiColor, text: impl Display) {
-    let label = styled(AutoStream::choice(&io::stderr()), colour.on_default().bold(), label);
+    let label = styled(
+        AutoStream::choice(&io::stderr()),
+        colour.on_default().bold(),
+        label,
+    );
     let _ = write!(io::stderr(), "{label} ");
     note(text);
 }

@@ -54,7 +54,10 @@ pub struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     pub fn new(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Result<Self> {
-        let flame_graph = options.profile.as_ref().map(|path| OutputFile::new(path, subject));
+        let flame_graph = options
+            .profile
+            .as_ref()
+            .map(|path| OutputFile::new(path, subject));
         Ok(Self {
             options,
             subject,
@@ -66,12 +69,23 @@ impl<'a> Watch<'a> {
 
     /// Turns on only what the options need, as each costs speed.
     pub fn configure(&self, config: Config) -> Config {
-        let Watching { compilation, timeout, trace_traps, profile, perf_map, .. } = self.options;
+        let Watching {
+            compilation,
+            timeout,
+            trace_traps,
+            profile,
+            perf_map,
+            ..
+        } = self.options;
         let config = config
             .compilation(*compilation)
             .interruptible(timeout.is_some())
             .observable(trace_traps.is_some() || profile.is_some());
-        if *perf_map { config.perf_map(self.symbols.functions().clone()) } else { config }
+        if *perf_map {
+            config.perf_map(self.symbols.functions().clone())
+        } else {
+            config
+        }
     }
 
     pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
@@ -80,7 +94,12 @@ impl<'a> Watch<'a> {
             let filter = TrapFilter::parse(list, &catalog);
             let filter = filter.map_err(|error| Usage(format!("--trace-traps: {error}")))?;
             let symbols = self.symbols.clone();
-            guest.observe(Tracer::new(Piped(io::stderr()), catalog.clone(), symbols, filter));
+            guest.observe(Tracer::new(
+                Piped(io::stderr()),
+                catalog.clone(),
+                symbols,
+                filter,
+            ));
         }
         if self.flame_graph.is_some() {
             let (profiler, observer) = Profiler::start(guest.sampler())?;
@@ -104,7 +123,11 @@ impl<'a> Watch<'a> {
             return Ok(());
         };
         let profile = profiler.finish(&self.symbols, &catalog);
-        let title = self.subject.file_name().unwrap_or_default().to_string_lossy();
+        let title = self
+            .subject
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         let mut svg = Vec::new();
         profile.write_flame_graph(&title, &mut svg)?;
         output::note(profile_table(&profile));
@@ -117,11 +140,15 @@ fn profile_table(profile: &Profile) -> impl fmt::Display {
     let percent = move |samples| 100.0 * samples as f64 / all as f64;
     fmt::from_fn(move |f| {
         write!(f, "   self   total  function or trap ({all} samples)")?;
-        profile.rows().iter().take(PROFILE_ROWS).try_for_each(|row| {
-            let (own, total) = (percent(row.own), percent(row.total));
-            let mark = if row.is_trap { " (trap)" } else { "" };
-            write!(f, "\n{own:6.1}% {total:6.1}%  {}{mark}", row.name)
-        })
+        profile
+            .rows()
+            .iter()
+            .take(PROFILE_ROWS)
+            .try_for_each(|row| {
+                let (own, total) = (percent(row.own), percent(row.total));
+                let mark = if row.is_trap { " (trap)" } else { "" };
+                write!(f, "\n{own:6.1}% {total:6.1}%  {}{mark}", row.name)
+            })
     })
 }
 
@@ -140,14 +167,30 @@ impl<'a> Session<'a> {
         options.game.warn_of_missing_folder();
         let symbols = input.symbols(options.watching.symbols.as_deref())?;
         let watch = Watch::new(&options.watching, path, symbols)?;
-        let recording = options.record.as_ref().map(|to| OutputFile::new(to, path)).transpose()?;
-        Ok(Self { input, options, backend, watch, recording })
+        let recording = options
+            .record
+            .as_ref()
+            .map(|to| OutputFile::new(to, path))
+            .transpose()?;
+        Ok(Self {
+            input,
+            options,
+            backend,
+            watch,
+            recording,
+        })
     }
 
     pub fn config(&self) -> Config {
         let config = self.watch.configure(self.options.semantics.config());
-        let config = config.backend(self.backend).fuel(self.options.fuel.is_some());
-        if self.recording.is_some() { config.canonical_nans(true) } else { config }
+        let config = config
+            .backend(self.backend)
+            .fuel(self.options.fuel.is_some());
+        if self.recording.is_some() {
+            config.canonical_nans(true)
+        } else {
+            config
+        }
     }
 
     pub fn start(&mut self, instance: &mut Instance<Engine>) -> Result<()> {
@@ -155,12 +198,17 @@ impl<'a> Session<'a> {
             self.backend != Backend::Lockstep || instance.module().backend() == Backend::Lockstep,
             "there is no JIT for this system, so there is nothing to compare"
         );
-        self.watch.start(instance, Catalog::new(ModuleKind::Qagame, self.options.game.dialect))?;
+        self.watch.start(
+            instance,
+            Catalog::new(ModuleKind::Qagame, self.options.game.dialect),
+        )?;
         if let Some(fuel) = self.options.fuel {
             instance.set_fuel(fuel)?;
         }
         if let Some(file) = &self.recording {
-            instance.record(file.create()?).map_err(|error| file.failed(error))?;
+            instance
+                .record(file.create()?)
+                .map_err(|error| file.failed(error))?;
         }
         Ok(())
     }
@@ -171,10 +219,11 @@ impl<'a> Session<'a> {
         instance: &mut Instance<Engine>,
         outcome: Result<T, qvm_server::Error>,
     ) -> Result<T> {
-        let recorded = self
-            .recording
-            .as_ref()
-            .map_or(Ok(()), |file| instance.finish_recording().map_err(|error| file.failed(error)));
+        let recorded = self.recording.as_ref().map_or(Ok(()), |file| {
+            instance
+                .finish_recording()
+                .map_err(|error| file.failed(error))
+        });
         let closed = recorded.and(self.watch.finish());
         match (outcome, closed) {
             (Ok(value), closed) => closed.map(|()| value),

@@ -128,11 +128,17 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: fn(Port, Turn)) {
         let Some(stack) = DefaultStack::new(STACK_BYTES).ok() else {
             let error = crate::engine::number_of("G_ERROR");
             // SAFETY: The trap takes one string, and nothing here needs dropping.
-            unsafe { syscall(error, c"qvm: the system refused memory for a stack".as_ptr()) };
+            unsafe {
+                syscall(
+                    error,
+                    c"qvm: the system refused memory for a stack".as_ptr(),
+                )
+            };
             return;
         };
-        let game =
-            Game::with_stack(stack, move |yielder, reply| game(Port(yielder), turn_of(reply)));
+        let game = Game::with_stack(stack, move |yielder, reply| {
+            game(Port(yielder), turn_of(reply))
+        });
         bridge.game.set(Some(ManuallyDrop::new(Box::new(game))));
     });
 }
@@ -140,7 +146,9 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: fn(Port, Turn)) {
 /// Runs one call of `vmMain`, and the traps that it makes.
 pub(crate) fn call(command: Command) -> isize {
     BRIDGE.with(|bridge| {
-        let Some(syscall) = bridge.syscall.get() else { return 0 };
+        let Some(syscall) = bridge.syscall.get() else {
+            return 0;
+        };
         let generation = bridge.generation.get();
         bridge.turn.set(Turn::Calls(command));
         let mut reply = None;

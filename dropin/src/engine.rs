@@ -79,10 +79,17 @@ impl Engine {
     /// A cvar's value. It is empty if there is no such cvar.
     pub fn cvar(self, name: &CStr) -> Result<String, Ended> {
         let mut value = [0u8; 256];
-        let arguments = [word(name.as_ptr()), word(value.as_mut_ptr()), value.len() as isize];
+        let arguments = [
+            word(name.as_ptr()),
+            word(value.as_mut_ptr()),
+            value.len() as isize,
+        ];
         // SAFETY: The trap takes a string, and a buffer with its size.
         unsafe { self.ask("G_CVAR_VARIABLE_STRING_BUFFER", &arguments) }?;
-        Ok(CStr::from_bytes_until_nul(&value).unwrap_or_default().to_string_lossy().into_owned())
+        Ok(CStr::from_bytes_until_nul(&value)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned())
     }
 
     pub fn integer_cvar(self, name: &CStr) -> Result<i32, Ended> {
@@ -108,7 +115,11 @@ impl Engine {
     }
 
     pub fn read(self, file: FileHandle, bytes: &mut [u8]) -> Result<(), Ended> {
-        let arguments = [word(bytes.as_mut_ptr()), bytes.len() as isize, file.0 as isize];
+        let arguments = [
+            word(bytes.as_mut_ptr()),
+            bytes.len() as isize,
+            file.0 as isize,
+        ];
         // SAFETY: The trap takes a buffer with its size, and a handle from `open`.
         unsafe { self.ask("G_FS_READ", &arguments) }.map(drop)
     }

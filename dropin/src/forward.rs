@@ -37,7 +37,10 @@ pub(crate) fn table(dialect: Dialect, is_quake3e: bool) -> TrapTable<Host> {
             && (is_quake3e || trap.dialects != Dialects::Q3e)
     });
     for trap in served {
-        let route = Route { trap, guard: Guard::of(trap) };
+        let route = Route {
+            trap,
+            guard: Guard::of(trap),
+        };
         let (number, name, arity) = (trap.number, trap.name, trap.arguments.len());
         // Nearly every call is of a trap with only numbers and structs, which takes a short way.
         match (route.structs::<3>(), route.structs::<7>()) {
@@ -88,10 +91,16 @@ impl Route {
             match argument.kind {
                 ArgumentKind::Int | ArgumentKind::Float => {}
                 ArgumentKind::Buffer(buffer) if buffer.holds != ConsoleMessage::C_NAME => {
-                    let Extent::Fixed(bytes) = buffer.extent else { return None };
+                    let Extent::Fixed(bytes) = buffer.extent else {
+                        return None;
+                    };
                     let (bytes, nullable) = (bytes.try_into().ok()?, argument.nullable);
                     let written = buffer.direction != Direction::In;
-                    *found = Some(Struct { bytes, nullable, written });
+                    *found = Some(Struct {
+                        bytes,
+                        nullable,
+                        written,
+                    });
                 }
                 _ => return None,
             }
@@ -108,13 +117,22 @@ impl Route {
         let (number, at) = (caller.trap(), caller.arguments_address());
         let (mut memory, host) = caller.parts();
         let mut arguments = memory.as_ref().words::<N>(at);
-        let verdict = host.ledger.check(self.guard, self.trap, memory.as_ref(), &mut arguments)?;
+        let verdict = host
+            .ledger
+            .check(self.guard, self.trap, memory.as_ref(), &mut arguments)?;
         if let Verdict::Answer(result) = verdict {
             return Ok(result);
         }
         let mut words = plain_words(number, &arguments);
         for (position, found) in structs.iter().enumerate() {
-            let &Some(Struct { bytes, nullable, written }) = found else { continue };
+            let &Some(Struct {
+                bytes,
+                nullable,
+                written,
+            }) = found
+            else {
+                continue;
+            };
             let address = Address(arguments[position].cast_unsigned());
             if !(nullable && address.is_null()) {
                 let range = memory.as_ref().range(address, bytes.into())?;
@@ -138,7 +156,8 @@ impl Route {
         let mut arguments = caller.arguments::<MAX_ARGUMENTS>();
         let (mut memory, host) = caller.parts();
         if let Verdict::Answer(result) =
-            host.ledger.check(guard, trap, memory.as_ref(), &mut arguments)?
+            host.ledger
+                .check(guard, trap, memory.as_ref(), &mut arguments)?
         {
             return Ok(result);
         }
@@ -148,9 +167,13 @@ impl Route {
         for (position, (value, Argument { kind, .. })) in
             values.iter().zip(trap.arguments).enumerate()
         {
-            let (Value::String(range) | Value::Buffer(range)) = value else { continue };
+            let (Value::String(range) | Value::Buffer(range)) = value else {
+                continue;
+            };
             words[1 + position] = host.base + range.start as isize;
-            let ArgumentKind::Buffer(buffer) = kind else { continue };
+            let ArgumentKind::Buffer(buffer) = kind else {
+                continue;
+            };
             let is_message = buffer.holds == ConsoleMessage::C_NAME;
             let is_written = matches!(buffer.direction, Direction::Out | Direction::InOut);
             match buffer.extent {
@@ -202,7 +225,10 @@ impl Route {
 fn plain_words(number: TrapNumber, arguments: &[i32]) -> Words {
     let mut words = Words::default();
     words[0] = number.index() as isize;
-    words[1..].iter_mut().zip(arguments).for_each(|(to, &from)| *to = from as isize);
+    words[1..]
+        .iter_mut()
+        .zip(arguments)
+        .for_each(|(to, &from)| *to = from as isize);
     words
 }
 
@@ -213,7 +239,10 @@ impl CopyBack {
             Self::Bytes(range) => range,
             Self::Text(room) => {
                 let most = room.len() - 1;
-                let length = spare[..most].iter().position(|&byte| byte == 0).unwrap_or(most);
+                let length = spare[..most]
+                    .iter()
+                    .position(|&byte| byte == 0)
+                    .unwrap_or(most);
                 spare[length] = 0;
                 room.start..room.start + length + 1
             }

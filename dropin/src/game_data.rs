@@ -66,7 +66,10 @@ fn array<T: AbiType>(
         let cause = format!("a stride of {stride} is less than the {size} bytes of {name}");
         return Err(FaultKind::BadTrapCall(cause).into());
     }
-    let all = memory.range(Address(address.cast_unsigned()), i64::from(stride) * slots as i64)?;
+    let all = memory.range(
+        Address(address.cast_unsigned()),
+        i64::from(stride) * slots as i64,
+    )?;
     Ok(all.start..all.start + in_use * stride as usize)
 }
 
@@ -76,7 +79,13 @@ pub(crate) fn locate_stand_in(engine: Engine) -> Result<(), Ended> {
     static mut ENTITIES: MaybeUninit<[SharedEntity; EntityNumber::COUNT]> = MaybeUninit::zeroed();
     static mut CLIENTS: MaybeUninit<[PlayerState; CLIENT_SLOTS]> = MaybeUninit::zeroed();
     let strides = [size_of::<SharedEntity>(), size_of::<PlayerState>()].map(usize::cast_signed);
-    let arguments = [word(&raw mut ENTITIES), 0, strides[0], word(&raw mut CLIENTS), strides[1]];
+    let arguments = [
+        word(&raw mut ENTITIES),
+        0,
+        strides[0],
+        word(&raw mut CLIENTS),
+        strides[1],
+    ];
     // SAFETY: Both arrays have every slot and last for ever, and only the engine touches them.
     unsafe { engine.ask("G_LOCATE_GAME_DATA", &arguments) }.map(drop)
 }

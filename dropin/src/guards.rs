@@ -87,7 +87,12 @@ pub(crate) enum Verdict {
 impl Ledger {
     pub fn new(max_clients: u16) -> Self {
         let (game_data, files, polygons) = Default::default();
-        Self { max_clients, game_data, files, polygons }
+        Self {
+            max_clients,
+            game_data,
+            files,
+            polygons,
+        }
     }
 
     #[inline]
@@ -123,7 +128,13 @@ impl Ledger {
         words: &mut [i32],
     ) -> Result<Verdict, Fault> {
         let address = |at: usize| Address(words[at].cast_unsigned());
-        let forward_if = |valid, or| Ok(if valid { Verdict::Forward } else { Verdict::Answer(or) });
+        let forward_if = |valid, or| {
+            Ok(if valid {
+                Verdict::Forward
+            } else {
+                Verdict::Answer(or)
+            })
+        };
         let demand = |valid, what: &str, value: i32| match valid {
             true => Ok(Verdict::Forward),
             false => Err(refusal(trap, &format!("{value} is not {what}"))),
@@ -155,16 +166,22 @@ impl Ledger {
                 self.game_data = GameData::locate(memory, words, self.max_clients)?;
                 Ok(Verdict::Forward)
             }
-            Guard::ConsoleCommand => {
-                demand((0..=2).contains(&words[0]), "a time to run a command", words[0])
-            }
+            Guard::ConsoleCommand => demand(
+                (0..=2).contains(&words[0]),
+                "a time to run a command",
+                words[0],
+            ),
             Guard::BotLimit => {
                 self.check_bot_limit(trap, memory.string(address(0))?, memory.string(address(1))?)
             }
             Guard::MatchVariable if (0..MATCH_VARIABLES).contains(&words[1]) => {
                 let variable = address(0).offset(MATCH_VARIABLES_OFFSET + 8 * words[1] as u32);
                 let (offset, length) = (memory.word(variable), memory.word(variable.offset(4)));
-                demand((offset as i8) < 0 || length >= 0, "the length of a variable", length)
+                demand(
+                    (offset as i8) < 0 || length >= 0,
+                    "the length of a variable",
+                    length,
+                )
             }
             Guard::MatchVariable => Ok(Verdict::Forward),
             // Players choose these strings, so too long a chat is dropped and is no fault.
@@ -188,21 +205,27 @@ impl Ledger {
             _ => return Ok(Verdict::Forward),
         };
         let digits = value.split(|&byte| byte == b'.').next().unwrap_or_default();
-        let number = String::from_utf8_lossy(digits).parse::<u16>().map(usize::from);
+        let number = String::from_utf8_lossy(digits)
+            .parse::<u16>()
+            .map(usize::from);
         if number.is_ok_and(|number| number >= least) && !digits.starts_with(b"+") {
             return Ok(Verdict::Forward);
         }
         let (name, value) = (name.escape_ascii(), value.escape_ascii());
-        Err(refusal(trap, &format!("{name} must be at least {least}, not \"{value}\"")))
+        Err(refusal(
+            trap,
+            &format!("{name} must be at least {least}, not \"{value}\""),
+        ))
     }
 
     /// Notes the handle that a forwarded call has given the game.
     #[inline]
     pub fn note(&mut self, guard: Guard, memory: Memory<'_>, words: &[i32], result: i32) {
         let (handles, handle) = match guard {
-            Guard::OpenFile if words[1] != 0 && result >= 0 => {
-                (&mut self.files, memory.word(Address(words[1].cast_unsigned())))
-            }
+            Guard::OpenFile if words[1] != 0 && result >= 0 => (
+                &mut self.files,
+                memory.word(Address(words[1].cast_unsigned())),
+            ),
             Guard::CreatePolygon => (&mut self.polygons, result),
             _ => return,
         };
@@ -219,7 +242,11 @@ fn is_entity(entity: i32) -> bool {
 
 /// Says whether the handle was held.
 fn release(handles: &mut Vec<i32>, handle: i32) -> bool {
-    handles.iter().position(|&held| held == handle).map(|at| handles.swap_remove(at)).is_some()
+    handles
+        .iter()
+        .position(|&held| held == handle)
+        .map(|at| handles.swap_remove(at))
+        .is_some()
 }
 
 #[cold]

@@ -60,7 +60,9 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
     host.ledger.game_data.open(&mut memory);
     let result = result?;
     if result != 0 && export.is_some_and(|export| export.returns == Returns::OptionalString) {
-        let text = memory.as_ref().string_range(Address(result.cast_unsigned()), usize::MAX)?;
+        let text = memory
+            .as_ref()
+            .string_range(Address(result.cast_unsigned()), usize::MAX)?;
         return Ok(host.base + text.start as isize);
     }
     Ok(result as isize)
@@ -77,20 +79,45 @@ impl Level {
         let settings = Settings::read(engine)?;
         let (module, is_reused) = load(&read_module(engine)?, settings.code)?;
         let (version, backend) = (env!("CARGO_PKG_VERSION"), module.backend());
-        let origin = if is_reused { "already loaded" } else { "loaded" };
-        engine.print(&format!("{MODULE_PATH} {origin}, backend {backend}, version {version}"))?;
+        let origin = if is_reused {
+            "already loaded"
+        } else {
+            "loaded"
+        };
+        engine.print(&format!(
+            "{MODULE_PATH} {origin}, backend {backend}, version {version}"
+        ))?;
 
-        let max_clients = engine.integer_cvar(c"sv_maxclients")?.try_into().unwrap_or(0);
+        let max_clients = engine
+            .integer_cvar(c"sv_maxclients")?
+            .try_into()
+            .unwrap_or(0);
         let is_quake3e = engine.integer_cvar(c"//trap_GetValue")? != 0;
-        let (ledger, spare) = (Ledger::new(max_clients), vec![0; forward::SPARE_BYTES].into());
-        let host = Host { engine, base: 0, ledger, spare, ended: false };
+        let (ledger, spare) = (
+            Ledger::new(max_clients),
+            vec![0; forward::SPARE_BYTES].into(),
+        );
+        let host = Host {
+            engine,
+            base: 0,
+            ledger,
+            spare,
+            ended: false,
+        };
         let table = forward::table(settings.dialect, is_quake3e);
         let mut instance = Instance::new(&module, &table, host).map_err(CallError::host)?;
-        instance.set_timeout(settings.timeout).map_err(CallError::host)?;
+        instance
+            .set_timeout(settings.timeout)
+            .map_err(CallError::host)?;
         let (mut memory, host) = instance.parts();
         host.base = word(memory.all_for_writing(&(0..0)).as_mut_ptr());
-        let recorder = settings.record.map(|stem| Recorder::start(engine, &stem, &mut instance));
-        Ok(Self { instance, recorder: recorder.transpose()? })
+        let recorder = settings
+            .record
+            .map(|stem| Recorder::start(engine, &stem, &mut instance));
+        Ok(Self {
+            instance,
+            recorder: recorder.transpose()?,
+        })
     }
 
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
@@ -100,17 +127,22 @@ impl Level {
     }
 
     fn finish(mut self) -> Result<(), CallError> {
-        self.recorder.map_or(Ok(()), |recorder| recorder.finish(&mut self.instance))
+        self.recorder
+            .map_or(Ok(()), |recorder| recorder.finish(&mut self.instance))
     }
 }
 
 fn read_module(engine: Engine) -> Result<Vec<u8>, CallError> {
     let Some((file, length)) = engine.open(MODULE_PATH, FileMode::Read)? else {
-        return Err(CallError::host(format!("the engine finds no {MODULE_PATH}")));
+        return Err(CallError::host(format!(
+            "the engine finds no {MODULE_PATH}"
+        )));
     };
     if length > MAX_FILE_BYTES {
         engine.close(file)?;
-        return Err(CallError::host(format!("{MODULE_PATH} is over {MAX_FILE_BYTES} bytes")));
+        return Err(CallError::host(format!(
+            "{MODULE_PATH} is over {MAX_FILE_BYTES} bytes"
+        )));
     }
     let mut bytes = vec![0; length];
     engine.read(file, &mut bytes)?;
@@ -162,7 +194,9 @@ pub(crate) fn serve(port: Port, mut turn: Turn) {
             None => level.insert(Level::start(engine)?).run(command),
             Some(level) => level.run(command),
         });
-        let has_ended = level.as_ref().is_some_and(|level| level.instance.state().ended);
+        let has_ended = level
+            .as_ref()
+            .is_some_and(|level| level.instance.state().ended);
         turn = match result {
             Ok(_) if command.is_shutdown() => break,
             Ok(answer) => port.answer(answer),

@@ -3,7 +3,10 @@
 //! Copy the shared library into the mod's folder under the name that the engine expects, such as
 //! `qagamex86_64.so`, and start the server with `+set vm_game 0`. See `docs/dropin.md`.
 
-#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#![cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 
 mod bridge;
 mod engine;
@@ -30,5 +33,8 @@ pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
 /// arguments, but no command has over three.
 #[unsafe(export_name = "vmMain")]
 pub extern "C" fn vm_main(command: i32, first: i32, second: i32, third: i32) -> isize {
-    bridge::call(bridge::Command { number: command, arguments: [first, second, third] })
+    bridge::call(bridge::Command {
+        number: command,
+        arguments: [first, second, third],
+    })
 }

@@ -44,15 +44,23 @@ impl Recorder {
         let (sender, written) = mpsc::channel();
         instance.record(Pipe(sender)).map_err(CallError::host)?;
         let Some((file, _)) = engine.open(&path, FileMode::Write)? else {
-            return Err(CallError::host(format!("qvm_record: the engine cannot write {path}")));
+            return Err(CallError::host(format!(
+                "qvm_record: the engine cannot write {path}"
+            )));
         };
         engine.print(&format!("recording to {path}"))?;
-        Ok(Self { engine, file, written })
+        Ok(Self {
+            engine,
+            file,
+            written,
+        })
     }
 
     /// Hands the engine what has been recorded so far.
     pub fn flush(&self) -> Result<(), Ended> {
-        self.written.try_iter().try_for_each(|bytes| self.engine.write(self.file, &bytes))
+        self.written
+            .try_iter()
+            .try_for_each(|bytes| self.engine.write(self.file, &bytes))
     }
 
     pub fn finish<S>(self, instance: &mut Instance<S>) -> Result<(), CallError> {

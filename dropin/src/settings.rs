@@ -27,7 +27,11 @@ impl CodeSettings {
             .interruptible(self.interruptible)
             .canonical_nans(self.canonical_nans)
             .verify_code(false);
-        if self.perf_map { config.perf_map(Default::default()) } else { config }
+        if self.perf_map {
+            config.perf_map(Default::default())
+        } else {
+            config
+        }
     }
 }
 
@@ -55,7 +59,12 @@ impl Settings {
             canonical_nans: record.is_some(),
             perf_map: setting::<u8>(engine, c"qvm_perfMap")? != 0,
         };
-        Ok(Self { code, dialect: setting(engine, c"qvm_dialect")?, timeout, record })
+        Ok(Self {
+            code,
+            dialect: setting(engine, c"qvm_dialect")?,
+            timeout,
+            record,
+        })
     }
 }
 

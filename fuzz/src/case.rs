@@ -100,18 +100,28 @@ impl Settings {
         if self.fuel > 0 {
             return Some(self);
         }
-        let metered = Self { fuel: AMPLE_FUEL, ..self };
+        let metered = Self {
+            fuel: AMPLE_FUEL,
+            ..self
+        };
         let (results, instance) = metered.run(file, Backend::Interp)?;
-        let mut faults = results.iter().filter_map(|result| result.as_ref().err()?.fault());
+        let mut faults = results
+            .iter()
+            .filter_map(|result| result.as_ref().err()?.fault());
         let exhausted = faults.any(|fault| *fault.kind() == FaultKind::OutOfFuel);
         // A trap may have swallowed the fault of a nested call.
-        Some(if exhausted || instance.state().ran_dry { metered } else { self })
+        Some(if exhausted || instance.state().ran_dry {
+            metered
+        } else {
+            self
+        })
     }
 
     /// Runs a file in lockstep. A file that the loader refuses passes.
     pub fn compare_backends(self, file: &[u8]) -> Result<(), String> {
-        let Some((results, _)) =
-            self.bounded(file).and_then(|this| this.run(file, Backend::Lockstep))
+        let Some((results, _)) = self
+            .bounded(file)
+            .and_then(|this| this.run(file, Backend::Lockstep))
         else {
             return Ok(());
         };
@@ -132,16 +142,25 @@ impl Settings {
     /// Compares results, traps and all memory below the stack under the two frame models.
     pub fn compare_frame_models(self, file: &[u8]) -> Result<(), String> {
         let observe = |frame_model| {
-            let (results, instance) =
-                Self { frame_model, fuel: AMPLE_FUEL, ..self }.run(file, Backend::Interp)?;
+            let (results, instance) = Self {
+                frame_model,
+                fuel: AMPLE_FUEL,
+                ..self
+            }
+            .run(file, Backend::Interp)?;
             let floor = instance.module().program().stack_floor().0 as usize;
             let results = format!("{results:?} with {:?} fuel", instance.fuel());
-            Some((results, instance.state().clone(), instance.memory().all()[..floor].to_vec()))
+            Some((
+                results,
+                instance.state().clone(),
+                instance.memory().all()[..floor].to_vec(),
+            ))
         };
         match (observe(FrameModel::Private), observe(FrameModel::Flat)) {
-            (Some(private), Some(flat)) if private.0 != flat.0 => {
-                Err(format!("private frames give {}, flat ones {}", private.0, flat.0))
-            }
+            (Some(private), Some(flat)) if private.0 != flat.0 => Err(format!(
+                "private frames give {}, flat ones {}",
+                private.0, flat.0
+            )),
             (private, flat) if private != flat => {
                 Err("the frame models differ in traps or memory".into())
             }
@@ -170,14 +189,19 @@ impl Case {
     /// Whether the loader accepts it.
     pub fn loads(&self) -> bool {
         let config = self.settings.config(Backend::Interp);
-        self.file().is_ok_and(|file| Module::with_config(&file, &config).is_ok())
+        self.file()
+            .is_ok_and(|file| Module::with_config(&file, &config).is_ok())
     }
 
     /// Makes every comparison that applies, and describes the first difference.
     pub fn check(&self) -> Result<(), String> {
         let file = self.file().map_err(|error| error.to_string())?;
         self.settings.compare_backends(&file)?;
-        if self.tame { self.settings.compare_frame_models(&file) } else { Ok(()) }
+        if self.tame {
+            self.settings.compare_frame_models(&file)
+        } else {
+            Ok(())
+        }
     }
 
     /// How many instructions its calls execute, counted by a trap at the start of each block. A
@@ -185,7 +209,10 @@ impl Case {
     pub fn executed_instructions(&self) -> u64 {
         let is_instruction = |line: &&str| line.starts_with(|c: char| c.is_ascii_uppercase());
         let ends_block = |line: &str| {
-            let opcode = line.split(' ').next().and_then(qvm_core::Opcode::from_mnemonic);
+            let opcode = line
+                .split(' ')
+                .next()
+                .and_then(qvm_core::Opcode::from_mnemonic);
             opcode.is_none_or(|op| {
                 op.is_branch() || op.is_terminator() || op == qvm_core::Opcode::Enter
             })
@@ -202,9 +229,16 @@ impl Case {
             }
             counting += &(block.join("\n") + "\n");
         }
-        let file = text::assemble(&counting).expect("the same program").encode();
-        let settings = Settings { frame_model: FrameModel::Flat, ..self.settings };
-        let run = settings.bounded(&file).and_then(|settings| settings.run(&file, Backend::Interp));
+        let file = text::assemble(&counting)
+            .expect("the same program")
+            .encode();
+        let settings = Settings {
+            frame_model: FrameModel::Flat,
+            ..self.settings
+        };
+        let run = settings
+            .bounded(&file)
+            .and_then(|settings| settings.run(&file, Backend::Interp));
         run.map_or(0, |(_, instance)| instance.state().instructions)
     }
 }
@@ -239,9 +273,15 @@ impl FromStr for Case {
     type Err = Box<dyn Error>;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let header = text.lines().find_map(|line| line.strip_prefix(HEADER)).unwrap_or_default();
-        let mut case =
-            Self { settings: Settings::default(), tame: false, assembly: text.to_owned() };
+        let header = text
+            .lines()
+            .find_map(|line| line.strip_prefix(HEADER))
+            .unwrap_or_default();
+        let mut case = Self {
+            settings: Settings::default(),
+            tame: false,
+            assembly: text.to_owned(),
+        };
         let settings = &mut case.settings;
         for setting in header.split_whitespace() {
             match setting.split_once('=') {

@@ -40,33 +40,50 @@ pub(crate) fn table() -> TrapTable<Seen> {
 
 static TABLE: LazyLock<TrapTable<Seen>> = LazyLock::new(|| {
     let mut table = TrapTable::new();
-    table.bind(TrapNumber(LOG), "log", |caller: Trap, a: i32, b: i32, c: i32| {
-        caller.state_mut().words.extend([a, b, c]);
-        Ok(a.wrapping_mul(31) ^ b.wrapping_add(c))
-    });
+    table.bind(
+        TrapNumber(LOG),
+        "log",
+        |caller: Trap, a: i32, b: i32, c: i32| {
+            caller.state_mut().words.extend([a, b, c]);
+            Ok(a.wrapping_mul(31) ^ b.wrapping_add(c))
+        },
+    );
     table.bind(TrapNumber(PEEK), "peek", |caller: Trap, object: Address| {
         let (memory, seen) = caller.parts();
         let words = memory.as_ref().bytes(object, 16)?.as_chunks().0.iter();
-        seen.words.extend(words.map(|word| i32::from_le_bytes(*word)));
+        seen.words
+            .extend(words.map(|word| i32::from_le_bytes(*word)));
         Ok(seen.words[seen.words.len() - 4])
     });
-    table.bind(TrapNumber(POKE), "poke", |caller: Trap, object: Address, value: i32| {
-        let bytes = [value, !value].map(i32::to_le_bytes);
-        Ok(caller.memory_mut().write(object, bytes.as_flattened())?)
-    });
-    table.bind(TrapNumber(REENTER), "reenter", |caller: Trap, a: i32, b: i32| {
-        caller.state_mut().reentries += 1;
-        if caller.state().reentries > MAX_REENTRIES {
-            return Ok(b);
-        }
-        caller.call(a, &[b, 3]).or_else(|error| {
-            let kind = error.fault().map(Fault::kind);
-            caller.state_mut().ran_dry |= kind == Some(&FaultKind::OutOfFuel);
-            if a & 1 == 1 { Ok(-1) } else { Err(error) }
-        })
-    });
+    table.bind(
+        TrapNumber(POKE),
+        "poke",
+        |caller: Trap, object: Address, value: i32| {
+            let bytes = [value, !value].map(i32::to_le_bytes);
+            Ok(caller.memory_mut().write(object, bytes.as_flattened())?)
+        },
+    );
+    table.bind(
+        TrapNumber(REENTER),
+        "reenter",
+        |caller: Trap, a: i32, b: i32| {
+            caller.state_mut().reentries += 1;
+            if caller.state().reentries > MAX_REENTRIES {
+                return Ok(b);
+            }
+            caller.call(a, &[b, 3]).or_else(|error| {
+                let kind = error.fault().map(Fault::kind);
+                caller.state_mut().ran_dry |= kind == Some(&FaultKind::OutOfFuel);
+                if a & 1 == 1 { Ok(-1) } else { Err(error) }
+            })
+        },
+    );
     table.bind(TrapNumber(MAYBE_FAIL), "maybe_fail", |_: Trap, a: i32| {
-        if a & 15 == 5 { Err(CallError::host(REFUSAL)) } else { Ok(a) }
+        if a & 15 == 5 {
+            Err(CallError::host(REFUSAL))
+        } else {
+            Ok(a)
+        }
     });
     for length in 0..=MAX_COUNTED {
         table.bind(TrapNumber(COUNT + length), "count", move |caller: Trap| {

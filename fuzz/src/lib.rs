@@ -17,5 +17,7 @@ pub use shrink::shrink;
 /// Input for the generator, the same for a seed on every machine.
 pub fn random_input(seed: u64) -> Vec<u8> {
     let mut random = oorandom::Rand32::new(seed);
-    (0..random.rand_range(200..2400)).map(|_| random.rand_u32() as u8).collect()
+    (0..random.rand_range(200..2400))
+        .map(|_| random.rand_u32() as u8)
+        .collect()
 }

@@ -13,11 +13,17 @@ pub fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
     loop {
         let before = lines.len();
         let halving = std::iter::successors(Some(before / 2), |run| Some(run * 2 / 3));
-        for run in halving.take_while(|&run| run > SHORT_RUN).chain((1..=SHORT_RUN).rev()) {
+        for run in halving
+            .take_while(|&run| run > SHORT_RUN)
+            .chain((1..=SHORT_RUN).rev())
+        {
             let mut start = 0;
             while start + run <= lines.len() {
                 let kept = [&lines[..start], &lines[start + run..]].concat();
-                let candidate = Case { assembly: kept.join("\n") + "\n", ..case.clone() };
+                let candidate = Case {
+                    assembly: kept.join("\n") + "\n",
+                    ..case.clone()
+                };
                 if candidate.loads() && fails(&candidate) {
                     (case, lines) = (candidate, kept);
                 } else {

@@ -36,13 +36,21 @@ struct Scoreboard {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut traps = TrapTable::new();
-    traps.bind(TrapNumber(0), "score", |caller: &mut Caller<Scoreboard>, points: i32| {
-        caller.state_mut().total += points;
-        Ok(())
-    });
-    traps.bind(TrapNumber(1), "visit_each", |caller: &mut Caller<Scoreboard>, count: i32| {
-        (1..=count).try_for_each(|thing| caller.call(VISIT, &[thing]).map(drop))
-    });
+    traps.bind(
+        TrapNumber(0),
+        "score",
+        |caller: &mut Caller<Scoreboard>, points: i32| {
+            caller.state_mut().total += points;
+            Ok(())
+        },
+    );
+    traps.bind(
+        TrapNumber(1),
+        "visit_each",
+        |caller: &mut Caller<Scoreboard>, count: i32| {
+            (1..=count).try_for_each(|thing| caller.call(VISIT, &[thing]).map(drop))
+        },
+    );
 
     // Without this, numbers such as 100 would be qagame's memory and maths traps.
     let config = Config::new().builtins(traps.builtins());

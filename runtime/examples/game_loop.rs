@@ -44,13 +44,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let module = Module::new(&text::assemble(include_str!("game_loop.s"))?.encode())?;
     let mut game = Instance::new(&module, &traps, engine)?;
 
-    let level = Level { server_id: 1, ..Level::default() };
+    let level = Level {
+        server_id: 1,
+        ..Level::default()
+    };
     let mut reached = 0;
     call(&mut game, qagame::init(0, 1, false))?;
     for server_time in (1..=8).map(|frame| frame * FRAME_MILLISECONDS) {
         // A real server gets this packet from the network.
         let client = &game.state().clients[0];
-        let input = Usercmd { server_time, forward: 100, ..Usercmd::default() };
+        let input = Usercmd {
+            server_time,
+            forward: 100,
+            ..Usercmd::default()
+        };
         let packet = client.compose(&level, &[input])?;
 
         let mut delivery = client.receive(&level, &packet)?;
@@ -67,6 +74,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     call(&mut game, qagame::shutdown(false))?;
 
     assert_eq!(reached, 499, "the wall stops the player");
-    assert_eq!(game.state_mut().files.read_file("games.log")?, b"game over\n");
+    assert_eq!(
+        game.state_mut().files.read_file("games.log")?,
+        b"game over\n"
+    );
     Ok(())
 }

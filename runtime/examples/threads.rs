@@ -34,7 +34,9 @@ fn main() -> Outcome<()> {
     let module = &Module::new(&text::assemble(SOURCE)?.encode())?;
     let totals = thread::scope(|scope| {
         let workers = [1, 2, 3, 4].map(|step| scope.spawn(move || count_in_steps(module, step)));
-        let totals = workers.into_iter().map(|worker| worker.join().expect("no worker panics"));
+        let totals = workers
+            .into_iter()
+            .map(|worker| worker.join().expect("no worker panics"));
         totals.collect::<Outcome<Vec<_>>>()
     })?;
     println!("{totals:?}");

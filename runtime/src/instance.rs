@@ -48,14 +48,21 @@ impl<S> Instance<S> {
         if let Some(number) = numbers.find(clashes) {
             return Err(InstanceError::BuiltinMismatch(number));
         }
-        Ok(Self { runner: Runner::new(module)?, table: table.clone(), state })
+        Ok(Self {
+            runner: Runner::new(module)?,
+            table: table.clone(),
+            state,
+        })
     }
 
     /// Calls `vmMain` with a command and up to twelve arguments.
     #[inline]
     pub fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
         let arguments = entry_arguments(command, arguments)?;
-        self.runner.call(&mut Dispatcher::new(&self.table, &mut self.state), &arguments)
+        self.runner.call(
+            &mut Dispatcher::new(&self.table, &mut self.state),
+            &arguments,
+        )
     }
 
     /// Its module.
@@ -107,7 +114,11 @@ impl<S> Instance<S> {
     /// Saves guest memory and fuel.
     pub fn snapshot(&self) -> Snapshot {
         let (header, fuel) = (Header::of(self.module()), self.runner.fuel());
-        Snapshot { header, fuel, memory: self.runner.restoring_tape() }
+        Snapshot {
+            header,
+            fuel,
+            memory: self.runner.restoring_tape(),
+        }
     }
 
     /// Goes back to a snapshot of any instance of the same module, on any backend. On an error
@@ -123,7 +134,11 @@ impl<S> Instance<S> {
 
     /// The fuel left, if the module consumes any. A new instance has as much as it can hold.
     pub fn fuel(&self) -> Option<u64> {
-        self.module().program().config().fuel.then(|| self.runner.fuel())
+        self.module()
+            .program()
+            .config()
+            .fuel
+            .then(|| self.runner.fuel())
     }
 
     /// Sets the fuel left, up to `i64::MAX`. One unit is used by each function entry, backward
@@ -172,6 +187,8 @@ impl<S> Instance<S> {
 
 impl<S> fmt::Debug for Instance<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Instance").field("module", self.module()).finish_non_exhaustive()
+        f.debug_struct("Instance")
+            .field("module", self.module())
+            .finish_non_exhaustive()
     }
 }

@@ -58,19 +58,27 @@ impl Watchdog {
         let (shared, target) = (Arc::clone(&watch), handle.clone());
         // No call can expire sooner than one timeout from now, so calls need not wake the thread.
         let idle = timeout.max(Duration::from_millis(1));
-        let thread = thread::Builder::new().name("qvm-timeout".into()).spawn(move || {
-            let mut wait = idle;
-            while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                let mut watch = lock(&shared);
-                let left = watch.started.map(|started| timeout.saturating_sub(started.elapsed()));
-                if left == Some(Duration::ZERO) {
-                    watch.fired = true;
-                    target.interrupt();
+        let thread = thread::Builder::new()
+            .name("qvm-timeout".into())
+            .spawn(move || {
+                let mut wait = idle;
+                while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                    let mut watch = lock(&shared);
+                    let left = watch
+                        .started
+                        .map(|started| timeout.saturating_sub(started.elapsed()));
+                    if left == Some(Duration::ZERO) {
+                        watch.fired = true;
+                        target.interrupt();
+                    }
+                    wait = left.filter(|left| !left.is_zero()).unwrap_or(idle);
                 }
-                wait = left.filter(|left| !left.is_zero()).unwrap_or(idle);
-            }
-        })?;
-        Ok(Self { watch, handle, thread: Some((stop, thread)) })
+            })?;
+        Ok(Self {
+            watch,
+            handle,
+            thread: Some((stop, thread)),
+        })
     }
 
     pub fn arm(&self) {

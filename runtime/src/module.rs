@@ -48,10 +48,17 @@ impl Module {
         semantics.canonical_nans |= config.backend == Backend::Lockstep;
         let program = Arc::new(Program::load(file, &semantics)?);
         let wants_jit = config.backend != Backend::Interp;
-        let compiled = wants_jit.then(|| jit::Code::new(&program, config)).flatten();
+        let compiled = wants_jit
+            .then(|| jit::Code::new(&program, config))
+            .flatten();
         let interpreted = (config.backend != Backend::Jit || compiled.is_none())
             .then(|| Arc::new(qvm_interp::Code::new(Arc::clone(&program))));
-        Ok(Self(Arc::new(Shared { file: file.into(), program, interpreted, compiled })))
+        Ok(Self(Arc::new(Shared {
+            file: file.into(),
+            program,
+            interpreted,
+            compiled,
+        })))
     }
 
     /// What executes it: [`Backend::Interp`] whenever the build has no JIT.
@@ -86,7 +93,10 @@ impl Module {
 
     /// How many functions have native code so far.
     pub fn compiled_functions(&self) -> usize {
-        self.0.compiled.as_ref().map_or(0, jit::Code::compiled_functions)
+        self.0
+            .compiled
+            .as_ref()
+            .map_or(0, jit::Code::compiled_functions)
     }
 
     /// Shows what the JIT makes of the function that holds an instruction.
@@ -98,7 +108,10 @@ impl Module {
     }
 
     fn jit(&self) -> Result<&jit::Code, CompileError> {
-        self.0.compiled.as_ref().ok_or_else(|| CompileError("the module is interpreted".into()))
+        self.0
+            .compiled
+            .as_ref()
+            .ok_or_else(|| CompileError("the module is interpreted".into()))
     }
 }
 

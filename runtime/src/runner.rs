@@ -28,7 +28,12 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub fn new(module: &Module) -> Result<Self, InstanceError> {
-        let compiled = module.0.compiled.as_ref().map(|code| code.instantiate()).transpose()?;
+        let compiled = module
+            .0
+            .compiled
+            .as_ref()
+            .map(|code| code.instantiate())
+            .transpose()?;
         let (engine, shadow) = match (&module.0.interpreted, compiled) {
             (Some(code), shadow) => {
                 let mut interpreter = Interpreter::new(Arc::clone(code))?;
@@ -39,7 +44,10 @@ impl Runner {
             }
             (None, compiled) => (compiled.expect("a module has at least one backend"), None),
         };
-        let signals = [&engine].into_iter().chain(&shadow).map(|engine| engine.signal().clone());
+        let signals = [&engine]
+            .into_iter()
+            .chain(&shadow)
+            .map(|engine| engine.signal().clone());
         Ok(Self {
             module: module.clone(),
             interrupt: InterruptHandle(signals.collect()),
@@ -62,7 +70,9 @@ impl Runner {
 
     pub fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
         let interruptible = self.module.program().config().interruptible;
-        interruptible.then(|| self.interrupt.clone()).ok_or(InstanceError::NotInterruptible)
+        interruptible
+            .then(|| self.interrupt.clone())
+            .ok_or(InstanceError::NotInterruptible)
     }
 
     pub fn set_timeout(&mut self, timeout: Option<Duration>) -> Result<(), InstanceError> {
@@ -89,7 +99,9 @@ impl Runner {
     }
 
     pub fn finish_recording(&mut self) -> io::Result<()> {
-        let Some(mut recording) = self.recording.take() else { return Ok(()) };
+        let Some(mut recording) = self.recording.take() else {
+            return Ok(());
+        };
         let memory = self.engine.memory();
         self.tap.collect_writes(memory);
         self.tap.watch(memory);
@@ -106,7 +118,11 @@ impl Runner {
         self.tap.interrupted = false;
         self.tap.collect_writes(self.engine.memory());
         self.tap.watch(self.engine.memory());
-        self.tap.tape = if self.tap.taping { self.restoring_tape() } else { Tape::default() };
+        self.tap.tape = if self.tap.taping {
+            self.restoring_tape()
+        } else {
+            Tape::default()
+        };
     }
 
     #[inline(never)]
@@ -119,7 +135,11 @@ impl Runner {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             self.timed(|this| {
                 if this.tap.taping || !this.tap.observers.is_empty() {
-                    Tapped { machine: &mut *this.engine, tap: &mut this.tap }.call(host, arguments)
+                    Tapped {
+                        machine: &mut *this.engine,
+                        tap: &mut this.tap,
+                    }
+                    .call(host, arguments)
                 } else {
                     this.engine.call(host, arguments)
                 }
@@ -149,7 +169,9 @@ impl Runner {
     }
 
     fn repeat_on_shadow(&mut self, command: i32) -> Result<(), CallError> {
-        let Some(mut shadow) = self.shadow.take() else { return Ok(()) };
+        let Some(mut shadow) = self.shadow.take() else {
+            return Ok(());
+        };
         let played = self
             .timed(|this| Player::new(&this.tap.tape, this.calls - 1, command).play(&mut *shadow));
         let compared = played.and_then(|()| self.compare_memory(shadow.memory(), command));
@@ -167,15 +189,30 @@ impl Runner {
             return Ok(());
         }
         let words = expected.as_chunks().0.iter().zip(found.as_chunks().0);
-        let first = (0..).step_by(4).map(Address).zip(words).find(|(_, (a, b))| a != b);
-        let Some((address, (expected, found))) = first else { return Ok(()) };
+        let first = (0..)
+            .step_by(4)
+            .map(Address)
+            .zip(words)
+            .find(|(_, (a, b))| a != b);
+        let Some((address, (expected, found))) = first else {
+            return Ok(());
+        };
         let (expected, found) = (u32::from_le_bytes(*expected), u32::from_le_bytes(*found));
         let mut writer = Backtrace::default();
         if let Some(at) = self.engine.last_writer(address) {
             writer.push(self.module.program(), at);
         }
-        let difference = Difference::Memory { address, expected, found };
-        Err(Stop::Mismatch(Mismatch::new(self.calls, command, difference, writer.frames().first())))
+        let difference = Difference::Memory {
+            address,
+            expected,
+            found,
+        };
+        Err(Stop::Mismatch(Mismatch::new(
+            self.calls,
+            command,
+            difference,
+            writer.frames().first(),
+        )))
     }
 }
 

@@ -6,7 +6,11 @@ use crate::{Module, StorageError};
 use std::io::{self, Read, Write};
 
 /// After the header come two frames: the fuel, and the tape that restores memory.
-const FORMAT: Format = Format { name: "snapshot", magic: b"QVMSNAP\n", version: 1 };
+const FORMAT: Format = Format {
+    name: "snapshot",
+    magic: b"QVMSNAP\n",
+    version: 1,
+};
 
 /// An instance's guest memory and fuel, between calls. The embedder's state is not part of it.
 #[derive(Clone)]
@@ -29,8 +33,11 @@ impl Snapshot {
     /// Reads what [`write_to`](Self::write_to) wrote.
     pub fn read_from(from: impl Read) -> Result<Self, StorageError> {
         let mut reader = Reader::new(FORMAT, from)?;
-        let snapshot =
-            Self { header: reader.frame()?, fuel: reader.frame()?, memory: reader.frame()? };
+        let snapshot = Self {
+            header: reader.frame()?,
+            fuel: reader.frame()?,
+            memory: reader.frame()?,
+        };
         reader.finish()?;
         Ok(snapshot)
     }
@@ -52,6 +59,8 @@ impl Snapshot {
 
 impl std::fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Snapshot").field("fuel", &self.fuel).finish_non_exhaustive()
+        f.debug_struct("Snapshot")
+            .field("fuel", &self.fuel)
+            .finish_non_exhaustive()
     }
 }

@@ -57,14 +57,20 @@ impl<W: Write> Writer<W> {
     pub fn new(format: Format, mut to: W) -> io::Result<Self> {
         to.write_all(format.magic)?;
         to.write_all(&format.version.to_le_bytes())?;
-        Ok(Self { stream: GzEncoder::new(to, Compression::new(2)), frame: Vec::new() })
+        Ok(Self {
+            stream: GzEncoder::new(to, Compression::new(2)),
+            frame: Vec::new(),
+        })
     }
 
     pub fn frame(&mut self, value: &impl Serialize) -> io::Result<()> {
         self.frame.clear();
         postcard::to_io(value, &mut self.frame).map_err(io::Error::other)?;
-        let length = u32::try_from(self.frame.len()).ok().filter(|&bytes| bytes <= MAX_FRAME_BYTES);
-        self.stream.write_all(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes())?;
+        let length = u32::try_from(self.frame.len())
+            .ok()
+            .filter(|&bytes| bytes <= MAX_FRAME_BYTES);
+        self.stream
+            .write_all(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes())?;
         self.stream.write_all(&self.frame)
     }
 
@@ -100,7 +106,10 @@ impl<R: Read> Reader<R> {
         match read_word(&mut from)? {
             0 => Err(StorageError::Damaged),
             version if version > format.version => Err(StorageError::TooNew(version)),
-            _ => Ok(Self { stream: GzDecoder::new(from), frame: Vec::new() }),
+            _ => Ok(Self {
+                stream: GzDecoder::new(from),
+                frame: Vec::new(),
+            }),
         }
     }
 
@@ -175,7 +184,9 @@ impl Header {
     /// Overwrites the parts of `config` that change results.
     pub fn apply(&self, config: &mut qvm_core::Config) -> Result<(), StorageError> {
         fn choice<T: Copy>(all: &[T], number: u8) -> Result<T, StorageError> {
-            all.get(usize::from(number)).copied().ok_or(StorageError::Damaged)
+            all.get(usize::from(number))
+                .copied()
+                .ok_or(StorageError::Damaged)
         }
         if self.rules > rules::VERSION {
             return Err(StorageError::TooNew(self.rules));
@@ -188,7 +199,11 @@ impl Header {
         config.limits.call_depth = self.call_depth;
         config.limits.reentries = self.reentries;
         let builtin = |&(number, builtin)| Ok((TrapNumber(number), choice(Builtin::ALL, builtin)?));
-        config.builtins = self.builtins.iter().map(builtin).collect::<Result<_, StorageError>>()?;
+        config.builtins = self
+            .builtins
+            .iter()
+            .map(builtin)
+            .collect::<Result<_, StorageError>>()?;
         Ok(())
     }
 }

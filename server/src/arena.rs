@@ -22,10 +22,22 @@ struct Spot {
 
 const SPAWN: [&str; 4] = ["info_player_deathmatch"; 4];
 const SPOTS: &[Spot] = &[
-    Spot { position: [672.0, 672.0], classes: SPAWN },
-    Spot { position: [672.0, 224.0], classes: SPAWN },
-    Spot { position: [224.0, 672.0], classes: SPAWN },
-    Spot { position: [256.0, 256.0], classes: SPAWN },
+    Spot {
+        position: [672.0, 672.0],
+        classes: SPAWN,
+    },
+    Spot {
+        position: [672.0, 224.0],
+        classes: SPAWN,
+    },
+    Spot {
+        position: [224.0, 672.0],
+        classes: SPAWN,
+    },
+    Spot {
+        position: [256.0, 256.0],
+        classes: SPAWN,
+    },
     Spot {
         position: [560.0, 560.0],
         classes: [
@@ -46,7 +58,12 @@ const SPOTS: &[Spot] = &[
     },
     Spot {
         position: [192.0, 560.0],
-        classes: ["item_health_large", "item_armor_combat", "item_health", "ammo_bullets"],
+        classes: [
+            "item_health_large",
+            "item_armor_combat",
+            "item_health",
+            "ammo_bullets",
+        ],
     },
 ];
 
@@ -73,12 +90,17 @@ pub(crate) fn bsp() -> Vec<u8> {
     let (foot, [out, up]) = (edge + RAMP_LENGTH, RAMP_NORMAL);
     for (side, [low, high]) in [(1.0, [edge, foot]), (-1.0, [-foot, -edge])] {
         let slope = Plane::new([side * out, 0.0, up], out * foot);
-        map.add_brush(Bounds::new([low, -64.0, 0.0], [high, 64.0, top]), &[slope], Material::SOLID);
+        map.add_brush(
+            Bounds::new([low, -64.0, 0.0], [high, 64.0, top]),
+            &[slope],
+            Material::SOLID,
+        );
     }
     // Models 1 and 2 are jump pads that throw players onto the platform.
     for y in [-448.0, 448.0] {
         let pad = Bounds::new([-32.0, y - 32.0, 0.0], [32.0, y + 32.0, 16.0]);
-        map.start_model().add_box(pad, Material::of(Contents::TRIGGER));
+        map.start_model()
+            .add_box(pad, Material::of(Contents::TRIGGER));
     }
     map.entity_string(entities()).to_bsp()
 }
@@ -89,13 +111,21 @@ fn entities() -> String {
         let towards_centre = (225 + 90 * quarter).to_string();
         for spot in SPOTS {
             let [x, y] = turned(spot.position, quarter);
-            text += &placed(spot.classes[quarter], [x, y, 32.0], ("angle", &towards_centre));
+            text += &placed(
+                spot.classes[quarter],
+                [x, y, 32.0],
+                ("angle", &towards_centre),
+            );
         }
     }
     text += &placed("weapon_railgun", [0.0, 0.0, 102.0], ("angle", "0"));
     text += &placed("team_CTF_redflag", [-672.0, 0.0, 32.0], ("angle", "0"));
     text += &placed("team_CTF_blueflag", [672.0, 0.0, 32.0], ("angle", "180"));
-    text += &placed("info_player_intermission", [-704.0, 0.0, 320.0], ("angle", "0"));
+    text += &placed(
+        "info_player_intermission",
+        [-704.0, 0.0, 320.0],
+        ("angle", "0"),
+    );
     for (model, y) in [("*1", -192.0), ("*2", 192.0)] {
         let apex = format!("apex{y}");
         text += &entity("trigger_push", &[("model", model), ("target", &apex)]);
@@ -114,7 +144,9 @@ fn placed(class: &str, [x, y, z]: Vec3, other: (&str, &str)) -> String {
 }
 
 fn entity(class: &str, fields: &[(&str, &str)]) -> String {
-    let fields: String =
-        fields.iter().map(|(key, value)| format!("\"{key}\" \"{value}\"\n")).collect();
+    let fields: String = fields
+        .iter()
+        .map(|(key, value)| format!("\"{key}\" \"{value}\"\n"))
+        .collect();
     format!("{{\n\"classname\" \"{class}\"\n{fields}}}\n")
 }

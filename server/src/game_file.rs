@@ -29,18 +29,31 @@ impl GameFile {
             return read_file(path).map(Self::from_bytes);
         }
         let (pak, wanted) = (Pak::open(path)?, format!("vm/{kind}.qvm"));
-        let names = pak.members().iter().map(|member| member.name().to_ascii_lowercase());
+        let names = pak
+            .members()
+            .iter()
+            .map(|member| member.name().to_ascii_lowercase());
         let modules = Vec::from_iter(BTreeSet::from_iter(names.filter(|n| n.ends_with(b".qvm"))));
         let bytes = match &modules[..] {
             [only] => pak.read(only)?,
             _ if pak.member(&wanted).is_some() => pak.read(&wanted)?,
             _ => {
-                let found =
-                    modules.iter().take(16).map(|name| name.as_bstr().to_string()).collect();
-                return Err(Error::NoModule { pak: path.into(), wanted, found });
+                let found = modules
+                    .iter()
+                    .take(16)
+                    .map(|name| name.as_bstr().to_string())
+                    .collect();
+                return Err(Error::NoModule {
+                    pak: path.into(),
+                    wanted,
+                    found,
+                });
             }
         };
-        Ok(Self { bytes, pak: Some(path.into()) })
+        Ok(Self {
+            bytes,
+            pak: Some(path.into()),
+        })
     }
 
     /// A `.qvm` file that is already in memory.
@@ -60,7 +73,8 @@ impl GameFile {
 }
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+    path.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// Reads a file of up to the size that a pak's member may have.
@@ -72,9 +86,14 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
         if file.metadata()?.len() > limit
             || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
         {
-            return Err(io::Error::other(format!("it is over the limit of {limit} bytes")));
+            return Err(io::Error::other(format!(
+                "it is over the limit of {limit} bytes"
+            )));
         }
         Ok(bytes)
     };
-    read().map_err(|cause| Error::Read { path: path.into(), cause })
+    read().map_err(|cause| Error::Read {
+        path: path.into(),
+        cause,
+    })
 }

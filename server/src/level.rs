@@ -16,14 +16,20 @@ pub(crate) struct Level {
 impl Level {
     /// The map that a user asked for. Only here can a name reach a file outside the search path.
     pub fn chosen(choice: Option<&str>, files: &mut Filesystem) -> Result<Self, Error> {
-        let Some(choice) = choice else { return Self::load(arena::NAME, &arena::bsp()) };
+        let Some(choice) = choice else {
+            return Self::load(arena::NAME, &arena::bsp());
+        };
         let path = Path::new(choice);
         if !has_extension(path, "bsp") {
             return Self::named(choice, files);
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_member = path.parent().is_some_and(|up| up == "" || up == "maps") && !path.exists();
-        if is_member { Self::named(&name, files) } else { Self::load(&name, &read_file(path)?) }
+        if is_member {
+            Self::named(&name, files)
+        } else {
+            Self::load(&name, &read_file(path)?)
+        }
     }
 
     /// A map on the search path.
@@ -36,14 +42,23 @@ impl Level {
                     _ => None,
                 };
                 let searched = files.sources().filter_map(folder).collect();
-                Err(Error::NoMap { name: name.into(), searched })
+                Err(Error::NoMap {
+                    name: name.into(),
+                    searched,
+                })
             }
             Err(other) => Err(other.into()),
         }
     }
 
     fn load(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        let map = Map::load(bytes).map_err(|cause| Error::BadMap { name: name.into(), cause })?;
-        Ok(Self { name: name.into(), map: Arc::new(map) })
+        let map = Map::load(bytes).map_err(|cause| Error::BadMap {
+            name: name.into(),
+            cause,
+        })?;
+        Ok(Self {
+            name: name.into(),
+            map: Arc::new(map),
+        })
     }
 }

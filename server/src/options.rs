@@ -25,7 +25,10 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn cvar(&self, name: &str) -> Option<&str> {
-        let found = self.cvars.iter().rfind(|(other, _)| other.eq_ignore_ascii_case(name));
+        let found = self
+            .cvars
+            .iter()
+            .rfind(|(other, _)| other.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
     }
 
@@ -41,7 +44,9 @@ impl Options {
         config.home = root(&self.homepath, "fs_homepath");
         config.game = self.game_folder().map(Into::into);
         config.parent_game = self.cvar("fs_basegame").map(Into::into);
-        config.base_game = self.cvar("com_basegame").map_or(config.base_game, Into::into);
+        config.base_game = self
+            .cvar("com_basegame")
+            .map_or(config.base_game, Into::into);
         config.paks.extend(file.pak().map(Into::into));
         Ok(Filesystem::mount(config)?)
     }

@@ -26,7 +26,9 @@ impl Server {
     ) -> Result<Self, Error> {
         let module = Module::with_config(file.bytes(), &config)?;
         let engine = Engine::new(file, options, Clock::real(), Box::new(console))?;
-        Ok(Self { instance: Instance::new(&module, &engine::traps(options.dialect), engine)? })
+        Ok(Self {
+            instance: Instance::new(&module, &engine::traps(options.dialect), engine)?,
+        })
     }
 
     /// Calls `vmMain` once, with a command and up to twelve arguments.
@@ -36,7 +38,10 @@ impl Server {
 
     /// Adds console commands to those that the module has queued, and runs them.
     pub fn execute(&mut self, commands: &str) -> Result<(), Error> {
-        self.instance.state_mut().commands.append(commands.as_bytes());
+        self.instance
+            .state_mut()
+            .commands
+            .append(commands.as_bytes());
         self.instance.state_mut().commands.append(b"\n");
         Ok(engine::run_queued_commands(&mut self.instance)?)
     }

@@ -20,7 +20,11 @@ pub(crate) struct Staged {
 impl Staged {
     #[inline]
     pub fn commit(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
-        if self.bytes.is_empty() { Ok(()) } else { memory.write(self.address, &self.bytes) }
+        if self.bytes.is_empty() {
+            Ok(())
+        } else {
+            memory.write(self.address, &self.bytes)
+        }
     }
 }
 
@@ -34,7 +38,10 @@ pub struct Text(pub(crate) Staged);
 impl Text {
     /// An empty text with room for `capacity` bytes, counting the NUL, to test a service with.
     pub fn with_capacity(capacity: usize) -> Self {
-        Self(Staged { capacity, ..Staged::default() })
+        Self(Staged {
+            capacity,
+            ..Staged::default()
+        })
     }
 
     /// The size of the module's buffer.
@@ -58,7 +65,12 @@ impl Deref for Text {
     type Target = BStr;
 
     fn deref(&self) -> &BStr {
-        BStr::new(self.0.bytes.split_last().map_or(&[][..], |(_nul, text)| text))
+        BStr::new(
+            self.0
+                .bytes
+                .split_last()
+                .map_or(&[][..], |(_nul, text)| text),
+        )
     }
 }
 
@@ -83,7 +95,13 @@ impl<T: IntoBytes + Immutable> List<T> {
     /// An empty list with room for `capacity` items, to test a service with.
     pub fn with_capacity(capacity: usize) -> Self {
         let capacity = capacity.saturating_mul(size_of::<T>());
-        Self(Staged { capacity, ..Staged::default() }, PhantomData)
+        Self(
+            Staged {
+                capacity,
+                ..Staged::default()
+            },
+            PhantomData,
+        )
     }
 
     /// How many more items fit.

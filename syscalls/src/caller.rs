@@ -70,7 +70,8 @@ impl<S> Caller<'_, S> {
     /// Calls `vmMain` again, with a command and up to twelve arguments.
     pub fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
         let arguments = entry_arguments(command, arguments)?;
-        self.machine.call(&mut Dispatcher::new(self.table, self.state), &arguments)
+        self.machine
+            .call(&mut Dispatcher::new(self.table, self.state), &arguments)
     }
 
     /// The active guest functions.

@@ -99,7 +99,12 @@ pub struct Trap {
 impl Trap {
     /// Every trap of every module and dialect, in no particular order.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        services::DECLARED.iter().copied().flatten().copied().flatten()
+        services::DECLARED
+            .iter()
+            .copied()
+            .flatten()
+            .copied()
+            .flatten()
     }
 
     /// Checks a call's words and gives the value or the place in memory of each. Missing words
@@ -125,7 +130,9 @@ impl Trap {
                 ArgumentKind::String => Value::String(memory.string_range(address, usize::MAX)?),
                 // A short source may end nearer to the end of memory than the bound does.
                 ArgumentKind::Buffer(buffer) if buffer.holds == "strn" => {
-                    let crate::Extent::Counted { count, .. } = buffer.extent else { continue };
+                    let crate::Extent::Counted { count, .. } = buffer.extent else {
+                        continue;
+                    };
                     let bound = words[count].cast_unsigned() as usize;
                     Value::Buffer(memory.string_range(address, bound)?)
                 }
@@ -139,7 +146,10 @@ impl Trap {
                 }
             };
         }
-        Ok(Values { values, count: self.arguments.len() })
+        Ok(Values {
+            values,
+            count: self.arguments.len(),
+        })
     }
 }
 

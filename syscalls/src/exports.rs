@@ -30,7 +30,9 @@ pub struct Export {
 impl Export {
     /// A module's command with this number, in whichever dialect has it.
     pub fn find(module: ModuleKind, command: i32) -> Option<&'static Self> {
-        Self::ALL.iter().find(|export| export.module == module && export.command == command)
+        Self::ALL
+            .iter()
+            .find(|export| export.module == module && export.command == command)
     }
 }
 
@@ -48,7 +50,11 @@ impl ExportCall {
     fn new(command: i32, arguments: &[i32]) -> Self {
         let mut words = [0; 3];
         words[..arguments.len()].copy_from_slice(arguments);
-        Self { command, words, count: arguments.len() }
+        Self {
+            command,
+            words,
+            count: arguments.len(),
+        }
     }
 
     /// The command's number.

@@ -32,16 +32,26 @@ impl Array {
             return refuse(format!("a game has at most {most} of {name}, not {count}"));
         }
         if stride < size as i32 {
-            return refuse(format!("a stride of {stride} is less than the {size} bytes of {name}"));
+            return refuse(format!(
+                "a stride of {stride} is less than the {size} bytes of {name}"
+            ));
         }
-        let start = memory.range(address, i64::from(count) * i64::from(stride))?.start;
-        Ok(Self { start, count: count as usize, stride: stride as usize })
+        let start = memory
+            .range(address, i64::from(count) * i64::from(stride))?
+            .start;
+        Ok(Self {
+            start,
+            count: count as usize,
+            stride: stride as usize,
+        })
     }
 
     #[inline]
     fn element<'m, T>(&self, memory: Memory<'m>, index: usize) -> Option<&'m [u8]> {
         let start = index.checked_mul(self.stride)?.checked_add(self.start)?;
-        memory.all()[..memory.size()].get(start..)?.get(..size_of::<T>())
+        memory.all()[..memory.size()]
+            .get(start..)?
+            .get(..size_of::<T>())
     }
 }
 
@@ -59,7 +69,9 @@ impl GameData {
     /// within memory. Games refer to entities past their count, such as the world.
     #[inline]
     pub fn entity_bytes<'m>(&self, memory: Memory<'m>, entity: EntityNumber) -> Option<&'m [u8]> {
-        let index = usize::try_from(entity.0).ok().filter(|&n| n < EntityNumber::COUNT)?;
+        let index = usize::try_from(entity.0)
+            .ok()
+            .filter(|&n| n < EntityNumber::COUNT)?;
         self.entities.element::<SharedEntity>(memory, index)
     }
 
@@ -70,7 +82,9 @@ impl GameData {
 
     /// A copy of a client's state, if the server has such a slot.
     pub fn player(&self, memory: Memory<'_>, client: ClientNumber) -> Option<PlayerState> {
-        let index = usize::try_from(client.0).ok().filter(|&n| n < self.clients.count)?;
+        let index = usize::try_from(client.0)
+            .ok()
+            .filter(|&n| n < self.clients.count)?;
         zerocopy::FromBytes::read_from_bytes(self.clients.element::<PlayerState>(memory, index)?)
             .ok()
     }

@@ -29,9 +29,9 @@ impl<'m> Source<'_, 'm> {
     fn bytes(self) -> Result<&'m [u8], Fault> {
         match self.kind {
             // The client array is checked with the rest of the game data, which knows the limit.
-            ArgumentKind::Buffer(buffer) => {
-                Ok(&self.memory.all()[buffer.locate(self.memory, self.address(), self.words, 0)?])
-            }
+            ArgumentKind::Buffer(buffer) => Ok(
+                &self.memory.all()[buffer.locate(self.memory, self.address(), self.words, 0)?]
+            ),
             _ => self.memory.string(self.address()),
         }
     }
@@ -49,7 +49,12 @@ impl<const N: usize> Words<N> {
     pub fn take<'m>(&mut self, memory: Memory<'m>, kind: ArgumentKind) -> Source<'_, 'm> {
         let position = self.skipped.trailing_ones();
         self.skipped |= 1 << position;
-        Source { memory, words: &self.words, word: self.words[position as usize], kind }
+        Source {
+            memory,
+            words: &self.words,
+            word: self.words[position as usize],
+            kind,
+        }
     }
 }
 
@@ -116,12 +121,19 @@ impl TrapResult for Infallible {
 }
 
 impl<'h, 'm, P: Parameter<'h, 'm>> Parameter<'h, 'm> for Option<P> {
-    const ARGUMENT: Argument = Argument { nullable: true, ..P::ARGUMENT };
+    const ARGUMENT: Argument = Argument {
+        nullable: true,
+        ..P::ARGUMENT
+    };
     type Held = P::Held;
 
     #[inline(always)]
     fn read(held: &'h mut P::Held, source: Source<'_, 'm>) -> Result<Self, Fault> {
-        if source.word == 0 { Ok(None) } else { P::read(held, source).map(Some) }
+        if source.word == 0 {
+            Ok(None)
+        } else {
+            P::read(held, source).map(Some)
+        }
     }
 }
 
@@ -174,14 +186,19 @@ pub(crate) struct Copied<T> {
 impl<T: AbiType> Default for Copied<T> {
     #[inline(always)]
     fn default() -> Self {
-        Self { value: T::new_zeroed(), destination: None }
+        Self {
+            value: T::new_zeroed(),
+            destination: None,
+        }
     }
 }
 
 impl<T: AbiType> Held for Copied<T> {
     #[inline(always)]
     fn commit(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
-        self.destination.map_or(Ok(()), |address| memory.write(address, self.value.as_bytes()))
+        self.destination.map_or(Ok(()), |address| {
+            memory.write(address, self.value.as_bytes())
+        })
     }
 }
 

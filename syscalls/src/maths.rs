@@ -20,11 +20,14 @@ pub(crate) fn product(left: &Matrix, right: &Matrix) -> Matrix {
 
 /// The forward, right and up axes of pitch, yaw and roll in degrees.
 pub(crate) fn axes(angles: Vec3) -> Matrix {
-    let [(sin_pitch, cos_pitch), (sin_yaw, cos_yaw), (sin_roll, cos_roll)] =
-        angles.map(|degrees| {
-            let radians = f64::from((f64::from(degrees) * (TAU / 360.0)) as f32);
-            (libm::sin(radians) as f32, libm::cos(radians) as f32)
-        });
+    let [
+        (sin_pitch, cos_pitch),
+        (sin_yaw, cos_yaw),
+        (sin_roll, cos_roll),
+    ] = angles.map(|degrees| {
+        let radians = f64::from((f64::from(degrees) * (TAU / 360.0)) as f32);
+        (libm::sin(radians) as f32, libm::cos(radians) as f32)
+    });
     let (lean, rise) = (sin_roll * sin_pitch, cos_roll * sin_pitch);
     let forward = [cos_pitch * cos_yaw, cos_pitch * sin_yaw, -sin_pitch];
     let right = [
@@ -43,7 +46,11 @@ pub(crate) fn axes(angles: Vec3) -> Matrix {
 /// The axis along which a unit vector is shortest, flattened onto the plane across that vector.
 pub(crate) fn perpendicular(unit: Vec3) -> Vec3 {
     let shorter = |best: (usize, f32), (axis, part): (usize, f32)| {
-        if part.abs() < best.1 { (axis, part.abs()) } else { best }
+        if part.abs() < best.1 {
+            (axis, part.abs())
+        } else {
+            best
+        }
     };
     let (shortest, _) = unit.into_iter().enumerate().fold((0, 1.0), shorter);
     let axis: Vec3 = from_fn(|i| f32::from(i == shortest));
@@ -51,7 +58,11 @@ pub(crate) fn perpendicular(unit: Vec3) -> Vec3 {
     let height = dot(unit, axis) * scale;
     let flat: Vec3 = from_fn(|i| axis[i] - height * (unit[i] * scale));
     let squared = dot(flat, flat);
-    canonical(if squared == 0.0 { flat } else { flat.map(|part| part * (1.0 / squared.sqrt())) })
+    canonical(if squared == 0.0 {
+        flat
+    } else {
+        flat.map(|part| part * (1.0 / squared.sqrt()))
+    })
 }
 
 /// Rounds ties to even. Quake 3 goes through a 32-bit integer, as x86 converts to one.
@@ -60,7 +71,13 @@ pub(crate) fn snapped(vector: Vec3, dialect: Dialect) -> Vec3 {
     const LIMIT: f32 = 2_147_483_648.0;
     let rounded = vector.map(f32::round_ties_even);
     match dialect {
-        Dialect::Q3 => rounded.map(|part| if part.abs() < LIMIT { part + 0.0 } else { -LIMIT }),
+        Dialect::Q3 => rounded.map(|part| {
+            if part.abs() < LIMIT {
+                part + 0.0
+            } else {
+                -LIMIT
+            }
+        }),
         Dialect::Urt => canonical(rounded),
     }
 }

@@ -103,8 +103,14 @@ impl Buffer {
         let length = match self.extent {
             _ if self.file.is_some_and(|file| word(file) == 0) => 0,
             Extent::Fixed(bytes) | Extent::Stated(bytes) => bytes as i64,
-            Extent::Counted { count, element_bytes } => word(count) * element_bytes as i64,
-            Extent::Product { factors, element_bytes } => match factors.map(word) {
+            Extent::Counted {
+                count,
+                element_bytes,
+            } => word(count) * element_bytes as i64,
+            Extent::Product {
+                factors,
+                element_bytes,
+            } => match factors.map(word) {
                 [a, b] if a.min(b) < 0 => a.min(b),
                 [a, b] => (a * b).saturating_mul(element_bytes as i64),
             },
@@ -143,7 +149,12 @@ impl fmt::Display for Argument {
             ArgumentKind::Int => f.write_str("int"),
             ArgumentKind::Float => f.write_str("float"),
             ArgumentKind::String => write!(f, "str{null}"),
-            ArgumentKind::Buffer(Buffer { direction, extent, holds, .. }) => {
+            ArgumentKind::Buffer(Buffer {
+                direction,
+                extent,
+                holds,
+                ..
+            }) => {
                 write!(f, "{direction}{null}:{extent}:{holds}")
             }
         }
@@ -167,10 +178,16 @@ impl fmt::Display for Extent {
         match *self {
             Self::Fixed(bytes) => write!(f, "{bytes}"),
             Self::Stated(_) => f.write_str("unsized"),
-            Self::Counted { count, element_bytes } => {
+            Self::Counted {
+                count,
+                element_bytes,
+            } => {
                 write!(f, "a{}{}", count + 1, times(element_bytes))
             }
-            Self::Product { factors: [a, b], element_bytes } => {
+            Self::Product {
+                factors: [a, b],
+                element_bytes,
+            } => {
                 write!(f, "a{}*a{}{}", a + 1, b + 1, times(element_bytes))
             }
             Self::PerClient { stride } => write!(f, "maxclients*a{}", stride + 1),
@@ -197,12 +214,21 @@ impl fmt::Display for Returns {
 /// Positions count from 0.
 impl Argument {
     pub(crate) const fn of(kind: ArgumentKind) -> Self {
-        Self { name: "count", kind, nullable: false }
+        Self {
+            name: "count",
+            kind,
+            nullable: false,
+        }
     }
 
     pub(crate) const fn buffer(direction: Direction, holds: &'static str, bytes: usize) -> Self {
         let extent = Extent::Fixed(bytes);
-        Self::of(ArgumentKind::Buffer(Buffer { direction, extent, holds, file: None }))
+        Self::of(ArgumentKind::Buffer(Buffer {
+            direction,
+            extent,
+            holds,
+            file: None,
+        }))
     }
 
     pub(crate) const fn named(self, name: &'static str) -> Self {
@@ -211,12 +237,18 @@ impl Argument {
 
     /// The word at this position is the count, and the service gets no parameter for it.
     pub(crate) const fn counted_by(self, count: usize) -> Self {
-        self.with_extent(Extent::Counted { count, element_bytes: self.element_bytes() })
+        self.with_extent(Extent::Counted {
+            count,
+            element_bytes: self.element_bytes(),
+        })
     }
 
     pub(crate) const fn product(self, first: usize, second: usize) -> Self {
         let element_bytes = self.element_bytes();
-        self.with_extent(Extent::Product { factors: [first, second], element_bytes })
+        self.with_extent(Extent::Product {
+            factors: [first, second],
+            element_bytes,
+        })
     }
 
     pub(crate) const fn per_client(self, stride: usize) -> Self {
@@ -236,32 +268,51 @@ impl Argument {
     }
 
     pub(crate) const fn inout(self) -> Self {
-        self.with(Buffer { direction: Direction::InOut, ..self.as_buffer() })
+        self.with(Buffer {
+            direction: Direction::InOut,
+            ..self.as_buffer()
+        })
     }
 
     pub(crate) const fn holding(self, holds: &'static str) -> Self {
-        self.with(Buffer { holds, ..self.as_buffer() })
+        self.with(Buffer {
+            holds,
+            ..self.as_buffer()
+        })
     }
 
     pub(crate) const fn of_file(self, handle: usize) -> Self {
-        self.with(Buffer { file: Some(handle), ..self.as_buffer() })
+        self.with(Buffer {
+            file: Some(handle),
+            ..self.as_buffer()
+        })
     }
 
     const fn with_extent(self, extent: Extent) -> Self {
-        self.with(Buffer { extent, ..self.as_buffer() })
+        self.with(Buffer {
+            extent,
+            ..self.as_buffer()
+        })
     }
 
     const fn with(self, buffer: Buffer) -> Self {
-        Self { kind: ArgumentKind::Buffer(buffer), ..self }
+        Self {
+            kind: ArgumentKind::Buffer(buffer),
+            ..self
+        }
     }
 
     const fn as_buffer(self) -> Buffer {
-        let ArgumentKind::Buffer(buffer) = self.kind else { panic!("only a buffer has an extent") };
+        let ArgumentKind::Buffer(buffer) = self.kind else {
+            panic!("only a buffer has an extent")
+        };
         buffer
     }
 
     const fn element_bytes(self) -> usize {
-        let Extent::Fixed(bytes) = self.as_buffer().extent else { panic!("two extents") };
+        let Extent::Fixed(bytes) = self.as_buffer().extent else {
+            panic!("two extents")
+        };
         bytes
     }
 }
@@ -270,8 +321,10 @@ impl Argument {
 pub(crate) const fn count_words(mut parameters: &[Argument]) -> u32 {
     let mut positions = 0;
     while let [parameter, rest @ ..] = parameters {
-        if let ArgumentKind::Buffer(Buffer { extent: Extent::Counted { count, .. }, .. }) =
-            parameter.kind
+        if let ArgumentKind::Buffer(Buffer {
+            extent: Extent::Counted { count, .. },
+            ..
+        }) = parameter.kind
         {
             positions |= 1 << count;
         }

@@ -21,11 +21,25 @@ impl<S: 'static> StandardTraps<S> {
         let mut table = TrapTable::new();
         let traps = || Trap::all().filter(|trap| trap.module == module);
         // These come first, as the two dialects may give one number two layouts.
-        for Trap { number, name, dialects, .. } in traps().filter(|t| !t.dialects.admits(dialect)) {
-            table.unbind(*number, format!("{name} is in the {dialects} dialect, not in {dialect}"));
+        for Trap {
+            number,
+            name,
+            dialects,
+            ..
+        } in traps().filter(|t| !t.dialects.admits(dialect))
+        {
+            table.unbind(
+                *number,
+                format!("{name} is in the {dialects} dialect, not in {dialect}"),
+            );
         }
-        for &Trap { number, name, dialects, provider, .. } in
-            traps().filter(|trap| trap.dialects.admits(dialect))
+        for &Trap {
+            number,
+            name,
+            dialects,
+            provider,
+            ..
+        } in traps().filter(|trap| trap.dialects.admits(dialect))
         {
             match provider {
                 Provider::Builtin(builtin) => table.bind_builtin(number, name, builtin),
@@ -38,7 +52,12 @@ impl<S: 'static> StandardTraps<S> {
                 _ => table.unbind(number, format!("{name} is not served by any engine")),
             };
         }
-        Self { module, dialect, table }.helpers(|state| state)
+        Self {
+            module,
+            dialect,
+            table,
+        }
+        .helpers(|state| state)
     }
 
     /// Serves the print trap with a closure, in place of a [`Console`](services::Console).
@@ -70,7 +89,8 @@ impl<S: 'static> StandardTraps<S> {
     ) {
         let ours = |trap: &&Trap| trap.module == self.module && trap.dialects.admits(self.dialect);
         if let Some(trap) = traps.iter().find(ours) {
-            self.table.bind_raw(trap.number, trap.name, trap.arguments.len(), handler);
+            self.table
+                .bind_raw(trap.number, trap.name, trap.arguments.len(), handler);
         }
     }
 }

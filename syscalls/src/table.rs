@@ -34,7 +34,11 @@ impl<S> Clone for Entry<S> {
             Action::Builtin(builtin) => Action::Builtin(*builtin),
             Action::Unbound => Action::Unbound,
         };
-        Self { name: self.name.clone(), arity: self.arity, action }
+        Self {
+            name: self.name.clone(),
+            arity: self.arity,
+            action,
+        }
     }
 }
 
@@ -50,7 +54,10 @@ pub struct TrapTable<S> {
 impl<S> TrapTable<S> {
     /// A table with no traps.
     pub fn new() -> Self {
-        Self { dense: Arc::default(), entries: Arc::default() }
+        Self {
+            dense: Arc::default(),
+            entries: Arc::default(),
+        }
     }
 
     /// Serves a trap with a closure that takes a [`Caller`] and typed arguments.
@@ -82,7 +89,12 @@ impl<S> TrapTable<S> {
         arity: usize,
         handler: impl Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.insert(number, name.into(), arity.min(MAX_TRAP_WORDS), Action::Host(Arc::new(handler)))
+        self.insert(
+            number,
+            name.into(),
+            arity.min(MAX_TRAP_WORDS),
+            Action::Host(Arc::new(handler)),
+        )
     }
 
     /// Makes a trap a built-in, which backends may inline. The module must have been loaded with
@@ -93,7 +105,12 @@ impl<S> TrapTable<S> {
         name: impl Into<Cow<'static, str>>,
         builtin: Builtin,
     ) -> &mut Self {
-        self.insert(number, name.into(), builtin.arity(), Action::Builtin(builtin))
+        self.insert(
+            number,
+            name.into(),
+            builtin.arity(),
+            Action::Builtin(builtin),
+        )
     }
 
     /// Makes a trap fault, with `explanation` (its name, say) in the message.
@@ -107,7 +124,9 @@ impl<S> TrapTable<S> {
 
     /// The name of a trap that is served or built in.
     pub fn name(&self, number: TrapNumber) -> Option<&str> {
-        let entry = self.entry(number).filter(|entry| !matches!(entry.action, Action::Unbound));
+        let entry = self
+            .entry(number)
+            .filter(|entry| !matches!(entry.action, Action::Unbound));
         entry.map(|entry| &*entry.name)
     }
 
@@ -139,7 +158,14 @@ impl<S> TrapTable<S> {
                 _ => None,
             };
         }
-        Arc::make_mut(&mut self.entries).insert(number, Entry { name, arity, action });
+        Arc::make_mut(&mut self.entries).insert(
+            number,
+            Entry {
+                name,
+                arity,
+                action,
+            },
+        );
         self
     }
 
@@ -156,14 +182,20 @@ impl<S> Default for TrapTable<S> {
 
 impl<S> Clone for TrapTable<S> {
     fn clone(&self) -> Self {
-        Self { dense: Arc::clone(&self.dense), entries: Arc::clone(&self.entries) }
+        Self {
+            dense: Arc::clone(&self.dense),
+            entries: Arc::clone(&self.entries),
+        }
     }
 }
 
 impl<S> fmt::Debug for TrapTable<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map()
-            .entries(self.entries().map(|(number, entry)| (number.0, &entry.name)))
+            .entries(
+                self.entries()
+                    .map(|(number, entry)| (number.0, &entry.name)),
+            )
             .finish()
     }
 }
@@ -179,18 +211,30 @@ impl<'a, S> Dispatcher<'a, S> {
     /// Serves traps from `table`.
     #[inline]
     pub fn new(table: &'a TrapTable<S>, state: &'a mut S) -> Self {
-        Self { dense: &table.dense, table, state }
+        Self {
+            dense: &table.dense,
+            table,
+            state,
+        }
     }
 
     #[cold]
     #[inline(never)]
     fn rare_trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
         match self.table.entry(call.number) {
-            Some(Entry { action: Action::Host(closure), .. }) => {
-                closure(&mut Caller { state: self.state, table: self.table, machine, call })
-            }
+            Some(Entry {
+                action: Action::Host(closure),
+                ..
+            }) => closure(&mut Caller {
+                state: self.state,
+                table: self.table,
+                machine,
+                call,
+            }),
             entry => {
-                let explanation = entry.map(|entry| entry.name.to_string()).unwrap_or_default();
+                let explanation = entry
+                    .map(|entry| entry.name.to_string())
+                    .unwrap_or_default();
                 Err(FaultKind::UnboundTrap(call.number, explanation).into())
             }
         }
@@ -203,7 +247,12 @@ impl<S> Host for Dispatcher<'_, S> {
         let Some(Some(closure)) = self.dense.get(call.number.index()) else {
             return self.rare_trap(machine, call);
         };
-        closure(&mut Caller { state: self.state, table: self.table, machine, call })
+        closure(&mut Caller {
+            state: self.state,
+            table: self.table,
+            machine,
+            call,
+        })
     }
 
     fn arity(&self, number: TrapNumber) -> usize {
@@ -223,6 +272,9 @@ pub fn entry_arguments(command: i32, arguments: &[i32]) -> Result<Arguments, Cal
         return Err(CallError::host(TooManyArguments(arguments.len())));
     }
     words[0] = command;
-    words[1..].iter_mut().zip(arguments).for_each(|(word, argument)| *word = *argument);
+    words[1..]
+        .iter_mut()
+        .zip(arguments)
+        .for_each(|(word, argument)| *word = *argument);
     Ok(words)
 }

@@ -10,7 +10,9 @@ pub fn printable(bytes: &[u8]) -> impl Display + '_ {
         for (start, end, c) in bytes.char_indices() {
             let is_invalid = c == char::REPLACEMENT_CHARACTER;
             if is_invalid || (c.is_control() && !matches!(c, '\n' | '\t')) {
-                bytes[start..end].iter().try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
+                bytes[start..end]
+                    .iter()
+                    .try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
             } else {
                 f.write_char(c)?;
             }
@@ -23,6 +25,8 @@ pub fn printable(bytes: &[u8]) -> impl Display + '_ {
 pub(crate) fn quoted(bytes: &[u8], limit: usize) -> String {
     let more = if bytes.len() > limit { "..." } else { "" };
     let pieces = bytes[..bytes.len().min(limit)].split_str("'");
-    let pieces: Vec<_> = pieces.map(|piece| piece.escape_ascii().to_string()).collect();
+    let pieces: Vec<_> = pieces
+        .map(|piece| piece.escape_ascii().to_string())
+        .collect();
     format!("\"{}\"{more}", pieces.join("'"))
 }

@@ -52,12 +52,20 @@ impl Observer for Collector {
             return;
         }
         let backtrace = guest.backtrace();
-        let functions = backtrace.frames().iter().rev().map(|at| Place::Function(at.function));
+        let functions = backtrace
+            .frames()
+            .iter()
+            .rev()
+            .map(|at| Place::Function(at.function));
         let mut stack: Vec<_> = functions.chain(trap.map(Place::Trap)).collect();
         if stack.len() > 2 * END_FRAMES {
             stack = [&stack[..END_FRAMES], &stack[stack.len() - END_FRAMES..]].concat();
         }
-        let mut stacks = self.samples.stacks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stacks = self
+            .samples
+            .stacks
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         *stacks.entry(stack).or_default() += ticks;
     }
 }
@@ -76,18 +84,30 @@ impl Profiler {
         let samples = Arc::<Samples>::default();
         let (_stop, stopped) = mpsc::channel();
         let shared = Arc::clone(&samples);
-        thread::Builder::new().name("qvm-profile".into()).spawn(move || {
-            while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                shared.ticks.fetch_add(1, Relaxed);
-                sampler.request();
-            }
-        })?;
-        Ok((Self { samples: Arc::clone(&samples), _stop }, Collector { samples, calls: 0 }))
+        thread::Builder::new()
+            .name("qvm-profile".into())
+            .spawn(move || {
+                while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    shared.ticks.fetch_add(1, Relaxed);
+                    sampler.request();
+                }
+            })?;
+        Ok((
+            Self {
+                samples: Arc::clone(&samples),
+                _stop,
+            },
+            Collector { samples, calls: 0 },
+        ))
     }
 
     /// Stops sampling, and names what was seen.
     pub fn finish(self, symbols: &Symbols, catalog: &Catalog) -> Profile {
-        let mut stacks = self.samples.stacks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stacks = self
+            .samples
+            .stacks
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let stacks = std::mem::take(&mut *stacks);
         let name = |place| match place {
             Place::Function(entry) => symbols.function_name(entry).into_owned(),
@@ -97,7 +117,13 @@ impl Profiler {
             },
         };
         let places: BTreeSet<_> = stacks.keys().flatten().copied().collect();
-        Profile { names: places.into_iter().map(|place| (place, name(place))).collect(), stacks }
+        Profile {
+            names: places
+                .into_iter()
+                .map(|place| (place, name(place)))
+                .collect(),
+            stacks,
+        }
     }
 }
 
@@ -133,10 +159,18 @@ impl Profile {
         for (stack, &samples) in &self.stacks {
             for place in BTreeSet::from_iter(stack) {
                 let (name, is_trap) = (&self.names[place], matches!(place, Place::Trap(_)));
-                let row =
-                    rows.entry(place).or_insert(ProfileRow { name, is_trap, own: 0, total: 0 });
+                let row = rows.entry(place).or_insert(ProfileRow {
+                    name,
+                    is_trap,
+                    own: 0,
+                    total: 0,
+                });
                 row.total += samples;
-                row.own += if stack.last() == Some(place) { samples } else { 0 };
+                row.own += if stack.last() == Some(place) {
+                    samples
+                } else {
+                    0
+                };
             }
         }
         let mut rows: Vec<_> = rows.into_values().collect();
@@ -148,11 +182,18 @@ impl Profile {
     pub fn write_flame_graph(&self, title: &str, to: impl io::Write) -> io::Result<()> {
         // The suffixes choose the colours, and are not shown.
         let frame = |place: &Place| {
-            let suffix = if matches!(place, Place::Trap(_)) { "_[k]" } else { "_[j]" };
+            let suffix = if matches!(place, Place::Trap(_)) {
+                "_[k]"
+            } else {
+                "_[j]"
+            };
             self.names[place].replace(';', "\\x3b") + suffix
         };
         let line = |(stack, samples): (&Vec<Place>, _)| {
-            format!("{} {samples}", Vec::from_iter(stack.iter().map(frame)).join(";"))
+            format!(
+                "{} {samples}",
+                Vec::from_iter(stack.iter().map(frame)).join(";")
+            )
         };
         let mut lines: Vec<_> = self.stacks.iter().map(line).collect();
         if lines.is_empty() {

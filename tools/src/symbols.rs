@@ -40,22 +40,35 @@ impl Symbols {
     /// `game.map` serves as well as `game.v2.map`.
     pub fn beside(path: &Path) -> Result<Option<Self>, FileError> {
         let stems = [path.to_owned(), path.with_extension("")];
-        let mut maps = stems.iter().flat_map(|at| ["map", "MAP"].map(|end| at.with_extension(end)));
-        maps.find(|map| map.is_file()).map(|map| Self::open(&map)).transpose()
+        let mut maps = stems
+            .iter()
+            .flat_map(|at| ["map", "MAP"].map(|end| at.with_extension(end)));
+        maps.find(|map| map.is_file())
+            .map(|map| Self::open(&map))
+            .transpose()
     }
 
     /// Reads the `.map` file that a pak has beside this module, if there is one.
     pub fn in_pak(path: &Path, module: &[u8]) -> Result<Option<Self>, FileError> {
         let pak = Pak::open(path)?;
-        let alike = pak.members().iter().filter(|member| member.size() == module.len() as u64);
+        let alike = pak
+            .members()
+            .iter()
+            .filter(|member| member.size() == module.len() as u64);
         let names = BTreeSet::from_iter(alike.map(|member| member.name().to_ascii_lowercase()));
         for name in names {
-            let map = name.strip_suffix(b".qvm").map(|stem| [stem, b".map"].concat());
-            let Some(map) = map.filter(|map| pak.member(map).is_some()) else { continue };
+            let map = name
+                .strip_suffix(b".qvm")
+                .map(|stem| [stem, b".map"].concat());
+            let Some(map) = map.filter(|map| pak.member(map).is_some()) else {
+                continue;
+            };
             if pak.read(&name)? == module {
                 let label = format!("{}:{}", path.display(), map.escape_ascii());
                 let symbols = Self::parse(&pak.read(&map)?);
-                return symbols.map(Some).map_err(|error| FileError::Symbols(label, error));
+                return symbols
+                    .map(Some)
+                    .map_err(|error| FileError::Symbols(label, error));
             }
         }
         Ok(None)
@@ -65,10 +78,15 @@ impl Symbols {
     pub fn parse(file: &[u8]) -> Result<Self, SymbolError> {
         let mut symbols = Self::default();
         for (line, text) in (1..).zip(qvm_core::text::lines(&String::from_utf8_lossy(file))) {
-            symbols.add(text).map_err(|cause| SymbolError { line, cause })?;
+            symbols
+                .add(text)
+                .map_err(|cause| SymbolError { line, cause })?;
         }
         if symbols == Self::default() {
-            return Err(SymbolError { line: 1, cause: "the file holds no symbols" });
+            return Err(SymbolError {
+                line: 1,
+                cause: "the file holds no symbols",
+            });
         }
         Ok(symbols)
     }
@@ -92,9 +110,15 @@ impl Symbols {
             return Ok(());
         }
         let name = name.as_bytes().escape_ascii().to_string();
-        match (segment.parse::<usize>(), TrapNumber::from_call_target(value.cast_signed())) {
+        match (
+            segment.parse::<usize>(),
+            TrapNumber::from_call_target(value.cast_signed()),
+        ) {
             (Ok(0), Some(trap)) => self.traps.entry(trap).or_insert(name),
-            (Ok(0), None) => self.functions.entry(InstructionIndex(value)).or_insert(name),
+            (Ok(0), None) => self
+                .functions
+                .entry(InstructionIndex(value))
+                .or_insert(name),
             (Ok(segment @ 1..=3), _) => self.variables[segment - 1].entry(value).or_insert(name),
             _ => return Err("the segment is not 0, 1, 2 or 3"),
         };
@@ -117,7 +141,10 @@ impl Symbols {
 
     /// How many code symbols are not at a function's start. A map from another build has many.
     pub fn misplaced(&self, program: &Program) -> usize {
-        self.functions.keys().filter(|&&entry| program.function_at(entry).is_none()).count()
+        self.functions
+            .keys()
+            .filter(|&&entry| program.function_at(entry).is_none())
+            .count()
     }
 
     pub(crate) fn trap(&self, number: TrapNumber) -> Option<&str> {
@@ -125,7 +152,11 @@ impl Symbols {
     }
 
     pub(crate) fn variable(&self, layout: &Layout, address: Address) -> Option<&str> {
-        let starts = [0, layout.data.len(), layout.data.len() + layout.literals.len()];
+        let starts = [
+            0,
+            layout.data.len(),
+            layout.data.len() + layout.literals.len(),
+        ];
         let mut segments = self.variables.iter().zip(starts);
         let name =
             segments.find_map(|(names, start)| names.get(&address.0.checked_sub(start as u32)?));

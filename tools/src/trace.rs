@@ -28,19 +28,28 @@ impl TrapFilter {
     /// case, lack its `G_`, and hold `*`. A word that starts with `!` or `-` is left out.
     pub fn parse(list: &str, catalog: &Catalog) -> Result<Self, FilterError> {
         let mut filter = Self::default();
-        for word in list.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        for word in list
+            .split(',')
+            .map(str::trim)
+            .filter(|word| !word.is_empty())
+        {
             let (set, word) = match word.strip_prefix(['!', '-']) {
                 Some(word) => (&mut filter.except, word),
                 None => (&mut filter.only, word),
             };
             let pattern = WildMatch::new_case_insensitive(word);
             let is_named = |trap: &&Trap| {
-                let short = trap.name.split_once('_').map_or(trap.name, |(_, short)| short);
+                let short = trap
+                    .name
+                    .split_once('_')
+                    .map_or(trap.name, |(_, short)| short);
                 pattern.matches(trap.name) || pattern.matches(short)
             };
             let named = catalog.iter().filter(is_named).map(|trap| trap.number);
             let traps = named.chain(word.parse().map(TrapNumber)).map(Some);
-            let found: Vec<_> = traps.chain(pattern.matches("vmMain").then_some(None)).collect();
+            let found: Vec<_> = traps
+                .chain(pattern.matches("vmMain").then_some(None))
+                .collect();
             if found.is_empty() {
                 return Err(FilterError(word.into()));
             }
@@ -69,7 +78,14 @@ pub struct Tracer<W> {
 impl<W: Write> Tracer<W> {
     /// A tracer that decodes traps by `catalog`.
     pub fn new(to: W, catalog: Catalog, symbols: Symbols, filter: TrapFilter) -> Self {
-        Self { to: Some(to), catalog, symbols, filter, inputs: Vec::new(), calls: 0 }
+        Self {
+            to: Some(to),
+            catalog,
+            symbols,
+            filter,
+            inputs: Vec::new(),
+            calls: 0,
+        }
     }
 
     fn write(&mut self, depth: usize, text: &str) {
@@ -80,15 +96,27 @@ impl<W: Write> Tracer<W> {
 
 impl<W: Write + Send> Observer for Tracer<W> {
     fn call_started(&mut self, arguments: &[i32]) {
-        let Some((&command, words)) = arguments.split_first() else { return };
+        let Some((&command, words)) = arguments.split_first() else {
+            return;
+        };
         if self.filter.admits(None) {
-            let kind = self.catalog.iter().next().map_or(ModuleKind::default(), |trap| trap.module);
+            let kind = self
+                .catalog
+                .iter()
+                .next()
+                .map_or(ModuleKind::default(), |trap| trap.module);
             let export = Export::find(kind, command);
-            let given = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+            let given = words
+                .iter()
+                .rposition(|&word| word != 0)
+                .map_or(0, |last| last + 1);
             let count = given.max(export.map_or(0, |export| export.arguments.len()));
             let name = export.map_or(command.to_string(), |export| export.name.into());
             let words = words.iter().take(count).map(|word| format!(", {word}"));
-            self.write(self.calls, &format!("vmMain({name}{})", String::from_iter(words)));
+            self.write(
+                self.calls,
+                &format!("vmMain({name}{})", String::from_iter(words)),
+            );
         }
         self.calls += 1;
     }
@@ -96,13 +124,17 @@ impl<W: Write + Send> Observer for Tracer<W> {
     fn call_ended(&mut self, result: Result<i32, &dyn Error>) {
         self.calls = self.calls.saturating_sub(1);
         if self.filter.admits(None) {
-            self.write(self.calls, &format!("vmMain{}", outcome(Returns::Int, result)));
+            self.write(
+                self.calls,
+                &format!("vmMain{}", outcome(Returns::Int, result)),
+            );
         }
     }
 
     fn trap_started(&mut self, guest: Guest<'_>, trap: TrapNumber, arguments: &[i32]) {
         if self.filter.admits(Some(trap)) {
-            self.inputs.push(decode(self.catalog.get(trap), guest.memory(), arguments));
+            self.inputs
+                .push(decode(self.catalog.get(trap), guest.memory(), arguments));
         }
     }
 
@@ -123,7 +155,9 @@ impl<W: Write + Send> Observer for Tracer<W> {
         for (((shown, after), argument), word) in
             shown.iter_mut().zip(after).zip(declared).zip(arguments)
         {
-            let ArgumentKind::Buffer(buffer) = argument.kind else { continue };
+            let ArgumentKind::Buffer(buffer) = argument.kind else {
+                continue;
+            };
             match buffer.direction {
                 Direction::Out if result.is_err() => *shown = format!("{word:#x}"),
                 Direction::Out if !after.starts_with("0x") && *word != 0 => {
@@ -133,20 +167,34 @@ impl<W: Write + Send> Observer for Tracer<W> {
                 _ => {}
             }
         }
-        let caller = guest.backtrace().frames().first().map_or(String::new(), |frame| {
-            let offset = frame.instruction.0 - frame.function.0;
-            format!("{}+{offset}: ", self.symbols.function_name(frame.function))
-        });
+        let caller = guest
+            .backtrace()
+            .frames()
+            .first()
+            .map_or(String::new(), |frame| {
+                let offset = frame.instruction.0 - frame.function.0;
+                format!("{}+{offset}: ", self.symbols.function_name(frame.function))
+            });
         let name = trap.map_or(format!("trap_{number}"), |trap| trap.name.into());
         let result = outcome(trap.map_or(Returns::Int, |trap| trap.returns), result);
-        let depth = if self.filter.admits(None) { self.calls } else { 0 };
-        self.write(depth, &format!("{caller}{name}({}){result}", shown.join(", ")));
+        let depth = if self.filter.admits(None) {
+            self.calls
+        } else {
+            0
+        };
+        self.write(
+            depth,
+            &format!("{caller}{name}({}){result}", shown.join(", ")),
+        );
     }
 }
 
 fn outcome(returns: Returns, result: Result<i32, &dyn Error>) -> String {
     match (returns, result) {
-        (_, Err(error)) => format!(" failed: {}", quoted(error.to_string().as_bytes(), usize::MAX)),
+        (_, Err(error)) => format!(
+            " failed: {}",
+            quoted(error.to_string().as_bytes(), usize::MAX)
+        ),
         (Returns::Void, _) => String::new(),
         (Returns::Float, Ok(word)) => format!(" = {:?}", f32::from_bits(word.cast_unsigned())),
         (Returns::Pointer | Returns::OptionalString, Ok(word)) => format!(" = {word:#x}"),
@@ -175,13 +223,22 @@ fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32]) -> Vec<String>
         };
         decoded.unwrap_or_else(|| format!("{word:#x}"))
     };
-    values.iter().zip(trap.arguments).zip(words).map(show).collect()
+    values
+        .iter()
+        .zip(trap.arguments)
+        .zip(words)
+        .map(show)
+        .collect()
 }
 
 /// What a buffer holds, for the types that fit on a line.
 fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
-    let text =
-        |bytes: &[u8]| quoted(bytes.split(|&byte| byte == 0).next().unwrap_or(&[]), SHOWN_BYTES);
+    let text = |bytes: &[u8]| {
+        quoted(
+            bytes.split(|&byte| byte == 0).next().unwrap_or(&[]),
+            SHOWN_BYTES,
+        )
+    };
     let words = bytes.as_chunks::<4>().0;
     let int = |at: usize| words.get(at).map(|word| i32::from_le_bytes(*word));
     let floats = |words: &[[u8; 4]]| list(words, |word| format!("{:?}", f32::from_le_bytes(word)));
@@ -214,5 +271,13 @@ fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
 
 fn list(words: &[[u8; 4]], show: impl Fn([u8; 4]) -> String) -> String {
     let shown: Vec<_> = words.iter().take(SHOWN_WORDS).copied().map(show).collect();
-    format!("[{}{}]", shown.join(", "), if words.len() > SHOWN_WORDS { ", ..." } else { "" })
+    format!(
+        "[{}{}]",
+        shown.join(", "),
+        if words.len() > SHOWN_WORDS {
+            ", ..."
+        } else {
+            ""
+        }
+    )
 }

@@ -115,7 +115,10 @@ pub struct Builtins(Vec<(TrapNumber, Builtin)>);
 impl Builtins {
     /// The built-in with this number.
     pub fn get(&self, number: TrapNumber) -> Option<Builtin> {
-        self.0.binary_search_by_key(&number, |entry| entry.0).ok().map(|at| self.0[at].1)
+        self.0
+            .binary_search_by_key(&number, |entry| entry.0)
+            .ok()
+            .map(|at| self.0[at].1)
     }
 
     /// Every built-in, by rising number.
@@ -127,6 +130,10 @@ impl Builtins {
 /// Of two entries with one number, the later wins.
 impl FromIterator<(TrapNumber, Builtin)> for Builtins {
     fn from_iter<I: IntoIterator<Item = (TrapNumber, Builtin)>>(entries: I) -> Self {
-        Self(std::collections::BTreeMap::from_iter(entries).into_iter().collect())
+        Self(
+            std::collections::BTreeMap::from_iter(entries)
+                .into_iter()
+                .collect(),
+        )
     }
 }

@@ -13,7 +13,10 @@ pub struct UnknownName {
 impl UnknownName {
     /// The error for `found`, where one of `expected` was wanted.
     pub fn new(found: &str, expected: &'static [&'static str]) -> Self {
-        Self { found: found.to_owned(), expected }
+        Self {
+            found: found.to_owned(),
+            expected,
+        }
     }
 }
 

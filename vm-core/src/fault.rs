@@ -88,7 +88,10 @@ impl Backtrace {
     pub fn push(&mut self, program: &crate::Program, instruction: InstructionIndex) {
         let function = program.function_containing(instruction);
         let function = function.map_or(instruction, |index| program.function(index).entry);
-        self.0.push(Frame { function, instruction });
+        self.0.push(Frame {
+            function,
+            instruction,
+        });
     }
 
     /// Shows one frame a line, with `name` giving the name of the function at an ENTER.
@@ -98,7 +101,14 @@ impl Backtrace {
     ) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
             let hidden = Self::SHOWN..self.0.len().saturating_sub(Self::SHOWN);
-            for (depth, &Frame { function, instruction }) in self.0.iter().enumerate() {
+            for (
+                depth,
+                &Frame {
+                    function,
+                    instruction,
+                },
+            ) in self.0.iter().enumerate()
+            {
                 let gap = if depth == 0 { "" } else { "\n" };
                 if !hidden.contains(&depth) {
                     write!(f, "{gap}  #{depth} instruction {instruction} in ")?;
@@ -137,7 +147,10 @@ impl Fault {
     /// The instruction that faulted. There is none if the host made the bad access on its own,
     /// outside any call.
     pub fn instruction(&self) -> Option<InstructionIndex> {
-        self.backtrace().frames().first().map(|frame| frame.instruction)
+        self.backtrace()
+            .frames()
+            .first()
+            .map(|frame| frame.instruction)
     }
 
     /// The guest functions that the fault ended.

@@ -81,8 +81,16 @@ impl Layout {
             fields[at] = u64::try_from(i32::from_le_bytes(*word))
                 .map_err(|_| Refusal::NegativeField(FIELDS[at]).at_offset(4 + 4 * at))?;
         }
-        let [instructions, code_at, code_length, data_at, data_length, literals, bss, targets] =
-            fields;
+        let [
+            instructions,
+            code_at,
+            code_length,
+            data_at,
+            data_length,
+            literals,
+            bss,
+            targets,
+        ] = fields;
         let section = |name, start: u64, length: u64| {
             if start + length > file.len() as u64 {
                 return Err(Refusal::SectionOutsideFile(name).at_offset(file.len()));
@@ -99,14 +107,26 @@ impl Layout {
         let header = ("header", 0..version.header_bytes());
         let named_code = ("code section", code.clone());
         let named_data = ("data section", data.start..jump_targets.end);
-        for (a, b) in [(&named_code, &header), (&named_data, &header), (&named_data, &named_code)] {
+        for (a, b) in [
+            (&named_code, &header),
+            (&named_data, &header),
+            (&named_data, &named_code),
+        ] {
             let shared = a.1.start.max(b.1.start)..a.1.end.min(b.1.end);
             if !shared.is_empty() {
                 return Err(Refusal::SectionsOverlap(a.0, b.0).at_offset(shared.start));
             }
         }
         let (instructions, bss) = (instructions as u32, bss as u32);
-        Ok(Self { version, instructions, code, data, literals, jump_targets, bss })
+        Ok(Self {
+            version,
+            instructions,
+            code,
+            data,
+            literals,
+            jump_targets,
+            bss,
+        })
     }
 }
 
@@ -151,7 +171,12 @@ impl Image {
     pub fn decode(file: &[u8], limits: &Limits) -> Result<Self, LoadError> {
         let layout = Layout::read(file)?;
         let initialised = layout.data.len() + layout.literals.len();
-        check_sizes(layout.instructions as usize, initialised, layout.bss, &limits.capped())?;
+        check_sizes(
+            layout.instructions as usize,
+            initialised,
+            layout.bss,
+            &limits.capped(),
+        )?;
         let (instructions, padding) = decode_code(file, &layout)?;
         let targets = file[layout.jump_targets.clone()].as_chunks().0;
         Ok(Self {
@@ -161,7 +186,10 @@ impl Image {
             data: file[layout.data].to_vec(),
             literals: file[layout.literals].to_vec(),
             bss: layout.bss,
-            jump_targets: targets.iter().map(|word| i32::from_le_bytes(*word)).collect(),
+            jump_targets: targets
+                .iter()
+                .map(|word| i32::from_le_bytes(*word))
+                .collect(),
             trailer: file[layout.jump_targets.end.max(layout.code.end)..].to_vec(),
         })
     }
@@ -173,7 +201,9 @@ impl Image {
             code.push(*opcode as u8);
             code.extend(&operand.to_le_bytes()[..opcode.operand().size()]);
         }
-        let padded = self.code_padding.map(|padding| code.len() + usize::from(padding));
+        let padded = self
+            .code_padding
+            .map(|padding| code.len() + usize::from(padding));
         code.resize(padded.unwrap_or(code.len().next_multiple_of(4)), 0);
         let (magic, targets) = match self.version {
             Version::V1 => (MAGIC_V1, &[][..]),
@@ -191,7 +221,9 @@ impl Image {
             self.bss as usize,
             4 * targets.len(),
         ];
-        let words = header[..start / 4].iter().flat_map(|word| (*word as u32).to_le_bytes());
+        let words = header[..start / 4]
+            .iter()
+            .flat_map(|word| (*word as u32).to_le_bytes());
         let mut file: Vec<u8> = words.collect();
         file.extend(code);
         file.extend(&self.data);
@@ -227,8 +259,9 @@ fn decode_code(file: &[u8], layout: &Layout) -> Result<(Vec<Instruction>, u8), L
         let (&byte, after) = rest.split_first().ok_or_else(truncated)?;
         let opcode = Opcode::from_byte(byte)
             .ok_or_else(|| Refusal::UnknownOpcode(byte).at_offset(offset(rest)))?;
-        let (bytes, after) =
-            after.split_at_checked(opcode.operand().size()).ok_or_else(truncated)?;
+        let (bytes, after) = after
+            .split_at_checked(opcode.operand().size())
+            .ok_or_else(truncated)?;
         let operand = match *bytes {
             [a, b, c, d] => i32::from_le_bytes([a, b, c, d]),
             [byte] => i32::from(byte),

@@ -137,7 +137,10 @@ impl Opcode {
 
     /// The opcode with this name, in any letter case.
     pub fn from_mnemonic(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|opcode| opcode.mnemonic().eq_ignore_ascii_case(name))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|opcode| opcode.mnemonic().eq_ignore_ascii_case(name))
     }
 
     /// Whether it is a conditional branch.

@@ -139,7 +139,10 @@ impl Program {
 
     /// Verifies and analyses a decoded file.
     pub fn new(image: &Image, config: &Config) -> Result<Self, LoadError> {
-        let config = Config { limits: config.limits.capped(), ..config.clone() };
+        let config = Config {
+            limits: config.limits.capped(),
+            ..config.clone()
+        };
         let initialised = [&image.data[..], &image.literals[..]].concat();
         let (memory_size, stack_floor) = image::check_sizes(
             image.instructions.len(),
@@ -149,8 +152,15 @@ impl Program {
         )?;
         let (nodes, functions) = analysis::split_functions(&image.instructions, &config.limits)?;
         let jump_tables = Vec::new();
-        let mut program =
-            Self { config, nodes, functions, jump_tables, initialised, memory_size, stack_floor };
+        let mut program = Self {
+            config,
+            nodes,
+            functions,
+            jump_tables,
+            initialised,
+            memory_size,
+            stack_floor,
+        };
         analysis::resolve_control(&mut program)?;
         analysis::place_frames(&mut program);
         Ok(program)
@@ -182,12 +192,15 @@ impl Program {
 
     /// The function whose ENTER is at `entry`.
     pub fn function_at(&self, entry: InstructionIndex) -> Option<FunctionIndex> {
-        self.function_containing(entry).filter(|&index| self.function(index).entry == entry)
+        self.function_containing(entry)
+            .filter(|&index| self.function(index).entry == entry)
     }
 
     /// The function that holds an instruction.
     pub fn function_containing(&self, instruction: InstructionIndex) -> Option<FunctionIndex> {
-        let at = self.functions.partition_point(|function| function.end <= instruction);
+        let at = self
+            .functions
+            .partition_point(|function| function.end <= instruction);
         (at < self.functions.len()).then_some(FunctionIndex(at as u32))
     }
 

@@ -121,16 +121,26 @@ pub enum Refusal {
 
 impl Refusal {
     pub(crate) fn at_offset(self, offset: usize) -> LoadError {
-        LoadError { cause: self, position: Position::Offset(offset) }
+        LoadError {
+            cause: self,
+            position: Position::Offset(offset),
+        }
     }
 
     pub(crate) fn at_instruction(self, index: usize) -> LoadError {
         let position = Position::Instruction(InstructionIndex(index as u32));
-        LoadError { cause: self, position }
+        LoadError {
+            cause: self,
+            position,
+        }
     }
 
     #[inline]
     pub(crate) fn check_limit(what: &'static str, found: u64, limit: u32) -> Result<(), Self> {
-        if found > u64::from(limit) { Err(Self::OverLimit { what, found, limit }) } else { Ok(()) }
+        if found > u64::from(limit) {
+            Err(Self::OverLimit { what, found, limit })
+        } else {
+            Ok(())
+        }
     }
 }

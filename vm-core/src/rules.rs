@@ -39,5 +39,9 @@ pub const MAX_FUEL: u64 = i64::MAX as u64;
 pub fn canonical_bits(value: f32) -> u32 {
     // Tested on the bits: the optimiser treats all NaNs that arithmetic makes as alike.
     let bits = value.to_bits();
-    if bits & 0x7fff_ffff > 0x7f80_0000 { CANONICAL_NAN } else { bits }
+    if bits & 0x7fff_ffff > 0x7f80_0000 {
+        CANONICAL_NAN
+    } else {
+        bits
+    }
 }

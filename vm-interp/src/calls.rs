@@ -21,7 +21,9 @@ pub(crate) struct Activation {
 }
 
 fn window(registers: &mut [u32], start: usize) -> &mut Registers {
-    registers[start..].first_chunk_mut().expect("ENTER makes room for a whole window")
+    registers[start..]
+        .first_chunk_mut()
+        .expect("ENTER makes room for a whole window")
 }
 
 impl Interpreter {
@@ -88,7 +90,9 @@ impl Interpreter {
     }
 
     fn current(&mut self) -> &mut Activation {
-        self.activations.last_mut().expect("steps run only inside a function")
+        self.activations
+            .last_mut()
+            .expect("steps run only inside a function")
     }
 
     /// A unit of fuel is due, and interruption is polled, at function entry, at a branch taken
@@ -133,10 +137,26 @@ impl Interpreter {
         entrance: &Entrance,
         called_from: usize,
     ) -> Result<usize, Fault> {
-        let &Entrance { function, at, frame, first_step, locals, operands, end } = entrance;
-        let start = self.activations.last().map_or(0, |caller| caller.registers.1);
+        let &Entrance {
+            function,
+            at,
+            frame,
+            first_step,
+            locals,
+            operands,
+            end,
+        } = entrance;
+        let start = self
+            .activations
+            .last()
+            .map_or(0, |caller| caller.registers.1);
         let registers = (start, start + end.index());
-        self.activations.push(Activation { function, at, registers, called_from });
+        self.activations.push(Activation {
+            function,
+            at,
+            registers,
+            called_from,
+        });
         if self.activations.len() > code.program.config().limits.call_depth as usize {
             return Err(FaultKind::CallDepth.into());
         }
@@ -164,7 +184,11 @@ impl Interpreter {
     fn make_room(&mut self, in_use: usize) {
         // A new allocation costs nothing until it is touched, unlike a resized one.
         let earlier = std::mem::replace(&mut self.registers, vec![0; 2 * in_use + WINDOW + 4096]);
-        self.registers.iter_mut().zip(earlier).take(in_use).for_each(|(to, from)| *to = from);
+        self.registers
+            .iter_mut()
+            .zip(earlier)
+            .take(in_use)
+            .for_each(|(to, from)| *to = from);
     }
 
     /// Gives a CALL step its result, and returns the step after it.
@@ -191,13 +215,19 @@ impl Interpreter {
             let callee = callee.ok_or(FaultKind::BadCall(target as i32))?;
             return Ok(self.enter(code, &code.entrances[Entrance::index(callee, false)], call)?);
         };
-        let trap =
-            TrapCall { number, arguments: Address(self.stack_pointer + rules::FIRST_ARGUMENT) };
+        let trap = TrapCall {
+            number,
+            arguments: Address(self.stack_pointer + rules::FIRST_ARGUMENT),
+        };
         let Some(builtin) = program.config().builtins.get(number) else {
             let result = host.trap(self, trap)?;
             return Ok(self.finish(code, call, result as u32));
         };
-        let Activation { function, registers: (start, _), .. } = *self.current();
+        let Activation {
+            function,
+            registers: (start, _),
+            ..
+        } = *self.current();
         let arguments: [i32; 3] = std::array::from_fn(|word| {
             if matches!(meaning, Meaning::Builtin { by_value: true, .. }) {
                 let register = Register::builtin_argument(program.function(function), word as u8);
@@ -223,7 +253,10 @@ impl Interpreter {
         let fuel = code.program.config().fuel.then_some(&mut self.fuel);
         let result = builtin.run(&mut self.memory.view_mut(), arguments, fuel)?;
         if builtin.arity() == 3 {
-            let written = self.memory.view().range(Address(arguments[0]), arguments[2].into())?;
+            let written = self
+                .memory
+                .view()
+                .range(Address(arguments[0]), arguments[2].into())?;
             let at = self.current().at;
             note_writer(&mut self.writers, written, at);
             self.poll(code)?;
@@ -242,9 +275,10 @@ impl Interpreter {
         let jump = nodes[from.index()];
         let function = code.program.function(self.current().function);
         let allowed = match jump.meaning {
-            Meaning::Table(table) => {
-                code.program.jump_tables()[table as usize].targets.binary_search(&target).is_ok()
-            }
+            Meaning::Table(table) => code.program.jump_tables()[table as usize]
+                .targets
+                .binary_search(&target)
+                .is_ok(),
             _ => {
                 let inside = function.entry < target && target < function.end;
                 inside && nodes[target.index()].depth == jump.depth - 1

@@ -51,7 +51,9 @@ impl Executor<'_> {
     pub fn run(mut self, steps: &[Step], next: &mut usize) -> Pause {
         let mut ahead = steps[*next..].iter();
         let pause = loop {
-            let step = ahead.next().expect("the verifier rules out running off the end");
+            let step = ahead
+                .next()
+                .expect("the verifier rules out running off the end");
             match self.execute(step) {
                 Ok(Flow::Next) => {}
                 Ok(Flow::Branch)
@@ -79,7 +81,11 @@ impl Executor<'_> {
         let legacy_nan =
             || config.nan_branches == NanBranches::LegacyX86 && (x().is_nan() || y().is_nan());
         let float = |value: f32| {
-            if config.canonical_nans { rules::canonical_bits(value) } else { value.to_bits() }
+            if config.canonical_nans {
+                rules::canonical_bits(value)
+            } else {
+                value.to_bits()
+            }
         };
 
         self.registers[step.to.index()] = match step.opcode {
@@ -115,12 +121,20 @@ impl Executor<'_> {
             Opcode::Load2 => u16::from_le_bytes(self.load(b())?).into(),
             Opcode::Load4 => u32::from_le_bytes(self.load(b())?),
             Opcode::Store1 => {
-                return self.store(a(), (b() as u8).to_le_bytes(), step).map(|()| Flow::Next);
+                return self
+                    .store(a(), (b() as u8).to_le_bytes(), step)
+                    .map(|()| Flow::Next);
             }
             Opcode::Store2 => {
-                return self.store(a(), (b() as u16).to_le_bytes(), step).map(|()| Flow::Next);
+                return self
+                    .store(a(), (b() as u16).to_le_bytes(), step)
+                    .map(|()| Flow::Next);
             }
-            Opcode::Store4 => return self.store(a(), b().to_le_bytes(), step).map(|()| Flow::Next),
+            Opcode::Store4 => {
+                return self
+                    .store(a(), b().to_le_bytes(), step)
+                    .map(|()| Flow::Next);
+            }
 
             Opcode::Sex8 => b() as i8 as u32,
             Opcode::Sex16 => b() as i16 as u32,

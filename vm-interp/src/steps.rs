@@ -45,7 +45,10 @@ impl Register {
     }
 
     fn plus(self, constant: i32) -> Source {
-        Source { register: self, constant: constant as u32 }
+        Source {
+            register: self,
+            constant: constant as u32,
+        }
     }
 }
 
@@ -150,7 +153,12 @@ impl Code {
         for step in steps.iter_mut().filter(|step| step.opcode.is_branch()) {
             step.operand = starts[step.operand as usize];
         }
-        Self { program, steps, entrances, starts }
+        Self {
+            program,
+            steps,
+            entrances,
+            starts,
+        }
     }
 
     #[inline]
@@ -177,7 +185,14 @@ struct Translator<'a> {
 
 impl Translator<'_> {
     fn emit(&mut self, opcode: Opcode, to: Register, a: Source, b: Source, operand: i32) -> Source {
-        self.steps.push(Step { opcode, to, a, b, operand: operand as u32, at: self.at });
+        self.steps.push(Step {
+            opcode,
+            to,
+            a,
+            b,
+            operand: operand as u32,
+            at: self.at,
+        });
         to.plus(0)
     }
 
@@ -192,7 +207,13 @@ impl Translator<'_> {
         let (first, parameters) = (self.steps.len(), &self.function.parameters);
         for parameter in parameters {
             let address = self.parameter_address(parameter.word);
-            self.emit(Opcode::Load4, Register::private(parameter.slot), address, address, 0);
+            self.emit(
+                Opcode::Load4,
+                Register::private(parameter.slot),
+                address,
+                address,
+                0,
+            );
         }
         self.block_start = self.steps.len();
         [
@@ -206,7 +227,12 @@ impl Translator<'_> {
 
     /// Copies out the private parameters that the function may have changed.
     fn store_parameters(&mut self) {
-        for parameter in self.function.parameters.iter().filter(|parameter| parameter.written) {
+        for parameter in self
+            .function
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.written)
+        {
             let slot = Register::private(parameter.slot);
             self.emit(
                 Opcode::Store4,
@@ -226,7 +252,10 @@ impl Translator<'_> {
             Meaning::Builtin { by_value: true, .. } => {
                 Some(Register::builtin_argument(self.function, word))
             }
-            Meaning::Call { callee, by_value: true } => {
+            Meaning::Call {
+                callee,
+                by_value: true,
+            } => {
                 let mut parameters = self.program.function(callee).parameters.iter();
                 let slot = parameters.find(|parameter| parameter.word == word)?.slot;
                 Some(Register::private(slot).of_callee(self.function))
@@ -255,7 +284,10 @@ impl Translator<'_> {
     /// Moves the chosen operands to their own registers.
     fn settle(&mut self, chosen: impl Fn(Source) -> bool) {
         for depth in 0..self.stack.len() {
-            let (source, own) = (self.stack[depth], Register::operand(self.function, depth as u8));
+            let (source, own) = (
+                self.stack[depth],
+                Register::operand(self.function, depth as u8),
+            );
             if chosen(source) && source != own.plus(0) {
                 self.stack[depth] = self.emit(Opcode::Const, own, source, source, 0);
             }
@@ -263,7 +295,12 @@ impl Translator<'_> {
     }
 
     fn translate(&mut self, node: &Node, next_call: Meaning) {
-        let Node { opcode, operand, meaning, .. } = *node;
+        let Node {
+            opcode,
+            operand,
+            meaning,
+            ..
+        } = *node;
         let zero = Source::constant(0);
         let mut pop = |wanted: bool| wanted.then(|| self.stack.pop()).flatten().unwrap_or(zero);
         let (b, a) = (pop(opcode.pops() > 0), pop(opcode.pops() > 1));
@@ -292,7 +329,13 @@ impl Translator<'_> {
             (_, Meaning::Goto(target)) => self.emit(Opcode::Eq, to, zero, zero, target.0 as i32),
             (Opcode::Arg, _) => {
                 if meaning != Meaning::PrivateArgument {
-                    self.emit(Opcode::Store4, to, Register::STACK_POINTER.plus(operand), b, 0);
+                    self.emit(
+                        Opcode::Store4,
+                        to,
+                        Register::STACK_POINTER.plus(operand),
+                        b,
+                        0,
+                    );
                 }
                 if let Some(register) = self.argument_register(next_call, operand) {
                     self.assign(register, b);
@@ -329,7 +372,11 @@ impl Translator<'_> {
             self.settle(|source| source.register == slot);
         }
         let shift = Source::constant(8 * i32::from(byte));
-        let mask = if opcode.access_width() == Some(1) { 0xff } else { 0xffff };
+        let mask = if opcode.access_width() == Some(1) {
+            0xff
+        } else {
+            0xffff
+        };
         match opcode {
             Opcode::Load4 => slot.plus(0),
             Opcode::Store4 => {

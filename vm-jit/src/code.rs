@@ -60,7 +60,10 @@ impl Code {
         // A profile is a convenience: without the file, `perf` just shows addresses.
         let perf_map = options.perf_map.clone().and_then(|names| {
             let path = format!("/tmp/perf-{}.map", std::process::id());
-            Some((File::options().create(true).append(true).open(path).ok()?, names))
+            Some((
+                File::options().create(true).append(true).open(path).ok()?,
+                names,
+            ))
         });
         let store = Store {
             memory: CodeMemory::default(),
@@ -69,7 +72,11 @@ impl Code {
             perf_map,
         };
         let shared = Arc::new(Shared {
-            slots: program.functions().iter().map(|_| Default::default()).collect(),
+            slots: program
+                .functions()
+                .iter()
+                .map(|_| Default::default())
+                .collect(),
             schedule: Mutex::new(Schedule::new(program.functions().len())),
             compiler: Compiler::new(program, options.verify),
             store: Mutex::new(store),
@@ -77,9 +84,16 @@ impl Code {
         });
         // If there is no thread to be had, functions are compiled when first called.
         let worker = Arc::clone(&shared);
-        let spawn =
-            || thread::Builder::new().name("qvm-compile".into()).spawn(move || worker.work()).ok();
-        Self { shared, background: options.background.then(spawn).flatten() }
+        let spawn = || {
+            thread::Builder::new()
+                .name("qvm-compile".into())
+                .spawn(move || worker.work())
+                .ok()
+        };
+        Self {
+            shared,
+            background: options.background.then(spawn).flatten(),
+        }
     }
 
     /// The program.
@@ -106,8 +120,14 @@ impl Code {
 
     /// How many functions have been compiled.
     pub fn compiled_functions(&self) -> usize {
-        let slots = self.shared.slots.iter().map(|tiers| &tiers[Tier::Optimised as usize]);
-        slots.filter(|slot| matches!(slot.compiled.get(), Some(Ok(())))).count()
+        let slots = self
+            .shared
+            .slots
+            .iter()
+            .map(|tiers| &tiers[Tier::Optimised as usize]);
+        slots
+            .filter(|slot| matches!(slot.compiled.get(), Some(Ok(()))))
+            .count()
     }
 
     /// What a function looks like at one stage of compilation.
@@ -152,7 +172,9 @@ impl Code {
         let store = lock(&self.shared.store);
         let (start, marks) = store.marks.range(..return_address).next_back()?;
         let offset = u32::try_from(return_address - start).ok()?;
-        let (_, mark) = marks.calls.get(marks.calls.partition_point(|&(end, _)| end < offset))?;
+        let (_, mark) = marks
+            .calls
+            .get(marks.calls.partition_point(|&(end, _)| end < offset))?;
         Some(look(marks, *mark))
     }
 
@@ -163,7 +185,10 @@ impl Code {
         let request = self.with_mark(return_address, |marks, mark| match mark {
             Mark::Site(site) => {
                 let callee = marks.sites[site.index()].callee.or_else(indirect);
-                (callee.expect("only a function's slot holds the resolver"), Tier::Optimised)
+                (
+                    callee.expect("only a function's slot holds the resolver"),
+                    Tier::Optimised,
+                )
             }
             _ => (marks.function, Tier::Frugal),
         });
@@ -206,8 +231,9 @@ impl Shared {
         tier: Tier,
     ) -> Result<(), CompileError> {
         let compile = || {
-            let outcome =
-                catch_unwind(AssertUnwindSafe(|| self.compiler.compile(workspace, function, tier)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                self.compiler.compile(workspace, function, tier)
+            }));
             let compiled = outcome.unwrap_or_else(|_| {
                 *workspace = Workspace::default();
                 Err(CompileError::new("the compiler panicked, which is a bug"))
@@ -215,12 +241,20 @@ impl Shared {
             lock(&self.store).unpublished.push((tier, compiled));
             Ok(())
         };
-        self.slot(function, tier).compiled.get_or_init(compile).clone()
+        self.slot(function, tier)
+            .compiled
+            .get_or_init(compile)
+            .clone()
     }
 
     /// Makes all compiled code executable, if there is more than `threshold` bytes of it.
     fn publish(&self, threshold: usize) -> Result<(), CompileError> {
-        let Store { memory, unpublished, marks, perf_map } = &mut *lock(&self.store);
+        let Store {
+            memory,
+            unpublished,
+            marks,
+            perf_map,
+        } = &mut *lock(&self.store);
         let functions = Vec::from_iter(unpublished.iter().map(|(_, compiled)| &compiled.code[..]));
         if functions.iter().map(|code| code.len()).sum::<usize>() <= threshold {
             return Ok(());
@@ -230,15 +264,17 @@ impl Shared {
             let function = compiled.marks.function;
             if let Some((file, names)) = perf_map {
                 let entry = self.compiler.program.function(function).entry;
-                let name = names
-                    .get(&entry)
-                    .map_or(format!("fn_{entry}"), |name| name.escape_debug().to_string());
+                let name = names.get(&entry).map_or(format!("fn_{entry}"), |name| {
+                    name.escape_debug().to_string()
+                });
                 let _ = file.write_all(
                     format!("{address:x} {:x} qvm:{name}\n", compiled.code.len()).as_bytes(),
                 );
             }
             marks.insert(address, compiled.marks);
-            self.slot(function, tier).address.store(address, Ordering::Release);
+            self.slot(function, tier)
+                .address
+                .store(address, Ordering::Release);
         }
         Ok(())
     }

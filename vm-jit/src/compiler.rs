@@ -60,7 +60,8 @@ fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
         flags.set(name, value).map_err(CompileError::new)?;
     }
     let isa = cranelift_native::builder().map_err(CompileError::new)?;
-    isa.finish(settings::Flags::new(flags)).map_err(CompileError::new)
+    isa.finish(settings::Flags::new(flags))
+        .map_err(CompileError::new)
 }
 
 impl Compiler {
@@ -85,7 +86,10 @@ impl Compiler {
         {
             return (body, tier);
         }
-        (optimise::frugal(program, function, build::build(program, index, false)), Tier::Frugal)
+        (
+            optimise::frugal(program, function, build::build(program, index, false)),
+            Tier::Frugal,
+        )
     }
 
     fn emit<'a>(
@@ -95,9 +99,18 @@ impl Compiler {
         (body, tier): (&Body, Tier),
     ) -> Result<(&'a mut cranelift_codegen::Context, Vec<Label>), CompileError> {
         let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
-        let context = workspace.context.get_or_insert_with(cranelift_codegen::Context::new);
+        let context = workspace
+            .context
+            .get_or_insert_with(cranelift_codegen::Context::new);
         context.clear();
-        let unit = Unit { program: &self.program, links: &self.links, isa, index, tier, body };
+        let unit = Unit {
+            program: &self.program,
+            links: &self.links,
+            isa,
+            index,
+            tier,
+            body,
+        };
         let labels = emit::emit(&unit, &mut context.func, &mut workspace.frontend);
         Ok((context, labels))
     }
@@ -124,20 +137,31 @@ impl Compiler {
             return Err(CompileError::new("this CPU needs a library call"));
         }
         // The native stack is sized on the promise that no frame is larger.
-        let frame =
-            buffer.frame_layout().map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
+        let frame = buffer
+            .frame_layout()
+            .map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
         if frame > native_frame_limit(tier, &self.program.config().limits) - FRAME_RECORD_BYTES {
             return match tier {
                 Tier::Optimised => self.compile(workspace, index, Tier::Frugal),
                 Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
             };
         }
-        let marked = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
+        let marked = buffer
+            .get_srclocs_sorted()
+            .iter()
+            .filter(|range| !range.loc.is_default());
         let marked = Vec::from_iter(
             marked.map(|range| (range.start..range.end, labels[range.loc.bits() as usize])),
         );
         let (code, calls) = self.lay_out(buffer.data(), &marked);
-        Ok(Compiled { code, marks: Marks { function: index, calls, sites: body.sites } })
+        Ok(Compiled {
+            code,
+            marks: Marks {
+                function: index,
+                calls,
+                sites: body.sites,
+            },
+        })
     }
 
     /// The final code, and where in it each marked call ends.
@@ -150,7 +174,8 @@ impl Compiler {
         if let Some(layout) = relayout::Layout::new(code, marked, self.jcc_erratum) {
             return (
                 layout.encode(),
-                ends.map(|(end, mark)| (layout.moved_end(end), mark)).collect(),
+                ends.map(|(end, mark)| (layout.moved_end(end), mark))
+                    .collect(),
             );
         }
         (code.to_vec(), ends.collect())

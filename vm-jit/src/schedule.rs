@@ -31,7 +31,10 @@ impl Schedule {
 
     /// Notes that the guest is about to run a function. Returns whether it was handed out before.
     pub fn call(&mut self, program: &Program, function: FunctionIndex) -> bool {
-        let now = Progress { taken: true, called: true };
+        let now = Progress {
+            taken: true,
+            called: true,
+        };
         let before = std::mem::replace(&mut self.progress[function.index()], now);
         if !before.called {
             for callee in remaining_calls(program, function).into_iter().rev() {

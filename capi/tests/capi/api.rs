@@ -1,4 +1,7 @@
-#![allow(clippy::undocumented_unsafe_blocks, reason = "each test calls the API as C would")]
+#![allow(
+    clippy::undocumented_unsafe_blocks,
+    reason = "each test calls the API as C would"
+)]
 
 use qvm_capi::*;
 use std::ffi::{CStr, CString, c_void};
@@ -11,7 +14,10 @@ unsafe extern "C" fn callback(vm: *mut QvmInstance, user: *mut c_void, args: *mu
 }
 
 fn error() -> String {
-    unsafe { CStr::from_ptr(qvm_last_error()) }.to_str().unwrap().into()
+    unsafe { CStr::from_ptr(qvm_last_error()) }
+        .to_str()
+        .unwrap()
+        .into()
 }
 
 fn load(options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
@@ -21,19 +27,28 @@ fn load(options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
         let mut statuses = options
             .iter()
             .map(|(name, value)| qvm_config_set(config, name.as_ptr(), value.as_ptr()));
-        statuses.find(|&status| status != QvmStatus::Ok).unwrap_or_else(|| {
-            qvm_module_load(file.as_ptr().cast(), file.len(), config, &raw mut module)
-        })
+        statuses
+            .find(|&status| status != QvmStatus::Ok)
+            .unwrap_or_else(|| {
+                qvm_module_load(file.as_ptr().cast(), file.len(), config, &raw mut module)
+            })
     };
     unsafe { qvm_config_free(config) };
-    if status == QvmStatus::Ok { Ok(module) } else { Err(status) }
+    if status == QvmStatus::Ok {
+        Ok(module)
+    } else {
+        Err(status)
+    }
 }
 
 fn instance(options: &[(&CStr, &CStr)], handler: &&Handler) -> *mut QvmInstance {
     let (module, mut vm) = (load(options).unwrap(), null_mut());
     let user = std::ptr::from_ref(handler).cast_mut().cast();
     unsafe {
-        assert_eq!(qvm_instance_new(module, Some(callback), user, &raw mut vm), QvmStatus::Ok);
+        assert_eq!(
+            qvm_instance_new(module, Some(callback), user, &raw mut vm),
+            QvmStatus::Ok
+        );
         qvm_module_free(module);
     }
     vm
@@ -56,18 +71,33 @@ fn options_and_limits_are_checked() {
     assert_eq!(error(), "speed: there is no such option");
     assert_eq!(load(&[(c"module", c"game")]), Err(QvmStatus::Misuse));
     assert!(error().ends_with("qagame, cgame, ui, custom"));
-    assert_eq!(load(&[(c"max-memory-bytes", c"65536")]), Err(QvmStatus::Refused));
-    assert_eq!(load(&[(c"max-function-branches", c"0")]), Err(QvmStatus::Refused));
+    assert_eq!(
+        load(&[(c"max-memory-bytes", c"65536")]),
+        Err(QvmStatus::Refused)
+    );
+    assert_eq!(
+        load(&[(c"max-function-branches", c"0")]),
+        Err(QvmStatus::Refused)
+    );
 }
 
 #[test]
 fn null_and_surplus_arguments_are_misuse() {
     let vm = instance(&[], &IGNORE);
     unsafe {
-        assert_eq!(qvm_module_load(null(), 4, null(), &mut null_mut()), QvmStatus::Misuse);
-        assert_eq!(qvm_instance_new(null(), None, null_mut(), null_mut()), QvmStatus::Misuse);
+        assert_eq!(
+            qvm_module_load(null(), 4, null(), &mut null_mut()),
+            QvmStatus::Misuse
+        );
+        assert_eq!(
+            qvm_instance_new(null(), None, null_mut(), null_mut()),
+            QvmStatus::Misuse
+        );
         assert_eq!(call(null_mut(), 0), Err(QvmStatus::Misuse));
-        assert_eq!(qvm_call(vm, 0, [0; 13].as_ptr(), 13, null_mut()), QvmStatus::Misuse);
+        assert_eq!(
+            qvm_call(vm, 0, [0; 13].as_ptr(), 13, null_mut()),
+            QvmStatus::Misuse
+        );
         assert_eq!(qvm_abort(vm, null()), QvmStatus::Misuse);
         assert_eq!(qvm_set_fuel(vm, 1), QvmStatus::Misuse);
         assert!(qvm_readable(vm, 0, -1).is_null() && qvm_string(null_mut(), 0).is_null());
@@ -127,7 +157,14 @@ fn lockstep_sees_only_declared_writes() {
         assert_eq!(call(vm, 0), Ok(11));
         *calls = 20;
         assert_eq!(call(vm, 0), Err(QvmStatus::Mismatch));
-        qvm_keep(vm, &QvmBuffer { address: 0, length: 4 }, 1);
+        qvm_keep(
+            vm,
+            &QvmBuffer {
+                address: 0,
+                length: 4,
+            },
+            1,
+        );
         for count in [30, 40] {
             *calls = count;
             assert_eq!(call(vm, 0), Ok(count + 1));

@@ -5,5 +5,7 @@ mod api;
 mod from_c;
 
 fn game() -> Vec<u8> {
-    qvm_runtime::text::assemble(include_str!("game.s")).unwrap().encode()
+    qvm_runtime::text::assemble(include_str!("game.s"))
+        .unwrap()
+        .encode()
 }

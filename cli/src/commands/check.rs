@@ -32,7 +32,9 @@ pub fn check(check: &Check) -> Result<()> {
     let (accepted, all) = (counts.len(), check.files.len());
     if check.compile {
         let functions: usize = counts.iter().sum();
-        output::print(format_args!("{functions} functions compiled in {accepted} modules\n"))?;
+        output::print(format_args!(
+            "{functions} functions compiled in {accepted} modules\n"
+        ))?;
     }
     ensure!(accepted == all, "{} of {all} files failed", all - accepted);
     Ok(())
@@ -45,13 +47,21 @@ impl Check {
         let analysis = input.analyse(Symbols::default(), &self.table)?;
         let (mut functions, mut done) = (analysis.program().functions().len(), "");
         if self.compile {
-            let config = self.semantics.config().builtins(analysis.catalog().builtins());
+            let config = self
+                .semantics
+                .config()
+                .builtins(analysis.catalog().builtins());
             let module =
                 Module::with_config(input.file.bytes(), &config.compilation(Compilation::Lazy))?;
-            (functions, done) =
-                (module.compile_all().map_err(|error| input.failed(error))?, " compiled");
+            (functions, done) = (
+                module.compile_all().map_err(|error| input.failed(error))?,
+                " compiled",
+            );
         }
-        let (name, instructions) = (output::safe(path.display()), analysis.program().nodes().len());
+        let (name, instructions) = (
+            output::safe(path.display()),
+            analysis.program().nodes().len(),
+        );
         output::print(format_args!(
             "{name}: ok, {instructions} instructions, {functions} functions{done}\n"
         ))?;

@@ -31,7 +31,11 @@ pub struct Demo {
 pub fn demo(demo: &Demo) -> Result<()> {
     let path = fetch().map_err(|error| anyhow!("cannot get the crate {CRATE}: {error:#}"))?;
     let digest = format!("{:x}", Sha256::digest(qvm_tools::read_file(&path)?));
-    ensure!(digest == SHA256, "{}: its SHA-256 is {digest}, not {SHA256}", path.display());
+    ensure!(
+        digest == SHA256,
+        "{}: its SHA-256 is {digest}, not {SHA256}",
+        path.display()
+    );
     if demo.path {
         return output::print(format_args!("{}\n", path.display()));
     }

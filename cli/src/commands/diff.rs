@@ -21,7 +21,14 @@ pub struct Diff {
     execution: Execution,
 }
 
-pub fn diff(Diff { file, call, game, execution }: &Diff) -> Result<()> {
+pub fn diff(
+    Diff {
+        file,
+        call,
+        game,
+        execution,
+    }: &Diff,
+) -> Result<()> {
     match game.players {
         Some(_) => play::play_match(file, game, Backend::Lockstep, execution)?,
         None => run::call(file, call, Backend::Lockstep, execution)?,

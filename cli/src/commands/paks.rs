@@ -21,9 +21,15 @@ pub fn paks(options: &Paks) -> Result<()> {
     let mut paks = Vec::new();
     for path in &options.paths {
         let found = find_paks(path)?;
-        found.skipped.iter().for_each(|error| output::warn(format!("{error}; skipping it")));
+        found
+            .skipped
+            .iter()
+            .for_each(|error| output::warn(format!("{error}; skipping it")));
         if found.paks.is_empty() {
-            output::warn(format!("{} is not a game folder with paks in it", path.display()));
+            output::warn(format!(
+                "{} is not a game folder with paks in it",
+                path.display()
+            ));
         }
         paks.extend(found.paks);
     }
@@ -42,7 +48,12 @@ pub fn paks(options: &Paks) -> Result<()> {
         writeln!(f, "{}", output::heading("   Checksum  Members  Pak"))?;
         paks.iter().try_for_each(|pak| {
             let path = output::safe(pak.path().display());
-            writeln!(f, "{:>11} {:>8}  {path}", pak.checksum().0, pak.members().len())
+            writeln!(
+                f,
+                "{:>11} {:>8}  {path}",
+                pak.checksum().0,
+                pak.members().len()
+            )
         })
     }))
 }

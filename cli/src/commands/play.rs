@@ -46,7 +46,12 @@ pub struct MatchOptions {
 }
 
 pub fn play(play: &Play) -> Result<()> {
-    play_match(&play.file, &play.game, play.backend.backend, &play.execution)
+    play_match(
+        &play.file,
+        &play.game,
+        play.backend.backend,
+        &play.execution,
+    )
 }
 
 pub fn play_match(
@@ -55,9 +60,22 @@ pub fn play_match(
     backend: Backend,
     execution: &Execution,
 ) -> Result<()> {
-    let MatchOptions { players, seconds, seed, .. } = *options;
-    let script = Script { players: players.unwrap_or(8), seconds, seed };
-    let plot = options.plot.as_ref().map(|to| OutputFile::new(to, path)).transpose()?;
+    let MatchOptions {
+        players,
+        seconds,
+        seed,
+        ..
+    } = *options;
+    let script = Script {
+        players: players.unwrap_or(8),
+        seconds,
+        seed,
+    };
+    let plot = options
+        .plot
+        .as_ref()
+        .map(|to| OutputFile::new(to, path))
+        .transpose()?;
     let mut session = Session::new(path, execution, backend)?;
     let mut shown = execution.verbose.then(|| output::console(io::stderr()));
     let console = move |text: &[u8]| shown.as_mut().map_or(Ok(()), |show| show(text));
@@ -73,8 +91,14 @@ pub fn play_match(
     session.start(game.instance_mut())?;
 
     let is_noisy = execution.verbose || execution.watching.trace_traps.is_some();
-    let bar = if is_noisy { ProgressBar::hidden() } else { ProgressBar::new(seconds.into()) };
-    bar.set_style(ProgressStyle::with_template("{bar:40} {pos}/{len} s  {msg}")?);
+    let bar = if is_noisy {
+        ProgressBar::hidden()
+    } else {
+        ProgressBar::new(seconds.into())
+    };
+    bar.set_style(ProgressStyle::with_template(
+        "{bar:40} {pos}/{len} s  {msg}",
+    )?);
     let outcome = game.play(|progress| {
         bar.set_message(format!("{} kills", progress.kills));
         bar.set_position(progress.second.into());
@@ -86,8 +110,17 @@ pub fn play_match(
     if let Some(file) = plot {
         file.write(game.plot()?.as_bytes())?;
     }
-    let played = Played { report, script, backend: game.instance().module().backend(), elapsed };
-    if options.json { output::print_json(&played.json()) } else { output::print(played) }
+    let played = Played {
+        report,
+        script,
+        backend: game.instance().module().backend(),
+        elapsed,
+    };
+    if options.json {
+        output::print_json(&played.json())
+    } else {
+        output::print(played)
+    }
 }
 
 struct Played {
@@ -127,15 +160,50 @@ impl Played {
 
 impl fmt::Display for Played {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { report, script, backend, elapsed } = self;
-        writeln!(f, "{}", heading("Player            Score   Kills  Deaths  Distance"))?;
-        for Score { name, score, kills, deaths, distance, dropped, .. } in &report.scoreboard {
-            write!(f, "{:<16} {score:>6} {kills:>7} {deaths:>7} {distance:>9}", safe(name))?;
-            dropped.iter().try_for_each(|reason| write!(f, "  dropped: {}", safe(reason)))?;
+        let Self {
+            report,
+            script,
+            backend,
+            elapsed,
+        } = self;
+        writeln!(
+            f,
+            "{}",
+            heading("Player            Score   Kills  Deaths  Distance")
+        )?;
+        for Score {
+            name,
+            score,
+            kills,
+            deaths,
+            distance,
+            dropped,
+            ..
+        } in &report.scoreboard
+        {
+            write!(
+                f,
+                "{:<16} {score:>6} {kills:>7} {deaths:>7} {distance:>9}",
+                safe(name)
+            )?;
+            dropped
+                .iter()
+                .try_for_each(|reason| write!(f, "  dropped: {}", safe(reason)))?;
             writeln!(f)?;
         }
-        let Report { map, kills, thinks, state, .. } = report;
-        writeln!(f, "\n{} s on {}: {kills} kills, {thinks} thinks", script.seconds, safe(map))?;
+        let Report {
+            map,
+            kills,
+            thinks,
+            state,
+            ..
+        } = report;
+        writeln!(
+            f,
+            "\n{} s on {}: {kills} kills, {thinks} thinks",
+            script.seconds,
+            safe(map)
+        )?;
         writeln!(f, "state {state:016x}, played in {elapsed:.2?} ({backend})")
     }
 }

@@ -26,7 +26,15 @@ pub struct Replay {
     table: Table,
 }
 
-pub fn replay(Replay { recording, json, backend, watching, table }: &Replay) -> Result<()> {
+pub fn replay(
+    Replay {
+        recording,
+        json,
+        backend,
+        watching,
+        table,
+    }: &Replay,
+) -> Result<()> {
     let failed = |cause: &dyn Display| anyhow!("{}: {cause}", recording.display());
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
     let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
@@ -44,13 +52,25 @@ pub fn replay(Replay { recording, json, backend, watching, table }: &Replay) -> 
             anyhow!(failure::describe_mismatch(mismatch, &watch.symbols))
         }
         ReplayError::Stopped(error) => {
-            anyhow!(failure::describe_call(error, &watch.symbols, watching.timeout))
+            anyhow!(failure::describe_call(
+                error,
+                &watch.symbols,
+                watching.timeout
+            ))
         }
         _ => failed(&error),
     })?;
     profiled?;
 
-    let ReplayReport { calls, traps, vm_time, longest_call, memory_hash, cut_short, .. } = report;
+    let ReplayReport {
+        calls,
+        traps,
+        vm_time,
+        longest_call,
+        memory_hash,
+        cut_short,
+        ..
+    } = report;
     if cut_short {
         output::warn("the recording was cut short, and was replayed up to the cut");
     }

@@ -31,7 +31,9 @@ pub struct Call {
 fn word(text: &str) -> Result<i32, &'static str> {
     let hexadecimal =
         || u32::from_str_radix(text.to_ascii_lowercase().strip_prefix("0x")?, 16).ok();
-    let mut exports = Export::ALL.iter().filter(|export| export.module == ModuleKind::Qagame);
+    let mut exports = Export::ALL
+        .iter()
+        .filter(|export| export.module == ModuleKind::Qagame);
     let named = exports.find(|export| export.name.eq_ignore_ascii_case(text));
     (text.parse().ok())
         .or_else(|| text.parse().ok().or_else(hexadecimal).map(u32::cast_signed))

@@ -36,7 +36,11 @@ pub struct Disasm {
 
 pub fn disasm(options: &Disasm) -> Result<()> {
     let input = Input::open(&options.file, options.table.kind)?;
-    let file = options.output.as_ref().map(|to| OutputFile::new(to, input.path)).transpose()?;
+    let file = options
+        .output
+        .as_ref()
+        .map(|to| OutputFile::new(to, input.path))
+        .transpose()?;
     let emit = |text: &dyn Display| match &file {
         Some(file) => file.write(text.to_string().as_bytes()),
         None => output::print(text),
@@ -62,11 +66,22 @@ pub fn disasm(options: &Disasm) -> Result<()> {
             None => emit(&analysis.disassembly()),
         };
     };
-    let config = options.semantics.config().builtins(analysis.catalog().builtins());
+    let config = options
+        .semantics
+        .config()
+        .builtins(analysis.catalog().builtins());
     let module = Module::with_config(bytes, &config.compilation(Compilation::Lazy))?;
-    let entries = module.program().functions().iter().map(|function| function.entry);
+    let entries = module
+        .program()
+        .functions()
+        .iter()
+        .map(|function| function.entry);
     let list = |entry| {
-        Ok(format!("{}:\n{}", symbols.function_name(entry), module.listing(entry, listing)?))
+        Ok(format!(
+            "{}:\n{}",
+            symbols.function_name(entry),
+            module.listing(entry, listing)?
+        ))
     };
     let wanted = entries.filter(|&entry| only.is_none_or(|only| only == entry));
     emit(&wanted.map(list).collect::<Result<Vec<_>>>()?.join("\n"))
@@ -84,7 +99,11 @@ pub struct Asm {
 pub fn asm(Asm { source, output }: &Asm) -> Result<()> {
     let image = text::assemble(&String::from_utf8_lossy(&qvm_tools::read_file(source)?));
     let image = image.map_err(|error| anyhow!("{}: {error}", source.display()))?;
-    ensure!(!image.instructions.is_empty(), "{}: it holds no instructions", source.display());
+    ensure!(
+        !image.instructions.is_empty(),
+        "{}: it holds no instructions",
+        source.display()
+    );
     OutputFile::new(output, source)?.write(&image.encode())?;
     if let Err(refusal) = Program::new(&image, &qvm_core::Config::default()) {
         output::warn(format!("the loader will refuse this module: {refusal}"));

@@ -15,10 +15,18 @@ fn check_reports_every_file() {
 #[cfg(feature = "jit")]
 fn the_jit_compiles_and_lists_functions() {
     let folder = Folder::with_module(DIVIDE);
-    assert_holds(folder.ok("check --compile m.qvm m.qvm").out, "4 functions compiled in 2 modules");
+    assert_holds(
+        folder.ok("check --compile m.qvm m.qvm").out,
+        "4 functions compiled in 2 modules",
+    );
     for listing in ["ir", "clif", "machine"] {
-        let text = folder.ok(&format!("disasm m.qvm --function 9 --listing {listing}")).out;
-        assert!(text.starts_with("fn_7:\n") && text.to_lowercase().contains("div"), "{text}");
+        let text = folder
+            .ok(&format!("disasm m.qvm --function 9 --listing {listing}"))
+            .out;
+        assert!(
+            text.starts_with("fn_7:\n") && text.to_lowercase().contains("div"),
+            "{text}"
+        );
     }
 }
 
@@ -30,27 +38,46 @@ fn inspect_counts_and_names() {
     let values = Vec::from_iter(columns.split(' ').map(|column| &report[column]));
     assert_eq!(json!(values), json!([1, 6, 1, 0, 1, 0, 0, [0]]));
     assert_eq!(report["strings"][0]["text"], "hello\x1b\u{9b}\x7f\n");
-    for command in ["inspect --json", "inspect --show all", "inspect --dot", "disasm"] {
+    for command in [
+        "inspect --json",
+        "inspect --show all",
+        "inspect --dot",
+        "disasm",
+    ] {
         let text = folder.ok(&format!("{command} m.qvm")).out;
         assert_holds(&text, "G_PRINT");
-        assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
+        assert!(
+            !text.contains(|c: char| c.is_control() && c != '\n'),
+            "{text:?}"
+        );
     }
 }
 
 #[test]
 fn kind_chooses_a_module_from_a_pak() {
     let folder = Folder::new();
-    folder
-        .write("m.pk3", pak(&[("vm/qagame.qvm", &module(DIVIDE)), ("vm/ui.qvm", &module(HELLO))]));
+    folder.write(
+        "m.pk3",
+        pak(&[
+            ("vm/qagame.qvm", &module(DIVIDE)),
+            ("vm/ui.qvm", &module(HELLO)),
+        ]),
+    );
     assert_eq!(folder.json("inspect m.pk3")["functions"], 2);
-    assert_eq!(folder.json("inspect m.pk3 --kind ui")["trap_uses"][0]["name"], "UI_ERROR");
+    assert_eq!(
+        folder.json("inspect m.pk3 --kind ui")["trap_uses"][0]["name"],
+        "UI_ERROR"
+    );
     assert_holds(folder.fails("inspect m.pk3 --kind cgame"), "vm/cgame.qvm");
 }
 
 #[test]
 fn disassembly_assembles_to_the_same_file() {
     let folder = Folder::new();
-    folder.write("m.map", fs::read(conformance().join("switches.map")).unwrap());
+    folder.write(
+        "m.map",
+        fs::read(conformance().join("switches.map")).unwrap(),
+    );
     for version in ["v1", "v2"] {
         let file = fs::read(conformance().join(format!("switches.{version}.qvm"))).unwrap();
         folder.write(&format!("m.{version}.qvm"), &file);
@@ -61,7 +88,12 @@ fn disassembly_assembles_to_the_same_file() {
         folder.ok("asm m.s -o again.qvm");
         assert!(folder.read("again.qvm") == file);
     }
-    assert!(folder.ok("disasm m.v1.qvm -f Out_Index").out.starts_with("Out_Index:\n"));
+    assert!(
+        folder
+            .ok("disasm m.v1.qvm -f Out_Index")
+            .out
+            .starts_with("Out_Index:\n")
+    );
     assert_holds(folder.fails("disasm m.v1.qvm -f Nothing"), "no function");
 }
 
@@ -74,7 +106,10 @@ fn a_failed_assembly_leaves_its_output_alone() {
         "error: bad.s: line 3: unknown opcode \"FROB\"\n"
     );
     folder.write("bad.s", b".lit ; caf\xe9\n.string \"caf\xe9\"\n");
-    assert_holds(folder.fails("asm bad.s -o m.qvm"), "line 2: the string is not UTF-8");
+    assert_holds(
+        folder.fails("asm bad.s -o m.qvm"),
+        "line 2: the string is not UTF-8",
+    );
     folder.write("bad.s", "");
     assert_holds(folder.fails("asm bad.s -o m.qvm"), "no instructions");
     assert_holds(folder.fails("run m.qvm --symbols bad.s"), "no symbols");
@@ -99,8 +134,10 @@ fn an_invalid_module_can_be_assembled_and_listed() {
 fn paks_are_listed_in_search_order() {
     let folder = Folder::new();
     assert_holds(folder.ok("paks .").err, "not a game folder with paks");
-    folder
-        .write("a.pk3", include_bytes!("../../../services/filesystem/tests/data/paks/stored.pk3"));
+    folder.write(
+        "a.pk3",
+        include_bytes!("../../../services/filesystem/tests/data/paks/stored.pk3"),
+    );
     folder.write("B.pk3", pak(&[("file", b"text")]));
     folder.write("c.pk3", "not a pak");
     let paks = folder.json("paks .");

@@ -16,7 +16,9 @@ pub fn conformance() -> PathBuf {
 
 /// Assembles text in which `|` also ends a line.
 pub fn module(source: &str) -> Vec<u8> {
-    qvm_core::text::assemble(&source.replace('|', "\n")).unwrap().encode()
+    qvm_core::text::assemble(&source.replace('|', "\n"))
+        .unwrap()
+        .encode()
 }
 
 pub fn pak(members: &[(&str, &[u8])]) -> Vec<u8> {
@@ -80,7 +82,11 @@ impl Folder {
     pub fn exits(&self, status: i32, line: &str) -> Output {
         let output = self.command(line).output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        assert_eq!(output.status.code(), Some(status), "qvm {line}\n{out}\n{err}");
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "qvm {line}\n{out}\n{err}"
+        );
         Output { out, err }
     }
 
@@ -105,5 +111,9 @@ impl Folder {
 
 #[track_caller]
 pub fn assert_holds(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+    assert!(
+        text.as_ref().contains(part),
+        "{part:?} is not in:\n{}",
+        text.as_ref()
+    );
 }

@@ -4,7 +4,10 @@ use crate::harness::{Folder, assert_holds};
 
 fn with_game() -> Folder {
     let folder = Folder::new();
-    folder.write("game.qvm", std::fs::read(folder.ok("demo --path").out.trim_end()).unwrap());
+    folder.write(
+        "game.qvm",
+        std::fs::read(folder.ok("demo --path").out.trim_end()).unwrap(),
+    );
     folder
 }
 
@@ -15,7 +18,10 @@ fn a_real_match_is_the_same_on_both_backends() {
         let play = format!("play game.qvm --players 8 --seconds 60 --seed 1 --frame-model {model}");
         let result = folder.json(&format!("{play} --backend jit"));
         assert!(result["kills"].as_u64().unwrap() > 0, "{result}");
-        assert!(result["thinks"].as_u64().unwrap() >= 8 * 60 * 20, "{result}");
+        assert!(
+            result["thinks"].as_u64().unwrap() >= 8 * 60 * 20,
+            "{result}"
+        );
         assert_eq!(folder.json(&format!("{play} --backend interp")), result);
     }
 }
@@ -26,7 +32,12 @@ fn the_demo_prints_a_scoreboard_and_draws_the_match() {
     let output = folder.ok("demo --players 2 --seconds 2 --plot match.svg --verbose");
     assert_holds(output.out, "Deaths");
     assert_holds(output.err, "Game Initialization");
-    assert!(folder.read("match.svg").trim_ascii_end().ends_with(b"</svg>"));
+    assert!(
+        folder
+            .read("match.svg")
+            .trim_ascii_end()
+            .ends_with(b"</svg>")
+    );
 }
 
 #[test]
@@ -34,7 +45,10 @@ fn a_recorded_match_replays_whole_or_up_to_a_cut() {
     let folder = with_game();
     let played = folder.json("play game.qvm --players 3 --seconds 10 --record whole.rec");
     let whole = folder.json("replay whole.rec --backend interp");
-    assert_eq!((&whole["state"], &whole["cut_short"]), (&played["state"], &false.into()));
+    assert_eq!(
+        (&whole["state"], &whole["cut_short"]),
+        (&played["state"], &false.into())
+    );
     let traced = folder.ok("replay whole.rec --trace-traps=get_usercmd --profile p.svg");
     assert_holds(traced.err, "G_GET_USERCMD(0, ");
 
@@ -49,7 +63,10 @@ fn a_recorded_match_replays_whole_or_up_to_a_cut() {
 #[cfg(feature = "jit")]
 fn a_match_runs_in_lockstep() {
     let (folder, script) = (with_game(), "game.qvm --players 2 --seconds 2");
-    assert_eq!(folder.json(&format!("diff {script}")), folder.json(&format!("play {script}")));
+    assert_eq!(
+        folder.json(&format!("diff {script}")),
+        folder.json(&format!("play {script}"))
+    );
 }
 
 #[test]
@@ -57,7 +74,10 @@ fn the_real_game_is_recognised_and_survives_disassembly() {
     let folder = with_game();
     let report = folder.json("inspect game.qvm");
     assert_eq!(report["instructions"], 150_714);
-    assert_eq!(report["table"], serde_json::json!({"kind": "qagame", "dialect": "q3"}));
+    assert_eq!(
+        report["table"],
+        serde_json::json!({"kind": "qagame", "dialect": "q3"})
+    );
     assert_eq!(report["command_range"], serde_json::json!([0, 10]));
     assert_eq!(report["unbound_traps"], serde_json::json!([]));
     folder.ok("disasm game.qvm -o game.s");
@@ -68,12 +88,18 @@ fn the_real_game_is_recognised_and_survives_disassembly() {
 #[test]
 fn a_client_module_is_named_as_one_when_it_faults() {
     let register_shader = "ENTER 12 | CONST 0 | ARG 8 | CONST trap(57) | CALL | LEAVE 12";
-    assert_holds(Folder::with_module(register_shader).fails("play m.qvm"), "looks like a cgame");
+    assert_holds(
+        Folder::with_module(register_shader).fails("play m.qvm"),
+        "looks like a cgame",
+    );
 }
 
 #[test]
 fn a_missing_game_folder_is_pointed_out() {
-    let (folder, play) = (with_game(), "play game.qvm --seconds 0 --basepath . --game mod/");
+    let (folder, play) = (
+        with_game(),
+        "play game.qvm --seconds 0 --basepath . --game mod/",
+    );
     assert_holds(folder.ok(play).err, "holds a folder \"mod/\"");
     folder.make_folder("mod");
     assert_eq!(folder.ok(play).err, "");

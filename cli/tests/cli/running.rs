@@ -6,17 +6,24 @@ const ENDLESS: &str = "ENTER 8 | again: CONST again | JUMP";
 #[test]
 fn conformance_modules_print_what_is_expected() {
     let folder = Folder::new();
-    let paths = fs::read_dir(conformance()).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(conformance())
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let paths =
         Vec::from_iter(paths.filter(|path| path.extension().is_some_and(|it| it == "expected")));
     assert!(paths.len() >= 14);
     for path in paths {
-        for (version, options) in
-            [("v1.qvm", "--backend jit"), ("v2.qvm", "--backend interp --frame-model flat")]
-        {
+        for (version, options) in [
+            ("v1.qvm", "--backend jit"),
+            ("v2.qvm", "--backend interp --frame-model flat"),
+        ] {
             folder.write("m.qvm", fs::read(path.with_extension(version)).unwrap());
             let output = folder.ok(&format!("run m.qvm {options}"));
-            assert_eq!(output.out, fs::read_to_string(&path).unwrap(), "{path:?} {options}");
+            assert_eq!(
+                output.out,
+                fs::read_to_string(&path).unwrap(),
+                "{path:?} {options}"
+            );
             assert_eq!(output.err, "");
         }
     }
@@ -25,9 +32,12 @@ fn conformance_modules_print_what_is_expected() {
 #[test]
 fn the_command_follows_two_dashes() {
     let folder = Folder::with_module(DIVIDE);
-    for (words, result) in
-        [("2", 42), ("-2 7", -42), ("0xffffffff", -84), ("game_client_think", 12)]
-    {
+    for (words, result) in [
+        ("2", 42),
+        ("-2 7", -42),
+        ("0xffffffff", -84),
+        ("game_client_think", 12),
+    ] {
         assert_eq!(
             folder.ok(&format!("run m.qvm -v -- {words}")).err,
             format!("vmMain returned {result}\n")
@@ -38,7 +48,10 @@ fn the_command_follows_two_dashes() {
 #[test]
 fn text_reaches_a_pipe_exactly() {
     let folder = Folder::with_module(&HELLO.replace("hello", r"\x1b[2J\xff\r"));
-    assert_eq!(folder.command("run m.qvm").output().unwrap().stdout, b"\x1b[2J\xff\r\n");
+    assert_eq!(
+        folder.command("run m.qvm").output().unwrap().stdout,
+        b"\x1b[2J\xff\r\n"
+    );
 }
 
 #[test]
@@ -55,7 +68,10 @@ fn a_fault_shows_its_backtrace_with_any_symbols() {
     assert_holds(&named, "another build");
     folder.write(
         "m.pk3",
-        pak(&[("vm/qagame.qvm", &module(DIVIDE)), ("vm/QAGAME.map", b"0 7 Packed")]),
+        pak(&[
+            ("vm/qagame.qvm", &module(DIVIDE)),
+            ("vm/QAGAME.map", b"0 7 Packed"),
+        ]),
     );
     assert_holds(folder.fails("run m.pk3"), "in Packed+4");
 }
@@ -64,7 +80,10 @@ fn a_fault_shows_its_backtrace_with_any_symbols() {
 fn a_bad_map_is_an_error_only_if_it_was_named() {
     let folder = Folder::with_module(HELLO);
     folder.write("m.map", "\n{\n");
-    assert_holds(folder.ok("run m.qvm").err, "warning: ignoring m.map: line 2");
+    assert_holds(
+        folder.ok("run m.qvm").err,
+        "warning: ignoring m.map: line 2",
+    );
     assert_holds(folder.fails("run m.qvm --symbols m.map"), "m.map: line 2");
 }
 
@@ -72,16 +91,28 @@ fn a_bad_map_is_an_error_only_if_it_was_named() {
 fn limits_stop_an_endless_loop() {
     let folder = Folder::with_module(ENDLESS);
     for command in ["run --backend jit", "run --backend interp", "play"] {
-        assert_holds(folder.fails(&format!("{command} m.qvm --timeout 0.1")), "timeout");
-        assert_holds(folder.fails(&format!("{command} m.qvm --fuel 1000")), "out of fuel");
+        assert_holds(
+            folder.fails(&format!("{command} m.qvm --timeout 0.1")),
+            "timeout",
+        );
+        assert_holds(
+            folder.fails(&format!("{command} m.qvm --fuel 1000")),
+            "out of fuel",
+        );
     }
 }
 
 #[test]
 fn limits_span_all_the_calls_of_a_match() {
     let folder = Folder::with_module("ENTER 8 | PUSH | LEAVE 8");
-    assert_holds(folder.fails("play m.qvm --players 0 --fuel 100"), "out of fuel");
-    assert_holds(folder.fails("play m.qvm --players 0 --seconds 200000 --timeout 0.01"), "timeout");
+    assert_holds(
+        folder.fails("play m.qvm --players 0 --fuel 100"),
+        "out of fuel",
+    );
+    assert_holds(
+        folder.fails("play m.qvm --players 0 --seconds 200000 --timeout 0.01"),
+        "timeout",
+    );
 }
 
 #[test]
@@ -89,7 +120,10 @@ fn bounds_fault_reports_the_first_stray_access() {
     let folder = Folder::with_module("ENTER 8 | CONST 0x7000000 | LOAD4 | LEAVE 8");
     folder.ok("run m.qvm");
     let message = folder.fails("run m.qvm --bounds fault");
-    assert_holds(message, "address 0x7000000 is outside guest memory (at instruction 2)\n  #0");
+    assert_holds(
+        message,
+        "address 0x7000000 is outside guest memory (at instruction 2)\n  #0",
+    );
 }
 
 #[test]
@@ -105,7 +139,10 @@ fn traces_and_profiles_stay_off_standard_output() {
 #[test]
 fn a_run_that_times_out_is_still_profiled() {
     let folder = Folder::with_module(ENDLESS);
-    assert_holds(folder.fails("run m.qvm --timeout 0.5 --profile p.svg"), "100.0%  vmMain");
+    assert_holds(
+        folder.fails("run m.qvm --timeout 0.5 --profile p.svg"),
+        "100.0%  vmMain",
+    );
 }
 
 #[test]
@@ -114,5 +151,8 @@ fn diff_runs_both_backends_but_prints_once() {
     let output = Folder::with_module(HELLO).ok("diff m.qvm");
     assert_eq!(output.out, "hello\n");
     assert_holds(output.err, "agree");
-    assert_holds(Folder::with_module(DIVIDE).fails("diff m.qvm"), "division by zero");
+    assert_holds(
+        Folder::with_module(DIVIDE).fails("diff m.qvm"),
+        "division by zero",
+    );
 }

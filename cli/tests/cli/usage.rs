@@ -51,10 +51,15 @@ fn a_refused_file_is_one_line() {
     let folder = Folder::new();
     folder.write("native.qvm", "\x7fELF");
     folder.write("empty.pk3", "");
-    for command in ["run", "play", "diff", "check", "inspect", "disasm", "replay"] {
+    for command in [
+        "run", "play", "diff", "check", "inspect", "disasm", "replay",
+    ] {
         for file in ["native.qvm", "empty.pk3", "missing.qvm"] {
             let message = folder.fails(&format!("{command} {file}"));
-            assert!(message.lines().count() == 1 && message.contains(file), "{message}");
+            assert!(
+                message.lines().count() == 1 && message.contains(file),
+                "{message}"
+            );
         }
     }
 }
@@ -79,10 +84,23 @@ fn a_closed_pipe_ends_the_command_quietly() {
         .replace("CONST text", "again: CONST text")
         .replace("LEAVE 12", "POP | CONST again | JUMP");
     let folder = Folder::with_module(&endless);
-    for line in ["run m.qvm", "disasm m.qvm", "inspect m.qvm --json", "completions zsh"] {
+    for line in [
+        "run m.qvm",
+        "disasm m.qvm",
+        "inspect m.qvm --json",
+        "completions zsh",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = folder.command(line).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
+        let output = folder
+            .command(line)
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{line}: {output:?}"
+        );
     }
 }

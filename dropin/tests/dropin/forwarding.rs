@@ -3,7 +3,11 @@ use crate::mock::{self, Words, call, error, start, text, write};
 
 /// Runs code in lockstep, which fails if the drop-in misses a write of the engine's.
 fn run(code: &str, handler: impl Fn(Words) -> isize + 'static) -> isize {
-    start(Some(module(&[(2, code), (9, code)])), &[("qvm_backend", "lockstep")], handler);
+    start(
+        Some(module(&[(2, code), (9, code)])),
+        &[("qvm_backend", "lockstep")],
+        handler,
+    );
     call(9)
 }
 
@@ -21,14 +25,22 @@ fn pointers_are_translated_and_null_only_where_allowed() {
         0
     });
     assert_eq!(result, 77);
-    assert_eq!(run(&trap(206, &["0"]), |words| 5 + text(words[1]).len() as isize), 5);
+    assert_eq!(
+        run(&trap(206, &["0"]), |words| 5 + text(words[1]).len()
+            as isize),
+        5
+    );
     assert_no_error();
 }
 
 #[test]
 fn bad_calls_fault_and_never_reach_the_engine() {
     for (number, arguments, cause) in [
-        (9, &["0", "buffer", "99999999"][..], "does not fit in guest memory"),
+        (
+            9,
+            &["0", "buffer", "99999999"][..],
+            "does not fit in guest memory",
+        ),
         (9, &["0", "buffer", "-1"], "does not fit in guest memory"),
         (30, &["-8"], "does not fit in guest memory"),
         (999, &[], "unbound trap 999"),
@@ -39,9 +51,17 @@ fn bad_calls_fault_and_never_reach_the_engine() {
         (10, &["hello", "0", "1"], "needs no handle"),
         (10, &["hello", "buffer", "4"], "4 is not a mode"),
         (14, &["3", "hello"], "3 is not a time"),
-        (15, &["buffer", "1025", "516", "buffer", "468"], "at most 1024 entities"),
+        (
+            15,
+            &["buffer", "1025", "516", "buffer", "468"],
+            "at most 1024 entities",
+        ),
         (15, &["buffer", "1", "4", "buffer", "468"], "a stride of 4"),
-        (15, &["buffer", "1", "5160", "buffer", "468"], "does not fit in guest memory"),
+        (
+            15,
+            &["buffer", "1", "5160", "buffer", "468"],
+            "does not fit in guest memory",
+        ),
         (202, &["maxclients", "one"], "must be at least 8"),
     ] {
         run(&trap(number, arguments), |_| unreachable!());
@@ -70,8 +90,12 @@ fn calls_that_careful_engines_ignore_are_answered_without_the_engine() {
 fn a_chat_that_would_overrun_the_engine_is_dropped() {
     for (length, result) in [("127", 1), ("128", 0)] {
         let fill = trap(100, &["buffer", "65", length]);
-        let chat =
-            trap(513, &["1", "hello", "0", "buffer", "buffer", "0", "0", "0", "0", "0", "0"]);
+        let chat = trap(
+            513,
+            &[
+                "1", "hello", "0", "buffer", "buffer", "0", "0", "0", "0", "0", "0",
+            ],
+        );
         assert_eq!(run(&format!("{fill}POP\n{chat}"), |_| 1), result);
     }
 }
@@ -103,6 +127,10 @@ fn a_refused_client_gets_a_host_string() {
 
 #[test]
 fn a_command_gets_only_its_own_arguments() {
-    start(Some(module(&[(8, "LOCAL 84\nLOAD4\nLOCAL 88\nLOAD4\nADD")])), &[], |_| 0);
+    start(
+        Some(module(&[(8, "LOCAL 84\nLOAD4\nLOCAL 88\nLOAD4\nADD")])),
+        &[],
+        |_| 0,
+    );
     assert_eq!(qvm_dropin::vm_main(8, 50, 0x1234, 0), 50);
 }

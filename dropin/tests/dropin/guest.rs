@@ -2,8 +2,10 @@
 
 /// Assembly that calls a trap and leaves its result on the operand stack.
 pub fn trap(number: u32, arguments: &[&str]) -> String {
-    let pushes =
-        (8..).step_by(4).zip(arguments).map(|(at, word)| format!("CONST {word}\nARG {at}\n"));
+    let pushes = (8..)
+        .step_by(4)
+        .zip(arguments)
+        .map(|(at, word)| format!("CONST {word}\nARG {at}\n"));
     format!("{}CONST trap({number})\nCALL\n", pushes.collect::<String>())
 }
 

@@ -9,7 +9,13 @@ fn user_command() -> String {
 fn a_trap_may_call_the_game_again() {
     for backend in ["jit", "interp", "lockstep"] {
         let game = module(&[(7, &trap(8, &[])), (10, &user_command())]);
-        let handler = |words: [isize; 8]| if words[0] == 211 { call(7) + call(7) } else { 21 };
+        let handler = |words: [isize; 8]| {
+            if words[0] == 211 {
+                call(7) + call(7)
+            } else {
+                21
+            }
+        };
         start(Some(game), &[("qvm_backend", backend)], handler);
         assert_eq!((call(10), call(10)), (42, 42));
     }
@@ -17,17 +23,30 @@ fn a_trap_may_call_the_game_again() {
 
 #[test]
 fn a_nested_fault_is_one_error_with_both_frames() {
-    let game = module(&[(7, DIVIDE_BY_ZERO), (10, &user_command()), (1, DIVIDE_BY_ZERO)]);
+    let game = module(&[
+        (7, DIVIDE_BY_ZERO),
+        (10, &user_command()),
+        (1, DIVIDE_BY_ZERO),
+    ]);
     start(Some(game), &[], |_| call(7) + call(7));
     call(10);
     assert!(error().starts_with("qvm: division by zero") && error().contains("\n  #1 "));
-    assert!(printed().contains("division by zero"), "the fault in shutdown is only printed");
+    assert!(
+        printed().contains("division by zero"),
+        "the fault in shutdown is only printed"
+    );
 }
 
 #[test]
 fn the_engine_may_shut_the_game_down_from_a_nested_trap() {
-    let game = module(&[(7, &trap(8, &[])), (10, &user_command()), (1, &trap(0, &["bye"]))]);
-    start(Some(game), &[], |words| call(if words[0] == 211 { 7 } else { 1 }) + 9);
+    let game = module(&[
+        (7, &trap(8, &[])),
+        (10, &user_command()),
+        (1, &trap(0, &["bye"])),
+    ]);
+    start(Some(game), &[], |words| {
+        call(if words[0] == 211 { 7 } else { 1 }) + 9
+    });
     assert_eq!(call(10), 0);
     assert!(printed().ends_with("bye\n"));
 }
@@ -54,8 +73,16 @@ fn a_level_that_cannot_start_says_why() {
     for (game, cvar, cause) in [
         (None, ("", ""), "qvm: the engine finds no vm/qagame.qvm"),
         (Some(b"NTVE".repeat(20)), ("", ""), "qvm: vm/qagame.qvm: "),
-        (Some(module(&[])), ("qvm_backend", "fast"), "qvm: qvm_backend: \"fast\" is not one of"),
-        (Some(module(&[])), ("qvm_timeout", "-1"), "qvm: qvm_timeout: "),
+        (
+            Some(module(&[])),
+            ("qvm_backend", "fast"),
+            "qvm: qvm_backend: \"fast\" is not one of",
+        ),
+        (
+            Some(module(&[])),
+            ("qvm_timeout", "-1"),
+            "qvm: qvm_timeout: ",
+        ),
     ] {
         start(game, &[cvar], |_| 0);
         call(0);
@@ -65,11 +92,19 @@ fn a_level_that_cannot_start_says_why() {
 
 #[test]
 fn cvars_choose_the_dialect_and_nan_branches() {
-    start(Some(module(&[(9, &trap(600, &["hello", "buffer"]))])), &[("qvm_dialect", "URT")], |_| 3);
+    start(
+        Some(module(&[(9, &trap(600, &["hello", "buffer"]))])),
+        &[("qvm_dialect", "URT")],
+        |_| 3,
+    );
     assert_eq!(call(9), 3);
     let nan_equals_zero = "CONST 0x7fc00000\nCONST 0\nEQF yes\nCONST 0\nLEAVE 72\nyes: CONST 1";
     for (branches, taken) in [("ieee", 0), ("legacy-x86", 1)] {
-        start(Some(module(&[(9, nan_equals_zero)])), &[("qvm_nanBranches", branches)], |_| 0);
+        start(
+            Some(module(&[(9, nan_equals_zero)])),
+            &[("qvm_nanBranches", branches)],
+            |_| 0,
+        );
         assert_eq!(call(9), taken);
     }
 }

@@ -18,7 +18,9 @@ thread_local!(pub static ENGINE: RefCell<Engine> = RefCell::default());
 
 pub fn text(word: isize) -> String {
     // SAFETY: The drop-in promises a string wherever a trap takes one.
-    unsafe { CStr::from_ptr(word as *const _) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(word as *const _) }
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn write(word: isize, bytes: &[u8]) {
@@ -68,10 +70,21 @@ pub fn start(
     handler: impl Fn(Words) -> isize + 'static,
 ) {
     let cvars = [("sv_maxclients", "8")].iter().chain(cvars);
-    let cvars = cvars.map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    ENGINE.set(Engine { module, cvars, handler: Some(Rc::new(handler)), ..Engine::default() });
+    let cvars = cvars
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    ENGINE.set(Engine {
+        module,
+        cvars,
+        handler: Some(Rc::new(handler)),
+        ..Engine::default()
+    });
     // SAFETY: On Linux, integers are passed to a variadic function as to any other.
-    unsafe { dll_entry(std::mem::transmute::<*const (), Syscall>(syscall as *const ())) };
+    unsafe {
+        dll_entry(std::mem::transmute::<*const (), Syscall>(
+            syscall as *const (),
+        ))
+    };
 }
 
 pub fn call(command: i32) -> isize {
@@ -80,7 +93,10 @@ pub fn call(command: i32) -> isize {
 
 /// The one error that was raised.
 pub fn error() -> String {
-    let [error] = ENGINE.with_borrow(|engine| engine.errors.clone()).try_into().unwrap();
+    let [error] = ENGINE
+        .with_borrow(|engine| engine.errors.clone())
+        .try_into()
+        .unwrap();
     error
 }
 

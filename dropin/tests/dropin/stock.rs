@@ -22,7 +22,11 @@ fn seeded_game() -> Vec<u8> {
     let word = |at: usize| u32::from_le_bytes(*file[at..].first_chunk().unwrap());
     let code = word(8) as usize;
     let read_seed = [&[local][..], &(word(code + 1) + 16).to_le_bytes(), &[load]].concat();
-    let at = code + file[code..].windows(6).position(|bytes| bytes == read_seed).unwrap();
+    let at = code
+        + file[code..]
+            .windows(6)
+            .position(|bytes| bytes == read_seed)
+            .unwrap();
     file[at..at + 6].copy_from_slice(&[constant, 0xfe, 0xff, 0xff, 0xff, complement]);
     file
 }
@@ -34,11 +38,18 @@ impl Server {
         let server = Self(tempfile::tempdir().unwrap());
         fs::create_dir_all(server.file("vm")).unwrap();
         fs::write(server.file("vm/qagame.qvm"), game).unwrap();
-        let library = env::current_exe().unwrap().with_file_name("libqvm_dropin.so");
-        fs::copy(library, server.file(&format!("qagame{}.so", env::consts::ARCH))).unwrap();
+        let library = env::current_exe()
+            .unwrap()
+            .with_file_name("libqvm_dropin.so");
+        fs::copy(
+            library,
+            server.file(&format!("qagame{}.so", env::consts::ARCH)),
+        )
+        .unwrap();
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/repeatable.c");
         let mut gcc = Command::new("gcc");
-        gcc.args(["-O2", "-shared", "-fPIC", source, "-lm", "-o"]).arg(server.file("preload.so"));
+        gcc.args(["-O2", "-shared", "-fPIC", source, "-lm", "-o"])
+            .arg(server.file("preload.so"));
         assert!(gcc.status().unwrap().success());
         server
     }
@@ -53,15 +64,22 @@ impl Server {
         fs::write(self.file("test.cfg"), script).unwrap();
         let mut command = Command::new("timeout");
         command.args(["600", "sh", "-c", "echo $$; exec \"$@\" 2>&1", "sh", "env"]);
-        command.arg(format!("LD_PRELOAD={}", self.file("preload.so").display())).arg(ENGINE);
+        command
+            .arg(format!("LD_PRELOAD={}", self.file("preload.so").display()))
+            .arg(ENGINE);
         command.args("+set dedicated 1 +set net_enabled 0 +set sv_pure 0".split(' '));
         for master in 1..=5 {
             command.args(["+set", &format!("sv_master{master}"), "\"\""]);
         }
-        command.args(["+set", "fs_basepath"]).arg(from_environment("QVM_BASEPATH"));
+        command
+            .args(["+set", "fs_basepath"])
+            .arg(from_environment("QVM_BASEPATH"));
         command.args(["+set", "fs_homepath"]).arg(self.0.path());
         command.args("+set com_basegame baseoa +set fs_game mod +set com_hunkMegs 128".split(' '));
-        command.args(["+exec", "test.cfg"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["+exec", "test.cfg"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).split(b'\n');
         let mut lines = lines.map(|line| String::from_utf8_lossy(&line.unwrap()).into_owned());
@@ -87,7 +105,13 @@ impl Server {
         let is_event = |line: &&str| ["Kill:", "Item:", "say:"].iter().any(|e| line.contains(e));
         let log = String::from_utf8_lossy(&log);
         let events: Vec<_> = log.lines().filter(is_event).map(String::from).collect();
-        assert!(events.iter().filter(|event| event.contains("Kill:")).count() > 40);
+        assert!(
+            events
+                .iter()
+                .filter(|event| event.contains("Kill:"))
+                .count()
+                > 40
+        );
         (console, events)
     }
 }
@@ -119,7 +143,10 @@ fn each_level_is_recorded_and_replays_without_the_engine() {
     server.run(&format!("{NATIVE}set qvm_record tapes/match\n{script}"));
     for name in ["tapes/match-1.rec", "tapes/match-2.rec"] {
         let recording = fs::File::open(server.file(name)).unwrap();
-        let report = Replay::open(recording, &Config::new()).unwrap().run().unwrap();
+        let report = Replay::open(recording, &Config::new())
+            .unwrap()
+            .run()
+            .unwrap();
         assert!(report.calls > 150, "{report:?}");
     }
 }
@@ -134,7 +161,11 @@ fn map_changes_and_restarts_neither_compile_nor_grow() {
     let mut samples = Vec::new();
     let console = Server::new(&seeded_game()).converse(&script, |process, line| {
         if line.trim() != "MEASURE" {
-            return if line.contains("ERROR: ") { "quit\n" } else { "" };
+            return if line.contains("ERROR: ") {
+                "quit\n"
+            } else {
+                ""
+            };
         }
         samples.push(Usage::of(process));
         if samples.len() < 7 { round } else { "quit\n" }
@@ -160,11 +191,18 @@ impl Usage {
     fn of(process: &str) -> Self {
         let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
         let field = |name: &str| {
-            let rest = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            let rest = status
+                .lines()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap();
             rest.split_whitespace().next().unwrap().parse().unwrap()
         };
         let (resident_kib, mapped_kib) = (field("VmRSS:"), field("VmSize:"));
-        Self { resident_kib, mapped_kib, threads: field("Threads:") }
+        Self {
+            resident_kib,
+            mapped_kib,
+            threads: field("Threads:"),
+        }
     }
 }
 
@@ -177,8 +215,16 @@ fn survives(game: &[u8], error: &str) -> String {
         false => "",
     });
     assert_eq!(console.matches("ERROR: ").count(), 3, "{console}");
-    assert_eq!(console.matches(&format!("ERROR: {error}")).count(), 3, "{console}");
-    assert_eq!(console.matches("\nbye").count(), 3, "the game is shut down each time");
+    assert_eq!(
+        console.matches(&format!("ERROR: {error}")).count(),
+        3,
+        "{console}"
+    );
+    assert_eq!(
+        console.matches("\nbye").count(),
+        3,
+        "the game is shut down each time"
+    );
     console
 }
 

@@ -31,12 +31,15 @@ fn main() -> ExitCode {
 }
 
 fn replay(name: &str, paths: &[&str]) -> Outcome {
-    let (_, target) =
-        targets::ALL.iter().find(|target| target.0 == name).ok_or("no such target")?;
+    let (_, target) = targets::ALL
+        .iter()
+        .find(|target| target.0 == name)
+        .ok_or("no such target")?;
     let mut files: Vec<PathBuf> = Vec::new();
     for path in paths.iter().map(Path::new) {
         if path.is_dir() {
-            path.read_dir()?.try_for_each(|entry| entry.map(|entry| files.push(entry.path())))?;
+            path.read_dir()?
+                .try_for_each(|entry| entry.map(|entry| files.push(entry.path())))?;
         } else {
             files.push(path.into());
         }
@@ -51,16 +54,24 @@ fn replay(name: &str, paths: &[&str]) -> Outcome {
 
 /// A panic in the compiler is a failure to shrink like any other.
 fn failure(case: &Case) -> Option<String> {
-    panic::catch_unwind(|| case.check()).unwrap_or_else(|_| Err("it panics".into())).err()
+    panic::catch_unwind(|| case.check())
+        .unwrap_or_else(|_| Err("it panics".into()))
+        .err()
 }
 
 fn print_shrunk(case: Case) {
     // The first panic has been shown.
     panic::set_hook(Box::new(|_| {}));
     // Only a difference between backends is sure to mean the same once lines are gone.
-    let wild = Case { tame: false, ..case.clone() };
-    let small =
-        if failure(&wild).is_some() { shrink(wild, |case| failure(case).is_some()) } else { case };
+    let wild = Case {
+        tame: false,
+        ..case.clone()
+    };
+    let small = if failure(&wild).is_some() {
+        shrink(wild, |case| failure(case).is_some())
+    } else {
+        case
+    };
     print!("; {}\n{small}", failure(&small).unwrap_or_default());
 }
 
@@ -71,7 +82,10 @@ fn shrink_input(target: &str, file: &str) -> Outcome {
         "mutated" => targets::mutated_case(&input),
         _ => return Err("only `generated` and `mutated` make programs".into()),
     };
-    print_shrunk(case.filter(|case| failure(case).is_some()).ok_or("the input does not fail")?);
+    print_shrunk(
+        case.filter(|case| failure(case).is_some())
+            .ok_or("the input does not fail")?,
+    );
     Ok(())
 }
 
@@ -95,10 +109,17 @@ fn stats(cases: impl Iterator<Item = (u64, Case)>) {
         Vec::from_iter(cases.map(|(_, case)| case.loads().then(|| case.executed_instructions())));
     let mut executed = Vec::from_iter(all.iter().flatten().copied());
     executed.sort_unstable();
-    let percentile =
-        |percent: usize| executed.get(executed.len() * percent / 100).copied().unwrap_or(0);
+    let percentile = |percent: usize| {
+        executed
+            .get(executed.len() * percent / 100)
+            .copied()
+            .unwrap_or(0)
+    };
     println!("{} of {} programs load", executed.len(), all.len());
-    println!("instructions executed: {} in all", executed.iter().sum::<u64>());
+    println!(
+        "instructions executed: {} in all",
+        executed.iter().sum::<u64>()
+    );
     println!(
         "10th percentile {}, median {}, 90th {}",
         percentile(10),

@@ -34,7 +34,12 @@ impl Generator<'_, '_> {
             };
             emit!(self, "CONST {reduce}");
         }
-        let scale = self.pick(&["CONST 2; LSH", "CONST 4; MULI", "CONST 2; LSH", "CONST 2; MULU"]);
+        let scale = self.pick(&[
+            "CONST 2; LSH",
+            "CONST 4; MULI",
+            "CONST 2; LSH",
+            "CONST 2; MULU",
+        ]);
         emit!(self, "{scale}");
     }
 
@@ -62,7 +67,11 @@ impl Generator<'_, '_> {
                 let bias = self.pick(&[0, 0, 4, -4, 32]);
                 emit!(self, "CONST {bias}; SUB; LOCAL {}; ADD", ARRAY + bias);
             }
-            8 => emit!(self, "LOCAL {ARRAY}; CONST {}; ADD", 4 * self.below(ARRAY_WORDS) + within),
+            8 => emit!(
+                self,
+                "LOCAL {ARRAY}; CONST {}; ADD",
+                4 * self.below(ARRAY_WORDS) + within
+            ),
             9 => emit!(self, "LOCAL {}", ARRAY + self.below(4 * ARRAY_WORDS - 3)),
             10.. => self.wild_address(),
             _ => emit!(self, "LOCAL {}", self.scalar() + within),
@@ -96,7 +105,11 @@ impl Generator<'_, '_> {
                 }
                 emit!(self, "CONST {}; ADD", self.edge());
             }
-            2 => emit!(self, "CONST held; LOAD4; CONST {}; ADD", 4 * self.below(8) - 16),
+            2 => emit!(
+                self,
+                "CONST held; LOAD4; CONST {}; ADD",
+                4 * self.below(8) - 16
+            ),
             3 => {
                 let base = self.pick(&[
                     8,
@@ -113,18 +126,31 @@ impl Generator<'_, '_> {
             4 => self.expression(1),
             5 if self.scope.escapes => {
                 self.index(16);
-                emit!(self, "LOCAL {}; ADD", self.pick(&[SCALARS, 8, frame, frame + 32, -32]));
+                emit!(
+                    self,
+                    "LOCAL {}; ADD",
+                    self.pick(&[SCALARS, 8, frame, frame + 32, -32])
+                );
             }
             6 => {
                 // Two offsets from one value, which may be the same bytes after masking.
                 let offset = self.pick(&[0, 4, 2, MEMORY, MEMORY + 1, -3, 4 - MEMORY]);
-                emit!(self, "LOCAL {}; LOAD4; CONST {offset}; ADD", self.scope.tested);
+                emit!(
+                    self,
+                    "LOCAL {}; LOAD4; CONST {offset}; ADD",
+                    self.scope.tested
+                );
             }
             7 => {
                 self.narrowed();
                 emit!(self, "CONST {}; ADD", self.edge());
             }
-            _ => emit!(self, "LOCAL {}; LOAD4; CONST {}; ADD", self.scope.tested, self.edge()),
+            _ => emit!(
+                self,
+                "LOCAL {}; LOAD4; CONST {}; ADD",
+                self.scope.tested,
+                self.edge()
+            ),
         }
     }
 

@@ -45,10 +45,17 @@ impl Generator<'_, '_> {
     /// Pushes an address in or next to the word, in a way that hides that.
     fn disguised(&mut self, word: Word) {
         let skew = self.pick(&[0, 0, 0, 0, 0, 1, 3, -1, -3, -4]);
-        let (pointer, aim) = (self.parameter_offset(0), self.functions[self.scope.index].aim);
+        let (pointer, aim) = (
+            self.parameter_offset(0),
+            self.functions[self.scope.index].aim,
+        );
         match (self.below(8), word, aim) {
             (0..=4, Word::Local(offset), Aim::Frame(aim)) => {
-                emit!(self, "LOCAL {pointer}; LOAD4; CONST {}; ADD", offset + skew - aim)
+                emit!(
+                    self,
+                    "LOCAL {pointer}; LOAD4; CONST {}; ADD",
+                    offset + skew - aim
+                )
             }
             (0 | 1, Word::Local(offset), _) if self.wild && self.scope.index == 0 => {
                 let frame = MEMORY - rules::ENTRY_BYTES as i32 - self.scope.frame;
@@ -107,7 +114,10 @@ impl Generator<'_, '_> {
             5 => emit!(self, "CONST text; BLOCK_COPY {length}"),
             8 => {
                 let trap = self.pick(&[host::POKE, host::PEEK]);
-                emit!(self, "ARG 8; CONST 77; ARG 12; CONST trap({trap}); CALL; POP");
+                emit!(
+                    self,
+                    "ARG 8; CONST 77; ARG 12; CONST trap({trap}); CALL; POP"
+                );
             }
             9 | 10 => {
                 emit!(self, "ARG 8; CONST 85; ARG 12");
@@ -133,7 +143,11 @@ impl Generator<'_, '_> {
             7 => self.sometimes(|this| this.meddle(word)),
             _ => self.meddle(word),
         }
-        if self.one_in(3) { self.assign(word, !value) } else { self.note_word(word) }
+        if self.one_in(3) {
+            self.assign(word, !value)
+        } else {
+            self.note_word(word)
+        }
     }
 
     /// A flag that is set on two paths and tested where they meet, which invites jump threading.

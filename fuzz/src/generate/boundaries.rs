@@ -44,7 +44,12 @@ impl Generator<'_, '_> {
     /// Pops a value, and notes how it compares with something near `value`.
     pub(super) fn note_comparison(&mut self, value: i32) {
         let skip = self.label();
-        emit!(self, "CONST {}; {} {skip}", self.near(value), self.pick(INTEGER_TESTS));
+        emit!(
+            self,
+            "CONST {}; {} {skip}",
+            self.near(value),
+            self.pick(INTEGER_TESTS)
+        );
         self.note(|this| emit!(this, "CONST 1"));
         emit!(self, "{skip}:");
     }
@@ -77,19 +82,29 @@ impl Generator<'_, '_> {
                 ("EQ", 1),
                 ("EQ", -1),
             ]);
-            emit!(self, "LOCAL {local}; LOAD4; CONST {}; {test} {end}", value.wrapping_add(gap));
+            emit!(
+                self,
+                "LOCAL {local}; LOAD4; CONST {}; {test} {end}",
+                value.wrapping_add(gap)
+            );
         }
         emit!(self, "LOCAL {local}; LOCAL {local}; LOAD4");
         let mut operation = None;
         for _ in 0..self.below(4) {
-            let kinds = if self.one_in(4) { DIVISIONS } else { OPERATIONS };
+            let kinds = if self.one_in(4) {
+                DIVISIONS
+            } else {
+                OPERATIONS
+            };
             let (opcode, apply) = match operation {
                 Some(again) if self.one_in(2) => again,
                 _ => *operation.insert(self.pick(kinds)),
             };
             let operand = match opcode.contains("SH") && !self.one_in(4) {
                 true => self.pick(&[2, 1, 16, 24, 31]),
-                false => Some(self.constant()).filter(|&operand| operand != 0).unwrap_or(9),
+                false => Some(self.constant())
+                    .filter(|&operand| operand != 0)
+                    .unwrap_or(9),
             };
             emit!(self, "CONST {operand}; {opcode}");
             value = apply(value, operand);
@@ -99,7 +114,11 @@ impl Generator<'_, '_> {
         self.note(|this| {
             emit!(this, "LOCAL {local}; LOAD4");
             if this.wild && this.one_in(3) {
-                emit!(this, "CONST {}; ADD; LOAD4", this.edge().wrapping_sub(value));
+                emit!(
+                    this,
+                    "CONST {}; ADD; LOAD4",
+                    this.edge().wrapping_sub(value)
+                );
             }
         });
         emit!(self, "{end}:");
@@ -107,9 +126,15 @@ impl Generator<'_, '_> {
 
     /// Division by a constant goes wrong first next to the divisor's largest multiples.
     pub(super) fn large_quotient(&mut self) {
-        let divisor = Some(self.constant()).filter(|&divisor| divisor != 0).unwrap_or(7);
+        let divisor = Some(self.constant())
+            .filter(|&divisor| divisor != 0)
+            .unwrap_or(7);
         let (opcode, limit) = (self.pick(DIVISIONS).0, self.pick(&[i32::MAX, i32::MIN, -1]));
-        let excess = if limit == -1 { DIVISIONS[3].1 } else { DIVISIONS[1].1 }(limit, divisor);
+        let excess = if limit == -1 {
+            DIVISIONS[3].1
+        } else {
+            DIVISIONS[1].1
+        }(limit, divisor);
         let dividend = self.near(limit.wrapping_sub(excess));
         self.note(|this| {
             this.opaque(dividend);
@@ -123,14 +148,24 @@ impl Generator<'_, '_> {
             return self.tight_bounds();
         }
         let (local, start) = (self.scalar(), self.constant());
-        let (step, limit) = (self.pick(&[-1, 1, 3, 0x4000_0000]), self.pick(&[5, -5, 100]));
+        let (step, limit) = (
+            self.pick(&[-1, 1, 3, 0x4000_0000]),
+            self.pick(&[5, -5, 100]),
+        );
         emit!(self, "LOCAL {local}; CONST {start}; STORE4");
         self.counted_loop(|this, end| {
             emit!(this, "LOCAL {local}; LOAD4");
             this.note_comparison(start);
-            emit!(this, "LOCAL {local}; LOCAL {local}; LOAD4; CONST {step}; ADD; STORE4");
+            emit!(
+                this,
+                "LOCAL {local}; LOCAL {local}; LOAD4; CONST {step}; ADD; STORE4"
+            );
             let test = if limit > 0 { "GTI" } else { "LTI" };
-            emit!(this, "LOCAL {local}; LOAD4; CONST {}; {test} {end}", start.wrapping_add(limit));
+            emit!(
+                this,
+                "LOCAL {local}; LOAD4; CONST {}; {test} {end}",
+                start.wrapping_add(limit)
+            );
         });
     }
 
@@ -144,14 +179,27 @@ impl Generator<'_, '_> {
             true => &FLOAT_TESTS[..self.pick(&[2, 2, FLOAT_TESTS.len()])],
             false => INTEGER_TESTS,
         };
-        emit!(self, "{}; {} {other}", operands.join("; "), self.pick(tests));
+        emit!(
+            self,
+            "{}; {} {other}",
+            operands.join("; "),
+            self.pick(tests)
+        );
         for arm in [false, true] {
             let chosen = &operands[usize::from(arm != flipped)];
             emit!(self, "LOCAL {local}; {chosen}; STORE4");
             if stores {
-                emit!(self, "CONST globals+{}; LOCAL {local}; LOAD4; STORE4", self.pick(&[0, 4]));
+                emit!(
+                    self,
+                    "CONST globals+{}; LOCAL {local}; LOAD4; STORE4",
+                    self.pick(&[0, 4])
+                );
             }
-            if arm { emit!(self, "{end}:") } else { emit!(self, "CONST {end}; JUMP; {other}:") }
+            if arm {
+                emit!(self, "{end}:")
+            } else {
+                emit!(self, "CONST {end}; JUMP; {other}:")
+            }
         }
         // The reciprocal tells the zeros apart.
         self.note(|this| match floats {

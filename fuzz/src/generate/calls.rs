@@ -39,7 +39,11 @@ impl Generator<'_, '_> {
     }
 
     fn later_arguments(&mut self, count: i32) {
-        let count = if self.scope.sloppy { 1 + self.below(count) } else { count };
+        let count = if self.scope.sloppy {
+            1 + self.below(count)
+        } else {
+            count
+        };
         (1..count).for_each(|word| self.argument(word));
     }
 
@@ -48,7 +52,10 @@ impl Generator<'_, '_> {
         let skip = self.label();
         if !self.wild || !self.one_in(16) {
             emit!(self, "CONST budget; LOAD4; CONST 0; LEI {skip}");
-            emit!(self, "CONST budget; CONST budget; LOAD4; CONST 1; SUB; STORE4");
+            emit!(
+                self,
+                "CONST budget; CONST budget; LOAD4; CONST 1; SUB; STORE4"
+            );
         }
         work(self);
         emit!(self, "{skip}:");
@@ -66,7 +73,11 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn call_function(&mut self, callee: usize) {
-        let Signature { parameters, frame, aim } = self.functions[callee];
+        let Signature {
+            parameters,
+            frame,
+            aim,
+        } = self.functions[callee];
         let may_call = self.scope.may_call;
         self.scope.may_call &= self.wild;
         match aim {
@@ -77,7 +88,11 @@ impl Generator<'_, '_> {
                 emit!(self, "LOCAL {}; LOAD4; ARG 8", self.parameter_offset(0))
             }
             Aim::Frame(offset) => emit!(self, "LOCAL {}; ARG 8", offset - frame),
-            Aim::End => emit!(self, "CONST {}; ARG 8", MEMORY - self.pick(&[4, 1, 8, 12, 16])),
+            Aim::End => emit!(
+                self,
+                "CONST {}; ARG 8",
+                MEMORY - self.pick(&[4, 1, 8, 12, 16])
+            ),
         }
         if aim != Aim::Object {
             self.later_arguments(parameters);
@@ -134,7 +149,11 @@ impl Generator<'_, '_> {
         if matches!(number, host::PEEK | host::POKE) {
             self.arguments(if number == host::POKE { 2 } else { 1 });
         } else {
-            let given = if self.scope.sloppy { 1 + self.below(3) } else { 3 };
+            let given = if self.scope.sloppy {
+                1 + self.below(3)
+            } else {
+                3
+            };
             (0..given).for_each(|word| self.argument(word));
         }
         emit!(self, "CONST trap({number}); CALL");
@@ -142,7 +161,11 @@ impl Generator<'_, '_> {
 
     fn maths(&mut self) {
         let number = self.pick(&[106, 110, 111, 103, 104, 105]);
-        for word in 0..if number == 105 && !self.scope.sloppy { 2 } else { 1 } {
+        for word in 0..if number == 105 && !self.scope.sloppy {
+            2
+        } else {
+            1
+        } {
             self.float(1);
             emit!(self, "ARG {}", 8 + 4 * word);
         }
@@ -150,9 +173,14 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn length(&mut self, room: i32) -> i32 {
-        let length =
-            self.pick(&[12, 4, 16, 8, 0, 1, 3, 7, 15, 17, 24, 32, 33, 63, 64, 100, 128, 129, 160]);
-        if self.wild && self.one_in(8) { length } else { length.min(room) }
+        let length = self.pick(&[
+            12, 4, 16, 8, 0, 1, 3, 7, 15, 17, 24, 32, 33, 63, 64, 100, 128, 129, 160,
+        ]);
+        if self.wild && self.one_in(8) {
+            length
+        } else {
+            length.min(room)
+        }
     }
 
     fn bulk(&mut self) {

@@ -40,8 +40,9 @@ const FLOATS: &[u32] = &[
     0x7f7f_ffff,
 ];
 
-pub(super) const INTEGER_TESTS: &[&str] =
-    &["EQ", "NE", "LTI", "LEI", "GTI", "GEI", "LTU", "LEU", "GTU", "GEU"];
+pub(super) const INTEGER_TESTS: &[&str] = &[
+    "EQ", "NE", "LTI", "LEI", "GTI", "GEI", "LTU", "LEU", "GTU", "GEU",
+];
 pub(super) const FLOAT_TESTS: &[&str] = &["LTF", "GTF", "LEF", "GEF", "EQF", "NEF"];
 
 impl Generator<'_, '_> {
@@ -58,7 +59,11 @@ impl Generator<'_, '_> {
         match self.below(8) {
             0 => emit!(self, "CONST {}", self.constant()),
             1 if self.scope.loops > 0 => {
-                emit!(self, "LOCAL {}; LOAD4", COUNTERS + 4 * self.below(self.scope.loops))
+                emit!(
+                    self,
+                    "LOCAL {}; LOAD4",
+                    COUNTERS + 4 * self.below(self.scope.loops)
+                )
             }
             2 => emit!(self, "LOCAL {}; LOAD4", self.scope.tested),
             3 | 4 if self.parameters() > 1 => {
@@ -137,8 +142,10 @@ impl Generator<'_, '_> {
                 "ADD", "LSH", "MULI", "SUB", "DIVI", "MODI", "BAND", "RSHI", "RSHU", "BOR", "BXOR",
                 "DIVU",
             ];
-            let (constant, operation) =
-                (self.pick(&[1, 2, 3, 4, -1, -3, 8, 24, 31, 127]), self.pick(&operations));
+            let (constant, operation) = (
+                self.pick(&[1, 2, 3, 4, -1, -3, 8, 24, 31, 127]),
+                self.pick(&operations),
+            );
             emit!(self, "CONST {constant}; {operation}");
         }
     }
@@ -149,7 +156,9 @@ impl Generator<'_, '_> {
             0..=11 => emit!(
                 self,
                 "CONST {}",
-                Some(self.constant()).filter(|&divisor| divisor != 0).unwrap_or(-1)
+                Some(self.constant())
+                    .filter(|&divisor| divisor != 0)
+                    .unwrap_or(-1)
             ),
             23 => self.expression(depth),
             _ => {
@@ -185,7 +194,12 @@ impl Generator<'_, '_> {
         let tests = match self.below(4) {
             0 | 1 => {
                 self.scope.tested = self.scalar();
-                emit!(self, "LOCAL {}; LOAD4; CONST {}", self.scope.tested, self.constant());
+                emit!(
+                    self,
+                    "LOCAL {}; LOAD4; CONST {}",
+                    self.scope.tested,
+                    self.constant()
+                );
                 INTEGER_TESTS
             }
             2 => {

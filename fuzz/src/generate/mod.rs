@@ -108,10 +108,23 @@ pub fn generate(input: &mut Unstructured<'_>, manners: Manners) -> Case {
     let settings = Settings::choose(input);
     let (themed, favourite, text, tables, functions, scope) = Default::default();
     let wild = manners == Manners::Wild;
-    let mut generator =
-        Generator { input, wild, themed, favourite, text, tables, labels: 0, functions, scope };
+    let mut generator = Generator {
+        input,
+        wild,
+        themed,
+        favourite,
+        text,
+        tables,
+        labels: 0,
+        functions,
+        scope,
+    };
     generator.program();
-    Case { settings, tame: !wild, assembly: generator.text }
+    Case {
+        settings,
+        tame: !wild,
+        assembly: generator.text,
+    }
 }
 
 impl Generator<'_, '_> {
@@ -137,22 +150,42 @@ impl Generator<'_, '_> {
         (self.themed, self.favourite) = (self.one_in(2), self.below(IDIOMS));
         for index in (0..=self.below(5)).rev() {
             let parameters = 1 + self.below(ARGUMENT_WORDS);
-            let padding = if self.one_in(12) { self.pick(&[4, 1000, 1900, 30_000]) } else { 0 };
-            let aim = if self.wild && index > 0 { self.aim() } else { Aim::Object };
-            self.functions.insert(0, Signature { parameters, frame: FRAME + padding, aim });
+            let padding = if self.one_in(12) {
+                self.pick(&[4, 1000, 1900, 30_000])
+            } else {
+                0
+            };
+            let aim = if self.wild && index > 0 {
+                self.aim()
+            } else {
+                Aim::Object
+            };
+            self.functions.insert(
+                0,
+                Signature {
+                    parameters,
+                    frame: FRAME + padding,
+                    aim,
+                },
+            );
         }
         let globals = Vec::from_iter((0..12).map(|_| self.constant().to_string())).join(", ");
         for index in 0..self.functions.len() {
             self.function(index);
         }
         let callees = (0..4).map(|at| format!("f{}", (1 + at).min(self.functions.len() - 1)));
-        let (callees, tables) =
-            (Vec::from_iter(callees).join(", "), std::mem::take(&mut self.tables));
+        let (callees, tables) = (
+            Vec::from_iter(callees).join(", "),
+            std::mem::take(&mut self.tables),
+        );
         emit!(
             self,
             ".data; .word 0; budget: .word 24; noted: .word 0; held: .word globals; callees: .word {callees}"
         );
-        emit!(self, "zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0");
+        emit!(
+            self,
+            "zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0"
+        );
         emit!(self, "{tables}globals:");
         for _ in 0..GLOBAL_WORDS / 12 {
             emit!(self, ".word {globals}");
@@ -165,10 +198,18 @@ impl Generator<'_, '_> {
 
     /// The aim of a function that comes before those chosen so far.
     fn aim(&mut self) -> Aim {
-        match (self.below(if self.themed { 6 } else { 16 }), self.functions.first()) {
-            (1 | 2, Some(&Signature { frame, aim: Aim::Frame(offset), .. })) => {
-                Aim::Frame(offset - frame)
-            }
+        match (
+            self.below(if self.themed { 6 } else { 16 }),
+            self.functions.first(),
+        ) {
+            (
+                1 | 2,
+                Some(&Signature {
+                    frame,
+                    aim: Aim::Frame(offset),
+                    ..
+                }),
+            ) => Aim::Frame(offset - frame),
             (1..=4, _) => Aim::Frame(self.pick(&[ARRAY, -16, 8])),
             (5, _) => Aim::End,
             _ => Aim::Object,
@@ -177,7 +218,9 @@ impl Generator<'_, '_> {
 
     fn function(&mut self, index: usize) {
         let (escapes, sloppy) = (self.one_in(2), self.one_in(4));
-        let labels = (0..self.pick(&[0, 0, 0, 1, 3])).map(|_| self.label()).collect();
+        let labels = (0..self.pick(&[0, 0, 0, 1, 3]))
+            .map(|_| self.label())
+            .collect();
         let frame = self.functions[index].frame;
         self.scope = Scope {
             index,

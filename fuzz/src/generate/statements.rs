@@ -17,10 +17,21 @@ impl Generator<'_, '_> {
         let [key, found] = [self.scalar(), self.scalar()];
         emit!(self, "LOCAL {key}");
         self.call();
-        emit!(self, "STORE4; LOCAL {found}; LOCAL {key}; LOAD4; CONST {}; LSH", 1 + self.below(4));
-        emit!(self, "CONST globals+4; ADD; LOAD4; STORE4; CONST globals+{}", 4 * self.below(6));
+        emit!(
+            self,
+            "STORE4; LOCAL {found}; LOCAL {key}; LOAD4; CONST {}; LSH",
+            1 + self.below(4)
+        );
+        emit!(
+            self,
+            "CONST globals+4; ADD; LOAD4; STORE4; CONST globals+{}",
+            4 * self.below(6)
+        );
         self.call();
-        emit!(self, "LOCAL {key}; LOAD4; ADD; LOCAL {found}; LOAD4; BXOR; STORE4");
+        emit!(
+            self,
+            "LOCAL {key}; LOAD4; ADD; LOCAL {found}; LOAD4; BXOR; STORE4"
+        );
     }
 
     pub(super) fn statement(&mut self) {
@@ -67,14 +78,22 @@ impl Generator<'_, '_> {
             }
             _ => {
                 let word = self.below(self.parameters());
-                emit!(self, "LOCAL {0}; LOCAL {0}; LOAD4; STORE4", self.parameter_offset(word));
+                emit!(
+                    self,
+                    "LOCAL {0}; LOCAL {0}; LOAD4; STORE4",
+                    self.parameter_offset(word)
+                );
             }
         }
     }
 
     /// A shape aimed at one optimisation. Mostly it is the program's favourite.
     fn idiom(&mut self) {
-        match if self.one_in(4) { self.below(IDIOMS) } else { self.favourite } {
+        match if self.one_in(4) {
+            self.below(IDIOMS)
+        } else {
+            self.favourite
+        } {
             0..=3 => self.sandwich(),
             4 | 5 => self.tight_bounds(),
             6 => self.flag(),
@@ -92,7 +111,11 @@ impl Generator<'_, '_> {
         };
         emit!(self, "{place}; {place}; LOAD4");
         self.expression(1);
-        emit!(self, "{}; STORE4", self.pick(&["ADD", "BXOR", "SUB", "ADDF", "MULF"]));
+        emit!(
+            self,
+            "{}; STORE4",
+            self.pick(&["ADD", "BXOR", "SUB", "ADDF", "MULF"])
+        );
     }
 
     fn block_copy(&mut self) {
@@ -169,7 +192,13 @@ impl Generator<'_, '_> {
         };
         let high = low + self.below(8);
         let (start, step, limit, stay, leave) = match self.below(5) {
-            0 | 1 => (low, self.pick(&[1, 1, 2]), high.wrapping_add(1), "LTI", "GEI"),
+            0 | 1 => (
+                low,
+                self.pick(&[1, 1, 2]),
+                high.wrapping_add(1),
+                "LTI",
+                "GEI",
+            ),
             2 => (low, 1, high, "LEU", "GTU"),
             3 => (high, -1, low, "GEI", "LTI"),
             _ => (low, 1, high.wrapping_add(1), "NE", "EQ"),
@@ -179,7 +208,10 @@ impl Generator<'_, '_> {
         match shape {
             0 => emit!(self, "{top}:"),
             1 => emit!(self, "CONST {test}; JUMP; {top}:"),
-            _ => emit!(self, "{top}:; {counter}; LOAD4; CONST {limit}; {leave} {end}"),
+            _ => emit!(
+                self,
+                "{top}:; {counter}; LOAD4; CONST {limit}; {leave} {end}"
+            ),
         }
         self.scope.loops += 1;
         body(self, &end);
@@ -187,17 +219,27 @@ impl Generator<'_, '_> {
             self.branch(&end, 1);
         }
         self.scope.loops -= 1;
-        emit!(self, "{counter}; {counter}; LOAD4; CONST {step}; ADD; STORE4; {test}:");
+        emit!(
+            self,
+            "{counter}; {counter}; LOAD4; CONST {step}; ADD; STORE4; {test}:"
+        );
         match shape {
-            0 | 1 => emit!(self, "{counter}; LOAD4; CONST {limit}; {stay} {top}; {end}:"),
+            0 | 1 => emit!(
+                self,
+                "{counter}; LOAD4; CONST {limit}; {stay} {top}; {end}:"
+            ),
             _ => emit!(self, "CONST {top}; JUMP; {end}:"),
         }
     }
 
     /// lcc's switch; or one whose table is overwritten, or lies in bss as a patcher's does.
     fn switch(&mut self) {
-        let (table, end, selector, first) =
-            (self.label(), self.label(), self.scalar(), self.pick(&[0, 1, -2, 40]));
+        let (table, end, selector, first) = (
+            self.label(),
+            self.label(),
+            self.scalar(),
+            self.pick(&[0, 1, -2, 40]),
+        );
         let cases = Vec::from_iter((0..=self.below(3)).map(|_| self.label()));
         let entries = Vec::from_iter((0..4).map(|at| cases[at % cases.len()].clone()));
         self.tables += &format!("{table}: .word {}; ", entries.join(", "));
@@ -209,8 +251,16 @@ impl Generator<'_, '_> {
                 "late".to_owned()
             }
             9 => {
-                let target = if self.wild && self.one_in(3) { &end } else { &entries[3] };
-                emit!(self, "CONST {table}+{}; CONST {target}; STORE4", 4 * self.below(3));
+                let target = if self.wild && self.one_in(3) {
+                    &end
+                } else {
+                    &entries[3]
+                };
+                emit!(
+                    self,
+                    "CONST {table}+{}; CONST {target}; STORE4",
+                    4 * self.below(3)
+                );
                 table
             }
             _ => table,
@@ -218,14 +268,22 @@ impl Generator<'_, '_> {
         emit!(self, "LOCAL {selector}");
         self.expression(if table == "late" { 0 } else { 1 });
         emit!(self, "CONST 5; MODU; CONST {first}; ADD; STORE4");
-        let last = if self.wild { self.pick(&[3, 3, 3, 3, 2, 4]) } else { 3 };
+        let last = if self.wild {
+            self.pick(&[3, 3, 3, 3, 2, 4])
+        } else {
+            3
+        };
         let value = format!("LOCAL {selector}; LOAD4");
         emit!(
             self,
             "{value}; CONST {first}; LTI {end}; {value}; CONST {}; GTI {end}",
             first + last
         );
-        emit!(self, "{value}; CONST 2; LSH; CONST {table}{:+}; ADD; LOAD4; JUMP", -4 * first);
+        emit!(
+            self,
+            "{value}; CONST 2; LSH; CONST {table}{:+}; ADD; LOAD4; JUMP",
+            -4 * first
+        );
         for case in cases {
             emit!(self, "{case}:");
             self.block();

@@ -9,8 +9,12 @@ use std::{io::Write, time::Duration};
 /// Any bytes are loaded or refused in one line, and what loads runs safely.
 pub fn loader(input: &[u8]) {
     for &frame_model in FrameModel::ALL {
-        let config =
-            Settings { frame_model, fuel: 1, ..Settings::default() }.config(Backend::Interp);
+        let config = Settings {
+            frame_model,
+            fuel: 1,
+            ..Settings::default()
+        }
+        .config(Backend::Interp);
         match Module::with_config(input, &config) {
             Err(error) => {
                 return assert!(!error.to_string().contains(char::is_control), "{error:?}");
@@ -36,7 +40,10 @@ pub fn assembler(input: &[u8]) {
         let listing = text::disassemble(&image, &()).to_string();
         let again =
             text::assemble(&listing).unwrap_or_else(|error| panic!("{error} in\n{listing}"));
-        assert!(again.encode() == image.encode(), "the bytes differ after\n{listing}");
+        assert!(
+            again.encode() == image.encode(),
+            "the bytes differ after\n{listing}"
+        );
     }
 }
 
@@ -48,11 +55,20 @@ pub fn recording(input: &[u8]) {
             return input.to_vec();
         }
         let mut stream = GzEncoder::new([magic, &1u32.to_le_bytes()].concat(), Compression::none());
-        stream.write_all(input).and_then(|()| stream.finish()).expect("writing to memory")
+        stream
+            .write_all(input)
+            .and_then(|()| stream.finish())
+            .expect("writing to memory")
     };
-    let config = Settings { interruptible: true, ..Settings::default() }.config(Backend::Interp);
+    let config = Settings {
+        interruptible: true,
+        ..Settings::default()
+    }
+    .config(Backend::Interp);
     if let Ok(mut replay) = Replay::open(&wrap(b"QVMTAPE\n")[..], &config) {
-        replay.set_timeout(Some(Duration::from_millis(20))).expect("a thread");
+        replay
+            .set_timeout(Some(Duration::from_millis(20)))
+            .expect("a thread");
         let _ = replay.run();
     }
     if let Ok(snapshot) = Snapshot::read_from(&wrap(b"QVMSNAP\n")[..]) {
@@ -61,7 +77,11 @@ pub fn recording(input: &[u8]) {
         let mut instance = Instance::new(&module, &TrapTable::new(), ()).expect("an instance");
         let before = instance.memory_hash();
         if instance.restore(&snapshot).is_err() {
-            assert_eq!(instance.memory_hash(), before, "a refused snapshot changed memory");
+            assert_eq!(
+                instance.memory_hash(),
+                before,
+                "a refused snapshot changed memory"
+            );
         }
     }
 }

@@ -99,7 +99,11 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
 
 fn check_resolution(trap: &Trap, words: &[i32], server: &Server) {
     let memory = server.instance().memory();
-    for value in trap.resolve(memory, words, 64).iter().flat_map(|values| values.iter()) {
+    for value in trap
+        .resolve(memory, words, 64)
+        .iter()
+        .flat_map(|values| values.iter())
+    {
         match value {
             Value::Buffer(range) => assert!(range.start <= range.end && range.end <= memory.size()),
             Value::String(range) => {

@@ -27,7 +27,10 @@ pub fn generated_case(input: &[u8]) -> Case {
 /// Both backends agree on a generated program, and both frame models do on a tame one.
 pub fn generated(input: &[u8]) {
     let case = generated_case(input);
-    assert!(case.loads(), "the generator made a program that does not load:\n{case}");
+    assert!(
+        case.loads(),
+        "the generator made a program that does not load:\n{case}"
+    );
     if let Err(difference) = case.check() {
         panic!("{difference}\n{case}");
     }
@@ -54,8 +57,9 @@ fn mutate(input: &[u8]) -> Option<(Settings, Image)> {
                 if !names_code
                     && !matches!(opcode, Opcode::Enter | Opcode::Leave | Opcode::BlockCopy) =>
             {
-                image.instructions[at].opcode =
-                    **input.choose(&Vec::from_iter(Opcode::ALL.iter().filter(alike))).ok()?;
+                image.instructions[at].opcode = **input
+                    .choose(&Vec::from_iter(Opcode::ALL.iter().filter(alike)))
+                    .ok()?;
             }
             7..=11 if !fragile => {
                 image.instructions[at].operand =
@@ -71,11 +75,15 @@ fn mutate(input: &[u8]) -> Option<(Settings, Image)> {
             }
             15 if opcode.is_branch() => {
                 let starts_statement = |to: &usize| {
-                    image.instructions.get(*to).is_some_and(|to| to.opcode.pushes() == 0)
+                    image
+                        .instructions
+                        .get(*to)
+                        .is_some_and(|to| to.opcode.pushes() == 0)
                 };
                 let near = at.saturating_add_signed(input.int_in_range(-30..=30).ok()?);
-                image.instructions[at].operand =
-                    (near..near + 9).find(starts_statement).map_or(operand, |to| to as i32 + 1);
+                image.instructions[at].operand = (near..near + 9)
+                    .find(starts_statement)
+                    .map_or(operand, |to| to as i32 + 1);
             }
             _ => {}
         }
@@ -87,7 +95,11 @@ fn mutate(input: &[u8]) -> Option<(Settings, Image)> {
 pub fn mutated_case(input: &[u8]) -> Option<Case> {
     let (settings, image) = mutate(input)?;
     let image = Image::decode(&image.encode(), &Limits::default()).ok()?;
-    Some(Case { settings, tame: false, assembly: text::disassemble(&image, &()).to_string() })
+    Some(Case {
+        settings,
+        tame: false,
+        assembly: text::disassemble(&image, &()).to_string(),
+    })
 }
 
 /// Both backends agree on a compiled module with some instructions changed.

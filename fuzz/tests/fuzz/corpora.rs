@@ -4,7 +4,10 @@ use qvm_fuzz::{Case, targets};
 use std::{fs, panic, path::Path, path::PathBuf};
 
 fn files(folder: &str) -> Vec<PathBuf> {
-    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().expect(folder);
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(folder)
+        .read_dir()
+        .expect(folder);
     let files = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
     assert!(!files.is_empty(), "{folder} is empty");
     files
@@ -16,7 +19,11 @@ fn every_target_passes_its_corpus() {
         target(&[]);
         for file in files(&format!("corpus/{name}")) {
             let input = fs::read(&file).unwrap();
-            assert!(panic::catch_unwind(|| target(&input)).is_ok(), "{}", file.display());
+            assert!(
+                panic::catch_unwind(|| target(&input)).is_ok(),
+                "{}",
+                file.display()
+            );
         }
     }
 }

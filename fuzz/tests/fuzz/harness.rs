@@ -15,7 +15,10 @@ fn a_case_survives_being_saved_as_text() {
 
 #[test]
 fn a_header_is_optional_but_must_make_sense() {
-    assert_eq!("ENTER 8".parse::<Case>().unwrap().settings, Settings::default());
+    assert_eq!(
+        "ENTER 8".parse::<Case>().unwrap().settings,
+        Settings::default()
+    );
     let error = "; case: colour=red".parse::<Case>().unwrap_err();
     assert_eq!(error.to_string(), "unknown setting \"colour=red\"");
 }
@@ -25,7 +28,10 @@ fn shrinking_keeps_the_failure_and_little_else() {
     let fails = |case: &Case| case.assembly.contains("BLOCK_COPY");
     let is_large = |case: &Case| case.assembly.lines().count() > 300;
     let mut cases = (0..).map(|seed| case(seed, Manners::Wild));
-    let small = shrink(cases.find(|case| fails(case) && is_large(case)).unwrap(), fails);
+    let small = shrink(
+        cases.find(|case| fails(case) && is_large(case)).unwrap(),
+        fails,
+    );
     assert!(small.loads() && fails(&small), "{small}");
     assert!(small.assembly.lines().count() < 40, "{small}");
 }
@@ -37,11 +43,19 @@ fn a_program_that_sees_its_frame_model_is_reported() {
     let case: Case = stale_local.parse().unwrap();
     assert_eq!(case.check(), Ok(()));
     let difference = Case { tame: true, ..case }.check().unwrap_err();
-    assert!(difference.starts_with("private frames give [Ok(0), Ok(0)]"), "{difference}");
+    assert!(
+        difference.starts_with("private frames give [Ok(0), Ok(0)]"),
+        "{difference}"
+    );
 }
 
 #[test]
 fn most_generated_programs_run_for_a_while() {
     let cases = (0..200).map(|seed| case(seed, Manners::Wild));
-    assert!(cases.filter(|case| case.executed_instructions() > 200).count() > 120);
+    assert!(
+        cases
+            .filter(|case| case.executed_instructions() > 200)
+            .count()
+            > 120
+    );
 }

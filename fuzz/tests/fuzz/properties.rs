@@ -46,8 +46,15 @@ fn frame_models_agree_on_tame_programs() {
 #[test]
 fn backends_agree_on_mutated_modules() {
     // Each compiles a whole module, so takes far longer than a generated program.
-    let inputs = Vec::from_iter(seeds().step_by(20).map(|seed| random_input(seed)[..64].to_vec()));
+    let inputs = Vec::from_iter(
+        seeds()
+            .step_by(20)
+            .map(|seed| random_input(seed)[..64].to_vec()),
+    );
     let loads = |input: &&Vec<u8>| targets::mutated_case(input).is_some_and(|case| case.loads());
-    assert!(inputs.iter().filter(loads).count() * 2 > inputs.len(), "most do not load");
+    assert!(
+        inputs.iter().filter(loads).count() * 2 > inputs.len(),
+        "most do not load"
+    );
     inputs.iter().for_each(|input| targets::mutated(input));
 }

@@ -13,7 +13,10 @@ fn compile_error(error: qvm_jit::CompileError) -> CompileError {
 }
 
 impl Code {
-    #[allow(clippy::unnecessary_wraps, reason = "a build without the JIT gives `None`")]
+    #[allow(
+        clippy::unnecessary_wraps,
+        reason = "a build without the JIT gives `None`"
+    )]
     pub fn new(program: &Arc<Program>, config: &Config) -> Option<Self> {
         let mut options = Options::default();
         options.background = config.compilation == Compilation::Background;

@@ -1,7 +1,11 @@
 //! The backends, behind one interface.
 
 #[cfg_attr(
-    not(all(feature = "jit", unix, any(target_arch = "x86_64", target_arch = "aarch64"))),
+    not(all(
+        feature = "jit",
+        unix,
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     path = "no_jit.rs"
 )]
 pub(crate) mod jit;

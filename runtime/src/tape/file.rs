@@ -7,7 +7,11 @@ use qvm_core::Memory;
 use std::io::{self, Write};
 
 /// After the header come the module's bytes, and then one tape a frame.
-pub(super) const FORMAT: Format = Format { name: "recording", magic: b"QVMTAPE\n", version: 1 };
+pub(super) const FORMAT: Format = Format {
+    name: "recording",
+    magic: b"QVMTAPE\n",
+    version: 1,
+};
 
 /// How many tapes pass between checks of all memory, at which the file is also flushed.
 const CHECKPOINT_INTERVAL: u64 = 256;
@@ -25,7 +29,10 @@ impl Recording {
         writer.frame(&module.file())?;
         writer.frame(start)?;
         writer.flush()?;
-        Ok(Self { writer: Ok(writer), tapes: 0 })
+        Ok(Self {
+            writer: Ok(writer),
+            tapes: 0,
+        })
     }
 
     /// Adds a tape, after which memory is as given.
@@ -53,5 +60,8 @@ impl Recording {
 }
 
 fn checkpoint(memory: Memory<'_>) -> Tape {
-    Tape { events: vec![Event::Checkpoint { hash: hash(memory) }], ..Tape::default() }
+    Tape {
+        events: vec![Event::Checkpoint { hash: hash(memory) }],
+        ..Tape::default()
+    }
 }

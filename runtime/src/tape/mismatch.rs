@@ -57,13 +57,23 @@ pub struct Mismatch {
 impl Mismatch {
     pub(crate) fn new(call: u64, command: i32, difference: Difference, at: Option<&Frame>) -> Self {
         let (function, instruction) = at.map(|frame| (frame.function, frame.instruction)).unzip();
-        Self { call, command, difference, function, instruction }
+        Self {
+            call,
+            command,
+            difference,
+            function,
+            instruction,
+        }
     }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "mismatch in call {} (command {}): ", self.call, self.command)?;
+        write!(
+            f,
+            "mismatch in call {} (command {}): ",
+            self.call, self.command
+        )?;
         match &self.difference {
             Difference::Action { expected, found } => {
                 write!(f, "expected {expected}, found {found}")
@@ -71,8 +81,15 @@ impl fmt::Display for Mismatch {
             Difference::Fuel { expected, found } => {
                 write!(f, "expected {expected} fuel, found {found}")
             }
-            Difference::Memory { address, expected, found } => {
-                write!(f, "expected {expected:#010x} at address {address}, found {found:#010x}")
+            Difference::Memory {
+                address,
+                expected,
+                found,
+            } => {
+                write!(
+                    f,
+                    "expected {expected:#010x} at address {address}, found {found:#010x}"
+                )
             }
             Difference::MemoryHash => write!(f, "guest memory differs from the recording's"),
         }?;

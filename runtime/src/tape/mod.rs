@@ -71,9 +71,15 @@ impl Outcome {
             Some(FaultKind::OutOfFuel) => (10, 0),
             _ => (0, 0),
         };
-        let frames = error.fault().map_or(&[][..], |fault| fault.backtrace().frames());
+        let frames = error
+            .fault()
+            .map_or(&[][..], |fault| fault.backtrace().frames());
         let backtrace = frames.iter().map(|frame| frame.instruction.0).collect();
-        Self::Failed(Box::new(Failure { code, message: error.to_string(), backtrace }))
+        Self::Failed(Box::new(Failure {
+            code,
+            message: error.to_string(),
+            backtrace,
+        }))
     }
 }
 
@@ -106,7 +112,10 @@ impl Tape {
     }
 
     fn write(&mut self, offset: usize, bytes: &[u8]) {
-        self.push(Event::Write { offset: offset as u32, length: bytes.len() as u32 });
+        self.push(Event::Write {
+            offset: offset as u32,
+            length: bytes.len() as u32,
+        });
         self.bytes.extend_from_slice(bytes);
     }
 

@@ -32,7 +32,11 @@ pub(crate) struct Player<'a> {
 
 impl<'a> Player<'a> {
     pub fn new(tape: &'a Tape, calls: u64, command: i32) -> Self {
-        let Tape { events, words, bytes } = tape;
+        let Tape {
+            events,
+            words,
+            bytes,
+        } = tape;
         Self {
             events,
             words,
@@ -52,7 +56,12 @@ impl<'a> Player<'a> {
                 Event::Write { offset, length } => self.write(engine, offset, length)?,
                 Event::Call { words, fuel } => {
                     self.calls += 1;
-                    self.command = self.words.first().copied().filter(|_| words > 0).unwrap_or(0);
+                    self.command = self
+                        .words
+                        .first()
+                        .copied()
+                        .filter(|_| words > 0)
+                        .unwrap_or(0);
                     engine.set_fuel(fuel);
                     self.call(engine, words)?;
                 }
@@ -70,12 +79,17 @@ impl<'a> Player<'a> {
 
     #[inline]
     fn take_words(&mut self, count: u8) -> Result<&'a [i32], Stop> {
-        self.words.split_off(..usize::from(count)).ok_or(Stop::Damaged)
+        self.words
+            .split_off(..usize::from(count))
+            .ok_or(Stop::Damaged)
     }
 
     #[inline]
     fn write(&mut self, machine: &mut dyn Machine, offset: u32, length: u32) -> Result<(), Stop> {
-        let bytes = self.bytes.split_off(..length as usize).ok_or(Stop::Damaged)?;
+        let bytes = self
+            .bytes
+            .split_off(..length as usize)
+            .ok_or(Stop::Damaged)?;
         let range = offset as usize..(offset as usize).saturating_add(bytes.len());
         let mut memory = machine.memory_mut();
         if range.end > memory.as_ref().all().len() {
@@ -88,7 +102,10 @@ impl<'a> Player<'a> {
     fn call(&mut self, machine: &mut dyn Machine, words: u8) -> Result<(), Stop> {
         let mut arguments = Arguments::default();
         let given = self.take_words(words)?;
-        arguments.get_mut(..given.len()).ok_or(Stop::Damaged)?.copy_from_slice(given);
+        arguments
+            .get_mut(..given.len())
+            .ok_or(Stop::Damaged)?
+            .copy_from_slice(given);
 
         let result = machine.call(self, &arguments);
 
@@ -118,9 +135,12 @@ impl<'a> Player<'a> {
         let found = (0..count).map(|index| call.argument(memory, index));
         let event = self.events.split_off_first().ok_or(Stop::Damaged)?;
         match *event {
-            Event::Trap { number, words, fuel }
-                if number == call.number.0
-                    && self.words.iter().take(count).copied().eq(found.clone()) =>
+            Event::Trap {
+                number,
+                words,
+                fuel,
+            } if number == call.number.0
+                && self.words.iter().take(count).copied().eq(found.clone()) =>
             {
                 self.take_words(words)?;
                 self.check_fuel(fuel, machine.fuel(), || machine.backtrace())?;
@@ -160,9 +180,10 @@ impl<'a> Player<'a> {
     fn unexpected(&self, event: &Event, found: String, at: &Backtrace) -> Stop {
         let expected = match event {
             Event::Finish { outcome, .. } => describe_outcome(outcome),
-            Event::Trap { number, words, .. } => {
-                describe_trap(*number, self.words.iter().take(usize::from(*words)).copied())
-            }
+            Event::Trap { number, words, .. } => describe_trap(
+                *number,
+                self.words.iter().take(usize::from(*words)).copied(),
+            ),
             _ => return Stop::Damaged,
         };
         self.mismatch(Difference::Action { expected, found }, at)
@@ -170,7 +191,12 @@ impl<'a> Player<'a> {
 
     #[cold]
     fn mismatch(&self, difference: Difference, at: &Backtrace) -> Stop {
-        Stop::Mismatch(Mismatch::new(self.calls, self.command, difference, at.frames().first()))
+        Stop::Mismatch(Mismatch::new(
+            self.calls,
+            self.command,
+            difference,
+            at.frames().first(),
+        ))
     }
 }
 
@@ -181,8 +207,10 @@ impl Host for Player<'_> {
             Ok(None) => self.refused = true,
             Err(stop) => self.stop = Some(stop),
         }
-        Err(Fault::from(FaultKind::BadTrapCall("the trap failed when it was recorded".into()))
-            .into())
+        Err(Fault::from(FaultKind::BadTrapCall(
+            "the trap failed when it was recorded".into(),
+        ))
+        .into())
     }
 
     #[inline]
@@ -208,7 +236,10 @@ fn agree(expected: &Outcome, found: &Outcome, refused: bool) -> bool {
 }
 
 fn describe_trap(number: u32, words: impl Iterator<Item = i32>) -> String {
-    format!("trap {number}({})", Vec::from_iter(words.map(|word| word.to_string())).join(", "))
+    format!(
+        "trap {number}({})",
+        Vec::from_iter(words.map(|word| word.to_string())).join(", ")
+    )
 }
 
 fn describe_outcome(outcome: &Outcome) -> String {
@@ -216,7 +247,10 @@ fn describe_outcome(outcome: &Outcome) -> String {
         Outcome::Returned(result) => format!("the result {result}"),
         Outcome::Failed(failure) => {
             let innermost = &failure.backtrace[..failure.backtrace.len().min(8)];
-            format!("the failure {:?} with backtrace {innermost:?}", failure.message)
+            format!(
+                "the failure {:?} with backtrace {innermost:?}",
+                failure.message
+            )
         }
     }
 }

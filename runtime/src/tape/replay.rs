@@ -65,7 +65,10 @@ impl<R: Read> Replay<R> {
         if module.sha256() != header.module_sha256 {
             return Err(StorageError::OtherModule.into());
         }
-        Ok(Self { reader, runner: Runner::new(&module)? })
+        Ok(Self {
+            reader,
+            runner: Runner::new(&module)?,
+        })
     }
 
     /// The recorded module.

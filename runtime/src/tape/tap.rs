@@ -26,7 +26,15 @@ pub(crate) struct Tap {
 impl Tap {
     pub fn new(signal: Signal, taping: bool) -> Self {
         let (observers, tape, journal) = Default::default();
-        Self { observers, taping, tape, interrupted: false, journal, signal, size_limit: 0 }
+        Self {
+            observers,
+            taping,
+            tape,
+            interrupted: false,
+            journal,
+            signal,
+            size_limit: 0,
+        }
     }
 
     /// Call before each outermost call.
@@ -38,7 +46,8 @@ impl Tap {
 
     /// Puts on the tape whatever the host has written since the guest last ran.
     pub fn collect_writes(&mut self, memory: Memory<'_>) {
-        self.journal.drain(memory, |offset, bytes| self.tape.write(offset, bytes));
+        self.journal
+            .drain(memory, |offset, bytes| self.tape.write(offset, bytes));
     }
 
     /// The host is about to have its turn.
@@ -47,7 +56,11 @@ impl Tap {
     }
 
     pub fn journalled<'a>(&'a mut self, memory: MemoryMut<'a>) -> MemoryMut<'a> {
-        if self.taping { memory.journalled(&mut self.journal) } else { memory }
+        if self.taping {
+            memory.journalled(&mut self.journal)
+        } else {
+            memory
+        }
     }
 
     fn note(&mut self, event: Event, words: &[i32]) {
@@ -58,7 +71,9 @@ impl Tap {
     }
 
     fn tell(&mut self, mut news: impl FnMut(&mut dyn Observer)) {
-        self.observers.iter_mut().for_each(|observer| news(&mut **observer));
+        self.observers
+            .iter_mut()
+            .for_each(|observer| news(&mut **observer));
     }
 }
 
@@ -71,16 +86,31 @@ pub(crate) struct Tapped<'a> {
 impl Machine for Tapped<'_> {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
         let Self { machine, tap } = self;
-        let given = arguments.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        let given = arguments
+            .iter()
+            .rposition(|&word| word != 0)
+            .map_or(0, |last| last + 1);
         tap.collect_writes(machine.memory());
-        tap.note(Event::Call { words: given as u8, fuel: machine.fuel() }, &arguments[..given]);
+        tap.note(
+            Event::Call {
+                words: given as u8,
+                fuel: machine.fuel(),
+            },
+            &arguments[..given],
+        );
         tap.tell(|observer| observer.call_started(arguments));
 
         let result = machine.call(&mut TappedHost { host, tap }, arguments);
 
         let fault = result.as_ref().err().and_then(CallError::fault);
         tap.interrupted |= fault.is_some_and(|fault| *fault.kind() == FaultKind::Interrupted);
-        tap.note(Event::Finish { outcome: Outcome::of(&result), fuel: machine.fuel() }, &[]);
+        tap.note(
+            Event::Finish {
+                outcome: Outcome::of(&result),
+                fuel: machine.fuel(),
+            },
+            &[],
+        );
         tap.tell(|observer| {
             observer.call_ended(result.as_ref().copied().map_err(|error| error as _))
         });
@@ -123,7 +153,14 @@ impl Host for TappedHost<'_> {
             *word = call.argument(machine.memory(), index);
         }
         let (number, count) = (call.number, words.len() as u8);
-        tap.note(Event::Trap { number: number.0, words: count, fuel: machine.fuel() }, words);
+        tap.note(
+            Event::Trap {
+                number: number.0,
+                words: count,
+                fuel: machine.fuel(),
+            },
+            words,
+        );
         if tap.signal.take_sample() {
             tap.tell(|observer| observer.sample(Guest(machine), None));
         }
@@ -132,7 +169,9 @@ impl Host for TappedHost<'_> {
 
         let result = if tap.tape.size() > tap.size_limit {
             let limit = MAX_CALL_BYTES >> 20;
-            Err(CallError::host(format!("one call made more than {limit} MiB of traps to record")))
+            Err(CallError::host(format!(
+                "one call made more than {limit} MiB of traps to record"
+            )))
         } else {
             host.trap(&mut Tapped { machine, tap }, call)
         };
@@ -141,7 +180,12 @@ impl Host for TappedHost<'_> {
             tap.tell(|observer| observer.sample(Guest(machine), Some(number)));
         }
         tap.collect_writes(machine.memory());
-        tap.note(result.as_ref().map_or(Event::Refuse, |&result| Event::Resume { result }), &[]);
+        tap.note(
+            result
+                .as_ref()
+                .map_or(Event::Refuse, |&result| Event::Resume { result }),
+            &[],
+        );
         tap.tell(|observer| {
             let result = result.as_ref().copied().map_err(|error| error as _);
             observer.trap_ended(Guest(machine), number, words, result);
@@ -176,6 +220,7 @@ impl Host for TappedHost<'_> {
     }
 
     fn sample(&mut self, machine: &dyn Machine) {
-        self.tap.tell(|observer| observer.sample(Guest(machine), None));
+        self.tap
+            .tell(|observer| observer.sample(Guest(machine), None));
     }
 }

@@ -17,19 +17,29 @@ fn vm_main_gets_thirteen_words_and_no_more() {
         let mut instance = instance(&file, &config);
         assert_eq!(instance.call(0, &[7; 12]).unwrap(), 7);
         assert_eq!(instance.call(0, &[7; 11]).unwrap(), 0);
-        assert!(instance.call(0, &[7; 13]).unwrap_err().to_string().contains("at most 12"));
+        assert!(
+            instance
+                .call(0, &[7; 13])
+                .unwrap_err()
+                .to_string()
+                .contains("at most 12")
+        );
     }
 }
 
 #[test]
 fn the_hosts_errors_and_panics_come_back_as_they_were() {
     let mut table = TrapTable::new();
-    table.bind(TrapNumber(9), "moody", |caller: &mut Caller<()>, mood: i32| match mood {
-        0 => Ok(5),
-        1 => Err(CallError::host(std::fmt::Error)),
-        2 => std::panic::resume_unwind(Box::new("the host's panic")),
-        _ => caller.call(mood - 2, &[]),
-    });
+    table.bind(
+        TrapNumber(9),
+        "moody",
+        |caller: &mut Caller<()>, mood: i32| match mood {
+            0 => Ok(5),
+            1 => Err(CallError::host(std::fmt::Error)),
+            2 => std::panic::resume_unwind(Box::new("the host's panic")),
+            _ => caller.call(mood - 2, &[]),
+        },
+    );
     for config in configs() {
         let module = Module::with_config(&assemble(CALLS_TRAP_9), &config).unwrap();
         let mut instance = Instance::new(&module, &table, ()).unwrap();
@@ -58,7 +68,9 @@ fn a_table_that_disagrees_about_a_builtin_is_refused() {
     ));
     for config in configs() {
         let module = Module::with_config(&file, &config.builtins(table.builtins())).unwrap();
-        let result = Instance::new(&module, &table, ()).unwrap().call(4.5f32.to_bits() as i32, &[]);
+        let result = Instance::new(&module, &table, ())
+            .unwrap()
+            .call(4.5f32.to_bits() as i32, &[]);
         assert_eq!(result.unwrap(), 4f32.to_bits() as i32);
     }
 }
@@ -88,7 +100,10 @@ fn functions_are_compiled_once_and_only_when_asked() {
     let file = std::fs::read(modules().join("conformance/calls.v2.qvm")).unwrap();
     let module = Module::with_config(&file, &lazy(Backend::Jit)).unwrap();
     let compiled_after_call = |command| {
-        Instance::new(&module, &traps(), Vec::new()).unwrap().call(command, &[]).unwrap();
+        Instance::new(&module, &traps(), Vec::new())
+            .unwrap()
+            .call(command, &[])
+            .unwrap();
         module.compiled_functions()
     };
     assert_eq!(module.compiled_functions(), 0);
@@ -96,7 +111,10 @@ fn functions_are_compiled_once_and_only_when_asked() {
     assert_eq!(compiled_after_call(0), compiled_after_call(0));
     let eager =
         Module::with_config(&file, &lazy(Backend::Jit).compilation(Compilation::Eager)).unwrap();
-    assert_eq!(eager.compiled_functions(), module.program().functions().len());
+    assert_eq!(
+        eager.compiled_functions(),
+        module.program().functions().len()
+    );
 }
 
 #[cfg(all(feature = "jit", target_os = "linux"))]
@@ -108,7 +126,13 @@ fn code_is_never_writable_and_executable() {
         Ok(maps.lines().filter(|line| line.contains(" rwx")).count() as u32)
     });
     let module = Module::with_config(&assemble(CALLS_TRAP_9), &lazy(Backend::Jit)).unwrap();
-    assert_eq!(Instance::new(&module, &table, ()).unwrap().call(0, &[]).unwrap(), 0);
+    assert_eq!(
+        Instance::new(&module, &table, ())
+            .unwrap()
+            .call(0, &[])
+            .unwrap(),
+        0
+    );
 }
 
 struct Reporter(Sender<String>);
@@ -122,11 +146,18 @@ impl Observer for Reporter {
         result: Result<i32, &dyn std::error::Error>,
     ) {
         let depth = guest.backtrace().frames().len();
-        self.0.send(format!("{trap}{arguments:?} = {} at depth {depth}", result.unwrap())).unwrap();
+        self.0
+            .send(format!(
+                "{trap}{arguments:?} = {} at depth {depth}",
+                result.unwrap()
+            ))
+            .unwrap();
     }
 
     fn sample(&mut self, guest: Guest<'_>, _trap: Option<TrapNumber>) {
-        self.0.send(format!("in {}", guest.backtrace().frames()[0].function)).unwrap();
+        self.0
+            .send(format!("in {}", guest.backtrace().frames()[0].function))
+            .unwrap();
     }
 }
 
@@ -141,7 +172,10 @@ fn an_observer_sees_nested_and_builtin_traps() {
         assert_eq!(instance.call(0, &[]).unwrap(), 2);
         assert_eq!(
             Vec::from_iter(heard.try_iter()),
-            ["106[1082130432] = 1073741824 at depth 2", "3[1] = 2 at depth 1"]
+            [
+                "106[1082130432] = 1073741824 at depth 2",
+                "3[1] = 2 at depth 1"
+            ]
         );
     }
 }
@@ -151,12 +185,18 @@ fn a_sample_finds_the_running_function() {
     let source = "ENTER 8 | CONST spin | CALL | LEAVE 8 | spin: ENTER 8 | a: CONST a | JUMP";
     for config in configs() {
         let (sender, heard) = channel();
-        let mut instance =
-            instance(&assemble(source), &config.observable(true).interruptible(true));
+        let mut instance = instance(
+            &assemble(source),
+            &config.observable(true).interruptible(true),
+        );
         instance.observe(Reporter(sender));
         let (sampler, handle) = (instance.sampler(), instance.interrupt_handle().unwrap());
         let runner = std::thread::spawn(move || instance.call(0, &[]).unwrap_err());
-        while heard.recv_timeout(std::time::Duration::from_millis(1)).as_deref() != Ok("in 4") {
+        while heard
+            .recv_timeout(std::time::Duration::from_millis(1))
+            .as_deref()
+            != Ok("in 4")
+        {
             assert!(!runner.is_finished());
             sampler.request();
         }

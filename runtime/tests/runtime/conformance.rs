@@ -13,12 +13,20 @@ fn output(file: &[u8], config: &Config) -> String {
 /// Each module's stem, and its expected output.
 fn expectations() -> Vec<(std::path::PathBuf, String)> {
     let folder = modules().join("conformance");
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let paths =
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "expected"));
+    let paths = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let paths = paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "expected")
+    });
     let paths = Vec::from_iter(paths.chain([folder.join("disputed/ieee_edges.ieee")]));
     assert_eq!(paths.len(), 15);
-    paths.into_iter().map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    paths
+        .into_iter()
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 #[test]
@@ -42,9 +50,16 @@ fn options_that_change_no_result_change_no_output() {
     for (path, expected) in expectations() {
         let file = fs::read(path.with_extension("v2.qvm")).unwrap();
         for &compilation in Compilation::ALL {
-            let config = lazy(Backend::Jit).compilation(compilation).fuel(true).interruptible(true);
+            let config = lazy(Backend::Jit)
+                .compilation(compilation)
+                .fuel(true)
+                .interruptible(true);
             let config = config.observable(compilation == Compilation::Lazy);
-            assert!(output(&file, &config) == expected, "{} {compilation}", path.display());
+            assert!(
+                output(&file, &config) == expected,
+                "{} {compilation}",
+                path.display()
+            );
         }
     }
 }
@@ -57,7 +72,11 @@ fn check_benchmarks(backend: Backend, models: &[FrameModel]) {
         let file = fs::read(modules().join(format!("bench/{name}.qvm"))).unwrap();
         for &model in models {
             let expected = format!("BENCH {name} checksum={checksum} ms=0\n");
-            assert_eq!(output(&file, &lazy(backend).frame_model(model)), expected, "{model}");
+            assert_eq!(
+                output(&file, &lazy(backend).frame_model(model)),
+                expected,
+                "{model}"
+            );
         }
     }
 }

@@ -56,7 +56,10 @@ fn nans_are_canonical_when_made_and_untouched_when_moved() {
     assert_eq!(binary("ADDF", signalling, 0), Ok(canonical));
     assert_eq!(binary("DIVF", 0, 0), Ok(canonical));
     assert_eq!(binary("MULF | NEGF", infinity, 0), Ok(canonical ^ i32::MIN));
-    assert_eq!(binary("POP | NEGF", signalling, 0), Ok(signalling ^ i32::MIN));
+    assert_eq!(
+        binary("POP | NEGF", signalling, 0),
+        Ok(signalling ^ i32::MIN)
+    );
     for trap in [103, 104, 106, 110, 111] {
         let source =
             format!("ENTER 12 | LOCAL 20 | LOAD4 | ARG 8 | CONST trap({trap}) | CALL | LEAVE 12");
@@ -70,10 +73,17 @@ fn nans_are_canonical_when_made_and_untouched_when_moved() {
 #[test]
 fn cvfi_gives_the_indefinite_integer_out_of_range() {
     for value in [f32::NAN, f32::INFINITY, 2_147_483_648.0, -3e9] {
-        assert_eq!(binary("POP | CVFI", value.to_bits() as i32, 0), Ok(i32::MIN), "{value}");
+        assert_eq!(
+            binary("POP | CVFI", value.to_bits() as i32, 0),
+            Ok(i32::MIN),
+            "{value}"
+        );
     }
     assert_eq!(binary("POP | CVFI", (-2.9f32).to_bits() as i32, 0), Ok(-2));
-    assert_eq!(binary("POP | CVFI", 2_147_483_520f32.to_bits() as i32, 0), Ok(2_147_483_520));
+    assert_eq!(
+        binary("POP | CVFI", 2_147_483_520f32.to_bits() as i32, 0),
+        Ok(2_147_483_520)
+    );
 }
 
 /// `vmMain` calls `middle`, which calls a function with this body. Both are small enough to inline.
@@ -87,11 +97,23 @@ fn nested(body: &str) -> String {
 #[test]
 fn a_fault_has_the_whole_backtrace() {
     for (body, kind, instruction) in [
-        ("CONST 1 | CONST 0 | LOAD4 | DIVI", FaultKind::DivisionByZero, 12),
+        (
+            "CONST 1 | CONST 0 | LOAD4 | DIVI",
+            FaultKind::DivisionByZero,
+            12,
+        ),
         ("CONST 0 | LOAD4 | JUMP | PUSH", FaultKind::BadJump(0), 11),
         ("CONST 1 | UNDEF | CALL", FaultKind::BadCall(1), 11),
-        ("CONST 0x7fffffff | UNDEF | CALL", FaultKind::BadCall(i32::MAX), 11),
-        ("CONST trap(77) | CALL", FaultKind::UnboundTrap(TrapNumber(77), String::new()), 10),
+        (
+            "CONST 0x7fffffff | UNDEF | CALL",
+            FaultKind::BadCall(i32::MAX),
+            11,
+        ),
+        (
+            "CONST trap(77) | CALL",
+            FaultKind::UnboundTrap(TrapNumber(77), String::new()),
+            10,
+        ),
         (
             "CONST 0x80000000 | UNDEF | CALL",
             FaultKind::UnboundTrap(TrapNumber(0x7fff_ffff), String::new()),
@@ -109,7 +131,10 @@ fn a_fault_has_the_whole_backtrace() {
         ),
     ] {
         let fault = run(&nested(body), &[]).unwrap_err();
-        assert_eq!((fault.kind(), trace(&fault)), (&kind, vec![instruction, 6, 2]));
+        assert_eq!(
+            (fault.kind(), trace(&fault)),
+            (&kind, vec![instruction, 6, 2])
+        );
     }
     let fault = run(&nested("PUSH | PUSH | MODU"), &[]).unwrap_err();
     let shown = "division by zero (at instruction 11)\n  #0 instruction 11 in fn_8+3\n  \
@@ -127,10 +152,16 @@ const SWITCH: &str = "ENTER 8 | CONST table+4 | LOCAL 20 | LOAD4 | STORE4
 fn a_switch_reads_its_table_at_run_time_but_reaches_only_its_own_targets() {
     assert_eq!(run(SWITCH, &[1, 23]), Ok(11));
     assert_eq!(run(SWITCH, &[1, 25]), Ok(12));
-    assert_eq!(run(SWITCH, &[1, 27]).unwrap_err().kind(), &FaultKind::BadJump(27));
+    assert_eq!(
+        run(SWITCH, &[1, 27]).unwrap_err().kind(),
+        &FaultKind::BadJump(27)
+    );
     let open = SWITCH.replace(".data | table: .word 21, 23, 25", ".bss | table: .zero 12");
     assert_eq!(run(&open, &[1, 27]), Ok(13));
-    assert_eq!(run(&open, &[1, 28]).unwrap_err().kind(), &FaultKind::BadJump(28));
+    assert_eq!(
+        run(&open, &[1, 28]).unwrap_err().kind(),
+        &FaultKind::BadJump(28)
+    );
 }
 
 #[test]
@@ -138,7 +169,10 @@ fn the_diagnostic_mode_reports_the_first_address_out_of_range() {
     let load = "ENTER 8 | LOCAL 16 | LOAD4 | LOAD4 | LEAVE 8";
     let strict = |address| run_with(load, &[address], |config| config.bounds(Bounds::Fault));
     assert_eq!(strict(0xfffc), Ok(0));
-    assert_eq!(strict(0xfffd).unwrap_err().kind(), &FaultKind::OutOfBounds(Address(0xfffd)));
+    assert_eq!(
+        strict(0xfffd).unwrap_err().kind(),
+        &FaultKind::OutOfBounds(Address(0xfffd))
+    );
     assert_eq!(trace(&strict(-1).unwrap_err()), [3]);
 }
 
@@ -149,14 +183,22 @@ fn an_access_that_straddles_the_end_reaches_the_padding() {
     for config in configs() {
         let mut instance = instance(&file, &config);
         assert_eq!(instance.call(0, &[]).unwrap(), 0);
-        assert_eq!(instance.memory().all()[0xffff..], [0x44, 0x33, 0x22, 0x11, 0]);
+        assert_eq!(
+            instance.memory().all()[0xffff..],
+            [0x44, 0x33, 0x22, 0x11, 0]
+        );
         instance.reset();
         assert!(instance.memory().all().iter().all(|&byte| byte == 0));
     }
 }
 
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(256 << 10).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
@@ -171,7 +213,10 @@ fn runaway_recursion_faults_at_the_same_point() {
             (&FaultKind::StackOverflow, (65536 - 60) / 24 + 1)
         );
         let too_deep = run(&recursive(8, 0x20_0001), &[]).unwrap_err();
-        assert_eq!((too_deep.kind(), trace(&too_deep).len()), (&FaultKind::CallDepth, 16385));
+        assert_eq!(
+            (too_deep.kind(), trace(&too_deep).len()),
+            (&FaultKind::CallDepth, 16385)
+        );
         assert_eq!(trace(&too_deep)[..2], [0, 2]);
         assert!(format!("{too_deep:#}").lines().count() < 30);
     });
@@ -180,9 +225,15 @@ fn runaway_recursion_faults_at_the_same_point() {
 #[test]
 fn endless_reentry_faults_at_the_same_point() {
     on_small_stack(|| {
-        let fault =
-            run("ENTER 12 | PUSH | ARG 8 | CONST trap(3) | CALL | LEAVE 12", &[]).unwrap_err();
-        assert_eq!((fault.kind(), trace(&fault)), (&FaultKind::Reentry, vec![4; 17]));
+        let fault = run(
+            "ENTER 12 | PUSH | ARG 8 | CONST trap(3) | CALL | LEAVE 12",
+            &[],
+        )
+        .unwrap_err();
+        assert_eq!(
+            (fault.kind(), trace(&fault)),
+            (&FaultKind::Reentry, vec![4; 17])
+        );
     });
 }
 
@@ -192,8 +243,13 @@ fn inlined_calls_count_depth() {
         let mut limits = Limits::default();
         limits.call_depth = depth;
         let outcome = run_with(&nested("CONST 5"), &[], |config| config.limits(limits));
-        let expected = [vec![0], vec![4, 2], vec![8, 6, 2]].get(depth as usize).cloned();
-        assert_eq!(outcome.map_err(|fault| trace(&fault)), expected.map_or(Ok(5), Err));
+        let expected = [vec![0], vec![4, 2], vec![8, 6, 2]]
+            .get(depth as usize)
+            .cloned();
+        assert_eq!(
+            outcome.map_err(|fault| trace(&fault)),
+            expected.map_or(Ok(5), Err)
+        );
     }
 }
 

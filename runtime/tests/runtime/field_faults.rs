@@ -12,23 +12,36 @@ fn taken(operands: &str, branch: &str) -> String {
 /// ioquake/ioq3 570
 #[test]
 fn the_root_of_minus_one_equals_zero_only_under_legacy_branches() {
-    let source = taken("CONST -1.0 | ARG 8 | CONST trap(106) | CALL | CONST 0", "EQF");
+    let source = taken(
+        "CONST -1.0 | ARG 8 | CONST trap(106) | CALL | CONST 0",
+        "EQF",
+    );
     assert_eq!(run(&source, &[]), Ok(0));
-    assert_eq!(run_with(&source, &[], |config| config.nan_branches(NanBranches::LegacyX86)), Ok(1));
+    assert_eq!(
+        run_with(&source, &[], |config| config
+            .nan_branches(NanBranches::LegacyX86)),
+        Ok(1)
+    );
 }
 
 /// ec-/Quake3e 111 and 413
 #[test]
 fn float_branches_on_nan() {
     let (nan, one) = (f32::NAN.to_bits() as i32, 1f32.to_bits() as i32);
-    for (branch, ieee, legacy) in
-        [("EQF", 0, 1), ("NEF", 1, 0), ("LTF", 0, 1), ("LEF", 0, 1), ("GTF", 0, 0), ("GEF", 0, 0)]
-    {
+    for (branch, ieee, legacy) in [
+        ("EQF", 0, 1),
+        ("NEF", 1, 0),
+        ("LTF", 0, 1),
+        ("LEF", 0, 1),
+        ("GTF", 0, 0),
+        ("GEF", 0, 0),
+    ] {
         let source = taken("LOCAL 20 | LOAD4 | LOCAL 24 | LOAD4", branch);
         for operands in [[nan, one], [one, nan], [nan, nan]] {
             assert_eq!(run(&source, &operands), Ok(ieee), "{branch}");
-            let old =
-                run_with(&source, &operands, |config| config.nan_branches(NanBranches::LegacyX86));
+            let old = run_with(&source, &operands, |config| {
+                config.nan_branches(NanBranches::LegacyX86)
+            });
             assert_eq!(old, Ok(legacy), "{branch}");
         }
     }
@@ -57,7 +70,10 @@ fn address_arithmetic_wraps() {
 #[test]
 fn and_with_a_negative_constant() {
     assert_eq!(
-        run("ENTER 8 | LOCAL 16 | LOAD4 | CONST -4 | BAND | LEAVE 8", &[0x1234_5677]),
+        run(
+            "ENTER 8 | LOCAL 16 | LOAD4 | CONST -4 | BAND | LEAVE 8",
+            &[0x1234_5677]
+        ),
         Ok(0x1234_5674)
     );
 }
@@ -73,7 +89,10 @@ fn a_branch_over_a_mebibyte_of_native_code() {
     let file = assemble(&source);
     for config in configs().step_by(2) {
         let mut instance = instance(&file, &config.verify_code(false));
-        assert_eq!([0, 1].map(|command| instance.call(command, &[]).unwrap()), [2, 1]);
+        assert_eq!(
+            [0, 1].map(|command| instance.call(command, &[]).unwrap()),
+            [2, 1]
+        );
     }
 }
 
@@ -92,8 +111,13 @@ fn a_store_far_outside_memory_is_masked() {
     for address in ["CONST 0x7fff0010", "LOCAL 16 | LOAD4", "LOCAL 0x7ffe0054"] {
         let source = format!("ENTER 8 | {address} | CONST 5 | STORE4 | CONST 16 | LOAD4 | LEAVE 8");
         assert_eq!(run(&source, &[0x7fff_0010]), Ok(5));
-        let strict = run_with(&source, &[0x7fff_0010], |config| config.bounds(Bounds::Fault));
-        assert_eq!(strict.unwrap_err().kind(), &FaultKind::OutOfBounds(Address(0x7fff_0010)));
+        let strict = run_with(&source, &[0x7fff_0010], |config| {
+            config.bounds(Bounds::Fault)
+        });
+        assert_eq!(
+            strict.unwrap_err().kind(),
+            &FaultKind::OutOfBounds(Address(0x7fff_0010))
+        );
     }
 }
 
@@ -110,7 +134,10 @@ fn the_stack_may_use_the_rounding_slack() {
     let source = "f: ENTER 1024 | LOCAL 1032 | LOAD4 | PUSH | EQ done | LOCAL 1032 | LOAD4 | CONST 1 | SUB | ARG 8
                   CONST f | CALL | LEAVE 1024 | done: CONST 1 | LEAVE 1024 | .bss | .zero 70000";
     assert_eq!(run(source, &[100]), Ok(1));
-    assert_eq!(run(source, &[130]).unwrap_err().kind(), &FaultKind::StackOverflow);
+    assert_eq!(
+        run(source, &[130]).unwrap_err().kind(),
+        &FaultKind::StackOverflow
+    );
 }
 
 /// ioquake/ioq3 562
@@ -146,7 +173,10 @@ fn after_trap(trap: u32, arguments: [i32; 3]) -> Vec<(Option<FaultKind>, Vec<u8>
 #[test]
 fn strncpy_is_defined_for_overlapping_buffers() {
     for (to, expected) in [(1, b".abc\0\0yz"), (0, b"abc\0\0xyz"), (2, b".aabc\0\0z")] {
-        assert_eq!(after_trap(102, [to, 1, 5]), [(None, [&expected[..], &[0; 6]].concat())]);
+        assert_eq!(
+            after_trap(102, [to, 1, 5]),
+            [(None, [&expected[..], &[0; 6]].concat())]
+        );
     }
 }
 
@@ -157,7 +187,10 @@ fn a_bad_buffer_faults_before_anything_is_written() {
     for trap in [100, 101, 102] {
         for (to, length) in [(0x1_fffe, 3), (0, -1), (1, i32::MAX)] {
             let fault = FaultKind::BadBuffer(Address(to as u32), length.into());
-            assert_eq!(after_trap(trap, [to, 1, length]), [(Some(fault), untouched.clone())]);
+            assert_eq!(
+                after_trap(trap, [to, 1, length]),
+                [(Some(fault), untouched.clone())]
+            );
         }
     }
 }
@@ -168,8 +201,11 @@ fn a_trap_that_reenters_keeps_its_own_arguments_and_result() {
     let file = assemble("ENTER 12 | LOCAL 20 | LOAD4 | ARG 8 | CONST trap(9) | CALL | LEAVE 12");
     let mut table = TrapTable::new();
     table.bind_raw(TrapNumber(9), "nest", 1, |caller: &mut Caller<()>| {
-        let inner =
-            if caller.argument(0) < 3 { caller.call(caller.argument(0) + 1, &[])? } else { 0 };
+        let inner = if caller.argument(0) < 3 {
+            caller.call(caller.argument(0) + 1, &[])?
+        } else {
+            0
+        };
         Ok(inner * 10 + caller.argument(0))
     });
     for config in configs() {

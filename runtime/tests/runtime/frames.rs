@@ -28,8 +28,14 @@ fn one_escaping_address_keeps_every_local_in_memory() {
 
 #[test]
 fn what_lcc_does_is_no_escape() {
-    assert_eq!(under_both(&twice("LOCAL 24 | LOCAL 24 | LOAD4 | STORE4")), [0, 7]);
-    assert_eq!(under_both(&twice("LOCAL 12 | CONST trap(2) | CALL | STORE4")), [0, 7]);
+    assert_eq!(
+        under_both(&twice("LOCAL 24 | LOCAL 24 | LOAD4 | STORE4")),
+        [0, 7]
+    );
+    assert_eq!(
+        under_both(&twice("LOCAL 12 | CONST trap(2) | CALL | STORE4")),
+        [0, 7]
+    );
 }
 
 #[test]

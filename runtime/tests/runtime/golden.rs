@@ -11,7 +11,10 @@ use std::{fs, path::Path};
 #[test]
 fn the_optimised_ir_is_as_recorded() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let sources = Vec::from_iter(
         paths.filter(|path| path.extension().is_some_and(|extension| extension == "asm")),
     );

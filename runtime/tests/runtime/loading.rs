@@ -28,7 +28,10 @@ fn foreign_files_are_named() {
     assert_refused(b"MZ\x90\x00", "native library (Windows DLL)");
     assert_refused(b"\xcf\xfa\xed\xfe", "native library (Mach-O)");
     assert_refused(b"\x12\x72\x14\x44", "byte-swapped");
-    assert_refused(b"PK\x03\x04", "magic number is 0x04034b50 (at file offset 0)");
+    assert_refused(
+        b"PK\x03\x04",
+        "magic number is 0x04034b50 (at file offset 0)",
+    );
 }
 
 #[test]
@@ -43,14 +46,30 @@ fn every_truncation_is_refused() {
 #[test]
 fn inconsistent_headers_are_refused() {
     let with_data = format!("{MINIMAL} | .data | .word 1");
-    assert_refused(&patched(MINIMAL, 28, -1), "bss length is negative (at file offset 28)");
-    assert_refused(&patched(MINIMAL, 8, 4), "code section overlaps the header");
-    assert_refused(&patched(&with_data, 16, 36), "data section overlaps the code section");
-    assert_refused(&patched(MINIMAL, 4, 5), "before instruction 4 is complete");
-    assert_refused(&patched(MINIMAL, 4, 2), "0 to 3 zero bytes (at file offset 38)");
-    assert_refused(&patched(MINIMAL, 32, 60), "unknown opcode 60 (at file offset 32)");
     assert_refused(
-        &patched(&format!(".version 2 | {MINIMAL} | .targets | .word 1"), 32, 3),
+        &patched(MINIMAL, 28, -1),
+        "bss length is negative (at file offset 28)",
+    );
+    assert_refused(&patched(MINIMAL, 8, 4), "code section overlaps the header");
+    assert_refused(
+        &patched(&with_data, 16, 36),
+        "data section overlaps the code section",
+    );
+    assert_refused(&patched(MINIMAL, 4, 5), "before instruction 4 is complete");
+    assert_refused(
+        &patched(MINIMAL, 4, 2),
+        "0 to 3 zero bytes (at file offset 38)",
+    );
+    assert_refused(
+        &patched(MINIMAL, 32, 60),
+        "unknown opcode 60 (at file offset 32)",
+    );
+    assert_refused(
+        &patched(
+            &format!(".version 2 | {MINIMAL} | .targets | .word 1"),
+            32,
+            3,
+        ),
         "multiple of 4",
     );
 }
@@ -67,16 +86,31 @@ fn bad_code_is_refused() {
             "ENTER 8 | PUSH | LEAVE 12",
             "LEAVE 12 differs from its function's ENTER 8 (at instruction 2)",
         ),
-        ("ENTER 8 | UNDEF | ENTER 8 | PUSH | LEAVE 8", "fall through its end (at instruction 1)"),
-        ("ENTER 8 | PUSH | PUSH | EQ a | PUSH | LEAVE 8 | a: UNDEF", "fall through"),
+        (
+            "ENTER 8 | UNDEF | ENTER 8 | PUSH | LEAVE 8",
+            "fall through its end (at instruction 1)",
+        ),
+        (
+            "ENTER 8 | PUSH | PUSH | EQ a | PUSH | LEAVE 8 | a: UNDEF",
+            "fall through",
+        ),
         (
             "ENTER 8 | PUSH | PUSH | EQ 0 | PUSH | LEAVE 8",
             "target 0 is outside the function or is its ENTER",
         ),
-        ("ENTER 8 | CONST 4 | JUMP | ENTER 8 | PUSH | LEAVE 8", "target 4 is outside"),
+        (
+            "ENTER 8 | CONST 4 | JUMP | ENTER 8 | PUSH | LEAVE 8",
+            "target 4 is outside",
+        ),
         ("ENTER 8 | CONST -1 | JUMP", "target -1 is outside"),
-        ("ENTER 8 | CONST 1 | CALL | LEAVE 8", "neither an ENTER nor a trap (at instruction 2)"),
-        ("ENTER 8 | PUSH | ADD | LEAVE 8", "underflow in ADD (at instruction 2)"),
+        (
+            "ENTER 8 | CONST 1 | CALL | LEAVE 8",
+            "neither an ENTER nor a trap (at instruction 2)",
+        ),
+        (
+            "ENTER 8 | PUSH | ADD | LEAVE 8",
+            "underflow in ADD (at instruction 2)",
+        ),
         ("ENTER 8 | PUSH | PUSH | LEAVE 8", "depth at LEAVE is 2"),
         (
             "ENTER 8 | PUSH | PUSH | EQ a | PUSH | a: LEAVE 8",
@@ -84,7 +118,10 @@ fn bad_code_is_refused() {
         ),
         ("ENTER 16 | PUSH | ARG 9 | PUSH | LEAVE 16", "ARG 9"),
         ("ENTER 16 | PUSH | ARG 16 | PUSH | LEAVE 16", "ARG 16"),
-        ("ENTER 8 | PUSH | PUSH | BLOCK_COPY -4 | PUSH | LEAVE 8", "negative size -4"),
+        (
+            "ENTER 8 | PUSH | PUSH | BLOCK_COPY -4 | PUSH | LEAVE 8",
+            "negative size -4",
+        ),
     ] {
         assert_refused(&assemble(source), expected);
     }
@@ -97,15 +134,31 @@ fn each_limit_is_named_and_can_be_changed() {
     let limits: [(Field, u32, &str); 7] = [
         (|limits| &mut limits.instructions, 8, "instructions: 8"),
         (|limits| &mut limits.functions, 2, "functions: 2"),
-        (|limits| &mut limits.function_instructions, 5, "instructions in one function: 5"),
+        (
+            |limits| &mut limits.function_instructions,
+            5,
+            "instructions in one function: 5",
+        ),
         (
             |limits| &mut limits.function_branches,
             2,
             "branches and their targets in one function: 2",
         ),
-        (|limits| &mut limits.frame_bytes, 16, "bytes in one frame: 16"),
-        (|limits| &mut limits.operand_depth, 2, "operands on the stack: 2"),
-        (|limits| &mut limits.memory_bytes, 65536, "bytes of memory: 65536"),
+        (
+            |limits| &mut limits.frame_bytes,
+            16,
+            "bytes in one frame: 16",
+        ),
+        (
+            |limits| &mut limits.operand_depth,
+            2,
+            "operands on the stack: 2",
+        ),
+        (
+            |limits| &mut limits.memory_bytes,
+            65536,
+            "bytes of memory: 65536",
+        ),
     ];
     for (field, needed, what) in limits {
         let load = |value| {
@@ -127,11 +180,20 @@ fn each_limit_is_named_and_can_be_changed() {
 #[test]
 fn what_real_modules_do_is_accepted() {
     assert_eq!(
-        run("ENTER 8 | UNDEF | IGNORE | BREAK | CONST 5 | LEAVE 8 | UNDEF | UNDEF", &[]),
+        run(
+            "ENTER 8 | UNDEF | IGNORE | BREAK | CONST 5 | LEAVE 8 | UNDEF | UNDEF",
+            &[]
+        ),
         Ok(5)
     );
     assert_eq!(run("ENTER 8 | LOCAL -4000 | LOAD4 | LEAVE 8", &[]), Ok(0));
-    assert_eq!(run("ENTER 8 | CONST 9 | PUSH | PUSH | EQ a | NEGI | a: LEAVE 8", &[]), Ok(9));
+    assert_eq!(
+        run(
+            "ENTER 8 | CONST 9 | PUSH | PUSH | EQ a | NEGI | a: LEAVE 8",
+            &[]
+        ),
+        Ok(9)
+    );
     assert_eq!(
         run(
             "ENTER 8 | CONST s | CONST 7 | STORE1 | CONST s | LOAD1 | LEAVE 8 | .lit | s: .byte 1",

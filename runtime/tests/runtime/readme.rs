@@ -12,5 +12,8 @@ fn the_readme_shows_the_example_that_is_tested() {
 #[test]
 fn the_example_runs_the_module_that_the_readme_suggests() {
     let printed = run(include_bytes!("../../../modules/conformance/calls.v2.qvm")).unwrap();
-    assert_eq!(printed, include_str!("../../../modules/conformance/calls.expected"));
+    assert_eq!(
+        printed,
+        include_str!("../../../modules/conformance/calls.expected")
+    );
 }

@@ -21,7 +21,10 @@ fn fuel_runs_out_at_the_same_instruction() {
             let mut instance = instance(&assemble(source), &config.fuel(true));
             instance.set_fuel(1000).unwrap();
             let fault = into_fault(instance.call(0, &[]).unwrap_err());
-            assert_eq!((fault.kind(), instance.fuel()), (&FaultKind::OutOfFuel, Some(0)));
+            assert_eq!(
+                (fault.kind(), instance.fuel()),
+                (&FaultKind::OutOfFuel, Some(0))
+            );
             fault
         };
         let faults = Vec::from_iter(configs().map(stop));
@@ -50,7 +53,9 @@ fn a_timeout_stops_a_call_and_leaves_the_instance_usable() {
     for source in ENDLESS {
         for config in configs() {
             let mut instance = instance(&assemble(source), &config.interruptible(true));
-            instance.set_timeout(Some(Duration::from_millis(10))).unwrap();
+            instance
+                .set_timeout(Some(Duration::from_millis(10)))
+                .unwrap();
             let fault = into_fault(instance.call(0, &[]).unwrap_err());
             assert_eq!(fault.kind(), &FaultKind::Interrupted);
             assert!(fault.instruction().is_some());
@@ -78,7 +83,10 @@ fn another_thread_can_interrupt() {
 #[test]
 fn a_limit_that_would_not_work_is_refused() {
     let mut instance = instance(&assemble(ENDLESS[0]), &lazy(Backend::Jit));
-    assert!(matches!(instance.set_fuel(1), Err(InstanceError::NotMetered)));
+    assert!(matches!(
+        instance.set_fuel(1),
+        Err(InstanceError::NotMetered)
+    ));
     assert!(matches!(
         instance.set_timeout(Some(Duration::ZERO)),
         Err(InstanceError::NotInterruptible)

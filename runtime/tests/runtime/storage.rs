@@ -19,15 +19,28 @@ const COUNTER: &str =
 /// The state counts trap calls. The trap writes through its argument, and calls the guest again.
 fn counter(config: &Config) -> Instance<i32> {
     let mut table = TrapTable::new();
-    table.bind(TrapNumber(0), "next", |caller: &mut Caller<i32>, to: Address| {
-        *caller.state_mut() += 1;
-        let (mut memory, count) = caller.parts();
-        memory.write(to, &count.to_le_bytes())?;
-        let swallowed = caller.call(1, &[0]).is_err();
-        Ok(caller.call(1, &[10])? + i32::from(swallowed))
-    });
-    let config = config.clone().canonical_nans(true).fuel(true).interruptible(true);
-    Instance::new(&Module::with_config(&assemble(COUNTER), &config).unwrap(), &table, 0).unwrap()
+    table.bind(
+        TrapNumber(0),
+        "next",
+        |caller: &mut Caller<i32>, to: Address| {
+            *caller.state_mut() += 1;
+            let (mut memory, count) = caller.parts();
+            memory.write(to, &count.to_le_bytes())?;
+            let swallowed = caller.call(1, &[0]).is_err();
+            Ok(caller.call(1, &[10])? + i32::from(swallowed))
+        },
+    );
+    let config = config
+        .clone()
+        .canonical_nans(true)
+        .fuel(true)
+        .interruptible(true);
+    Instance::new(
+        &Module::with_config(&assemble(COUNTER), &config).unwrap(),
+        &table,
+        0,
+    )
+    .unwrap()
 }
 
 /// A run with every kind of event. Returns the final hash.
@@ -40,12 +53,18 @@ fn exercise(instance: &mut Instance<i32>) -> u64 {
     instance.reset();
     assert_eq!(instance.call(0, &[]).unwrap(), 15);
     instance.restore(&saved).unwrap();
-    instance.set_timeout(Some(Duration::from_millis(5))).unwrap();
+    instance
+        .set_timeout(Some(Duration::from_millis(5)))
+        .unwrap();
     assert!(matches!(instance.call(2, &[]), Err(CallError::Fault(_))));
     instance.set_timeout(None).unwrap();
     assert_eq!(instance.call(0, &[]).unwrap(), 241);
     (0..600).for_each(|_| _ = instance.call(0, &[]).unwrap());
-    assert_eq!(*instance.state(), 604, "the host's side effects happen once");
+    assert_eq!(
+        *instance.state(),
+        604,
+        "the host's side effects happen once"
+    );
     instance.memory_hash()
 }
 
@@ -55,7 +74,9 @@ fn record(config: &Config) -> (Vec<u8>, u64) {
     let hash = exercise(&mut instance);
     instance.finish_recording().unwrap();
     let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+    file.rewind()
+        .and_then(|()| file.read_to_end(&mut bytes))
+        .unwrap();
     (bytes, hash)
 }
 
@@ -70,7 +91,12 @@ fn a_recording_from_any_backend_replays_on_every_other() {
         for &backend in Backend::ALL {
             let report = replay(&recording, backend).unwrap();
             assert_eq!(
-                (report.calls, report.traps, report.memory_hash, report.cut_short),
+                (
+                    report.calls,
+                    report.traps,
+                    report.memory_hash,
+                    report.cut_short
+                ),
                 (605, 604, hash, false)
             );
         }
@@ -81,14 +107,20 @@ fn a_recording_from_any_backend_replays_on_every_other() {
 fn a_recording_cut_short_replays_up_to_the_cut() {
     let (recording, _) = record(&lazy(Backend::Interp));
     let mut calls = 0;
-    for length in (0..recording.len()).step_by(37).chain([recording.len() - 1]) {
+    for length in (0..recording.len())
+        .step_by(37)
+        .chain([recording.len() - 1])
+    {
         match replay(&recording[..length], Backend::Interp) {
             Ok(report) => {
                 assert!(report.cut_short && report.calls >= calls);
                 calls = report.calls;
             }
             Err(error) => {
-                assert!(calls == 0 && matches!(error, ReplayError::Storage(_)), "{error}")
+                assert!(
+                    calls == 0 && matches!(error, ReplayError::Storage(_)),
+                    "{error}"
+                )
             }
         }
     }
@@ -98,8 +130,13 @@ fn a_recording_cut_short_replays_up_to_the_cut() {
 /// The recording with its uncompressed frames changed.
 fn tampered(recording: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     let mut frames = Vec::new();
-    flate2::read::GzDecoder::new(&recording[12..]).read_to_end(&mut frames).unwrap();
-    let at = frames.windows(from.len()).position(|window| window == from).unwrap();
+    flate2::read::GzDecoder::new(&recording[12..])
+        .read_to_end(&mut frames)
+        .unwrap();
+    let at = frames
+        .windows(from.len())
+        .position(|window| window == from)
+        .unwrap();
     frames[at..at + to.len()].copy_from_slice(to);
     let mut tampered = recording[..12].to_vec();
     flate2::read::GzEncoder::new(&frames[..], flate2::Compression::fast())
@@ -155,12 +192,21 @@ fn lockstep_names_a_differing_address_and_its_writer_and_then_goes_on() {
 
 #[test]
 fn other_files_and_later_versions_are_refused() {
-    assert_eq!(replay(b"QVMSNAP\n", Backend::Jit).unwrap_err().to_string(), "not a qvm recording");
+    assert_eq!(
+        replay(b"QVMSNAP\n", Backend::Jit).unwrap_err().to_string(),
+        "not a qvm recording"
+    );
     assert!(
-        replay(b"QVMTAPE\n\x09\0\0\0", Backend::Jit).unwrap_err().to_string().contains("version 9")
+        replay(b"QVMTAPE\n\x09\0\0\0", Backend::Jit)
+            .unwrap_err()
+            .to_string()
+            .contains("version 9")
     );
     let mut plain = crate::support::instance(&assemble(COUNTER), &lazy(Backend::Jit));
-    assert!(matches!(plain.record(Vec::new()), Err(StorageError::NeedsCanonicalNans)));
+    assert!(matches!(
+        plain.record(Vec::new()),
+        Err(StorageError::NeedsCanonicalNans)
+    ));
 }
 
 #[test]
@@ -173,14 +219,26 @@ fn a_snapshot_restores_only_its_own_module_and_frame_model() {
     let mut second = counter(&lazy(Backend::Interp));
     second.memory_mut().write(Address(9000), b"stale").unwrap();
     second.restore(&snapshot).unwrap();
-    assert_eq!((second.memory_hash(), second.fuel()), (first.memory_hash(), first.fuel()));
+    assert_eq!(
+        (second.memory_hash(), second.fuel()),
+        (first.memory_hash(), first.fuel())
+    );
 
     let mut flat = counter(&lazy(Backend::Jit).frame_model(FrameModel::Flat));
-    assert!(matches!(flat.restore(&snapshot), Err(StorageError::OtherFrameModel)));
+    assert!(matches!(
+        flat.restore(&snapshot),
+        Err(StorageError::OtherFrameModel)
+    ));
     let mut other =
         crate::support::instance(&assemble("ENTER 8 | PUSH | LEAVE 8"), &lazy(Backend::Jit));
-    assert!(matches!(other.restore(&snapshot), Err(StorageError::OtherModule)));
-    assert!(matches!(Snapshot::read_from(&bytes[..bytes.len() - 1]), Err(StorageError::Truncated)));
+    assert!(matches!(
+        other.restore(&snapshot),
+        Err(StorageError::OtherModule)
+    ));
+    assert!(matches!(
+        Snapshot::read_from(&bytes[..bytes.len() - 1]),
+        Err(StorageError::Truncated)
+    ));
 }
 
 /// Every release must open these, so they are never regenerated.
@@ -189,7 +247,10 @@ fn the_samples_of_format_version_1_open_whole() {
     let hash = u64::from_str_radix(include_str!("../data/sample-v1.hash").trim(), 16).unwrap();
     for &backend in Backend::ALL {
         let report = replay(include_bytes!("../data/sample-v1.recording"), backend).unwrap();
-        assert_eq!((report.calls, report.memory_hash, report.cut_short), (605, hash, false));
+        assert_eq!(
+            (report.calls, report.memory_hash, report.cut_short),
+            (605, hash, false)
+        );
         let module =
             Module::with_config(include_bytes!("../data/sample.qvm"), &lazy(backend)).unwrap();
         let mut instance = Instance::new(&module, &TrapTable::new(), ()).unwrap();

@@ -16,7 +16,9 @@ pub fn traps() -> TrapTable<Vec<u8>> {
         Ok(())
     });
     table.bind(TrapNumber(2), "milliseconds", |_: Trap| Ok(0));
-    table.bind(TrapNumber(3), "reenter", |caller: Trap, command: i32| caller.call(command, &[]));
+    table.bind(TrapNumber(3), "reenter", |caller: Trap, command: i32| {
+        caller.call(command, &[])
+    });
     table
 }
 
@@ -30,18 +32,29 @@ pub fn modules() -> PathBuf {
 }
 
 pub fn lazy(backend: Backend) -> Config {
-    Config::new().backend(backend).compilation(Compilation::Lazy).verify_code(true)
+    Config::new()
+        .backend(backend)
+        .compilation(Compilation::Lazy)
+        .verify_code(true)
 }
 
 /// Each backend under each frame model.
 pub fn configs() -> impl Iterator<Item = Config> {
-    let models =
-        |&backend| FrameModel::ALL.iter().map(move |&model| lazy(backend).frame_model(model));
+    let models = |&backend| {
+        FrameModel::ALL
+            .iter()
+            .map(move |&model| lazy(backend).frame_model(model))
+    };
     Backend::ALL.iter().flat_map(models)
 }
 
 pub fn instance(file: &[u8], config: &Config) -> Instance<Vec<u8>> {
-    Instance::new(&Module::with_config(file, config).unwrap(), &traps(), Vec::new()).unwrap()
+    Instance::new(
+        &Module::with_config(file, config).unwrap(),
+        &traps(),
+        Vec::new(),
+    )
+    .unwrap()
 }
 
 pub fn into_fault(error: CallError) -> Fault {
@@ -60,7 +73,11 @@ pub fn agreed(
 ) -> Result<i32, Fault> {
     let file = assemble(source);
     let (command, rest) = arguments.split_first().unwrap_or((&0, &[]));
-    let run = |config: Config| instance(&file, &config).call(*command, rest).map_err(into_fault);
+    let run = |config: Config| {
+        instance(&file, &config)
+            .call(*command, rest)
+            .map_err(into_fault)
+    };
     let mut outcomes = Vec::from_iter(configs.map(run));
     outcomes.dedup();
     assert_eq!(outcomes.len(), 1, "the backends disagree: {outcomes:?}");
@@ -79,10 +96,19 @@ pub fn run_with(
     arguments: &[i32],
     adjust: impl Fn(Config) -> Config,
 ) -> Result<i32, Fault> {
-    agreed(source, arguments, Backend::ALL.iter().map(|&backend| adjust(lazy(backend))))
+    agreed(
+        source,
+        arguments,
+        Backend::ALL.iter().map(|&backend| adjust(lazy(backend))),
+    )
 }
 
 /// The instructions of a fault's backtrace.
 pub fn trace(fault: &Fault) -> Vec<u32> {
-    fault.backtrace().frames().iter().map(|frame| frame.instruction.0).collect()
+    fault
+        .backtrace()
+        .frames()
+        .iter()
+        .map(|frame| frame.instruction.0)
+        .collect()
 }

@@ -44,21 +44,32 @@ impl Engine {
     pub(crate) fn occupy(&mut self, slot: usize, state: ClientState, is_bot: bool) {
         self.channels[slot] = Client::new(self.dialect.into());
         self.channels[slot].state = state;
-        self.slots[slot] = Slot { is_bot, ..Slot::default() };
+        self.slots[slot] = Slot {
+            is_bot,
+            ..Slot::default()
+        };
     }
 
     pub(crate) fn find_slot(&self, client: ClientNumber) -> Option<usize> {
-        usize::try_from(client.0).ok().filter(|&slot| slot < self.slots.len())
+        usize::try_from(client.0)
+            .ok()
+            .filter(|&slot| slot < self.slots.len())
     }
 
     fn slot(&self, client: ClientNumber) -> Served<usize> {
-        let missing =
-            || refused(format!("there is no client {client} among {} slots", self.slots.len()));
+        let missing = || {
+            refused(format!(
+                "there is no client {client} among {} slots",
+                self.slots.len()
+            ))
+        };
         self.find_slot(client).ok_or_else(missing)
     }
 
     fn config_index(&self, index: i32) -> Served<usize> {
-        let found = usize::try_from(index).ok().filter(|&index| index < self.config_strings.len());
+        let found = usize::try_from(index)
+            .ok()
+            .filter(|&index| index < self.config_strings.len());
         found.ok_or_else(|| refused(format!("there is no config string {index}")))
     }
 
@@ -67,7 +78,12 @@ impl Engine {
             return;
         }
         self.channels[slot].record_server_command(text);
-        if let Slot { is_bot: true, unread, .. } = &mut self.slots[slot] {
+        if let Slot {
+            is_bot: true,
+            unread,
+            ..
+        } = &mut self.slots[slot]
+        {
             if unread.len() == MAX_UNREAD_COMMANDS {
                 unread.pop_front();
             }
@@ -83,7 +99,10 @@ pub(crate) fn drop_client(
     reason: &[u8],
 ) -> Served {
     let engine = guest.service();
-    let Some(slot) = engine.find_slot(client).filter(|&slot| engine.is_occupied(slot)) else {
+    let Some(slot) = engine
+        .find_slot(client)
+        .filter(|&slot| engine.is_occupied(slot))
+    else {
         return Ok(());
     };
     engine.channels[slot].state = ClientState::Dropped;
@@ -123,7 +142,11 @@ impl Clients for Engine {
 
     fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Served {
         let index = self.config_index(index)?;
-        let value = within(value.unwrap_or_default(), MAX_CONFIG_STRING_BYTES, "a config string")?;
+        let value = within(
+            value.unwrap_or_default(),
+            MAX_CONFIG_STRING_BYTES,
+            "a config string",
+        )?;
         value.clone_into(&mut self.config_strings[index]);
         Ok(())
     }
@@ -131,7 +154,10 @@ impl Clients for Engine {
     fn config_string(&mut self, index: i32, value: &mut Text) -> Served {
         match self.config_index(index)? {
             0 => self.serverinfo(value)?,
-            1 => value.set(self.cvars.info_string(Flags::SYSTEM_INFO, MAX_SYSTEM_INFO_BYTES)),
+            1 => value.set(
+                self.cvars
+                    .info_string(Flags::SYSTEM_INFO, MAX_SYSTEM_INFO_BYTES),
+            ),
             index => value.set(&self.config_strings[index]),
         }
         Ok(())
@@ -184,23 +210,33 @@ impl Clients for Engine {
                 let link = world.linked(qvm_collision::EntityId(number.0))?;
                 let flags = data.entity(memory, *number)?.r.sv_flags;
                 let (cluster, area) = viewer.cluster.zip(viewer.area)?;
-                let in_view =
-                    link.areas.iter().flatten().any(|&a| world.portals().connected(area, a))
-                        && link
-                            .clusters()
-                            .iter()
-                            .any(|&other| world.map().cluster_sees(cluster, other));
+                let in_view = link
+                    .areas
+                    .iter()
+                    .flatten()
+                    .any(|&a| world.portals().connected(area, a))
+                    && link
+                        .clusters()
+                        .iter()
+                        .any(|&other| world.map().cluster_sees(cluster, other));
                 Some(flags & NEVER_SENT == 0 && (flags & ALWAYS_SENT != 0 || in_view))
             };
-            let others =
-                (0..data.entity_count() as i32).filter(|&n| n != client.0).map(EntityNumber);
-            others.filter(|number| is_sent(number) == Some(true)).nth(index.try_into().ok()?)
+            let others = (0..data.entity_count() as i32)
+                .filter(|&n| n != client.0)
+                .map(EntityNumber);
+            others
+                .filter(|number| is_sent(number) == Some(true))
+                .nth(index.try_into().ok()?)
         };
         Ok(visible().unwrap_or(EntityNumber(-1)))
     }
 
     fn next_server_command(&mut self, client: ClientNumber, text: &mut Text) -> Served<bool> {
         let slot = self.slot(client)?;
-        Ok(self.slots[slot].unread.pop_front().map(|command| text.set(command)).is_some())
+        Ok(self.slots[slot]
+            .unread
+            .pop_front()
+            .map(|command| text.set(command))
+            .is_some())
     }
 }

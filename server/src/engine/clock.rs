@@ -19,11 +19,16 @@ pub(crate) enum Clock {
 
 impl Clock {
     pub fn real() -> Self {
-        Self::Real { start: Instant::now() }
+        Self::Real {
+            start: Instant::now(),
+        }
     }
 
     pub fn simulated() -> Self {
-        Self::Simulated { level_time: 0, reads: 0 }
+        Self::Simulated {
+            level_time: 0,
+            reads: 0,
+        }
     }
 
     pub fn advance_to(&mut self, time: i32) {

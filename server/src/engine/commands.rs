@@ -81,7 +81,9 @@ pub(crate) fn run_queued_commands(guest: &mut dyn Guest<Engine>) -> Served {
         if commands.level_change.is_some() {
             break;
         }
-        let Some(line) = commands.next_line() else { break };
+        let Some(line) = commands.next_line() else {
+            break;
+        };
         run_command(guest, &line)?;
     }
     Ok(())
@@ -91,13 +93,21 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
     let engine = guest.service();
     engine.commands.begin(line);
     let words = engine.commands.words.clone();
-    let Some((name, arguments)) = words.split_first() else { return Ok(()) };
+    let Some((name, arguments)) = words.split_first() else {
+        return Ok(());
+    };
     match (&name.to_ascii_lowercase()[..], arguments) {
         (set @ (b"set" | b"seta" | b"sets"), [cvar, value @ ..]) if !value.is_empty() => {
-            let flags = if set == b"sets" { Flags::SERVER_INFO } else { Flags::NONE };
+            let flags = if set == b"sets" {
+                Flags::SERVER_INFO
+            } else {
+                Flags::NONE
+            };
             engine.cvars.request(cvar, &bstr::join(" ", value), flags)?;
         }
-        (b"vstr", [cvar]) => engine.commands.insert(engine.cvars.value(cvar).unwrap_or_default()),
+        (b"vstr", [cvar]) => engine
+            .commands
+            .insert(engine.cvars.value(cvar).unwrap_or_default()),
         (b"exec", [script]) => {
             let text = read_script(engine, script).unwrap_or_default();
             engine.commands.insert(&text);
@@ -112,11 +122,17 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
         }
         (b"clientkick" | b"kicknum", [number]) => {
             let client = number.to_str().ok().and_then(|number| number.parse().ok());
-            drop_client(guest, client.map_or(ClientNumber::NONE, ClientNumber), b"was kicked")?;
+            drop_client(
+                guest,
+                client.map_or(ClientNumber::NONE, ClientNumber),
+                b"was kicked",
+            )?;
         }
         (cvar, value) if engine.cvars.value(cvar).is_some() => {
             if !value.is_empty() {
-                engine.cvars.request(cvar, &bstr::join(" ", value), Flags::NONE)?;
+                engine
+                    .cvars
+                    .request(cvar, &bstr::join(" ", value), Flags::NONE)?;
             }
         }
         _ => drop(guest.call(qagame::console_command())?),
@@ -129,10 +145,13 @@ fn read_script(engine: &mut Engine, name: &[u8]) -> Option<Vec<u8>> {
     let has_extension = name.rsplit_str("/").next()?.contains(&b'.');
     let name = [name, if has_extension { b"" } else { b".cfg" }].concat();
     let (handle, length) = engine.files.open(name, OpenMode::Read).ok()?;
-    let text = usize::try_from(length).ok().filter(|&n| n < MAX_QUEUED_BYTES).and_then(|length| {
-        let mut text = vec![0; length];
-        engine.files.read(handle, &mut text).ok().map(|_| text)
-    });
+    let text = usize::try_from(length)
+        .ok()
+        .filter(|&n| n < MAX_QUEUED_BYTES)
+        .and_then(|length| {
+            let mut text = vec![0; length];
+            engine.files.read(handle, &mut text).ok().map(|_| text)
+        });
     engine.files.close(handle).ok()?;
     text
 }
@@ -143,7 +162,9 @@ impl Commands for Engine {
     }
 
     fn argument(&mut self, index: i32, word: &mut Text) -> Served {
-        let found = usize::try_from(index).ok().and_then(|index| self.commands.words.get(index));
+        let found = usize::try_from(index)
+            .ok()
+            .and_then(|index| self.commands.words.get(index));
         word.set(found.map_or(&[][..], |found| found));
         Ok(())
     }

@@ -22,10 +22,15 @@ pub(crate) struct Obituary {
 impl Obituary {
     fn parse(line: &[u8]) -> Option<Self> {
         let timestamp = |c: char| c.is_ascii_digit() || " :.".contains(c);
-        let mut fields =
-            line.trim_start_with(timestamp).strip_prefix(b"Kill:")?.fields_with(|c| c == ' ');
+        let mut fields = line
+            .trim_start_with(timestamp)
+            .strip_prefix(b"Kill:")?
+            .fields_with(|c| c == ' ');
         let mut number = || fields.next()?.to_str().ok()?.parse().ok().map(ClientNumber);
-        Some(Self { killer: number()?, victim: number()? })
+        Some(Self {
+            killer: number()?,
+            victim: number()?,
+        })
     }
 }
 
@@ -36,7 +41,10 @@ pub(crate) struct Console {
 
 impl Console {
     pub fn new(sink: Sink) -> Self {
-        Self { sink, obituaries: Vec::new() }
+        Self {
+            sink,
+            obituaries: Vec::new(),
+        }
     }
 }
 

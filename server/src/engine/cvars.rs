@@ -139,7 +139,11 @@ impl CvarTable {
         within(name, MAX_NAME_BYTES, "the name of a cvar")?;
         within(value, MAX_VALUE_BYTES, "the value of a cvar")?;
         // The engines go on, with one cvar standing in for all that are misnamed.
-        let name = if name.find_byteset(SEPARATORS).is_some() { b"BADNAME" } else { name };
+        let name = if name.find_byteset(SEPARATORS).is_some() {
+            b"BADNAME"
+        } else {
+            name
+        };
         if let Some(handle) = self.find(name) {
             return Ok(handle);
         }
@@ -147,7 +151,8 @@ impl CvarTable {
         if handle == MAX_CVARS {
             return Err(refused(format!("over the limit of {MAX_CVARS} cvars")));
         }
-        self.by_lowercase_name.insert(name.to_ascii_lowercase(), handle);
+        self.by_lowercase_name
+            .insert(name.to_ascii_lowercase(), handle);
         let (name, value) = (name.into(), value.into());
         self.cvars.push(Cvar {
             name,
@@ -179,7 +184,9 @@ impl Cvars for CvarTable {
 
     #[inline]
     fn update(&mut self, copy: &mut VmCvar) -> Served {
-        let cvar = usize::try_from(copy.handle).ok().and_then(|handle| self.cvars.get(handle));
+        let cvar = usize::try_from(copy.handle)
+            .ok()
+            .and_then(|handle| self.cvars.get(handle));
         let cvar =
             cvar.ok_or_else(|| refused(format!("no cvar has the handle {}", copy.handle)))?;
         if cvar.changes != copy.modification_count {
@@ -218,7 +225,11 @@ pub(super) fn leading_integer(text: &[u8]) -> i32 {
         [b'-', digits @ ..] => (-1, digits),
         [b'+', digits @ ..] | digits => (1, digits),
     };
-    let digits = digits.iter().map_while(|&byte| char::from(byte).to_digit(10));
-    digits.fold(0i64, |sum, digit| sum.saturating_mul(10).saturating_add(sign * i64::from(digit)))
-        as i32
+    let digits = digits
+        .iter()
+        .map_while(|&byte| char::from(byte).to_digit(10));
+    digits.fold(0i64, |sum, digit| {
+        sum.saturating_mul(10)
+            .saturating_add(sign * i64::from(digit))
+    }) as i32
 }

@@ -33,7 +33,11 @@ const CVARS: &[(&str, &str, Flags)] = &[
     ("sv_cheats", "0", Flags::SYSTEM_INFO),
     ("dedicated", "1", Flags::READ_ONLY),
     ("sv_running", "1", Flags::READ_ONLY),
-    ("version", concat!("qvm ", env!("CARGO_PKG_VERSION")), Flags::SERVER_INFO),
+    (
+        "version",
+        concat!("qvm ", env!("CARGO_PKG_VERSION")),
+        Flags::SERVER_INFO,
+    ),
     ("protocol", "68", Flags::SERVER_INFO),
     ("sv_hostname", "qvm", Flags::SERVER_INFO),
     ("sv_maxclients", "", Flags::SERVER_INFO),
@@ -74,14 +78,20 @@ impl Engine {
         clock: Clock,
         sink: console::Sink,
     ) -> Result<Self, Error> {
-        let max_clients = options.cvar("sv_maxclients").map_or(Ok(DEFAULT_SLOTS), |text| {
-            let count = text.trim().parse().ok().filter(|n| (1..=MAX_CLIENTS).contains(n));
-            count.ok_or_else(|| {
-                Error::BadOption(format!(
-                    "sv_maxclients must be from 1 to {MAX_CLIENTS}, not {text:?}"
-                ))
-            })
-        })?;
+        let max_clients = options
+            .cvar("sv_maxclients")
+            .map_or(Ok(DEFAULT_SLOTS), |text| {
+                let count = text
+                    .trim()
+                    .parse()
+                    .ok()
+                    .filter(|n| (1..=MAX_CLIENTS).contains(n));
+                count.ok_or_else(|| {
+                    Error::BadOption(format!(
+                        "sv_maxclients must be from 1 to {MAX_CLIENTS}, not {text:?}"
+                    ))
+                })
+            })?;
         let mut files = options.mount(file)?;
         let level = Level::chosen(options.map.as_deref(), &mut files)?;
         let mut vacant = Client::new(options.dialect.into());
@@ -102,7 +112,9 @@ impl Engine {
             scripts: scripts::Sources::default(),
             bots: NoBots,
         };
-        engine.first_cvars(options).map_err(|refusal| Error::BadOption(refusal.to_string()))?;
+        engine
+            .first_cvars(options)
+            .map_err(|refusal| Error::BadOption(refusal.to_string()))?;
         Ok(engine)
     }
 
@@ -118,12 +130,16 @@ impl Engine {
 
     fn first_cvars(&mut self, options: &Options) -> Result<(), CallError> {
         for (name, default, flags) in CVARS {
-            self.cvars.declare(name.as_bytes(), default.as_bytes(), *flags)?;
+            self.cvars
+                .declare(name.as_bytes(), default.as_bytes(), *flags)?;
         }
         for (name, value) in &options.cvars {
             self.cvars.assign(name.as_bytes(), value.as_bytes())?;
         }
-        self.cvars.assign(b"fs_game", options.game_folder().unwrap_or_default().as_bytes())?;
+        self.cvars.assign(
+            b"fs_game",
+            options.game_folder().unwrap_or_default().as_bytes(),
+        )?;
         self.describe_level()
     }
 
@@ -143,15 +159,20 @@ impl Engine {
     fn describe_level(&mut self) -> Result<(), CallError> {
         let checksum = self.level.map.checksum().cast_signed();
         self.cvars.assign(b"mapname", self.level.name.as_bytes())?;
-        self.cvars.assign(b"sv_mapChecksum", checksum.to_string().as_bytes())?;
-        self.cvars.assign(b"sv_maxclients", self.slots.len().to_string().as_bytes())
+        self.cvars
+            .assign(b"sv_mapChecksum", checksum.to_string().as_bytes())?;
+        self.cvars
+            .assign(b"sv_maxclients", self.slots.len().to_string().as_bytes())
     }
 }
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut engine = f.debug_struct("Engine");
-        engine.field("dialect", &self.dialect).field("level", &self.level).finish_non_exhaustive()
+        engine
+            .field("dialect", &self.dialect)
+            .field("level", &self.level)
+            .finish_non_exhaustive()
     }
 }
 
@@ -197,7 +218,9 @@ fn refused(cause: String) -> CallError {
 fn within<'t>(text: &'t [u8], limit: usize, what: &str) -> Result<&'t [u8], CallError> {
     match text.len() {
         length if length <= limit => Ok(text),
-        length => Err(refused(format!("{what} has {length} bytes; the limit is {limit}"))),
+        length => Err(refused(format!(
+            "{what} has {length} bytes; the limit is {limit}"
+        ))),
     }
 }
 

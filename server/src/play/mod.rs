@@ -68,7 +68,11 @@ impl Match {
         script: Script,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let Script { players, seconds, seed } = script;
+        let Script {
+            players,
+            seconds,
+            seed,
+        } = script;
         at_most(players, MAX_CLIENTS.into(), "players")?;
         at_most(seconds, MAX_SECONDS, "seconds")?;
         let slots = players.max(DEFAULT_SLOTS.into()).to_string();
@@ -79,11 +83,18 @@ impl Match {
             ("capturelimit", "0"),
         ];
         let mut options = options.clone();
-        options.cvars.splice(..0, defaults.map(|(name, value)| (name.into(), value.into())));
+        options.cvars.splice(
+            ..0,
+            defaults.map(|(name, value)| (name.into(), value.into())),
+        );
 
         let mut server = Server::new(file, &options, config.canonical_nans(true), console)?;
         let engine = server.instance.state_mut();
-        at_most(players, engine.slots.len() as u32, "players with this sv_maxclients")?;
+        at_most(
+            players,
+            engine.slots.len() as u32,
+            "players with this sv_maxclients",
+        )?;
         engine.clock = Clock::simulated();
         Ok(Self {
             tally: Tally::new(players as usize, seconds * FRAMES_PER_SECOND),
@@ -92,7 +103,9 @@ impl Match {
             random: Rand32::new(seed),
             wire: qvm_usercmd::Level::default(),
             time: 0,
-            players: (0..players).map(|slot| Player::new(seed, slot as usize)).collect(),
+            players: (0..players)
+                .map(|slot| Player::new(seed, slot as usize))
+                .collect(),
             thinks: 0,
             has_started: false,
         })
@@ -117,7 +130,9 @@ impl Match {
     /// simulated second. A match can be played once.
     pub fn play(&mut self, mut progress: impl FnMut(&Progress)) -> Result<Report, Error> {
         if std::mem::replace(&mut self.has_started, true) {
-            return Err(Error::BadOption("this match has already been played".into()));
+            return Err(Error::BadOption(
+                "this match has already been played".into(),
+            ));
         }
         self.start_level(false)?;
         for slot in 0..self.players.len() {
@@ -128,7 +143,12 @@ impl Match {
                 self.frame()?;
             }
             let (seconds, thinks, kills) = (self.script.seconds, self.thinks, self.tally.kills);
-            progress(&Progress { second, seconds, thinks, kills });
+            progress(&Progress {
+                second,
+                seconds,
+                thinks,
+                kills,
+            });
         }
         let scoreboard = self.scoreboard();
         if self.engine().dialect == Dialect::Urt {
@@ -165,7 +185,9 @@ impl Match {
         }
         let seed = self.random.rand_i32() & i32::MAX;
         self.call(qagame::init(self.time, seed, is_restart))?;
-        SETTLING_FRAMES.into_iter().try_for_each(|length| self.advance(length))
+        SETTLING_FRAMES
+            .into_iter()
+            .try_for_each(|length| self.advance(length))
     }
 
     fn advance(&mut self, milliseconds: i32) -> Result<(), Error> {
@@ -187,7 +209,11 @@ impl Match {
         }
         let memory = self.instance().memory();
         let reason = memory.string_range(Address(refusal.cast_unsigned()), 1023);
-        Ok(Some(memory.all()[reason.map_err(CallError::from)?].as_bstr().to_string()))
+        Ok(Some(
+            memory.all()[reason.map_err(CallError::from)?]
+                .as_bstr()
+                .to_string(),
+        ))
     }
 
     /// Connects a player, whose first packet puts it in the world.
@@ -198,9 +224,15 @@ impl Match {
         self.engine().occupy(slot, ClientState::Primed, false);
         self.engine().slots[slot].userinfo = player::userinfo(slot).into();
         if let Some(reason) = self.connect(slot, true)? {
-            return Err(Error::Refused { player: slot, reason });
+            return Err(Error::Refused {
+                player: slot,
+                reason,
+            });
         }
-        let first = qvm_usercmd::Usercmd { server_time: self.time, ..Default::default() };
+        let first = qvm_usercmd::Usercmd {
+            server_time: self.time,
+            ..Default::default()
+        };
         self.send(slot, None, &[first])
     }
 
@@ -210,7 +242,11 @@ impl Match {
             self.change_level(change)?;
         }
         let (states, map) = (self.player_states(), self.engine().level.map.clone());
-        let scene = Scene { map: &map, states: &states, time: self.time };
+        let scene = Scene {
+            map: &map,
+            states: &states,
+            time: self.time,
+        };
         for slot in 0..self.players.len() {
             if self.is_playing(slot) {
                 let input = self.players[slot].act(&scene);
@@ -233,10 +269,14 @@ impl Match {
         let wire = self.wire;
         let channel = &self.engine().channels[slot];
         let sequence = channel.last_reliable_command + 1;
-        let text = text.map(|text| ReliableCommand { sequence, text: text.into() });
+        let text = text.map(|text| ReliableCommand {
+            sequence,
+            text: text.into(),
+        });
         let packet = channel.compose_with_text(&wire, text.as_slice(), commands);
-        let mut delivery =
-            packet.and_then(|packet| channel.receive(&wire, &packet)).map_err(CallError::host)?;
+        let mut delivery = packet
+            .and_then(|packet| channel.receive(&wire, &packet))
+            .map_err(CallError::host)?;
         while let Some(event) = delivery.step(&mut self.engine().channels[slot]) {
             let call = match event {
                 Event::Command(text) => {
@@ -293,14 +333,24 @@ impl Match {
     }
 
     fn player_states(&self) -> Vec<Option<PlayerState>> {
-        let (data, memory) = (self.instance().state().world.game_data(), self.instance().memory());
-        let state = |slot| data.filter(|_| self.is_playing(slot))?.player(memory, client(slot));
+        let (data, memory) = (
+            self.instance().state().world.game_data(),
+            self.instance().memory(),
+        );
+        let state = |slot| {
+            data.filter(|_| self.is_playing(slot))?
+                .player(memory, client(slot))
+        };
         (0..self.players.len()).map(state).collect()
     }
 
     fn scoreboard(&self) -> Vec<Score> {
         let slots = &self.instance().state().slots;
-        let rows = self.player_states().into_iter().zip(&self.tally.records).enumerate();
+        let rows = self
+            .player_states()
+            .into_iter()
+            .zip(&self.tally.records)
+            .enumerate();
         let mut scores = Vec::from_iter(rows.map(|(slot, (state, record))| {
             Score {
                 client: client(slot),
@@ -326,7 +376,9 @@ fn client(slot: usize) -> ClientNumber {
 
 fn at_most(amount: u32, limit: u32, what: &str) -> Result<(), Error> {
     if amount > limit {
-        return Err(Error::BadOption(format!("a match has at most {limit} {what}, not {amount}")));
+        return Err(Error::BadOption(format!(
+            "a match has at most {limit} {what}, not {amount}"
+        )));
     }
     Ok(())
 }

@@ -90,22 +90,41 @@ impl Player {
         } else {
             // A click respawns, or ends an intermission. A spectator's would follow someone.
             let clicks = !is_spectator(&me) && self.one_in(2);
-            Usercmd { buttons: if clicks { ATTACK } else { 0 }, ..Usercmd::default() }
+            Usercmd {
+                buttons: if clicks { ATTACK } else { 0 },
+                ..Usercmd::default()
+            }
         };
-        let after = |milliseconds| Usercmd { server_time: scene.time + milliseconds, ..command };
-        let commands =
-            [self.last_command, after(FRAME_MILLISECONDS / 2), after(FRAME_MILLISECONDS)];
+        let after = |milliseconds| Usercmd {
+            server_time: scene.time + milliseconds,
+            ..command
+        };
+        let commands = [
+            self.last_command,
+            after(FRAME_MILLISECONDS / 2),
+            after(FRAME_MILLISECONDS),
+        ];
         self.last_command = commands[2];
-        Input { text: wants_to_join.then_some("team free"), commands }
+        Input {
+            text: wants_to_join.then_some("team free"),
+            commands,
+        }
     }
 
     fn fight(&mut self, scene: &Scene<'_>, me: &PlayerState) -> Usercmd {
-        let others = scene.states.iter().enumerate().filter(|(slot, _)| *slot != self.slot);
-        let enemies =
-            others.filter_map(|(_, other)| other.as_ref()).filter(|other| is_enemy(me, other));
+        let others = scene
+            .states
+            .iter()
+            .enumerate()
+            .filter(|(slot, _)| *slot != self.slot);
+        let enemies = others
+            .filter_map(|(_, other)| other.as_ref())
+            .filter(|other| is_enemy(me, other));
         let range = |to: &Vec3| distance(me.origin, *to);
-        let mut enemies: Vec<_> =
-            enemies.map(|enemy| enemy.origin).filter(|at| range(at).is_finite()).collect();
+        let mut enemies: Vec<_> = enemies
+            .map(|enemy| enemy.origin)
+            .filter(|at| range(at).is_finite())
+            .collect();
         enemies.sort_by(|a, b| range(a).total_cmp(&range(b)));
         self.steer(scene, me, enemies.first().copied());
 
@@ -125,7 +144,11 @@ impl Player {
             server_time: 0,
             angles: [wire_angle(pitch, 0), wire_angle(yaw, 1), wire_angle(0.0, 2)],
             // Some weapons fire only when the trigger is pulled anew.
-            buttons: if has_turn && target.is_some() && !self.one_in(8) { ATTACK } else { 0 },
+            buttons: if has_turn && target.is_some() && !self.one_in(8) {
+                ATTACK
+            } else {
+                0
+            },
             weapon: self.choose_weapon(me),
             forward: (forward * FULL_SPEED) as i8,
             right: (-left * FULL_SPEED) as i8,
@@ -135,8 +158,10 @@ impl Player {
 
     /// Turns now and then, often towards an enemy, and always before a wall or a pit.
     fn steer(&mut self, scene: &Scene<'_>, me: &PlayerState, nearest: Option<Vec3>) {
-        let is_stuck =
-            distance(std::mem::replace(&mut self.last_origin, me.origin), me.origin) < 1.0;
+        let is_stuck = distance(
+            std::mem::replace(&mut self.last_origin, me.origin),
+            me.origin,
+        ) < 1.0;
         if scene.time >= self.next_turn || (is_stuck && self.one_in(4)) {
             self.next_turn = scene.time + self.random.rand_range(600..2400) as i32;
             self.heading = match nearest.filter(|_| !is_stuck && self.one_in(2)) {
@@ -162,7 +187,9 @@ impl Player {
                 .find(|&gun| is_loaded(gun) && !self.one_in(4))
                 .map_or(held, |gun| gun as u8);
         }
-        Some(self.last_command.weapon).filter(|&last| is_loaded(last.into())).unwrap_or(held)
+        Some(self.last_command.weapon)
+            .filter(|&last| is_loaded(last.into()))
+            .unwrap_or(held)
     }
 
     fn one_in(&mut self, count: u32) -> bool {
@@ -226,14 +253,21 @@ fn direction(from: Vec3, to: Vec3) -> [f32; 2] {
 }
 
 fn is_clear(map: &Map, from: Vec3, to: Vec3, mask: Contents) -> bool {
-    map.world_model().trace(&Sweep::ray(from, to, mask)).fraction == 1.0
+    map.world_model()
+        .trace(&Sweep::ray(from, to, mask))
+        .fraction
+        == 1.0
 }
 
 fn is_safe(map: &Map, me: &PlayerState, heading: f32) -> bool {
     let (start @ [x, y, z], (sin, cos)) = (eye(me), libm::sincosf(heading));
     let ahead = [x + cos * LOOK_AHEAD, y + sin * LOOK_AHEAD, z];
     let barriers = Contents::SOLID | Contents::PLAYER_CLIP;
-    let fall = Sweep::ray(ahead, [ahead[0], ahead[1], z - SAFE_DROP], barriers | Contents::LAVA);
+    let fall = Sweep::ray(
+        ahead,
+        [ahead[0], ahead[1], z - SAFE_DROP],
+        barriers | Contents::LAVA,
+    );
     is_clear(map, start, ahead, barriers)
         && map.world_model().trace(&fall).contents.intersects(barriers)
 }

@@ -34,10 +34,16 @@ struct Extent {
 
 impl Extent {
     fn around<'a>(points: impl IntoIterator<Item = &'a Vec3>) -> Option<Self> {
-        points.into_iter().map(|&point| Self { low: point, high: point }).reduce(|a, b| Self {
-            low: std::array::from_fn(|axis| a.low[axis].min(b.low[axis])),
-            high: std::array::from_fn(|axis| a.high[axis].max(b.high[axis])),
-        })
+        points
+            .into_iter()
+            .map(|&point| Self {
+                low: point,
+                high: point,
+            })
+            .reduce(|a, b| Self {
+                low: std::array::from_fn(|axis| a.low[axis].min(b.low[axis])),
+                high: std::array::from_fn(|axis| a.high[axis].max(b.high[axis])),
+            })
     }
 
     fn size(&self, axis: usize) -> f32 {
@@ -57,25 +63,46 @@ impl Extent {
     fn pixel(&self, point: Vec3) -> (f32, f32) {
         let tenths = 10.0 * MAP_SIZE / self.size(0).max(self.size(1));
         let rounded = |length: f32| ((length * tenths) as i32) as f32 / 10.0;
-        (rounded(point[0] - self.low[0]), rounded(self.high[1] - point[1]))
+        (
+            rounded(point[0] - self.low[0]),
+            rounded(self.high[1] - point[1]),
+        )
     }
 
     fn line(&self, data: Data, points: &[Vec3]) -> Data {
-        let Some((first, rest)) = points.split_first() else { return data };
+        let Some((first, rest)) = points.split_first() else {
+            return data;
+        };
         let start = data.move_to(self.pixel(*first));
-        rest.iter().fold(start, |data, point| data.line_to(self.pixel(*point)))
+        rest.iter()
+            .fold(start, |data, point| data.line_to(self.pixel(*point)))
     }
 }
 
 pub(super) fn draw(level: &Level, tally: &Tally) -> Result<String, Error> {
-    let mut floors =
-        level.map.floors().map_err(|cause| Error::BadMap { name: level.name.clone(), cause })?;
-    let paths = Extent::around(tally.records.iter().flat_map(|record| &record.path).flatten());
+    let mut floors = level.map.floors().map_err(|cause| Error::BadMap {
+        name: level.name.clone(),
+        cause,
+    })?;
+    let paths = Extent::around(
+        tally
+            .records
+            .iter()
+            .flat_map(|record| &record.path)
+            .flatten(),
+    );
     if let Some(paths) = paths {
-        floors.retain(|floor| floor.iter().any(|corner| corner[2] < paths.high[2] + HEADROOM));
+        floors.retain(|floor| {
+            floor
+                .iter()
+                .any(|corner| corner[2] < paths.high[2] + HEADROOM)
+        });
     }
     let whole = Extent::around(floors.iter().flatten()).or(paths);
-    let whole = whole.unwrap_or(Extent { low: [0.0; 3], high: [1.0; 3] });
+    let whole = whole.unwrap_or(Extent {
+        low: [0.0; 3],
+        high: [1.0; 3],
+    });
     let view = paths.map_or(whole, |paths| whole.near(&paths));
     let (width, height) = view.pixel([view.high[0], view.low[1], 0.0]);
     let (width, height) = (width.clamp(1.0, MAP_SIZE), height.clamp(1.0, MAP_SIZE));
@@ -89,8 +116,10 @@ pub(super) fn draw(level: &Level, tally: &Tally) -> Result<String, Error> {
         .add(draw_paths(&view, tally))
         .add(draw_marks(&view, &tally.marks));
     let legend_height = ROW_HEIGHT * (tally.records.len() + 3) as f32;
-    let page =
-        (width + LEGEND_WIDTH + 3.0 * MARGIN, TITLE_HEIGHT + height.max(legend_height) + MARGIN);
+    let page = (
+        width + LEGEND_WIDTH + 3.0 * MARGIN,
+        TITLE_HEIGHT + height.max(legend_height) + MARGIN,
+    );
     let title = format!("{}: {} kills", level.name.escape_debug(), tally.kills);
     let document = Document::new()
         .set("viewBox", (0.0, 0.0, page.0, page.1))
@@ -99,13 +128,23 @@ pub(super) fn draw(level: &Level, tally: &Tally) -> Result<String, Error> {
         .set("font-family", "sans-serif")
         .set("font-size", 14)
         .set("fill", INK)
-        .add(Rectangle::new().set("width", page.0).set("height", page.1).set("fill", BACKGROUND))
-        .add(Text::new(title).set("x", MARGIN).set("y", 36).set("font-size", 22))
-        .add(map)
         .add(
-            draw_legend(tally)
-                .set("transform", format!("translate({} {TITLE_HEIGHT})", width + 2.0 * MARGIN)),
-        );
+            Rectangle::new()
+                .set("width", page.0)
+                .set("height", page.1)
+                .set("fill", BACKGROUND),
+        )
+        .add(
+            Text::new(title)
+                .set("x", MARGIN)
+                .set("y", 36)
+                .set("font-size", 22),
+        )
+        .add(map)
+        .add(draw_legend(tally).set(
+            "transform",
+            format!("translate({} {TITLE_HEIGHT})", width + 2.0 * MARGIN),
+        ));
     Ok(format!("{document}\n"))
 }
 
@@ -117,45 +156,80 @@ fn draw_floors(view: &Extent, floors: &[Vec<Vec3>]) -> Group {
     let mut heights: Vec<_> = floors.iter().map(height).collect();
     heights.sort_unstable();
     heights.dedup();
-    floors.iter().fold(Group::new().set("id", "floors").set("stroke-width", 0.6), |group, floor| {
-        let grey =
-            44 + 72 * heights.partition_point(|&other| other < height(floor)) / heights.len();
-        let shade = format!("rgb({grey},{},{})", grey + 4, grey + 12);
-        let outline = view.line(Data::new(), floor).close();
-        group.add(Path::new().set("d", outline).set("fill", &*shade).set("stroke", shade))
-    })
+    floors.iter().fold(
+        Group::new().set("id", "floors").set("stroke-width", 0.6),
+        |group, floor| {
+            let grey =
+                44 + 72 * heights.partition_point(|&other| other < height(floor)) / heights.len();
+            let shade = format!("rgb({grey},{},{})", grey + 4, grey + 12);
+            let outline = view.line(Data::new(), floor).close();
+            group.add(
+                Path::new()
+                    .set("d", outline)
+                    .set("fill", &*shade)
+                    .set("stroke", shade),
+            )
+        },
+    )
 }
 
 fn draw_paths(view: &Extent, tally: &Tally) -> Group {
-    let group = Group::new().set("id", "paths").set("fill", "none").set("stroke-linejoin", "round");
+    let group = Group::new()
+        .set("id", "paths")
+        .set("fill", "none")
+        .set("stroke-linejoin", "round");
     let group = group.set("stroke-width", 1.4).set("stroke-opacity", 0.8);
-    tally.records.iter().enumerate().fold(group, |group, (slot, record)| {
-        let data = record.path.iter().fold(Data::new(), |data, stretch| view.line(data, stretch));
-        group.add(Path::new().set("d", data).set("stroke", colour(slot)))
-    })
+    tally
+        .records
+        .iter()
+        .enumerate()
+        .fold(group, |group, (slot, record)| {
+            let data = record
+                .path
+                .iter()
+                .fold(Data::new(), |data, stretch| view.line(data, stretch));
+            group.add(Path::new().set("d", data).set("stroke", colour(slot)))
+        })
 }
 
 fn draw_marks(view: &Extent, marks: &[Mark]) -> Group {
-    marks.iter().fold(Group::new().set("id", "kills").set("fill", "none"), |mut group, mark| {
-        if let Some((_, from)) = mark.killer {
-            let shot = Path::new().set("d", view.line(Data::new(), &[from, mark.victim]));
-            group = group.add(shot.set("stroke", INK).set("stroke-dasharray", "2 4"));
-        }
-        let (x, y) = view.pixel(mark.victim);
-        let rising = Data::new().move_to((x - CROSS, y + CROSS)).line_to((x + CROSS, y - CROSS));
-        let cross = rising.move_to((x - CROSS, y - CROSS)).line_to((x + CROSS, y + CROSS));
-        let cross = Path::new().set("d", cross).set("stroke-linecap", "round");
-        let killer = mark.killer.map_or(INK.into(), |(slot, _)| colour(slot));
-        group
-            .add(cross.clone().set("stroke", BACKGROUND).set("stroke-width", 7))
-            .add(cross.set("stroke", killer).set("stroke-width", 3))
-    })
+    marks.iter().fold(
+        Group::new().set("id", "kills").set("fill", "none"),
+        |mut group, mark| {
+            if let Some((_, from)) = mark.killer {
+                let shot = Path::new().set("d", view.line(Data::new(), &[from, mark.victim]));
+                group = group.add(shot.set("stroke", INK).set("stroke-dasharray", "2 4"));
+            }
+            let (x, y) = view.pixel(mark.victim);
+            let rising = Data::new()
+                .move_to((x - CROSS, y + CROSS))
+                .line_to((x + CROSS, y - CROSS));
+            let cross = rising
+                .move_to((x - CROSS, y - CROSS))
+                .line_to((x + CROSS, y + CROSS));
+            let cross = Path::new().set("d", cross).set("stroke-linecap", "round");
+            let killer = mark.killer.map_or(INK.into(), |(slot, _)| colour(slot));
+            group
+                .add(
+                    cross
+                        .clone()
+                        .set("stroke", BACKGROUND)
+                        .set("stroke-width", 7),
+                )
+                .add(cross.set("stroke", killer).set("stroke-width", 3))
+        },
+    )
 }
 
 fn draw_legend(tally: &Tally) -> Group {
     let players = tally.records.iter().enumerate().map(|(slot, record)| {
         (
-            format!("{}: {} kills, {} deaths", player::name(slot), record.kills, record.deaths),
+            format!(
+                "{}: {} kills, {} deaths",
+                player::name(slot),
+                record.kills,
+                record.deaths
+            ),
             colour(slot),
         )
     });
@@ -165,12 +239,22 @@ fn draw_legend(tally: &Tally) -> Group {
         "Lighter floors are higher",
     ];
     let rows = players.chain(notes.map(|note| (note.into(), INK.into())));
-    (1u16..).zip(rows).fold(Group::new(), |group, (row, (text, colour))| {
-        group.add(Text::new(text).set("y", ROW_HEIGHT * f32::from(row) - 8.0).set("fill", colour))
-    })
+    (1u16..)
+        .zip(rows)
+        .fold(Group::new(), |group, (row, (text, colour))| {
+            group.add(
+                Text::new(text)
+                    .set("y", ROW_HEIGHT * f32::from(row) - 8.0)
+                    .set("fill", colour),
+            )
+        })
 }
 
 /// Steps of the golden angle keep any number of hues apart.
 fn colour(slot: usize) -> String {
-    format!("hsl({},85%,{}%)", slot * 1375 / 10 % 360, [62, 72, 55][slot % 3])
+    format!(
+        "hsl({},85%,{}%)",
+        slot * 1375 / 10 % 360,
+        [62, 72, 55][slot % 3]
+    )
 }

@@ -42,7 +42,13 @@ impl Tally {
     pub fn new(players: usize, frames: u32) -> Self {
         let records = vec![Record::default(); players];
         let frames_per_point = frames.div_ceil(MAX_PATH_POINTS).max(1);
-        Self { kills: 0, records, marks: Vec::new(), frame: 0, frames_per_point }
+        Self {
+            kills: 0,
+            records,
+            marks: Vec::new(),
+            frame: 0,
+            frames_per_point,
+        }
     }
 
     /// Notes where the players were as a frame began, and who died in it.
@@ -50,28 +56,41 @@ impl Tally {
         let is_sampled = self.frame.is_multiple_of(self.frames_per_point);
         self.frame += 1;
         for (record, state) in self.records.iter_mut().zip(states) {
-            let position = state.as_ref().filter(|state| is_alive(state)).map(|state| state.origin);
-            record
-                .move_to(position.filter(|at| at.iter().all(|part| part.is_finite())), is_sampled);
+            let position = state
+                .as_ref()
+                .filter(|state| is_alive(state))
+                .map(|state| state.origin);
+            record.move_to(
+                position.filter(|at| at.iter().all(|part| part.is_finite())),
+                is_sampled,
+            );
         }
-        obituaries.iter().for_each(|obituary| self.note_death(*obituary));
+        obituaries
+            .iter()
+            .for_each(|obituary| self.note_death(*obituary));
     }
 
     pub fn forget_places(&mut self) {
         self.marks.clear();
-        self.records.iter_mut().for_each(|record| record.path.clear());
+        self.records
+            .iter_mut()
+            .for_each(|record| record.path.clear());
     }
 
     fn note_death(&mut self, Obituary { killer, victim }: Obituary) {
         self.kills += 1;
         let slot = |client: ClientNumber| {
-            usize::try_from(client.0).ok().filter(|&n| n < self.records.len())
+            usize::try_from(client.0)
+                .ok()
+                .filter(|&n| n < self.records.len())
         };
         let (killer, victim) = (slot(killer).filter(|_| killer != victim), slot(victim));
         if let Some(killer) = killer {
             self.records[killer].kills += 1;
         }
-        let Some(victim) = victim.map(|slot| &mut self.records[slot]) else { return };
+        let Some(victim) = victim.map(|slot| &mut self.records[slot]) else {
+            return;
+        };
         victim.deaths += 1;
         if let Some(victim) = victim.position.filter(|_| self.marks.len() < MAX_MARKS) {
             let killer = killer.and_then(|slot| Some((slot, self.records[slot].position?)));
@@ -82,7 +101,10 @@ impl Tally {
 
 impl Record {
     fn move_to(&mut self, position: Option<Vec3>, is_sampled: bool) {
-        let step = self.position.zip(position).map(|(from, to)| distance(from, to));
+        let step = self
+            .position
+            .zip(position)
+            .map(|(from, to)| distance(from, to));
         match step.filter(|&step| step <= MAX_STEP) {
             Some(step) => self.distance += f64::from(step),
             None => self.path_is_broken = true,

@@ -15,7 +15,9 @@ fn commands_run_in_the_order_that_the_module_chose() {
 #[test]
 fn quotes_and_comments_hide_semicolons() {
     let mut rig = Rig::plain();
-    rig.server.execute("say \"a; b\" c // d; e\r\n\r\n").unwrap();
+    rig.server
+        .execute("say \"a; b\" c // d; e\r\n\r\n")
+        .unwrap();
     assert_eq!(rig.log.take(), "(9 0 say)");
     rig.trap(14, &[Int(0), Str("say \"a; b\" c")]);
     rig.trap(9, &[1, RESULT, 64].map(Int));
@@ -27,8 +29,13 @@ fn scripts_set_cvars_as_their_flags_allow() {
     let (mut rig, _root) = with_files(&[("a.cfg", "SET plain 1 2\r\nvstr more")]);
     rig.trap(3, &[Int(0), Str("fixed"), Str("old"), Int(0x40)]);
     rig.trap(3, &[Int(0), Str("latched"), Str("old"), Int(0x20)]);
-    rig.server.execute("set more \"fixed new; latched new; wait; plain 3\"; exec a").unwrap();
-    assert_eq!(["plain", "fixed", "latched"].map(|name| rig.cvar(name)), ["1 2", "old", "old"]);
+    rig.server
+        .execute("set more \"fixed new; latched new; wait; plain 3\"; exec a")
+        .unwrap();
+    assert_eq!(
+        ["plain", "fixed", "latched"].map(|name| rig.cvar(name)),
+        ["1 2", "old", "old"]
+    );
     rig.server.execute("").unwrap();
     assert_eq!(rig.cvar("plain"), "3");
 }

@@ -7,7 +7,11 @@ use qvm_syscalls::{Catalog, ModuleKind};
 #[test]
 fn strides_counts_and_entity_numbers() {
     for mut rig in Rig::each(Dialect::Q3) {
-        rig.assert_refused(30, &[Int(ENTITIES)], "entity 0 is not in the entity array of the game");
+        rig.assert_refused(
+            30,
+            &[Int(ENTITIES)],
+            "entity 0 is not in the entity array of the game",
+        );
         for (count, stride, client_stride, cause) in [
             (1025, 516, 468, "at most 1024"),
             (-1, 516, 468, "does not fit"),
@@ -44,20 +48,42 @@ fn what_the_server_keeps_is_limited() {
     rig.assert_refused(5, &[Str(&long), Str("a")], "the limit is 255");
     rig.assert_refused(18, &[Int(5), Str(&long)], "the limit is 16000");
     let refusal = (0..5000).find_map(|n| rig.try_trap(5, &[Str(&format!("c{n}")), Str("1")]).err());
-    assert!(refusal.unwrap().to_string().contains("the limit of 4096 cvars"));
+    assert!(
+        refusal
+            .unwrap()
+            .to_string()
+            .contains("the limit of 4096 cvars")
+    );
 
     for _ in 0..100 {
         rig.trap(14, &[Int(2), Str(&format!("{long}\n"))]);
     }
     rig.server.execute("").unwrap();
-    assert_eq!(rig.log.take().matches('(').count(), (128 << 10) / long.len());
+    assert_eq!(
+        rig.log.take().matches('(').count(),
+        (128 << 10) / long.len()
+    );
 }
 
 /// Every trap gets awkward words. What the metadata refuses, the typed table must refuse too.
 #[test]
 fn no_arguments_panic_and_backends_agree() {
-    const WORDS: [i32; 14] =
-        [0, 0, 1, 2, -1, 7, 516, 1023, RESULT, ENTITIES, END - 1, END - 12, i32::MAX, i32::MIN];
+    const WORDS: [i32; 14] = [
+        0,
+        0,
+        1,
+        2,
+        -1,
+        7,
+        516,
+        1023,
+        RESULT,
+        ENTITIES,
+        END - 1,
+        END - 12,
+        i32::MAX,
+        i32::MIN,
+    ];
     let mut random = oorandom::Rand32::new(1);
     let mut rigs = Rig::each(Dialect::Urt);
     let mut pick = || WORDS[random.rand_range(0..WORDS.len() as u32) as usize];
@@ -75,9 +101,12 @@ fn no_arguments_panic_and_backends_agree() {
             if trap.name.ends_with("_TIME") || [2, 100, 101, 102].contains(&trap.number.0) {
                 continue;
             }
-            let is_sound = trap.resolve(rigs[0].server.instance().memory(), &words, 8).is_ok();
+            let is_sound = trap
+                .resolve(rigs[0].server.instance().memory(), &words, 8)
+                .is_ok();
             let call = |rig: &mut Rig| {
-                rig.try_trap(trap.number.0, &words.map(Int)).map_err(|e| e.to_string())
+                rig.try_trap(trap.number.0, &words.map(Int))
+                    .map_err(|e| e.to_string())
             };
             let [jit, interpreter] = rigs.each_mut().map(call);
             assert_eq!(jit, interpreter, "{} {words:?}", trap.name);

@@ -4,7 +4,11 @@ use crate::rig::{BACKENDS, Log, assembled, calling, options};
 use qvm_runtime::{Address, Config, FaultKind};
 use qvm_server::{Error, Match, Options, Script};
 
-const SCRIPT: Script = Script { players: 3, seconds: 2, seed: 1 };
+const SCRIPT: Script = Script {
+    players: 3,
+    seconds: 2,
+    seed: 1,
+};
 
 /// A module that runs `body` for one command. It has 256 bytes at `buffer`, and `text`.
 fn game(command: i32, body: &str, text: &str, options: &Options, config: Config) -> (Match, Log) {
@@ -13,7 +17,10 @@ fn game(command: i32, body: &str, text: &str, options: &Options, config: Config)
          .data\n.word 0\nbuffer: .zero 256\n.lit\ntext: .string {text:?}"
     );
     let log = Log::default();
-    (Match::new(&assembled(&source), options, config, SCRIPT, log.sink()).unwrap(), log)
+    (
+        Match::new(&assembled(&source), options, config, SCRIPT, log.sink()).unwrap(),
+        log,
+    )
 }
 
 fn plain(command: i32, body: &str, text: &str) -> (Match, Log) {
@@ -24,12 +31,23 @@ fn plain(command: i32, body: &str, text: &str) -> (Match, Log) {
 fn players_think_forty_times_a_second_on_every_backend() {
     let [jit, interpreter] = BACKENDS.map(|backend| {
         let think = calling(36, &["2", "buffer"]);
-        let (mut game, _) =
-            game(7, &think, "", &Options::default(), Config::new().backend(backend));
+        let (mut game, _) = game(
+            7,
+            &think,
+            "",
+            &Options::default(),
+            Config::new().backend(backend),
+        );
         let mut seen = Vec::new();
-        let report = game.play(|progress| seen.push((progress.second, progress.thinks))).unwrap();
+        let report = game
+            .play(|progress| seen.push((progress.second, progress.thinks)))
+            .unwrap();
         assert_eq!(seen, [(1, 120), (2, 240)]);
-        assert_eq!(game.instance().memory().word(Address(4)), 2400, "the last usercmd's time");
+        assert_eq!(
+            game.instance().memory().word(Address(4)),
+            2400,
+            "the last usercmd's time"
+        );
         assert_eq!(report.state, game.instance().memory_hash());
         assert!(game.play(|_| ()).is_err());
         report
@@ -39,7 +57,11 @@ fn players_think_forty_times_a_second_on_every_backend() {
 
 #[test]
 fn logged_kills_are_counted() {
-    let (mut game, _) = plain(8, &calling(0, &["text"]), "  0:01 Kill: 2 1 7: a killed b\n");
+    let (mut game, _) = plain(
+        8,
+        &calling(0, &["text"]),
+        "  0:01 Kill: 2 1 7: a killed b\n",
+    );
     let report = game.play(|_| ()).unwrap();
     let rows = Vec::from_iter(report.scoreboard.iter().map(|row| (row.kills, row.deaths)));
     assert_eq!((report.kills, rows), (44, vec![(0, 0), (0, 44), (44, 0)]));
@@ -59,7 +81,11 @@ fn time_is_simulated_but_passes_while_a_module_waits() {
 #[test]
 fn a_game_that_always_restarts_still_ends() {
     let restart = calling(14, &["2", "text"]) + &calling(0, &["text"]);
-    for (command, starts) in [("map_restart 0\n", 41), ("map arena\n", 41), ("map missing\n", 1)] {
+    for (command, starts) in [
+        ("map_restart 0\n", 41),
+        ("map arena\n", 41),
+        ("map missing\n", 1),
+    ] {
         let (mut game, log) = plain(0, &restart, command);
         assert_eq!(game.play(|_| ()).unwrap().thinks, 240);
         assert_eq!(log.take().lines().count(), starts);
@@ -70,13 +96,22 @@ fn a_game_that_always_restarts_still_ends() {
 fn a_dropped_player_stops_thinking() {
     let (mut game, _) = plain(7, &calling(16, &["1", "text"]), "idle\n");
     let report = game.play(|_| ()).unwrap();
-    assert_eq!((report.thinks, report.scoreboard[1].dropped.as_deref()), (160, Some(r"idle\n")));
+    assert_eq!(
+        (report.thinks, report.scoreboard[1].dropped.as_deref()),
+        (160, Some(r"idle\n"))
+    );
 }
 
 #[test]
 fn a_refusal_gives_the_reason() {
-    let error = plain(2, "CONST text\nLEAVE 32\n", "Invalid password").0.play(|_| ()).unwrap_err();
-    assert_eq!(error.to_string(), "the game refused player 0: \"Invalid password\"");
+    let error = plain(2, "CONST text\nLEAVE 32\n", "Invalid password")
+        .0
+        .play(|_| ())
+        .unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "the game refused player 0: \"Invalid password\""
+    );
 }
 
 #[test]
@@ -84,7 +119,10 @@ fn fuel_stops_an_endless_frame() {
     let spin = "again: CONST again\nJUMP\n";
     let (mut game, _) = game(8, spin, "", &Options::default(), Config::new().fuel(true));
     game.instance_mut().set_fuel(10_000).unwrap();
-    assert_eq!(game.play(|_| ()).unwrap_err().fault().unwrap().kind(), &FaultKind::OutOfFuel);
+    assert_eq!(
+        game.play(|_| ()).unwrap_err().fault().unwrap().kind(),
+        &FaultKind::OutOfFuel
+    );
 }
 
 #[test]
@@ -94,8 +132,20 @@ fn a_script_past_the_limits_is_refused() {
         options(|o| o.cvars.push(("sv_maxclients".into(), "2".into()))),
     );
     for (options, script) in [
-        (&Options::default(), Script { players: 65, ..SCRIPT }),
-        (&Options::default(), Script { seconds: u32::MAX, ..SCRIPT }),
+        (
+            &Options::default(),
+            Script {
+                players: 65,
+                ..SCRIPT
+            },
+        ),
+        (
+            &Options::default(),
+            Script {
+                seconds: u32::MAX,
+                ..SCRIPT
+            },
+        ),
         (&few, SCRIPT),
     ] {
         let refusal = Match::new(&file, options, Config::new(), script, |_| Ok(()));

@@ -10,12 +10,20 @@ fn assert_prints(module: &str, options: &Options, expected: &str) {
     let wanted = fs::read_to_string(data(expected)).unwrap();
     for backend in BACKENDS {
         for &frames in FrameModel::ALL {
-            let (log, config) =
-                (Log::default(), Config::new().backend(backend).frame_model(frames));
-            Server::new(&file, options, config, log.sink()).unwrap().run(0, &[]).unwrap();
+            let (log, config) = (
+                Log::default(),
+                Config::new().backend(backend).frame_model(frames),
+            );
+            Server::new(&file, options, config, log.sink())
+                .unwrap()
+                .run(0, &[])
+                .unwrap();
             let printed = log.take();
             for (printed, wanted) in printed.lines().zip(wanted.lines()) {
-                assert_eq!(printed, wanted, "{expected} on {backend} with {frames} frames");
+                assert_eq!(
+                    printed, wanted,
+                    "{expected} on {backend} with {frames} frames"
+                );
             }
             assert_eq!(printed.lines().count(), wanted.lines().count());
         }

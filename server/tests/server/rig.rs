@@ -35,11 +35,15 @@ impl Log {
 }
 
 pub fn data(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/data")
+        .join(name)
 }
 
 pub fn from_environment(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set"))
+        .into()
 }
 
 pub fn assembled(source: &str) -> GameFile {
@@ -54,9 +58,14 @@ pub fn options(change: impl FnOnce(&mut Options)) -> Options {
 
 /// The instructions that call a trap with constants.
 pub fn calling(trap: u32, arguments: &[&str]) -> String {
-    let pushes =
-        (8..).step_by(4).zip(arguments).map(|(at, word)| format!("CONST {word}\nARG {at}\n"));
-    format!("{}CONST trap({trap})\nCALL\nPOP\n", String::from_iter(pushes))
+    let pushes = (8..)
+        .step_by(4)
+        .zip(arguments)
+        .map(|(at, word)| format!("CONST {word}\nARG {at}\n"));
+    format!(
+        "{}CONST trap({trap})\nCALL\nPOP\n",
+        String::from_iter(pushes)
+    )
 }
 
 /// One argument of a trap.
@@ -111,16 +120,27 @@ impl Rig {
 
     pub fn put(&mut self, address: i32, words: &[i32]) {
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        self.server.instance_mut().memory_mut().write(Address(address as u32), &bytes).unwrap();
+        self.server
+            .instance_mut()
+            .memory_mut()
+            .write(Address(address as u32), &bytes)
+            .unwrap();
     }
 
     pub fn word(&self, address: i32) -> i32 {
-        self.server.instance().memory().word(Address(address as u32))
+        self.server
+            .instance()
+            .memory()
+            .word(Address(address as u32))
     }
 
     pub fn string(&self, address: i32) -> String {
         String::from_utf8_lossy(
-            self.server.instance().memory().string(Address(address as u32)).unwrap(),
+            self.server
+                .instance()
+                .memory()
+                .string(Address(address as u32))
+                .unwrap(),
         )
         .into()
     }
@@ -173,5 +193,11 @@ pub fn with_files(files: &[(&str, &str)]) -> (Rig, tempfile::TempDir) {
     for (name, text) in files {
         std::fs::write(root.path().join("baseq3").join(name), text).unwrap();
     }
-    (Rig::new(Backend::Interp, &options(|o| o.basepath = Some(root.path().into()))), root)
+    (
+        Rig::new(
+            Backend::Interp,
+            &options(|o| o.basepath = Some(root.path().into())),
+        ),
+        root,
+    )
 }

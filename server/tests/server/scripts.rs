@@ -8,7 +8,12 @@ fn tokens(rig: &mut Rig, name: &str) -> String {
     let next = || {
         let found = rig.trap(580, &[source, RESULT].map(Int)) != 0;
         found.then(|| {
-            format!("{}:{}:{}", rig.word(RESULT), rig.word(RESULT + 8), rig.string(RESULT + 16))
+            format!(
+                "{}:{}:{}",
+                rig.word(RESULT),
+                rig.word(RESULT + 8),
+                rig.string(RESULT + 16)
+            )
         })
     };
     Vec::from_iter(std::iter::from_fn(next)).join(" ")
@@ -16,13 +21,21 @@ fn tokens(rig: &mut Rig, name: &str) -> String {
 
 #[test]
 fn tokens_have_types_and_values() {
-    let (mut rig, _root) =
-        with_files(&[("a", "sex\tm // no\r\n/* no */ -27 2.5 0x10 010 \"a \\\"b\" >>= {")]);
+    let (mut rig, _root) = with_files(&[(
+        "a",
+        "sex\tm // no\r\n/* no */ -27 2.5 0x10 010 \"a \\\"b\" >>= {",
+    )]);
     let expected = "4:0:sex 4:0:m 5:0:- 3:27:27 3:2:2.5 3:16:0x10 3:8:010 1:0:a \"b 5:0:>>= 5:0:{";
     assert_eq!(tokens(&mut rig, "a"), expected);
     assert_eq!(rig.trap(581, &[1, RESULT, RESULT + 256].map(Int)), 1);
-    assert_eq!((rig.string(RESULT), rig.word(RESULT + 256)), ("a".into(), 2));
-    assert_eq!([1, 1, 0].map(|source| rig.trap(579, &[Int(source)])), [1, 0, 0]);
+    assert_eq!(
+        (rig.string(RESULT), rig.word(RESULT + 256)),
+        ("a".into(), 2)
+    );
+    assert_eq!(
+        [1, 1, 0].map(|source| rig.trap(579, &[Int(source)])),
+        [1, 0, 0]
+    );
     assert_eq!(rig.trap(578, &[Str("missing")]), 0);
 }
 
@@ -36,8 +49,10 @@ fn directives_are_obeyed() {
 
 #[test]
 fn what_cannot_be_expanded_is_a_fault() {
-    let doubling =
-        (0..30).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).collect::<String>() + "M30";
+    let doubling = (0..30)
+        .map(|n| format!("#define M{} M{n} M{n}\n", n + 1))
+        .collect::<String>()
+        + "M30";
     let (mut rig, _root) = with_files(&[
         ("itself", "#include \"itself\""),
         ("circle", "#define A A\nA"),
@@ -47,5 +62,9 @@ fn what_cannot_be_expanded_is_a_fault() {
     rig.assert_refused(578, &[Str("itself")], "32 nested");
     rig.assert_refused(578, &[Str("circle")], "32 nested");
     rig.assert_refused(578, &[Str("doubling")], "1048576 bytes");
-    rig.assert_refused(578, &[Str("parameters")], "line 2 of a script cannot be obeyed: #define F");
+    rig.assert_refused(
+        578,
+        &[Str("parameters")],
+        "line 2 of a script cannot be obeyed: #define F",
+    );
 }

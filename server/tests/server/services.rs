@@ -15,7 +15,12 @@ fn every_qagame_trap_is_served() {
         let error = rig.try_trap(trap.number.0, &[Int(0); 16]).err();
         let kind = error.as_ref().map(|error| error.fault().unwrap().kind());
         let is_left_out = trap.provider == Provider::Nothing || trap.dialects == Dialects::Q3e;
-        assert_eq!(matches!(kind, Some(FaultKind::UnboundTrap(..))), is_left_out, "{}", trap.name);
+        assert_eq!(
+            matches!(kind, Some(FaultKind::UnboundTrap(..))),
+            is_left_out,
+            "{}",
+            trap.name
+        );
     }
 }
 
@@ -26,7 +31,10 @@ fn snapping_takes_ties_to_even() {
             let bits = |value: f32| value.to_bits() as i32;
             rig.put(RESULT, &[0.5, 2.5, -0.5].map(bits));
             rig.trap(42, &[Int(RESULT)]);
-            assert_eq!([0, 4, 8].map(|at| rig.word(RESULT + at)), [0.0, 2.0, zero].map(bits));
+            assert_eq!(
+                [0, 4, 8].map(|at| rig.word(RESULT + at)),
+                [0.0, 2.0, zero].map(bits)
+            );
         }
     }
 }
@@ -35,7 +43,10 @@ fn snapping_takes_ties_to_even() {
 fn trap_600_in_quake_3_names_urban_terror() {
     for mut rig in Rig::each(Dialect::Q3) {
         let fault = rig.fault(600, &[Str("127.0.0.1"), Int(RESULT)]).to_string();
-        assert_eq!(fault, "unbound trap 600: G_NET_STRINGTOADR is in the urt dialect, not in q3");
+        assert_eq!(
+            fault,
+            "unbound trap 600: G_NET_STRINGTOADR is in the urt dialect, not in q3"
+        );
     }
 }
 
@@ -43,7 +54,10 @@ fn trap_600_in_quake_3_names_urban_terror() {
 fn the_error_trap_aborts_with_its_text_escaped() {
     for mut rig in Rig::each(Dialect::Q3) {
         let fault = rig.fault(1, &[Str("no\x1b[2J spawn\n")]);
-        assert_eq!(fault.to_string(), r"the module reported an error: no\u{1b}[2J spawn");
+        assert_eq!(
+            fault.to_string(),
+            r"the module reported an error: no\u{1b}[2J spawn"
+        );
     }
 }
 
@@ -56,7 +70,9 @@ impl Network for Wire {
     }
 
     fn send(&mut self, socket: i32, datagram: &[u8], to: &BStr) -> Served {
-        self.0.send(format!("{socket} {} {to}", BStr::new(datagram))).unwrap();
+        self.0
+            .send(format!("{socket} {} {to}", BStr::new(datagram)))
+            .unwrap();
         Ok(())
     }
 }
@@ -103,7 +119,10 @@ fn a_bot_reads_its_latest_server_commands() {
     }
     let next = || (rig.trap(210, &[bot, RESULT, 64].map(Int)) != 0).then(|| rig.string(RESULT));
     let expected = (36..100).map(|number| format!("print {number}"));
-    assert_eq!(Vec::from_iter(std::iter::from_fn(next)), Vec::from_iter(expected));
+    assert_eq!(
+        Vec::from_iter(std::iter::from_fn(next)),
+        Vec::from_iter(expected)
+    );
 }
 
 #[test]
@@ -116,7 +135,10 @@ fn a_snapshot_lists_linked_entities_that_are_sent() {
         rig.put(entity + 424, &[flags]);
         rig.trap(30, &[Int(entity)]);
     }
-    assert_eq!([0, 1, 2].map(|index| rig.trap(209, &[Int(0), Int(index)])), [10, 12, -1]);
+    assert_eq!(
+        [0, 1, 2].map(|index| rig.trap(209, &[Int(0), Int(index)])),
+        [10, 12, -1]
+    );
 }
 
 #[test]
@@ -129,13 +151,19 @@ fn config_strings_and_serverinfo() {
     rig.trap(3, &[Int(0), Str("forged"), Str(r"a\mapname\b"), Int(4)]);
     rig.trap(22, &[RESULT, 1024].map(Int));
     let info = rig.string(RESULT);
-    assert!(info.contains(r"\mapname\arena\") && info.ends_with(r"\shown\yes"), "{info}");
+    assert!(
+        info.contains(r"\mapname\arena\") && info.ends_with(r"\shown\yes"),
+        "{info}"
+    );
 }
 
 #[test]
 fn files_are_listed_but_never_written_without_a_home() {
     let (mut rig, root) = with_files(&[("a.cfg", ""), ("b.txt", "")]);
-    assert_eq!(rig.trap(38, &[Str(""), Str(".cfg"), Int(RESULT), Int(64)]), 1);
+    assert_eq!(
+        rig.trap(38, &[Str(""), Str(".cfg"), Int(RESULT), Int(64)]),
+        1
+    );
     assert_eq!(rig.string(RESULT), "a.cfg");
     assert_eq!(rig.trap(10, &[Str("games.log"), Int(RESULT), Int(2)]), -1);
     rig.trap(12, &[Str("lost"), Int(4), Int(rig.word(RESULT))]);

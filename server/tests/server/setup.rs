@@ -8,7 +8,9 @@ use std::fs;
 
 fn refusal(change: impl FnOnce(&mut Options)) -> String {
     let file = assembled("ENTER 8\nPUSH\nLEAVE 8");
-    Server::new(&file, &options(change), Config::new(), |_| Ok(())).unwrap_err().to_string()
+    Server::new(&file, &options(change), Config::new(), |_| Ok(()))
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
@@ -17,7 +19,12 @@ fn a_map_is_found_however_it_is_named() {
     let path = root.path().join("mod/maps/small.bsp");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, MapBuilder::new().to_bsp()).unwrap();
-    for map in ["small", "small.bsp", "maps/small.BSP", path.to_str().unwrap()] {
+    for map in [
+        "small",
+        "small.bsp",
+        "maps/small.BSP",
+        path.to_str().unwrap(),
+    ] {
         let options = options(|o| {
             (o.basepath, o.game) = (Some(root.path().into()), Some("mod/".into()));
             o.map = Some(map.into());
@@ -42,12 +49,17 @@ fn bad_options_name_their_cause() {
 #[test]
 fn a_module_comes_from_a_pak_that_is_then_searched() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, module) = (folder.path().join("mod.PK3"), assembled("ENTER 8\nCONST 5\nLEAVE 8"));
+    let (path, module) = (
+        folder.path().join("mod.PK3"),
+        assembled("ENTER 8\nCONST 5\nLEAVE 8"),
+    );
     let mut pak = rawzip::ZipArchiveWriter::new(fs::File::create(&path).unwrap());
     let map = MapBuilder::new().to_bsp();
-    for (name, mut bytes) in
-        [("vm/ui.qvm", &b""[..]), ("VM/Qagame.qvm", module.bytes()), ("maps/inner.bsp", &map)]
-    {
+    for (name, mut bytes) in [
+        ("vm/ui.qvm", &b""[..]),
+        ("VM/Qagame.qvm", module.bytes()),
+        ("maps/inner.bsp", &map),
+    ] {
         let (mut entry, config) = pak.new_file(name).start().unwrap();
         let mut writer = config.wrap(&mut entry);
         std::io::copy(&mut bytes, &mut writer).unwrap();
@@ -56,12 +68,22 @@ fn a_module_comes_from_a_pak_that_is_then_searched() {
     }
     pak.finish().unwrap();
 
-    let (file, options) =
-        (GameFile::open(&path).unwrap(), options(|o| o.map = Some("inner".into())));
+    let (file, options) = (
+        GameFile::open(&path).unwrap(),
+        options(|o| o.map = Some("inner".into())),
+    );
     assert_eq!(
-        Server::new(&file, &options, Config::new(), |_| Ok(())).unwrap().run(0, &[]).unwrap(),
+        Server::new(&file, &options, Config::new(), |_| Ok(()))
+            .unwrap()
+            .run(0, &[])
+            .unwrap(),
         5
     );
-    let error = GameFile::open(data("deflated.pk3")).unwrap_err().to_string();
-    assert!(error.ends_with("has no vm/qagame.qvm, nor any other module"), "{error}");
+    let error = GameFile::open(data("deflated.pk3"))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.ends_with("has no vm/qagame.qvm, nor any other module"),
+        "{error}"
+    );
 }

@@ -22,9 +22,15 @@ pub(crate) fn box_model_sides(bounds: &Bounds) -> [Side; BOX_SIDES] {
         let plane = if n % 2 == 0 {
             Plane::new(along(axis, 1.0), bounds.maxs[axis])
         } else {
-            Plane { kind: 3 + axis as u8, ..Plane::new(along(axis, -1.0), -bounds.mins[axis]) }
+            Plane {
+                kind: 3 + axis as u8,
+                ..Plane::new(along(axis, -1.0), -bounds.mins[axis])
+            }
         };
-        Side { plane, surface: SurfaceFlags(0) }
+        Side {
+            plane,
+            surface: SurfaceFlags(0),
+        }
     })
 }
 
@@ -77,6 +83,9 @@ impl Brush<'_> {
     }
 
     pub fn holds(&self, point: Vec3) -> bool {
-        !self.sides.iter().any(|side| dot(point, side.plane.normal) > side.plane.dist)
+        !self
+            .sides
+            .iter()
+            .any(|side| dot(point, side.plane.normal) > side.plane.dist)
     }
 }

@@ -80,7 +80,10 @@ records! {
 
 impl Run {
     pub fn of(range: Range<usize>) -> Self {
-        Self { first: (range.start as i32).into(), count: (range.len() as i32).into() }
+        Self {
+            first: (range.start as i32).into(),
+            count: (range.len() as i32).into(),
+        }
     }
 
     /// The indices that the run covers, if they are all below `available`.
@@ -111,7 +114,10 @@ impl<'a> File<'a> {
         }
         let mut lumps = [&bytes[..0]; 17];
         for ((lump, _), run) in LUMPS.into_iter().zip(header.lumps) {
-            let outside = Damage::OutsideFile { offset: run.first.get(), length: run.count.get() };
+            let outside = Damage::OutsideFile {
+                offset: run.first.get(),
+                length: run.count.get(),
+            };
             lumps[lump as usize] = &bytes[run.within(bytes.len()).ok_or(outside.in_lump(lump))?];
         }
         Ok(Self { lumps })
@@ -136,7 +142,11 @@ pub(crate) struct Table<'a, T> {
 
 impl<'a, T> Table<'a, T> {
     pub fn required(self) -> Result<Self, MapError> {
-        if self.records.is_empty() { Err(Damage::Empty.in_lump(self.lump)) } else { Ok(self) }
+        if self.records.is_empty() {
+            Err(Damage::Empty.in_lump(self.lump))
+        } else {
+            Ok(self)
+        }
     }
 
     pub fn at_most(self, limit: usize) -> Result<Self, MapError> {
@@ -159,7 +169,12 @@ impl<'a, T> Table<'a, T> {
     }
 
     pub fn index(&self, index: I32) -> Result<usize, Damage> {
-        Ok(self.range(Run { first: index, count: 1.into() })?.start)
+        Ok(self
+            .range(Run {
+                first: index,
+                count: 1.into(),
+            })?
+            .start)
     }
 
     pub fn get(&self, index: I32) -> Result<&'a T, Damage> {
@@ -198,7 +213,11 @@ impl Writer {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let mut header = Header { magic: MAGIC, version: VERSION.into(), ..Header::new_zeroed() };
+        let mut header = Header {
+            magic: MAGIC,
+            version: VERSION.into(),
+            ..Header::new_zeroed()
+        };
         let mut file = vec![0; size_of::<Header>()];
         for (run, bytes) in header.lumps.iter_mut().zip(self.lumps) {
             *run = Run::of(file.len()..file.len() + bytes.len());

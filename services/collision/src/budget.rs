@@ -10,7 +10,11 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn new(limit: usize, what: &'static str) -> Self {
-        Self { spent: 0, limit, what }
+        Self {
+            spent: 0,
+            limit,
+            what,
+        }
     }
 
     pub fn spend(&mut self, amount: usize) -> Result<(), Damage> {

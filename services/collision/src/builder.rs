@@ -73,7 +73,10 @@ impl MapBuilder {
         });
         let sides: Vec<_> = faces
             .chain(cuts.iter().copied())
-            .map(|plane| bsp::BrushSide { plane: write_plane(&mut self.file, plane), shader })
+            .map(|plane| bsp::BrushSide {
+                plane: write_plane(&mut self.file, plane),
+                shader,
+            })
             .collect();
         let sides = self.file.extend(Lump::BrushSides, &sides);
         self.file.push(Lump::Brushes, bsp::Brush { sides, shader });
@@ -92,7 +95,10 @@ impl MapBuilder {
         let points = rows.as_flattened();
         let vertices: Vec<_> = points
             .iter()
-            .map(|point| bsp::Vertex { position: point.map(F32::new), ..FromZeros::new_zeroed() })
+            .map(|point| bsp::Vertex {
+                position: point.map(F32::new),
+                ..FromZeros::new_zeroed()
+            })
             .collect();
         let surface = bsp::Surface {
             shader: self.shader(material),
@@ -104,13 +110,17 @@ impl MapBuilder {
             ..FromZeros::new_zeroed()
         };
         self.file.push(Lump::Surfaces, surface);
-        self.grow_model(Bounds::around(points.iter().copied())).surfaces.end += 1;
+        self.grow_model(Bounds::around(points.iter().copied()))
+            .surfaces
+            .end += 1;
         self
     }
 
     /// Starts an inline model, to which the following solids belong. The first is `*1`.
     pub fn start_model(&mut self) -> &mut Self {
-        let Part { brushes, surfaces, .. } = &self.models[self.models.len() - 1];
+        let Part {
+            brushes, surfaces, ..
+        } = &self.models[self.models.len() - 1];
         self.models.push(Part {
             bounds: None,
             brushes: brushes.end..brushes.end,
@@ -122,7 +132,8 @@ impl MapBuilder {
     /// Divides the map at a value of x. Each slice is one area and one cluster, numbered from 0
     /// towards +x. An entity that spans a boundary can open the portal there.
     pub fn add_area_boundary(&mut self, x: f32) -> &mut Self {
-        self.boundaries.insert(self.boundaries.partition_point(|&other| other < x), x);
+        self.boundaries
+            .insert(self.boundaries.partition_point(|&other| other < x), x);
         self
     }
 
@@ -133,8 +144,10 @@ impl MapBuilder {
         file.push(Lump::Entities, 0u8);
         for part in &self.models {
             let Bounds { mins, maxs } = part.bounds.unwrap_or_default();
-            let (surfaces, brushes) =
-                (Run::of(part.surfaces.clone()), Run::of(part.brushes.clone()));
+            let (surfaces, brushes) = (
+                Run::of(part.surfaces.clone()),
+                Run::of(part.brushes.clone()),
+            );
             file.push(
                 Lump::Models,
                 bsp::Model {
@@ -159,25 +172,47 @@ impl MapBuilder {
 
     /// A chain of nodes, each with one slice behind it. Every leaf lists all of the world.
     fn write_tree(&self, file: &mut Writer) {
-        let list =
-            |range: &Range<usize>| range.clone().map(|n| I32::new(n as i32)).collect::<Vec<_>>();
+        let list = |range: &Range<usize>| {
+            range
+                .clone()
+                .map(|n| I32::new(n as i32))
+                .collect::<Vec<_>>()
+        };
         let brushes = file.extend(Lump::LeafBrushes, &list(&self.models[0].brushes));
         let surfaces = file.extend(Lump::LeafSurfaces, &list(&self.models[0].surfaces));
         // A map needs a node even if it has only one area.
-        let cuts = if self.boundaries.is_empty() { &[0.0][..] } else { &self.boundaries };
+        let cuts = if self.boundaries.is_empty() {
+            &[0.0][..]
+        } else {
+            &self.boundaries
+        };
         for slice in 0..=cuts.len() {
             let area = I32::new(slice.min(self.boundaries.len()) as i32);
             file.push(
                 Lump::Leaves,
-                bsp::Leaf { cluster: area, area, surfaces, brushes, ..FromZeros::new_zeroed() },
+                bsp::Leaf {
+                    cluster: area,
+                    area,
+                    surfaces,
+                    brushes,
+                    ..FromZeros::new_zeroed()
+                },
             );
         }
         for (n, &x) in (0..).zip(cuts) {
-            let front = if n + 1 == cuts.len() as i32 { !(n + 1) } else { n + 1 };
+            let front = if n + 1 == cuts.len() as i32 {
+                !(n + 1)
+            } else {
+                n + 1
+            };
             let plane = write_plane(file, Plane::new(along(0, 1.0), x));
             file.push(
                 Lump::Nodes,
-                bsp::Node { plane, children: [front, !n].map(I32::new), ..FromZeros::new_zeroed() },
+                bsp::Node {
+                    plane,
+                    children: [front, !n].map(I32::new),
+                    ..FromZeros::new_zeroed()
+                },
             );
         }
     }
@@ -202,6 +237,9 @@ impl MapBuilder {
 fn write_plane(file: &mut Writer, plane: Plane) -> I32 {
     file.push(
         Lump::Planes,
-        bsp::Plane { normal: plane.normal.map(F32::new), dist: plane.dist.into() },
+        bsp::Plane {
+            normal: plane.normal.map(F32::new),
+            dist: plane.dist.into(),
+        },
     )
 }

@@ -93,15 +93,27 @@ pub enum Damage {
 
 impl Damage {
     pub(crate) fn check_limit(count: usize, limit: usize, what: &'static str) -> Result<(), Self> {
-        if count > limit { Err(Self::Limit { what, limit }) } else { Ok(()) }
+        if count > limit {
+            Err(Self::Limit { what, limit })
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn in_lump(self, lump: Lump) -> MapError {
-        MapError::Damaged { lump, record: None, cause: self }
+        MapError::Damaged {
+            lump,
+            record: None,
+            cause: self,
+        }
     }
 
     pub(crate) fn in_record(self, lump: Lump, record: usize) -> MapError {
-        MapError::Damaged { lump, record: Some(record), cause: self }
+        MapError::Damaged {
+            lump,
+            record: Some(record),
+            cause: self,
+        }
     }
 }
 

@@ -36,20 +36,35 @@ impl Map {
             let brush = self.solids.brush(&self.solids.brushes[n as usize]);
             let planes = || brush.sides.iter().map(|side| side.plane);
             for top in planes().filter(|plane| is_floor(plane, brush.contents)) {
-                let cost = brush.sides.len().saturating_pow(2).saturating_add(FLOOR_COST);
+                let cost = brush
+                    .sides
+                    .len()
+                    .saturating_pow(2)
+                    .saturating_add(FLOOR_COST);
                 steps
                     .spend(cost)
                     .map_err(|cause: Damage| cause.in_record(Lump::Brushes, n as usize))?;
-                polygons.extend(Polygon::bounded(&top, planes().filter(|plane| *plane != top)));
+                polygons.extend(Polygon::bounded(
+                    &top,
+                    planes().filter(|plane| *plane != top),
+                ));
             }
         }
-        for patch in patches.into_iter().map(|&n| &self.solids.patches[n as usize]) {
-            let tops =
-                patch.facets.iter().filter(|facet| is_floor(&facet.surface, patch.reach.contents));
+        for patch in patches
+            .into_iter()
+            .map(|&n| &self.solids.patches[n as usize])
+        {
+            let tops = patch
+                .facets
+                .iter()
+                .filter(|facet| is_floor(&facet.surface, patch.reach.contents));
             polygons.extend(tops.filter_map(|facet| facet.outline()));
         }
 
-        let mut floors: Vec<_> = polygons.into_iter().map(|polygon| polygon.corners).collect();
+        let mut floors: Vec<_> = polygons
+            .into_iter()
+            .map(|polygon| polygon.corners)
+            .collect();
         floors.retain(|corners| {
             corners.as_flattened().iter().all(|part| part.is_finite()) && self.is_exposed(corners)
         });
@@ -60,11 +75,16 @@ impl Map {
     /// Samples the space above a polygon's centre and near each of its corners.
     fn is_exposed(&self, corners: &[Vec3]) -> bool {
         let centre = centre(corners);
-        let samples = corners.iter().map(|&corner| lerp(centre, corner, 0.75)).chain([centre]);
-        samples.map(|point| add(point, along(2, CLEARANCE))).any(|point| {
-            !self.world_model().bounds().misses(&Bounds::point(point))
-                && self.leaf_at(point).cluster.is_some()
-        })
+        let samples = corners
+            .iter()
+            .map(|&corner| lerp(centre, corner, 0.75))
+            .chain([centre]);
+        samples
+            .map(|point| add(point, along(2, CLEARANCE)))
+            .any(|point| {
+                !self.world_model().bounds().misses(&Bounds::point(point))
+                    && self.leaf_at(point).cluster.is_some()
+            })
     }
 }
 
@@ -73,5 +93,8 @@ fn is_floor(plane: &Plane, contents: Contents) -> bool {
 }
 
 fn centre(corners: &[Vec3]) -> Vec3 {
-    scale(corners.iter().copied().fold([0.0; 3], add), 1.0 / corners.len() as f32)
+    scale(
+        corners.iter().copied().fold([0.0; 3], add),
+        1.0 / corners.len() as f32,
+    )
 }

@@ -31,7 +31,10 @@ impl Bounds {
     }
 
     pub(crate) fn around(points: impl IntoIterator<Item = Vec3>) -> Self {
-        points.into_iter().map(Self::point).fold(Self::EMPTY, Self::union)
+        points
+            .into_iter()
+            .map(Self::point)
+            .fold(Self::EMPTY, Self::union)
     }
 
     /// Of two zeros the first is kept, which `f32::min` does not promise.
@@ -55,9 +58,16 @@ impl Bounds {
         let round_down = |face: f32| {
             let exact = f64::from(face) + f64::from(SKIN);
             let nearest = exact as f32;
-            if f64::from(nearest) > exact { nearest.next_down() } else { nearest }
+            if f64::from(nearest) > exact {
+                nearest.next_down()
+            } else {
+                nearest
+            }
         };
-        Self::new(self.mins.map(|face| -round_down(-face)), self.maxs.map(round_down))
+        Self::new(
+            self.mins.map(|face| -round_down(-face)),
+            self.maxs.map(round_down),
+        )
     }
 
     #[inline]
@@ -69,7 +79,10 @@ impl Bounds {
     #[inline]
     pub(crate) fn centred(self) -> (Vec3, Self) {
         let centre = midpoint(self.mins, self.maxs);
-        (centre, Self::new(sub(self.mins, centre), sub(self.maxs, centre)))
+        (
+            centre,
+            Self::new(sub(self.mins, centre), sub(self.maxs, centre)),
+        )
     }
 
     /// Whether a gap separates the boxes. NaN separates nothing.
@@ -82,7 +95,13 @@ impl Bounds {
     /// The corner that lies furthest behind a plane with these sign bits.
     #[inline]
     pub(crate) fn rear_corner(&self, sign_bits: u8) -> Vec3 {
-        from_fn(|i| if sign_bits >> i & 1 == 0 { self.mins[i] } else { self.maxs[i] })
+        from_fn(|i| {
+            if sign_bits >> i & 1 == 0 {
+                self.mins[i]
+            } else {
+                self.maxs[i]
+            }
+        })
     }
 }
 
@@ -106,7 +125,12 @@ impl Plane {
     pub fn new(normal: Vec3, dist: f32) -> Self {
         let kind = normal.iter().position(|&n| n == 1.0).unwrap_or(3) as u8;
         let sign_bits = (0..3).map(|i| u8::from(normal[i] < 0.0) << i).sum();
-        Self { normal, dist, kind, sign_bits }
+        Self {
+            normal,
+            dist,
+            kind,
+            sign_bits,
+        }
     }
 
     /// How far in front of the plane `point` is.
@@ -124,6 +148,10 @@ impl Plane {
     /// Facing the other way. `kind` and `sign_bits` still describe the original.
     #[inline]
     pub(crate) fn reversed(&self) -> Self {
-        Self { normal: negate(self.normal), dist: -self.dist, ..*self }
+        Self {
+            normal: negate(self.normal),
+            dist: -self.dist,
+            ..*self
+        }
     }
 }

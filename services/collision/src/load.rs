@@ -43,13 +43,17 @@ impl Map {
             "references to solids and sides for a file of this size",
         );
         let mut patch_steps = Budget::new(
-            bytes.len().saturating_mul(PATCH_STEPS_PER_BYTE).saturating_add(BASE_PATCH_STEPS),
+            bytes
+                .len()
+                .saturating_mul(PATCH_STEPS_PER_BYTE)
+                .saturating_add(BASE_PATCH_STEPS),
             "steps of building patches for a file of this size",
         );
 
         let sides = tables.sides.convert(|side| tables.side(side))?;
-        let brushes =
-            tables.brushes.convert(|brush| tables.brush(brush, &sides, &mut references))?;
+        let brushes = tables
+            .brushes
+            .convert(|brush| tables.brush(brush, &sides, &mut references))?;
         let nodes = tables.nodes.convert(|node| tables.node(node))?;
         let mut patches = Vec::new();
         let patch_of_surface = tables.surfaces.convert(|surface| {
@@ -58,10 +62,18 @@ impl Map {
                 patches.len() as u32 - 1
             }))
         })?;
-        let solids = Solids { sides, brushes, patches };
+        let solids = Solids {
+            sides,
+            brushes,
+            patches,
+        };
 
-        let mut grouper =
-            Grouper { tables: &tables, solids: &solids, patch_of_surface, references };
+        let mut grouper = Grouper {
+            tables: &tables,
+            solids: &solids,
+            patch_of_surface,
+            references,
+        };
         let (models, cells) = (grouper.models()?, grouper.cells()?);
         let clusters = count(cells.iter().filter_map(|cell| Some(cell.leaf.cluster?.0)));
         let visibility = Visibility::parse(file.bytes(Lump::Visibility), clusters)
@@ -88,19 +100,29 @@ fn count(numbers: impl Iterator<Item = u32>) -> usize {
 }
 
 fn checksum(bytes: &[u8]) -> u32 {
-    Md4::digest(bytes).as_chunks().0.iter().fold(0, |sum, &word| sum ^ u32::from_le_bytes(word))
+    Md4::digest(bytes)
+        .as_chunks()
+        .0
+        .iter()
+        .fold(0, |sum, &word| sum ^ u32::from_le_bytes(word))
 }
 
 fn finite<const N: usize>(stored: [F32; N]) -> Result<[f32; N], Damage> {
     let values = stored.map(F32::get);
-    if values.iter().all(|value| value.is_finite()) { Ok(values) } else { Err(Damage::NotFinite) }
+    if values.iter().all(|value| value.is_finite()) {
+        Ok(values)
+    } else {
+        Err(Damage::NotFinite)
+    }
 }
 
 /// A cluster or area number, where −1 stands for none.
 fn optional(stored: I32) -> Result<Option<u32>, Damage> {
     match stored.get() {
         -1 => Ok(None),
-        number => u32::try_from(number).map(Some).map_err(|_| Damage::NegativeNumber(number)),
+        number => u32::try_from(number)
+            .map(Some)
+            .map_err(|_| Damage::NegativeNumber(number)),
     }
 }
 
@@ -134,12 +156,18 @@ impl<'a> Tables<'a> {
             surfaces: file.table(Lump::Surfaces)?.at_most(MAX_SOLIDS_OF_A_KIND)?,
         };
         // Checked here so that the error names the lump that holds the damage.
-        tables.planes.convert(|plane| finite(plane.normal).and(finite([plane.dist])).map(drop))?;
-        tables.leaf_brushes.convert(|&brush| tables.brushes.index(brush).map(drop))?;
-        tables.leaf_surfaces.convert(|&surface| match surface.get() {
-            NO_SURFACE => Ok(()),
-            _ => tables.surfaces.index(surface).map(drop),
-        })?;
+        tables
+            .planes
+            .convert(|plane| finite(plane.normal).and(finite([plane.dist])).map(drop))?;
+        tables
+            .leaf_brushes
+            .convert(|&brush| tables.brushes.index(brush).map(drop))?;
+        tables
+            .leaf_surfaces
+            .convert(|&surface| match surface.get() {
+                NO_SURFACE => Ok(()),
+                _ => tables.surfaces.index(surface).map(drop),
+            })?;
         Ok(tables)
     }
 
@@ -157,7 +185,10 @@ impl<'a> Tables<'a> {
     }
 
     fn side(&self, side: &bsp::BrushSide) -> Result<Side, Damage> {
-        Ok(Side { plane: self.plane(side.plane)?, surface: self.material(side.shader)?.surface })
+        Ok(Side {
+            plane: self.plane(side.plane)?,
+            surface: self.material(side.shader)?.surface,
+        })
     }
 
     fn brush(
@@ -169,8 +200,10 @@ impl<'a> Tables<'a> {
         let sides = self.sides.range(brush.sides)?;
         references.spend(sides.len())?;
         // The engines take the bounds from six sides, even if the brush owns fewer.
-        let faces = &all_sides
-            [self.sides.range(Run { count: (BOX_SIDES as i32).into(), ..brush.sides })?];
+        let faces = &all_sides[self.sides.range(Run {
+            count: (BOX_SIDES as i32).into(),
+            ..brush.sides
+        })?];
         let bounds = Bounds::new(
             from_fn(|i| -faces[2 * i].plane.dist),
             from_fn(|i| faces[2 * i + 1].plane.dist),
@@ -204,14 +237,18 @@ impl<'a> Tables<'a> {
         if !valid(width) || !valid(height) || width * height > MAX_CONTROL_POINTS as i32 {
             return Err(Damage::PatchSize { width, height });
         }
-        let vertices =
-            self.vertices.slice(Run { count: (width * height).into(), ..surface.vertices })?;
+        let vertices = self.vertices.slice(Run {
+            count: (width * height).into(),
+            ..surface.vertices
+        })?;
         let material = self.material(surface.shader)?;
         if material.contents == Contents::NONE {
             return Ok(None);
         }
-        let points: Vec<Vec3> =
-            vertices.iter().map(|vertex| finite(vertex.position)).collect::<Result<_, _>>()?;
+        let points: Vec<Vec3> = vertices
+            .iter()
+            .map(|vertex| finite(vertex.position))
+            .collect::<Result<_, _>>()?;
         Patch::build(&points, width as usize, material, steps).map(Some)
     }
 }
@@ -232,7 +269,9 @@ impl Grouper<'_> {
     ) -> Result<Group, Damage> {
         self.references.spend(brushes.len() + surfaces.len())?;
         let patches = surfaces.filter_map(|n| *self.patch_of_surface.get(n)?);
-        Ok(self.solids.group(distinct(brushes.map(|n| n as u32)), distinct(patches)))
+        Ok(self
+            .solids
+            .group(distinct(brushes.map(|n| n as u32)), distinct(patches)))
     }
 
     fn models(&mut self) -> Result<Vec<(Bounds, Group)>, MapError> {
@@ -247,7 +286,10 @@ impl Grouper<'_> {
                     tables.surfaces.range(model.surfaces)?,
                 )
             };
-            Ok((Bounds::new(finite(model.mins)?, finite(model.maxs)?).grown(1.0), group?))
+            Ok((
+                Bounds::new(finite(model.mins)?, finite(model.maxs)?).grown(1.0),
+                group?,
+            ))
         })
     }
 
@@ -265,8 +307,15 @@ impl Grouper<'_> {
             next_index += 1;
             let index = |stored: &I32| stored.get() as usize;
             let brushes = tables.leaf_brushes.slice(stored.brushes)?.iter().map(index);
-            let surfaces = tables.leaf_surfaces.slice(stored.surfaces)?.iter().map(index);
-            Ok(Cell { leaf, solids: self.group(brushes, surfaces)? })
+            let surfaces = tables
+                .leaf_surfaces
+                .slice(stored.surfaces)?
+                .iter()
+                .map(index);
+            Ok(Cell {
+                leaf,
+                solids: self.group(brushes, surfaces)?,
+            })
         })
     }
 }

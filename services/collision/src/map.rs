@@ -64,7 +64,10 @@ impl Map {
 
     /// The fixed geometry.
     pub fn world_model(&self) -> Model<'_> {
-        Model { body: Body::World(self), bounds: self.models[0].0 }
+        Model {
+            body: Body::World(self),
+            bounds: self.models[0].0,
+        }
     }
 
     /// The world or an inline model, if the map has it.
@@ -73,7 +76,10 @@ impl Map {
             return Some(self.world_model());
         }
         let (bounds, group) = self.models.get(usize::try_from(index.0).ok()?)?;
-        Some(Model { body: Body::Inline(self, group), bounds: *bounds })
+        Some(Model {
+            body: Body::Inline(self, group),
+            bounds: *bounds,
+        })
     }
 
     /// The leaf that holds `point`.
@@ -83,7 +89,10 @@ impl Map {
 
     /// Lists the leaves that a box touches, in the engines' order, until `list` is full.
     pub fn leaves_in_box(&self, bounds: &Bounds, list: &mut [Leaf]) -> BoxLeaves {
-        let mut found = BoxLeaves { count: 0, last_with_cluster: None };
+        let mut found = BoxLeaves {
+            count: 0,
+            last_with_cluster: None,
+        };
         self.tree.cells_in::<()>(bounds, |cell| {
             if cell.leaf.cluster.is_some() {
                 found.last_with_cluster = Some(cell.leaf);
@@ -104,7 +113,8 @@ impl Map {
 
     /// Whether `target` may be visible from `viewer`, with every door open.
     pub fn in_pvs(&self, viewer: Vec3, target: Vec3) -> bool {
-        self.visibility.sees(self.leaf_at(viewer).cluster, self.leaf_at(target).cluster)
+        self.visibility
+            .sees(self.leaf_at(viewer).cluster, self.leaf_at(target).cluster)
     }
 }
 

@@ -64,6 +64,9 @@ impl Material {
 
     /// A material without surface flags.
     pub const fn of(contents: Contents) -> Self {
-        Self { contents, surface: SurfaceFlags(0) }
+        Self {
+            contents,
+            surface: SurfaceFlags(0),
+        }
     }
 }

@@ -29,7 +29,10 @@ pub(crate) enum Body<'a> {
 impl Model<'_> {
     /// A box filled with [`Contents::BODY`]. It can be moved, but never turns.
     pub fn from_box(bounds: Bounds) -> Self {
-        Self { body: Body::Box, bounds }
+        Self {
+            body: Body::Box,
+            bounds,
+        }
     }
 
     /// The model's extent. That of a map's model is one unit larger than the file says.
@@ -55,13 +58,23 @@ impl Model<'_> {
         let (centre, size) = sweep.size.centred();
         let [start, end] = [sweep.start, sweep.end].map(|point| {
             let moved = sub(add(point, centre), placement.origin);
-            rotation.as_ref().map_or(moved, |rotation| rotation.to_model(moved))
+            rotation
+                .as_ref()
+                .map_or(moved, |rotation| rotation.to_model(moved))
         });
         let mut capsule = Capsule::fitting(sweep.shape, &size);
         if let (Some(capsule), Some(rotation)) = (&mut capsule, &rotation) {
             capsule.axis = rotation.capsule_axis(capsule.axis[2]);
         }
-        let mut trace = self.collide(&Probe::new(&Sweep { start, end, size, ..*sweep }, capsule));
+        let mut trace = self.collide(&Probe::new(
+            &Sweep {
+                start,
+                end,
+                size,
+                ..*sweep
+            },
+            capsule,
+        ));
         if let Some(rotation) = rotation.filter(|_| trace.fraction != 1.0) {
             trace.plane.normal = rotation.to_world(trace.plane.normal);
         }
@@ -87,7 +100,10 @@ impl Model<'_> {
     /// The contents at `point` of the model, which is moved and turned.
     pub fn contents_placed(&self, point: Vec3, placement: &Placement) -> Contents {
         let moved = sub(point, placement.origin);
-        self.contents(self.rotation(placement).map_or(moved, |rotation| rotation.to_model(moved)))
+        self.contents(
+            self.rotation(placement)
+                .map_or(moved, |rotation| rotation.to_model(moved)),
+        )
     }
 
     fn rotation(&self, placement: &Placement) -> Option<Rotation> {
@@ -119,7 +135,8 @@ impl Model<'_> {
                 solids.with_visited(|visited| tree.clip(solids, probe, visited, trace))
             }
             Body::Inline(map, group) => {
-                map.solids.clip(group, probe, &mut Visited::untracked(), trace)
+                map.solids
+                    .clip(group, probe, &mut Visited::untracked(), trace)
             }
             Body::Box => {
                 if Reach::new(self.bounds, Contents::BODY).concerns(probe) {
@@ -144,15 +161,16 @@ fn touched_in_world(map: &Map, probe: &Probe) -> Option<Contents> {
     let mut found = None;
     let mut leaves = 0;
     map.solids.with_visited(|visited| {
-        map.tree.cells_in(&probe.size.moved(probe.start).grown(1.0), |cell| {
-            found = map.solids.touched(&cell.solids, probe, visited);
-            leaves += 1;
-            if found.is_some() || leaves == POSITION_TEST_LEAVES {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        });
+        map.tree
+            .cells_in(&probe.size.moved(probe.start).grown(1.0), |cell| {
+                found = map.solids.touched(&cell.solids, probe, visited);
+                leaves += 1;
+                if found.is_some() || leaves == POSITION_TEST_LEAVES {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            });
     });
     found
 }

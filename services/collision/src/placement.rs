@@ -17,7 +17,10 @@ pub struct Placement {
 impl Placement {
     /// Moved but not turned.
     pub const fn at(origin: Vec3) -> Self {
-        Self { origin, angles: [0.0; 3] }
+        Self {
+            origin,
+            angles: [0.0; 3],
+        }
     }
 
     pub(crate) fn is_turned(&self) -> bool {
@@ -30,11 +33,14 @@ pub(crate) struct Rotation([Vec3; 3]);
 
 impl Rotation {
     pub fn new(angles: Vec3) -> Self {
-        let [(sin_pitch, cos_pitch), (sin_yaw, cos_yaw), (sin_roll, cos_roll)] =
-            angles.map(|degrees| {
-                let radians = f64::from((f64::from(degrees) * (TAU / 360.0)) as f32);
-                (libm::sin(radians) as f32, libm::cos(radians) as f32)
-            });
+        let [
+            (sin_pitch, cos_pitch),
+            (sin_yaw, cos_yaw),
+            (sin_roll, cos_roll),
+        ] = angles.map(|degrees| {
+            let radians = f64::from((f64::from(degrees) * (TAU / 360.0)) as f32);
+            (libm::sin(radians) as f32, libm::cos(radians) as f32)
+        });
         let forward = [cos_pitch * cos_yaw, cos_pitch * sin_yaw, -sin_pitch];
         // Negating the right axis gives other signs of zero than computing the left one would.
         let right = [

@@ -20,7 +20,9 @@ impl Polygon {
     pub fn bounded(surface: &Plane, borders: impl IntoIterator<Item = Plane>) -> Option<Self> {
         borders
             .into_iter()
-            .try_fold(Self::covering(surface), |polygon, border| polygon.behind(&border))
+            .try_fold(Self::covering(surface), |polygon, border| {
+                polygon.behind(&border)
+            })
     }
 
     fn covering(plane: &Plane) -> Self {
@@ -32,23 +34,34 @@ impl Polygon {
         let up = scale(up, WORLD_EXTENT);
         let centre = scale(normal, plane.dist);
         let (left, right) = (sub(centre, right), add(centre, right));
-        Self { corners: vec![add(left, up), add(right, up), sub(right, up), sub(left, up)] }
+        Self {
+            corners: vec![add(left, up), add(right, up), sub(right, up), sub(left, up)],
+        }
     }
 
     /// Each corner with the next.
     pub fn edges(&self) -> impl Iterator<Item = (Vec3, Vec3)> {
-        self.corners.iter().copied().zip(self.corners.iter().copied().cycle().skip(1))
+        self.corners
+            .iter()
+            .copied()
+            .zip(self.corners.iter().copied().cycle().skip(1))
     }
 
     pub fn reaches_behind(&self, plane: &Plane) -> bool {
-        self.corners.iter().any(|&corner| plane.height(corner) < -ON_PLANE)
+        self.corners
+            .iter()
+            .any(|&corner| plane.height(corner) < -ON_PLANE)
     }
 
     fn behind(self, plane: &Plane) -> Option<Self> {
         if !self.reaches_behind(plane) {
             return None;
         }
-        if !self.corners.iter().any(|&corner| plane.height(corner) > ON_PLANE) {
+        if !self
+            .corners
+            .iter()
+            .any(|&corner| plane.height(corner) > ON_PLANE)
+        {
             return Some(self);
         }
         let mut corners = Vec::with_capacity(self.corners.len() + 1);

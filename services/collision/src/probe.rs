@@ -19,8 +19,15 @@ impl Capsule {
     /// The capsule that `shape` asks for, given a size that is centred on the origin.
     pub fn fitting(shape: Shape, size: &Bounds) -> Option<Self> {
         let [half_width, _, half_height] = size.maxs;
-        let radius = if half_width > half_height { half_height } else { half_width };
-        (shape == Shape::Capsule).then(|| Self { radius, axis: along(2, half_height - radius) })
+        let radius = if half_width > half_height {
+            half_height
+        } else {
+            half_width
+        };
+        (shape == Shape::Capsule).then(|| Self {
+            radius,
+            axis: along(2, half_height - radius),
+        })
     }
 }
 
@@ -60,7 +67,10 @@ impl Probe {
                 let widen = |at: f32, i: usize| {
                     (f64::from(at) + f64::from(axis[i].abs()) + f64::from(radius)) as f32
                 };
-                Bounds::new(from_fn(|i| -widen(-low[i], i)), from_fn(|i| widen(high[i], i)))
+                Bounds::new(
+                    from_fn(|i| -widen(-low[i], i)),
+                    from_fn(|i| widen(high[i], i)),
+                )
             }
         };
         Self {
@@ -110,7 +120,10 @@ impl Probe {
             }
             Some(Capsule { axis, .. }) => (add(self.start, axis), add(self.end, axis)),
         };
-        Heights { start: dot(start, normal) - dist, end: dot(end, normal) - dist }
+        Heights {
+            start: dot(start, normal) - dist,
+            end: dot(end, normal) - dist,
+        }
     }
 }
 
@@ -146,7 +159,11 @@ pub(crate) struct Overlap<T> {
 impl<T> Overlap<T> {
     /// Only an entry strictly before the fraction `limit` counts.
     pub fn before(limit: f32) -> Self {
-        Self { enter: -1.0, leave: limit, entrance: None }
+        Self {
+            enter: -1.0,
+            leave: limit,
+            entrance: None,
+        }
     }
 
     /// Adds a plane. `None` means that the move starts outside and does not enter in time.

@@ -18,14 +18,23 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
-    pub const NOTHING: Self = Self { bounds: Bounds::EMPTY, contents: Contents::NONE };
+    pub const NOTHING: Self = Self {
+        bounds: Bounds::EMPTY,
+        contents: Contents::NONE,
+    };
 
     pub fn new(bounds: Bounds, contents: Contents) -> Self {
-        Self { bounds: bounds.with_skin(), contents }
+        Self {
+            bounds: bounds.with_skin(),
+            contents,
+        }
     }
 
     pub fn union(self, other: Self) -> Self {
-        Self { bounds: self.bounds.union(other.bounds), contents: self.contents | other.contents }
+        Self {
+            bounds: self.bounds.union(other.bounds),
+            contents: self.contents | other.contents,
+        }
     }
 
     #[inline]
@@ -94,7 +103,9 @@ impl Solids {
         let of_brushes = brushes.iter().map(|&n| self.brushes[n as usize].reach);
         let of_patches = patches.iter().map(|&n| self.patches[n as usize].reach);
         Group {
-            reach: of_brushes.chain(of_patches).fold(Reach::NOTHING, Reach::union),
+            reach: of_brushes
+                .chain(of_patches)
+                .fold(Reach::NOTHING, Reach::union),
             brushes,
             patches,
         }

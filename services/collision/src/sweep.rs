@@ -31,12 +31,22 @@ pub struct Sweep {
 impl Sweep {
     /// A moving point.
     pub const fn ray(start: Vec3, end: Vec3, mask: Contents) -> Self {
-        Self { start, end, size: Bounds::point([0.0; 3]), shape: Shape::Box, mask }
+        Self {
+            start,
+            end,
+            size: Bounds::point([0.0; 3]),
+            shape: Shape::Box,
+            mask,
+        }
     }
 
     /// The same move, made by another shape.
     pub const fn with_shape(self, shape: Shape, size: Bounds) -> Self {
-        Self { shape, size, ..self }
+        Self {
+            shape,
+            size,
+            ..self
+        }
     }
 }
 
@@ -67,7 +77,12 @@ impl Trace {
         start_solid: false,
         fraction: 1.0,
         end: [0.0; 3],
-        plane: Plane { normal: [0.0; 3], dist: 0.0, kind: 0, sign_bits: 0 },
+        plane: Plane {
+            normal: [0.0; 3],
+            dist: 0.0,
+            kind: 0,
+            sign_bits: 0,
+        },
         surface: SurfaceFlags(0),
         contents: Contents::NONE,
     };

@@ -142,14 +142,31 @@ impl Tree {
 
     /// Shortens `trace` to the first solid that the move runs into.
     pub fn clip(&self, solids: &Solids, probe: &Probe, visited: &mut Visited, trace: &mut Trace) {
-        let (axial_margins, slanted_margin) =
-            if probe.is_point { ([0.0; 3], 0.0) } else { (probe.size.maxs, SLANTED_MARGIN) };
-        let whole = Stretch {
-            from: Waypoint { fraction: 0.0, position: probe.start },
-            to: Waypoint { fraction: 1.0, position: probe.end },
+        let (axial_margins, slanted_margin) = if probe.is_point {
+            ([0.0; 3], 0.0)
+        } else {
+            (probe.size.maxs, SLANTED_MARGIN)
         };
-        Walk { tree: self, solids, probe, axial_margins, slanted_margin, visited, trace }
-            .descend(ROOT, whole);
+        let whole = Stretch {
+            from: Waypoint {
+                fraction: 0.0,
+                position: probe.start,
+            },
+            to: Waypoint {
+                fraction: 1.0,
+                position: probe.end,
+            },
+        };
+        Walk {
+            tree: self,
+            solids,
+            probe,
+            axial_margins,
+            slanted_margin,
+            visited,
+            trace,
+        }
+        .descend(ROOT, whole);
     }
 }
 
@@ -165,7 +182,11 @@ impl Node {
     /// The child that holds the whole box, unless the plane cuts it.
     #[inline]
     fn child_holding(&self, bounds: &Bounds) -> Option<Child> {
-        let Self { plane, children: [front, back], .. } = self;
+        let Self {
+            plane,
+            children: [front, back],
+            ..
+        } = self;
         if let Some(axis) = plane.axis() {
             return if bounds.mins[axis] >= plane.dist {
                 Some(*front)
@@ -230,7 +251,11 @@ impl Split {
                 far_from: share(from - margin, -SKIN),
             }
         } else {
-            Self { near_side: 0, near_until: 1.0, far_from: 0.0 }
+            Self {
+                near_side: 0,
+                near_until: 1.0,
+                far_from: 0.0,
+            }
         }
     }
 }
@@ -255,12 +280,19 @@ impl Walk<'_, '_> {
                 Child::Node(n) => &self.tree.nodes[n as usize],
                 Child::Leaf(n) => {
                     let group = &self.tree.cells[n as usize].solids;
-                    return self.solids.clip(group, self.probe, self.visited, self.trace);
+                    return self
+                        .solids
+                        .clip(group, self.probe, self.visited, self.trace);
                 }
             };
-            let (from, to) = (node.height(stretch.from.position), node.height(stretch.to.position));
-            let margin =
-                node.plane.axis().map_or(self.slanted_margin, |axis| self.axial_margins[axis]);
+            let (from, to) = (
+                node.height(stretch.from.position),
+                node.height(stretch.to.position),
+            );
+            let margin = node
+                .plane
+                .axis()
+                .map_or(self.slanted_margin, |axis| self.axial_margins[axis]);
             let clear = margin + 1.0;
             if from >= clear && to >= clear {
                 at = node.children[0];
@@ -270,7 +302,10 @@ impl Walk<'_, '_> {
                 let split = Split::new(from, to, margin);
                 self.descend(
                     node.children[split.near_side],
-                    Stretch { to: stretch.at(split.near_until), ..stretch },
+                    Stretch {
+                        to: stretch.at(split.near_until),
+                        ..stretch
+                    },
                 );
                 stretch.from = stretch.at(split.far_from);
                 at = node.children[1 - split.near_side];

@@ -41,7 +41,11 @@ pub(crate) fn lerp(from: Vec3, to: Vec3, fraction: f32) -> Vec3 {
 }
 
 pub(crate) fn cross(a: Vec3, b: Vec3) -> Vec3 {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    [
+        a[1] * b[2] - a[2] * b[1],
+        a[2] * b[0] - a[0] * b[2],
+        a[0] * b[1] - a[1] * b[0],
+    ]
 }
 
 pub(crate) fn length(a: Vec3) -> f32 {
@@ -67,5 +71,9 @@ pub(crate) fn along(axis: usize, length: f32) -> Vec3 {
 /// Gives every NaN the bits that x86 generates, so that results are the same on all processors.
 #[inline]
 pub(crate) fn portable(value: f32) -> f32 {
-    if value.is_nan() { f32::from_bits(0xffc0_0000) } else { value }
+    if value.is_nan() {
+        f32::from_bits(0xffc0_0000)
+    } else {
+        value
+    }
 }

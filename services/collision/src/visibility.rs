@@ -24,7 +24,11 @@ pub(crate) struct Visibility {
 impl Visibility {
     pub fn parse(lump: &[u8], clusters_in_leaves: usize) -> Result<Self, Damage> {
         if lump.is_empty() {
-            return Ok(Self { clusters: clusters_in_leaves, row_bytes: 0, rows: None });
+            return Ok(Self {
+                clusters: clusters_in_leaves,
+                row_bytes: 0,
+                rows: None,
+            });
         }
         Self::with_rows(lump).ok_or(Damage::MissingRows)
     }
@@ -52,8 +56,9 @@ impl Visibility {
             .filter(|&row| row < self.clusters)
             .unwrap_or(0);
         let column = target.map_or(-1, |cluster| cluster.0 as isize);
-        let byte =
-            (row * self.row_bytes).checked_add_signed(column >> 3).and_then(|at| rows.get(at));
+        let byte = (row * self.row_bytes)
+            .checked_add_signed(column >> 3)
+            .and_then(|at| rows.get(at));
         byte.is_some_and(|byte| byte >> (column & 7) & 1 != 0)
     }
 }

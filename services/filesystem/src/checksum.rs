@@ -25,7 +25,11 @@ impl Checksum {
     /// Reads a list such as `sv_paks`.
     pub fn parse_list(text: &str) -> Result<Vec<Self>, Error> {
         text.split_ascii_whitespace()
-            .map(|word| word.parse().map(Self).map_err(|_| Error::BadChecksum(word.into())))
+            .map(|word| {
+                word.parse()
+                    .map(Self)
+                    .map_err(|_| Error::BadChecksum(word.into()))
+            })
             .collect()
     }
 }

@@ -33,7 +33,10 @@ impl Downloads {
     pub fn request(&self, size: usize) -> Result<String, Error> {
         match self.first_batch(size) {
             (request, []) => Ok(request),
-            _ => Err(Error::Limit { what: "bytes in a download list", limit: size as u64 }),
+            _ => Err(Error::Limit {
+                what: "bytes in a download list",
+                limit: size as u64,
+            }),
         }
     }
 
@@ -54,11 +57,16 @@ impl Downloads {
 
 impl fmt::Display for Downloads {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.wanted.iter().try_for_each(|Download { remote, local, .. }| {
-            let note =
-                if remote == local { "" } else { " (local file exists with wrong checksum)" };
-            writeln!(f, "{remote}{note}")
-        })
+        self.wanted
+            .iter()
+            .try_for_each(|Download { remote, local, .. }| {
+                let note = if remote == local {
+                    ""
+                } else {
+                    " (local file exists with wrong checksum)"
+                };
+                writeln!(f, "{remote}{note}")
+            })
     }
 }
 
@@ -83,7 +91,11 @@ impl Filesystem {
             } else {
                 remote.clone()
             };
-            downloads.wanted.push(Download { remote, local, checksum });
+            downloads.wanted.push(Download {
+                remote,
+                local,
+                checksum,
+            });
         }
         downloads
     }

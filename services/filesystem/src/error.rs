@@ -77,11 +77,17 @@ impl Error {
     }
 
     pub(crate) fn refused(name: &[u8], reason: &'static str) -> Self {
-        Self::Refused { name: String::from_utf8_lossy(name).into(), reason }
+        Self::Refused {
+            name: String::from_utf8_lossy(name).into(),
+            reason,
+        }
     }
 
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
-        |cause| Self::Io { path: path.into(), cause }
+        |cause| Self::Io {
+            path: path.into(),
+            cause,
+        }
     }
 }
 

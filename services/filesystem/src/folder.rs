@@ -54,7 +54,11 @@ pub(crate) fn list(folder: &Path, directory: &[u8], extension: &[u8]) -> io::Res
     let (dir, directory) = (enter(folder)?, relative_path(directory)?);
     let wants_folders = extension == b"/";
     // The engines list these two, and modules expect to skip them.
-    let mut names = if wants_folders { vec![b".".to_vec(), b"..".to_vec()] } else { Vec::new() };
+    let mut names = if wants_folders {
+        vec![b".".to_vec(), b"..".to_vec()]
+    } else {
+        Vec::new()
+    };
     for entry in dir.read_dir(&directory)? {
         let file_name = entry?.file_name();
         let metadata = || dir.metadata(directory.join(&file_name));
@@ -84,14 +88,19 @@ pub(crate) fn create(
     name::check_for_writing(name)?;
     let path = relative_path(name).map_err(Error::io(folder))?;
     let label: PathBuf = folder.join(&path).components().collect();
-    let dir = fs::create_dir_all(folder).and_then(|()| enter(folder)).map_err(Error::io(folder))?;
+    let dir = fs::create_dir_all(folder)
+        .and_then(|()| enter(folder))
+        .map_err(Error::io(folder))?;
 
     // Even a link that stays inside is refused: it could give a pak a harmless name.
     let mut total = *created;
     for step in path.ancestors().filter(|step| step.file_name().is_some()) {
         match dir.symlink_metadata(step) {
             Ok(found) if found.is_symlink() => {
-                return Err(Error::refused(name, "a module may not write through a link"));
+                return Err(Error::refused(
+                    name,
+                    "a module may not write through a link",
+                ));
             }
             Ok(found) if step == path && !found.is_file() => {
                 return Err(Error::refused(name, "it is not a regular file"));
@@ -104,7 +113,11 @@ pub(crate) fn create(
     *created = total;
 
     let mut options = OpenOptions::new();
-    options.create(true).write(true).append(append).truncate(!append);
+    options
+        .create(true)
+        .write(true)
+        .append(append)
+        .truncate(!append);
     let file = dir
         .create_dir_all(path.parent().unwrap_or(&path))
         .and_then(|()| dir.open_with(&path, &options))

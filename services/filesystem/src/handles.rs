@@ -91,11 +91,14 @@ impl Output {
 
 impl HandleTable {
     fn slot(&mut self, handle: Handle) -> Option<&mut Option<OpenFile>> {
-        self.slots.get_mut(usize::try_from(handle.0).ok()?.checked_sub(1)?)
+        self.slots
+            .get_mut(usize::try_from(handle.0).ok()?.checked_sub(1)?)
     }
 
     fn file(&mut self, handle: Handle) -> Result<&mut OpenFile, Error> {
-        self.slot(handle).and_then(Option::as_mut).ok_or(Error::BadHandle(handle))
+        self.slot(handle)
+            .and_then(Option::as_mut)
+            .ok_or(Error::BadHandle(handle))
     }
 
     /// The index of the lowest free slot.
@@ -132,7 +135,10 @@ impl Filesystem {
             }
             (contents.size() as i32, Access::Read(contents))
         } else {
-            (0, Access::Write(self.open_output(name, mode == OpenMode::Append)?))
+            (
+                0,
+                Access::Write(self.open_output(name, mode == OpenMode::Append)?),
+            )
         };
         let position = match &access {
             Access::Read(_) => 0,
@@ -145,9 +151,15 @@ impl Filesystem {
     /// Fills as much of `buffer` as the file has left, and returns how much.
     /// The rest of the buffer is untouched.
     pub fn read(&mut self, handle: Handle, buffer: &mut [u8]) -> Result<usize, Error> {
-        let OpenFile { position, access: Access::Read(contents) } = self.handles.file(handle)?
+        let OpenFile {
+            position,
+            access: Access::Read(contents),
+        } = self.handles.file(handle)?
         else {
-            return Err(Error::WrongMode { handle, wanted: "reading" });
+            return Err(Error::WrongMode {
+                handle,
+                wanted: "reading",
+            });
         };
         let count = contents.read_at(*position, buffer)?;
         *position += count as u64;
@@ -157,9 +169,15 @@ impl Filesystem {
     /// Writes all of `bytes`, or none of them if that would pass the limit.
     pub fn write(&mut self, handle: Handle, bytes: &[u8]) -> Result<(), Error> {
         let written = self.handles.written_bytes;
-        let OpenFile { position, access: Access::Write(output) } = self.handles.file(handle)?
+        let OpenFile {
+            position,
+            access: Access::Write(output),
+        } = self.handles.file(handle)?
         else {
-            return Err(Error::WrongMode { handle, wanted: "writing" });
+            return Err(Error::WrongMode {
+                handle,
+                wanted: "writing",
+            });
         };
         if bytes.is_empty() {
             return Ok(());
@@ -171,7 +189,9 @@ impl Filesystem {
 
         let Output { path, file, .. } = output;
         let sought = file.seek(SeekFrom::Start(start));
-        let result = sought.and_then(|_| file.write_all(bytes)).map_err(Error::io(path));
+        let result = sought
+            .and_then(|_| file.write_all(bytes))
+            .map_err(Error::io(path));
         if result.is_ok() {
             *position = start + bytes.len() as u64;
         }
@@ -189,7 +209,11 @@ impl Filesystem {
             Access::Read(contents) => (
                 contents.size(),
                 if contents.is_packed() { offset } else { 0 },
-                if self.config.dialect == Dialect::Urt { 2 } else { 1 },
+                if self.config.dialect == Dialect::Urt {
+                    2
+                } else {
+                    1
+                },
             ),
             Access::Write(output) => (output.size()?, 0, 1),
         };

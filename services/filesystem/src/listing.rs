@@ -76,5 +76,11 @@ fn listed_name<'a>(member: &'a [u8], directory: &[u8], extension: &[u8]) -> Opti
         && name::ends_with(member, extension)
         && prefix.len() <= member.iter().rposition(name::is_slash).unwrap_or(0)
         && depth(member) <= depth(directory) + MAX_EXTRA_DEPTH;
-    listed.then(|| if prefix.is_empty() { member } else { &member[prefix.len() + 1..] })
+    listed.then(|| {
+        if prefix.is_empty() {
+            member
+        } else {
+            &member[prefix.len() + 1..]
+        }
+    })
 }

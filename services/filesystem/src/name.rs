@@ -16,7 +16,11 @@ pub(crate) fn is_slash(byte: &u8) -> bool {
 /// The form in which member names are compared.
 pub(crate) fn folded(name: &[u8]) -> Vec<u8> {
     let fold = |byte: &u8| {
-        if is_slash(byte) { b'/' } else { byte.to_ascii_lowercase() }
+        if is_slash(byte) {
+            b'/'
+        } else {
+            byte.to_ascii_lowercase()
+        }
     };
     name.iter().map(fold).collect()
 }
@@ -29,7 +33,8 @@ pub(crate) fn components(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Ignores case.
 pub(crate) fn starts_with(name: &[u8], prefix: impl AsRef<[u8]>) -> bool {
     let prefix = prefix.as_ref();
-    name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+    name.get(..prefix.len())
+        .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
 /// Ignores case.
@@ -61,14 +66,20 @@ pub(crate) fn check_for_writing(name: &[u8]) -> Result<(), Error> {
     // Windows ignores trailing dots and spaces, and a library may carry a version: `a.so.1`.
     let is_protected = |part: &[u8]| {
         let mut extensions = part.split_str(".").skip(1).map(<[u8]>::trim_ascii_end);
-        extensions
-            .any(|found| NEVER_WRITTEN.iter().any(|e| found.eq_ignore_ascii_case(e.as_bytes())))
+        extensions.any(|found| {
+            NEVER_WRITTEN
+                .iter()
+                .any(|e| found.eq_ignore_ascii_case(e.as_bytes()))
+        })
     };
     let reason = if name.len() > MAX_WRITTEN_NAME {
         "it is longer than 255 bytes"
     } else if name.contains_str("..") {
         "it holds `..`"
-    } else if name.iter().any(|&byte| byte == b':' || byte.is_ascii_control()) {
+    } else if name
+        .iter()
+        .any(|&byte| byte == b':' || byte.is_ascii_control())
+    {
         "it holds a colon or a control character"
     } else if matches!(name.rsplit(is_slash).next(), Some(b"" | b".")) {
         "it names no file"

@@ -27,12 +27,19 @@ pub(crate) struct Unpacking {
 
 impl Unpacking {
     pub(crate) fn new(stream: Box<dyn Read + Send + Sync>) -> Self {
-        Self { stream, unpacked: Vec::new() }
+        Self {
+            stream,
+            unpacked: Vec::new(),
+        }
     }
 
     fn reach(&mut self, end: u64) -> io::Result<()> {
         let missing = end.saturating_sub(self.unpacked.len() as u64);
-        let found = self.stream.by_ref().take(missing).read_to_end(&mut self.unpacked)?;
+        let found = self
+            .stream
+            .by_ref()
+            .take(missing)
+            .read_to_end(&mut self.unpacked)?;
         if (found as u64) < missing {
             let cause = "the member is shorter than the pak's directory says";
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause));
@@ -43,11 +50,19 @@ impl Unpacking {
 
 impl Contents {
     pub(crate) fn loose(label: PathBuf, size: u64, file: File) -> Self {
-        Self { label, size, backing: Backing::Loose(file) }
+        Self {
+            label,
+            size,
+            backing: Backing::Loose(file),
+        }
     }
 
     pub(crate) fn packed(label: PathBuf, size: u64, member: Unpacking) -> Self {
-        Self { label, size, backing: Backing::Packed(member) }
+        Self {
+            label,
+            size,
+            backing: Backing::Packed(member),
+        }
     }
 
     /// The size when the file was opened.

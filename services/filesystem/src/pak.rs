@@ -107,7 +107,9 @@ impl Pak {
     }
 
     pub(crate) fn member_by_folded_name(&self, folded: &[u8]) -> Option<&Member> {
-        self.by_folded_name.get(folded).map(|&index| &self.members[index])
+        self.by_folded_name
+            .get(folded)
+            .map(|&index| &self.members[index])
     }
 
     pub(crate) fn open_member(&self, member: &Member) -> Result<Contents, Error> {
@@ -118,18 +120,26 @@ impl Pak {
             return Err(unusable(&"it is encrypted"));
         }
         let archive = open_archive(&self.path, self.bytes.as_ref())?;
-        let entry = archive.get_entry(member.place).map_err(|error| unusable(&error))?;
+        let entry = archive
+            .get_entry(member.place)
+            .map_err(|error| unusable(&error))?;
         let (start, end) = entry.compressed_data_range();
         let stored = RangeReader::new(archive.into_inner(), start..end);
         let stream: Box<dyn Read + Send + Sync> = match member.method {
             CompressionMethod::STORE => Box::new(stored),
             CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(stored)),
             other => {
-                return Err(unusable(&format!("compression {other} is not store or deflate")));
+                return Err(unusable(&format!(
+                    "compression {other} is not store or deflate"
+                )));
             }
         };
         let label = self.path.join(name.trim_start_matches('/'));
-        Ok(Contents::packed(label, member.size(), Unpacking::new(stream)))
+        Ok(Contents::packed(
+            label,
+            member.size(),
+            Unpacking::new(stream),
+        ))
     }
 
     fn load(path: PathBuf, bytes: Option<Arc<Vec<u8>>>) -> Result<Self, Error> {
@@ -140,7 +150,11 @@ impl Pak {
         }
         let folded_names = members.iter().map(|member| name::folded(&member.name));
         Ok(Self {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            name: path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
             by_folded_name: folded_names.zip(0..).collect(),
             checksum: checksum(&[], &members),
             path,
@@ -160,7 +174,10 @@ impl fmt::Debug for Pak {
 }
 
 fn bad_pak(path: &Path, cause: impl Display) -> Error {
-    Error::BadPak { path: path.into(), cause: cause.to_string() }
+    Error::BadPak {
+        path: path.into(),
+        cause: cause.to_string(),
+    }
 }
 
 fn open_archive(path: &Path, bytes: Option<&Arc<Vec<u8>>>) -> Result<Archive, Error> {
@@ -188,7 +205,9 @@ fn open_regular_file(path: &Path) -> io::Result<(File, u64)> {
 
 fn read_directory(archive: &Archive) -> Result<Vec<Member>, rawzip::Error> {
     // No record is longer than the directory, which keeps a tiny pak cheap.
-    let directory_size = archive.end_offset().saturating_sub(archive.directory_offset());
+    let directory_size = archive
+        .end_offset()
+        .saturating_sub(archive.directory_offset());
     let mut buffer =
         vec![0; directory_size.min(rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE as u64) as usize];
     let mut entries = archive.entries(&mut buffer);

@@ -114,7 +114,9 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub(crate) fn record(&mut self, dialect: Dialect, name: &[u8]) {
-        let scripts = [".shader", ".txt", ".cfg", ".config", ".bot", ".arena", ".menu"];
+        let scripts = [
+            ".shader", ".txt", ".cfg", ".config", ".bot", ".arena", ".menu",
+        ];
         let unreferenced = name::ends_with_any(name, &scripts)
             || name.contains_str("levelshots")
             || (dialect == Dialect::Q3 && name.eq_ignore_ascii_case(b"vm/qagame.qvm"));
@@ -146,7 +148,10 @@ impl PureList {
         let mut places = self.places.clone();
         let mut place_of =
             |layer: &Layer| places.get_mut(&layer.pak()?.pak.checksum())?.pop_front();
-        let mut placed: Vec<_> = layers.drain(..).map(|layer| (place_of(&layer), layer)).collect();
+        let mut placed: Vec<_> = layers
+            .drain(..)
+            .map(|layer| (place_of(&layer), layer))
+            .collect();
         let moved = placed.iter().any(|(place, _)| place.is_some());
         placed.sort_by_key(|(place, _)| place.unwrap_or(usize::MAX));
         layers.extend(placed.into_iter().map(|(_, layer)| layer));
@@ -171,7 +176,9 @@ impl Filesystem {
     /// The paks that a client needs, for `sv_referencedPaks`. A list too long for the protocol
     /// is an error.
     pub fn referenced_paks(&self) -> Result<PakList, Error> {
-        let Config { dialect, base_game, .. } = &self.config;
+        let Config {
+            dialect, base_game, ..
+        } = &self.config;
         let mut list = PakList::default();
         for MountedPak { pak, game, usage } in self.paks() {
             let is_mod = !name::starts_with(game.as_bytes(), base_game);
@@ -198,7 +205,11 @@ impl Filesystem {
     pub fn set_pure_list(&mut self, checksums: &[Checksum]) -> Result<(), Error> {
         self.pure_list = PureList::default();
         for (place, &checksum) in checksums.iter().enumerate() {
-            self.pure_list.places.entry(checksum).or_default().push_back(place);
+            self.pure_list
+                .places
+                .entry(checksum)
+                .or_default()
+                .push_back(place);
         }
         if checksums.is_empty() && self.reordered {
             self.restart(self.feed)?;
@@ -224,10 +235,16 @@ impl Filesystem {
             let paks = self.paks().filter(move |mounted| purpose(mounted.usage));
             paks.map(|mounted| mounted.pak.pure_checksum(self.feed))
         };
-        let modules =
-            used_for(|usage| usage.cgame).take(1).chain(used_for(|usage| usage.ui).take(1));
+        let modules = used_for(|usage| usage.cgame)
+            .take(1)
+            .chain(used_for(|usage| usage.ui).take(1));
         let content: Vec<_> = used_for(|usage| usage.content).collect();
-        let reply = format!("{}@ {}{} ", spaced(modules), spaced(&content), self.seal(&content));
+        let reply = format!(
+            "{}@ {}{} ",
+            spaced(modules),
+            spaced(&content),
+            self.seal(&content)
+        );
         check_limit(reply.len() as u64, MAX_REPLY_BYTES, "bytes in a pure reply")?;
         Ok(reply)
     }
@@ -249,7 +266,8 @@ impl Filesystem {
         let pak_with = |module| {
             let mut paks = self.paks().map(|mounted| &mounted.pak);
             let pak = paks.find(|pak| self.pure_list.allows(pak) && pak.member(module).is_some());
-            pak.map(|pak| pak.pure_checksum(self.feed)).ok_or(Rejection::ServerLacksModule)
+            pak.map(|pak| pak.pure_checksum(self.feed))
+                .ok_or(Rejection::ServerLacksModule)
         };
         let modules = [pak_with("vm/cgame.qvm")?, pak_with("vm/ui.qvm")?];
 
@@ -283,7 +301,11 @@ impl Filesystem {
     /// The last word of a pure reply.
     fn seal(&self, content: &[Checksum]) -> Checksum {
         let start = self.feed ^ content.len() as i32;
-        Checksum(content.iter().fold(start, |seal, checksum| seal ^ checksum.0))
+        Checksum(
+            content
+                .iter()
+                .fold(start, |seal, checksum| seal ^ checksum.0),
+        )
     }
 }
 

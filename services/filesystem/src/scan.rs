@@ -33,7 +33,11 @@ impl Layer {
     }
 
     fn from_pak(pak: Pak, game: &str) -> Self {
-        Self::Pak(MountedPak { pak, game: game.into(), usage: Usage::default() })
+        Self::Pak(MountedPak {
+            pak,
+            game: game.into(),
+            usage: Usage::default(),
+        })
     }
 }
 
@@ -83,7 +87,8 @@ impl Scan {
 
         let mut scan = Self::default();
         for path in &config.paks {
-            scan.layers.push(Layer::from_pak(Pak::open(path)?, games[0]));
+            scan.layers
+                .push(Layer::from_pak(Pak::open(path)?, games[0]));
         }
         for game in games {
             for root in &roots {
@@ -147,7 +152,12 @@ fn entries_in_search_order(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
     let mut names = entries.collect::<io::Result<Vec<_>>>()?;
     names.sort_by_cached_key(|name| {
-        let weights: Vec<_> = name.as_encoded_bytes().iter().chain(&[0]).map(weight).collect();
+        let weights: Vec<_> = name
+            .as_encoded_bytes()
+            .iter()
+            .chain(&[0])
+            .map(weight)
+            .collect();
         Reverse((weights, name.clone()))
     });
     Ok(names.into_iter().map(|name| folder.join(name)).collect())

@@ -41,7 +41,11 @@ enum Reach {
 
 enum Found<'a> {
     Loose(Contents),
-    Packed { layer: usize, pak: &'a Pak, member: &'a Member },
+    Packed {
+        layer: usize,
+        pak: &'a Pak,
+        member: &'a Member,
+    },
 }
 
 impl Found<'_> {
@@ -73,7 +77,10 @@ impl Filesystem {
     /// Scans again with a new checksum feed, forgets which paks were used, and puts those of the
     /// pure list first. Open files stay open.
     pub fn restart(&mut self, feed: i32) -> Result<(), Error> {
-        Scan { layers: self.layers, skipped: self.skipped } = Scan::run(&self.config)?;
+        Scan {
+            layers: self.layers,
+            skipped: self.skipped,
+        } = Scan::run(&self.config)?;
         self.feed = feed;
         self.reordered = self.pure_list.reorder(&mut self.layers);
         Ok(())

@@ -124,7 +124,12 @@ impl Client {
             message_acknowledge: self.gamestate_message.max(0),
             reliable_acknowledge: self.reliable_sequence,
         };
-        let packet = Packet { header, reliable_commands, commands, ..Packet::default() };
+        let packet = Packet {
+            header,
+            reliable_commands,
+            commands,
+            ..Packet::default()
+        };
         packet.encode(self.key(level, &header))
     }
 

@@ -91,7 +91,10 @@ impl Usercmd {
             reader.read(32)?.cast_signed()
         };
         if !reader.read_flag()? {
-            return Ok(Self { server_time, ..*baseline });
+            return Ok(Self {
+                server_time,
+                ..*baseline
+            });
         }
 
         // Urban Terror's key mask is one bit too wide, and it keeps a movement of -128.
@@ -124,6 +127,15 @@ impl Usercmd {
     fn fields(&self) -> [i32; 8] {
         let [pitch, yaw, roll] = self.angles;
         let [forward, right, up] = [self.forward, self.right, self.up].map(i32::from);
-        [pitch, yaw, roll, forward, right, up, self.buttons, self.weapon.into()]
+        [
+            pitch,
+            yaw,
+            roll,
+            forward,
+            right,
+            up,
+            self.buttons,
+            self.weapon.into(),
+        ]
     }
 }

@@ -110,9 +110,10 @@ impl Delivery {
                 }),
                 Stage::Text(texts, tail) => self.next_text(client, texts, tail),
                 Stage::Entered(commands) => self.admit_moves(client, commands),
-                Stage::Moves { commands, final_time } => {
-                    self.next_move(client, commands, final_time)
-                }
+                Stage::Moves {
+                    commands,
+                    final_time,
+                } => self.next_move(client, commands, final_time),
                 Stage::Done => return None,
             };
             if event.is_some() {
@@ -133,7 +134,10 @@ impl Delivery {
 
         let behind = i64::from(client.reliable_sequence) - i64::from(header.reliable_acknowledge);
         let (in_window, may_lack_gamestate) = match client.dialect {
-            Dialect::Q3 => ((0..64).contains(&behind), client.state != ClientState::Active),
+            Dialect::Q3 => (
+                (0..64).contains(&behind),
+                client.state != ClientState::Active,
+            ),
             Dialect::Urt => (behind <= 128, true),
         };
         if !in_window {
@@ -178,7 +182,10 @@ impl Delivery {
         let bundle = match tail {
             Tail::End => return None,
             Tail::UnknownOpcode(opcode) => Err(IgnoreReason::Opcode(opcode)),
-            Tail::Move { accepts_delta, bundle } => {
+            Tail::Move {
+                accepts_delta,
+                bundle,
+            } => {
                 client.delta_message = accepts_delta.then_some(self.header.message_acknowledge);
                 bundle
             }
@@ -229,7 +236,10 @@ impl Delivery {
         let stored_time = client.last_command.server_time;
         let command =
             commands.find(|c| stored_time < c.server_time && c.server_time <= final_time)?;
-        self.stage = Stage::Moves { commands, final_time };
+        self.stage = Stage::Moves {
+            commands,
+            final_time,
+        };
         client.store_command(command).then_some(Event::Think)
     }
 }

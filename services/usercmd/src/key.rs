@@ -32,7 +32,10 @@ impl CommandHash {
             Dialect::Urt => i32::from(byte.cast_signed()),
         };
         let hashed = text.iter().take(HASHED_BYTES).take_while(|&&b| b != 0);
-        let sum: i32 = hashed.zip(119..).map(|(&b, weight)| value(b) * weight).sum();
+        let sum: i32 = hashed
+            .zip(119..)
+            .map(|(&b, weight)| value(b) * weight)
+            .sum();
         Self(sum ^ (sum >> 10) ^ (sum >> 20))
     }
 
@@ -43,5 +46,9 @@ impl CommandHash {
 
 /// A byte of text as it arrives: the engines let no `%` and nothing outside ASCII through.
 pub(crate) fn printable(byte: u8) -> u8 {
-    if byte == b'%' || !byte.is_ascii() { b'.' } else { byte }
+    if byte == b'%' || !byte.is_ascii() {
+        b'.'
+    } else {
+        byte
+    }
 }

@@ -62,7 +62,11 @@ impl Packet<'_> {
             command.write(&mut writer)?;
         }
         if !self.commands.is_empty() {
-            let opcode = if self.accepts_delta { MOVE } else { MOVE_WITHOUT_DELTA };
+            let opcode = if self.accepts_delta {
+                MOVE
+            } else {
+                MOVE_WITHOUT_DELTA
+            };
             writer.write(opcode.into(), 8);
             writer.write(self.commands.len() as u32, 8);
             let mut baseline = &Usercmd::default();
@@ -150,13 +154,20 @@ pub(crate) fn decode(
                 } else {
                     Err(IgnoreReason::CommandCount(count))
                 };
-                break Tail::Move { accepts_delta: opcode == MOVE, bundle };
+                break Tail::Move {
+                    accepts_delta: opcode == MOVE,
+                    bundle,
+                };
             }
             END => break Tail::End,
             opcode => break Tail::UnknownOpcode(opcode),
         }
     };
-    Ok(Decoded { header, reliable_commands, tail })
+    Ok(Decoded {
+        header,
+        reliable_commands,
+        tail,
+    })
 }
 
 fn read_bundle(

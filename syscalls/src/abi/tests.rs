@@ -45,8 +45,14 @@ impl<T: Described, const N: usize> Described for [T; N] {
 fn layouts_match_the_engines() {
     let plain = |name: &str| name.replace("r#", "").replace('_', "").to_lowercase();
     let mut ours = BTreeSet::new();
-    for Layout { name, dialect, size, fields } in
-        [game::LAYOUTS, client::LAYOUTS, bots::LAYOUTS].into_iter().flatten()
+    for Layout {
+        name,
+        dialect,
+        size,
+        fields,
+    } in [game::LAYOUTS, client::LAYOUTS, bots::LAYOUTS]
+        .into_iter()
+        .flatten()
     {
         ours.insert(format!("{name} {dialect} * 0 {size} struct"));
         for (field, offset, size, kind) in *fields {
@@ -69,7 +75,12 @@ fn layouts_match_the_engines() {
     };
     let rows = include_str!("../../tests/data/structs.tsv").lines().skip(1);
     // Quake 3's network address never reaches a module.
-    let theirs: BTreeSet<_> =
-        rows.filter(|line| !line.starts_with("netadr_t\tq3")).map(row).collect();
-    assert_eq!(ours.symmetric_difference(&theirs).collect::<Vec<_>>(), [""; 0]);
+    let theirs: BTreeSet<_> = rows
+        .filter(|line| !line.starts_with("netadr_t\tq3"))
+        .map(row)
+        .collect();
+    assert_eq!(
+        ours.symmetric_difference(&theirs).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

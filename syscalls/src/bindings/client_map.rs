@@ -19,7 +19,10 @@ pub struct ClientMap {
 impl ClientMap {
     /// Answers queries about `map`.
     pub fn new(map: Arc<Map>) -> Self {
-        Self { map, temporary: Bounds::default() }
+        Self {
+            map,
+            temporary: Bounds::default(),
+        }
     }
 
     fn model(&self, handle: i32) -> Served<Model<'_>> {
@@ -81,7 +84,11 @@ impl MapModels for ClientMap {
         origin: Vec3,
         angles: Vec3,
     ) -> Served<i32> {
-        Ok(self.model(model)?.contents_placed(point, &Placement { origin, angles }).0.cast_signed())
+        Ok(self
+            .model(model)?
+            .contents_placed(point, &Placement { origin, angles })
+            .0
+            .cast_signed())
     }
 
     traces! {

@@ -15,7 +15,11 @@ impl Files for Filesystem {
         let mode =
             OpenMode::from_raw(mode).ok_or_else(|| refused(format!("no file mode is {mode}")))?;
         let Some(file) = file else {
-            return Ok(if mode == OpenMode::Read { self.probe(name) } else { -1 });
+            return Ok(if mode == OpenMode::Read {
+                self.probe(name)
+            } else {
+                -1
+            });
         };
         let (handle, length) = match Filesystem::open(self, name, mode) {
             Ok(opened) => opened,

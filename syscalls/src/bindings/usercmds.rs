@@ -26,7 +26,9 @@ impl Usercmds for [Client] {
 #[inline]
 fn slot(clients: &mut [Client], client: ClientNumber) -> Served<&mut Client> {
     let count = clients.len();
-    let found = usize::try_from(client.0).ok().and_then(|index| clients.get_mut(index));
+    let found = usize::try_from(client.0)
+        .ok()
+        .and_then(|index| clients.get_mut(index));
     found.ok_or_else(|| refused(format!("there is no client {client} among {count} slots")))
 }
 

@@ -31,7 +31,13 @@ impl GameWorld {
     /// A level about to start, on a server with `max_clients` slots.
     pub fn new(map: Arc<Map>, max_clients: u16) -> Self {
         let (world, found) = (World::new(map), vec![EntityId::NONE; EntityId::COUNT]);
-        Self { world, data: None, tokens: TokenCursor::default(), max_clients, found }
+        Self {
+            world,
+            data: None,
+            tokens: TokenCursor::default(),
+            max_clients,
+            found,
+        }
     }
 
     /// The map, links and portals.
@@ -46,18 +52,28 @@ impl GameWorld {
 
     /// The entities as they are now, for the engine's own queries of [`world`](Self::world).
     pub fn entities<'m>(&self, memory: Memory<'m>) -> impl Entities + use<'m> {
-        Live { data: self.data, memory }
+        Live {
+            data: self.data,
+            memory,
+        }
     }
 
     #[inline]
     fn sweep(&self, memory: Memory<'_>, sweep: &Sweep, pass: EntityNumber) -> Served<abi::Trace> {
-        let hit =
-            self.world.trace(&self.entities(memory), sweep, EntityId(pass.0)).map_err(refused)?;
-        Ok(abi::Trace { entity_num: EntityNumber(hit.entity.0), ..hit.trace.into() })
+        let hit = self
+            .world
+            .trace(&self.entities(memory), sweep, EntityId(pass.0))
+            .map_err(refused)?;
+        Ok(abi::Trace {
+            entity_num: EntityNumber(hit.entity.0),
+            ..hit.trace.into()
+        })
     }
 
     fn contact(&self, entity: &SharedEntity, shape: Shape, bounds: Bounds) -> Served<bool> {
-        self.world.contact(&collider(entity), shape, bounds).map_err(refused)
+        self.world
+            .contact(&collider(entity), shape, bounds)
+            .map_err(refused)
     }
 }
 
@@ -77,7 +93,9 @@ impl services::World for GameWorld {
         entity: &mut SharedEntity,
         model: &BStr,
     ) -> Served {
-        let number = model.strip_prefix(b"*").and_then(|n| n.to_str().ok()?.trim().parse().ok());
+        let number = model
+            .strip_prefix(b"*")
+            .and_then(|n| n.to_str().ok()?.trim().parse().ok());
         let found = number.and_then(|n| Some((n, self.world.map().model(ModelIndex(n))?.bounds())));
         let Some((number, bounds)) = found else {
             let shown = &model[..model.len().min(64)];
@@ -101,8 +119,11 @@ impl services::World for GameWorld {
         pass: EntityNumber,
         mask: i32,
     ) -> Served {
-        *result =
-            self.sweep(memory, &moving(Shape::Box, [start, end], [mins, maxs], mask), pass)?;
+        *result = self.sweep(
+            memory,
+            &moving(Shape::Box, [start, end], [mins, maxs], mask),
+            pass,
+        )?;
         Ok(())
     }
 
@@ -117,8 +138,11 @@ impl services::World for GameWorld {
         pass: EntityNumber,
         mask: i32,
     ) -> Served {
-        *result =
-            self.sweep(memory, &moving(Shape::Capsule, [start, end], [mins, maxs], mask), pass)?;
+        *result = self.sweep(
+            memory,
+            &moving(Shape::Capsule, [start, end], [mins, maxs], mask),
+            pass,
+        )?;
         Ok(())
     }
 
@@ -128,7 +152,9 @@ impl services::World for GameWorld {
         point: Vec3,
         pass: EntityNumber,
     ) -> Served<i32> {
-        let contents = self.world.contents(&self.entities(memory), point, EntityId(pass.0));
+        let contents = self
+            .world
+            .contents(&self.entities(memory), point, EntityId(pass.0));
         Ok(contents.map_err(refused)?.0.cast_signed())
     }
 
@@ -141,7 +167,9 @@ impl services::World for GameWorld {
     }
 
     fn adjust_area_portal(&mut self, entity: &SharedEntity, open: bool) -> Served {
-        self.world.adjust_portal(EntityId(entity.s.number.0), open).map_err(refused)
+        self.world
+            .adjust_portal(EntityId(entity.s.number.0), open)
+            .map_err(refused)
     }
 
     fn areas_connected(&mut self, first: i32, second: i32) -> Served<bool> {
@@ -157,10 +185,19 @@ impl services::World for GameWorld {
 
     fn link(&mut self, memory: Memory<'_>, entity: &mut SharedEntity) -> Served {
         let number = entity.s.number;
-        if self.data.and_then(|data| data.entity_bytes(memory, number)).is_none() {
-            return Err(refused(format!("entity {number} is not in the entity array of the game")));
+        if self
+            .data
+            .and_then(|data| data.entity_bytes(memory, number))
+            .is_none()
+        {
+            return Err(refused(format!(
+                "entity {number} is not in the entity array of the game"
+            )));
         }
-        let link = self.world.link(EntityId(number.0), &collider(entity)).map_err(refused)?;
+        let link = self
+            .world
+            .link(EntityId(number.0), &collider(entity))
+            .map_err(refused)?;
         entity.s.solid = link.solid.cast_signed();
         (entity.r.absmin, entity.r.absmax) = (link.abs_bounds.mins, link.abs_bounds.maxs);
         (entity.r.linked, entity.r.linkcount) = (1, entity.r.linkcount.wrapping_add(1));
@@ -169,7 +206,9 @@ impl services::World for GameWorld {
 
     fn unlink(&mut self, entity: &mut SharedEntity) -> Served {
         entity.r.linked = 0;
-        self.world.unlink(EntityId(entity.s.number.0)).map_err(refused)
+        self.world
+            .unlink(EntityId(entity.s.number.0))
+            .map_err(refused)
     }
 
     fn entities_in_box(
@@ -181,7 +220,9 @@ impl services::World for GameWorld {
     ) -> Served<i32> {
         let live = self.entities(memory);
         let found = &mut self.found[..entities.room().min(EntityId::COUNT)];
-        let count = self.world.entities_in_box(&live, &Bounds::new(mins, maxs), found);
+        let count = self
+            .world
+            .entities_in_box(&live, &Bounds::new(mins, maxs), found);
         for id in &found[..count] {
             entities.push(EntityNumber(id.0));
         }
@@ -218,8 +259,13 @@ impl Live<'_> {
     /// Once this is inlined, only the fields that a query uses are loaded.
     #[inline(always)]
     fn shared(&self, id: EntityId) -> Option<SharedEntity> {
-        let bytes = self.data.as_ref()?.entity_bytes(self.memory, EntityNumber(id.0))?;
-        Unalign::<SharedEntity>::ref_from_bytes(bytes).ok().map(Unalign::get)
+        let bytes = self
+            .data
+            .as_ref()?
+            .entity_bytes(self.memory, EntityNumber(id.0))?;
+        Unalign::<SharedEntity>::ref_from_bytes(bytes)
+            .ok()
+            .map(Unalign::get)
     }
 }
 
@@ -247,7 +293,10 @@ fn collider(SharedEntity { s, r }: &SharedEntity) -> Entity {
         },
         bounds: Bounds::new(r.mins, r.maxs),
         contents: Contents(r.contents.cast_unsigned()),
-        placement: Placement { origin: r.current_origin, angles: r.current_angles },
+        placement: Placement {
+            origin: r.current_origin,
+            angles: r.current_angles,
+        },
         owner: EntityId(r.owner_num.0),
     }
 }
@@ -261,20 +310,37 @@ pub(super) fn moving(
     mask: i32,
 ) -> Sweep {
     let [mins, maxs] = corners.map(Option::unwrap_or_default);
-    Sweep { start, end, size: Bounds::new(mins, maxs), shape, mask: Contents(mask.cast_unsigned()) }
+    Sweep {
+        start,
+        end,
+        size: Bounds::new(mins, maxs),
+        shape,
+        mask: Contents(mask.cast_unsigned()),
+    }
 }
 
 /// The entity is 0, as in a client's traces.
 impl From<Trace> for abi::Trace {
     #[inline]
     fn from(trace: Trace) -> Self {
-        let qvm_collision::Plane { normal, dist, kind, sign_bits } = trace.plane;
+        let qvm_collision::Plane {
+            normal,
+            dist,
+            kind,
+            sign_bits,
+        } = trace.plane;
         Self {
             allsolid: trace.all_solid.into(),
             startsolid: trace.start_solid.into(),
             fraction: trace.fraction,
             endpos: trace.end,
-            plane: abi::Plane { normal, dist, r#type: kind, signbits: sign_bits, pad: [0; 2] },
+            plane: abi::Plane {
+                normal,
+                dist,
+                r#type: kind,
+                signbits: sign_bits,
+                pad: [0; 2],
+            },
             surface_flags: trace.surface.0.cast_signed(),
             contents: trace.contents.0.cast_signed(),
             entity_num: EntityNumber(0),

@@ -25,9 +25,13 @@ pub struct NoNetwork;
 
 impl Network for NoNetwork {
     fn resolve(&mut self, name: &BStr, address: &mut NetAddress) -> Served<bool> {
-        let Ok(name) = name.to_str() else { return Ok(false) };
+        let Ok(name) = name.to_str() else {
+            return Ok(false);
+        };
         let with_default_port = |_| name.parse().map(|ip| SocketAddrV4::new(ip, SERVER_PORT));
-        let Ok(found) = name.parse().or_else(with_default_port) else { return Ok(false) };
+        let Ok(found) = name.parse().or_else(with_default_port) else {
+            return Ok(false);
+        };
         *address = found.into();
         Ok(true)
     }
@@ -40,6 +44,11 @@ impl Network for NoNetwork {
 impl From<SocketAddrV4> for NetAddress {
     fn from(address: SocketAddrV4) -> Self {
         let (ip, port) = (address.ip().octets(), address.port().to_be());
-        Self { r#type: IPV4, ip, port, padding: [0; 2] }
+        Self {
+            r#type: IPV4,
+            ip,
+            port,
+            padding: [0; 2],
+        }
     }
 }

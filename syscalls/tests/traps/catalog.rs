@@ -8,48 +8,84 @@ use qvm_syscalls::{Catalog, Dialect, ModuleKind, Provider, StandardTraps, Trap};
 
 /// Compares rows, without the notes in the table's last column.
 fn assert_same_rows(table: &str, ours: impl Iterator<Item = String>) {
-    let mut theirs: Vec<_> =
-        table.lines().skip(1).map(|row| row.rsplit_once('\t').unwrap().0).collect();
+    let mut theirs: Vec<_> = table
+        .lines()
+        .skip(1)
+        .map(|row| row.rsplit_once('\t').unwrap().0)
+        .collect();
     let mut ours: Vec<_> = ours.collect();
     theirs.sort_unstable();
     ours.sort_unstable();
-    ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+    ours.iter()
+        .zip(&theirs)
+        .for_each(|(ours, theirs)| assert_eq!(ours, theirs));
     assert_eq!(ours.len(), theirs.len());
 }
 
 fn listed(items: &[impl ToString]) -> String {
     let words: Vec<_> = items.iter().map(ToString::to_string).collect();
-    if words.is_empty() { "-".into() } else { words.join(" ") }
+    if words.is_empty() {
+        "-".into()
+    } else {
+        words.join(" ")
+    }
 }
 
 #[test]
 fn every_trap_is_declared_once() {
-    let row = |Trap { module, dialects, number, name, returns, arguments, .. }: &Trap| {
-        format!("{module}\t{dialects}\t{number}\t{name}\t{returns}\t{}", listed(arguments))
+    let row = |Trap {
+                   module,
+                   dialects,
+                   number,
+                   name,
+                   returns,
+                   arguments,
+                   ..
+               }: &Trap| {
+        format!(
+            "{module}\t{dialects}\t{number}\t{name}\t{returns}\t{}",
+            listed(arguments)
+        )
     };
     assert_same_rows(include_str!("../data/traps.tsv"), Trap::all().map(row));
 }
 
 #[test]
 fn every_export_is_declared_once() {
-    let row = |Export { module, dialects, command, name, returns, arguments, .. }: &Export| {
+    let row = |Export {
+                   module,
+                   dialects,
+                   command,
+                   name,
+                   returns,
+                   arguments,
+                   ..
+               }: &Export| {
         let arguments = listed(arguments).replace("kind", "type");
         format!("{module}\t{dialects}\t{command}\t{name}\t{returns}\t{arguments}")
     };
-    assert_same_rows(include_str!("../data/exports.tsv"), Export::ALL.iter().map(row));
+    assert_same_rows(
+        include_str!("../data/exports.tsv"),
+        Export::ALL.iter().map(row),
+    );
 }
 
 #[test]
 fn builtins_are_those_that_their_traps_name() {
     for &module in ModuleKind::ALL {
         let catalog = Catalog::new(module, Dialect::Q3);
-        let builtins = StandardTraps::<()>::new(module, Dialect::Urt).into_table().builtins();
+        let builtins = StandardTraps::<()>::new(module, Dialect::Urt)
+            .into_table()
+            .builtins();
         assert_eq!(builtins, catalog.builtins());
         let expected = Builtin::ALL.len() - usize::from(module != ModuleKind::Cgame);
         assert_eq!(builtins.iter().count(), expected);
         for (number, builtin) in builtins.iter() {
             let trap = catalog.get(number).unwrap();
-            assert!(trap.name.ends_with(&format!("_{builtin:?}").to_uppercase()), "{trap:?}");
+            assert!(
+                trap.name.ends_with(&format!("_{builtin:?}").to_uppercase()),
+                "{trap:?}"
+            );
             assert_eq!(trap.arguments.len(), builtin.arity());
         }
     }
@@ -57,8 +93,9 @@ fn builtins_are_those_that_their_traps_name() {
 
 #[test]
 fn a_trap_without_its_service_faults_by_name() {
-    for (&module, &dialect) in
-        ModuleKind::ALL.iter().flat_map(|m| Dialect::ALL.iter().map(move |d| (m, d)))
+    for (&module, &dialect) in ModuleKind::ALL
+        .iter()
+        .flat_map(|m| Dialect::ALL.iter().map(move |d| (m, d)))
     {
         let mut guest = Guest::new(StandardTraps::new(module, dialect), ());
         let is_unserved =
@@ -94,5 +131,10 @@ fn the_default_bot_library_is_absent_and_finds_nothing() {
     let answers: Vec<_> = Trap::all().filter(is_ours).filter_map(answered).collect();
     let failures = [200, 201, 202, 203, 205, 206, 207, 208, 522, 543, 560].map(|trap| (trap, 1));
     assert_eq!(answers.len(), failures.len() + 2);
-    assert!(failures.iter().chain(&[(517, -1), (539, -1)]).all(|answer| answers.contains(answer)));
+    assert!(
+        failures
+            .iter()
+            .chain(&[(517, -1), (539, -1)])
+            .all(|answer| answers.contains(answer))
+    );
 }

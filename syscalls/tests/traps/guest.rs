@@ -24,7 +24,11 @@ impl<S: 'static> Guest<S> {
         let program = Arc::new(Program::new(&image, &Config::default()).unwrap());
         let machine = Interpreter::new(Arc::new(Code::new(program))).unwrap();
         assert_eq!(machine.memory().size(), END as usize);
-        Self { machine, table: traps.into_table(), state }
+        Self {
+            machine,
+            table: traps.into_table(),
+            state,
+        }
     }
 
     pub fn memory(&self) -> Memory<'_> {
@@ -32,21 +36,34 @@ impl<S: 'static> Guest<S> {
     }
 
     pub fn put(&mut self, address: i32, value: &(impl IntoBytes + Immutable + ?Sized)) -> i32 {
-        self.machine.memory_mut().write(Address(address as u32), value.as_bytes()).unwrap();
+        self.machine
+            .memory_mut()
+            .write(Address(address as u32), value.as_bytes())
+            .unwrap();
         address
     }
 
     pub fn get<T: FromBytes>(&self, address: i32) -> T {
-        T::read_from_prefix(&self.memory().all()[address as usize..]).unwrap().0
+        T::read_from_prefix(&self.memory().all()[address as usize..])
+            .unwrap()
+            .0
     }
 
     pub fn trap(&mut self, number: u32, words: &[i32]) -> Result<i32, CallError> {
         self.put(WORDS.0 as i32, words);
-        let call = TrapCall { number: TrapNumber(number), arguments: WORDS };
+        let call = TrapCall {
+            number: TrapNumber(number),
+            arguments: WORDS,
+        };
         Dispatcher::new(&self.table, &mut self.state).trap(&mut self.machine, call)
     }
 
     pub fn fault(&mut self, number: u32, words: &[i32]) -> FaultKind {
-        self.trap(number, words).unwrap_err().fault().unwrap().kind().clone()
+        self.trap(number, words)
+            .unwrap_err()
+            .fault()
+            .unwrap()
+            .kind()
+            .clone()
     }
 }

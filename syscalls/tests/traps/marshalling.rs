@@ -15,7 +15,11 @@ impl BotLibrary for Library {
     fn variable(&mut self, name: &BStr, value: &mut Text) -> Served<i32> {
         self.calls += 1;
         value.set(name);
-        if name == "fails" { Err(CallError::host("no")) } else { Ok(7) }
+        if name == "fails" {
+            Err(CallError::host("no"))
+        } else {
+            Ok(7)
+        }
     }
 
     fn trace_areas(
@@ -80,10 +84,19 @@ fn a_result_may_overlap_an_argument() {
 #[test]
 fn a_bad_buffer_never_reaches_the_service() {
     let mut guest = guest();
-    assert_eq!(guest.fault(203, &[0x100, END - 4, 5]), FaultKind::BadBuffer(Address(0xfffc), 5));
-    assert_eq!(guest.fault(203, &[0x100, 0x200, -1]), FaultKind::BadBuffer(Address(0x200), -1));
+    assert_eq!(
+        guest.fault(203, &[0x100, END - 4, 5]),
+        FaultKind::BadBuffer(Address(0xfffc), 5)
+    );
+    assert_eq!(
+        guest.fault(203, &[0x100, 0x200, -1]),
+        FaultKind::BadBuffer(Address(0x200), -1)
+    );
     // Four times this count is 4 in 32 bits.
-    assert!(matches!(guest.fault(308, &[0, 0, 0x200, 0, 0x4000_0001]), FaultKind::BadBuffer(..)));
+    assert!(matches!(
+        guest.fault(308, &[0, 0, 0x200, 0, 0x4000_0001]),
+        FaultKind::BadBuffer(..)
+    ));
     let unended = guest.put(END - 2, b"ab");
     assert_eq!(
         guest.fault(203, &[unended, 0x200, 4]),
@@ -96,7 +109,10 @@ fn a_bad_buffer_never_reaches_the_service() {
 fn a_service_that_fails_writes_nothing() {
     let mut guest = guest();
     let name = guest.put(0x100, b"fails\0");
-    assert!(matches!(guest.trap(203, &[name, 0x200, 16]), Err(CallError::Host(_))));
+    assert!(matches!(
+        guest.trap(203, &[name, 0x200, 16]),
+        Err(CallError::Host(_))
+    ));
     assert_eq!(guest.get::<u8>(0x200), 0xee);
 }
 
@@ -104,13 +120,19 @@ fn a_service_that_fails_writes_nothing() {
 fn lists_share_a_count_and_need_no_alignment() {
     let mut guest = guest();
     let start = guest.put(0x101, &[1.5_f32, 2.5, 3.5]);
-    assert_eq!(guest.trap(308, &[start, start, 0x201, 0x241, 2]).unwrap(), 2);
+    assert_eq!(
+        guest.trap(308, &[start, start, 0x201, 0x241, 2]).unwrap(),
+        2
+    );
     assert_eq!(guest.get::<[u32; 3]>(0x201), [1, 2, 0xeeee_eeee]);
     assert_eq!(guest.get::<Vec3>(0x241), [1.5, 2.5, 3.5]);
     assert_eq!(guest.trap(308, &[start, start, 0x201, 0, 9]).unwrap(), 3);
     assert_eq!(guest.get::<Vec3>(0), [0.0; 3]);
 
-    assert_eq!(guest.trap(564, &[2, start, 0x280, 0x284, 0x288]).unwrap(), 1);
+    assert_eq!(
+        guest.trap(564, &[2, start, 0x280, 0x284, 0x288]).unwrap(),
+        1
+    );
     assert_eq!(guest.get::<[u32; 2]>(0x280), [3, 0xeeee_eeee]);
 }
 
@@ -121,7 +143,10 @@ fn an_unsized_text_grows_only_to_its_stated_extent() {
     guest.trap(521, &[message, 0]).unwrap();
     assert_eq!(guest.memory().string(Address(0x100)).unwrap().len(), 255);
     assert_eq!(guest.get::<u8>(0x200), 0xee);
-    assert!(matches!(guest.fault(521, &[0x200, 0]), FaultKind::UnterminatedString(_)));
+    assert!(matches!(
+        guest.fault(521, &[0x200, 0]),
+        FaultKind::UnterminatedString(_)
+    ));
 }
 
 #[test]
@@ -155,9 +180,11 @@ fn helpers_give_only_the_canonical_nan() {
 
 #[test]
 fn each_module_prints_and_aborts_by_its_own_numbers() {
-    for (module, print, error) in
-        [(ModuleKind::Qagame, 0, 1), (ModuleKind::Cgame, 0, 1), (ModuleKind::Ui, 1, 0)]
-    {
+    for (module, print, error) in [
+        (ModuleKind::Qagame, 0, 1),
+        (ModuleKind::Cgame, 0, 1),
+        (ModuleKind::Ui, 1, 0),
+    ] {
         let traps = StandardTraps::new(module, Dialect::Q3);
         let mut guest = Guest::new(
             traps.print_with(|log: &mut String, text| *log += &text.to_string()),
@@ -174,14 +201,22 @@ fn each_module_prints_and_aborts_by_its_own_numbers() {
 fn the_default_network_resolves_only_numbers() {
     let traps = StandardTraps::new(ModuleKind::Qagame, Dialect::Urt).network(|network| network);
     let mut guest = Guest::new(traps, NoNetwork);
-    for (name, port) in
-        [("127.0.0.2:258", Some([1, 2])), ("127.0.0.2", Some([0x6d, 0x38])), ("localhost", None)]
-    {
+    for (name, port) in [
+        ("127.0.0.2:258", Some([1, 2])),
+        ("127.0.0.2", Some([0x6d, 0x38])),
+        ("localhost", None),
+    ] {
         let name = guest.put(0x100, format!("{name}\0").as_bytes());
-        assert_eq!(guest.trap(600, &[name, 0x200]).unwrap(), i32::from(port.is_some()));
+        assert_eq!(
+            guest.trap(600, &[name, 0x200]).unwrap(),
+            i32::from(port.is_some())
+        );
         if let Some(port) = port {
             let NetAddress { r#type, ip, .. } = guest.get(0x200);
-            assert_eq!((r#type, ip, guest.get::<[u8; 2]>(0x208)), (4, [127, 0, 0, 2], port));
+            assert_eq!(
+                (r#type, ip, guest.get::<[u8; 2]>(0x208)),
+                (4, [127, 0, 0, 2], port)
+            );
         }
     }
 }

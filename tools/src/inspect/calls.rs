@@ -37,10 +37,14 @@ pub(super) fn find(program: &Program) -> Vec<CallSite> {
                     (nodes[at - 1].opcode == Opcode::Const).then_some(nodes[at - 1].operand);
                 let target = constant.and_then(|to| match TrapNumber::from_call_target(to) {
                     Some(number) => Some(Target::Trap(number)),
-                    None => program.function_at(InstructionIndex(to as u32)).map(Target::Function),
+                    None => program
+                        .function_at(InstructionIndex(to as u32))
+                        .map(Target::Function),
                 });
-                let (at, target) =
-                    (InstructionIndex(at as u32), target.unwrap_or(Target::Computed));
+                let (at, target) = (
+                    InstructionIndex(at as u32),
+                    target.unwrap_or(Target::Computed),
+                );
                 calls.push(CallSite {
                     at,
                     caller,
@@ -55,7 +59,9 @@ pub(super) fn find(program: &Program) -> Vec<CallSite> {
 
 /// Each CONST that is not a call's or a jump's target: its place, its value and the next opcode.
 pub(super) fn constants(image: &Image) -> impl Iterator<Item = (InstructionIndex, u32, Opcode)> {
-    let pairs = (0..).map(InstructionIndex).zip(image.instructions.windows(2));
+    let pairs = (0..)
+        .map(InstructionIndex)
+        .zip(image.instructions.windows(2));
     pairs
         .filter(|(_, pair)| pair[0].opcode == Opcode::Const)
         .filter(|(_, pair)| !matches!(pair[1].opcode, Opcode::Call | Opcode::Jump))
@@ -64,7 +70,12 @@ pub(super) fn constants(image: &Image) -> impl Iterator<Item = (InstructionIndex
 
 /// Each word of initialised data, with its address.
 pub(super) fn data_words(image: &Image) -> impl Iterator<Item = (Address, u32)> {
-    let words = image.data.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
+    let words = image
+        .data
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u32::from_le_bytes(*word));
     (0..).step_by(4).map(Address).zip(words)
 }
 
@@ -86,7 +97,12 @@ pub(super) fn address_taken(
     }
     let describe = |(entry, (instructions, data))| {
         let entry = InstructionIndex(entry);
-        AddressTaken { name: symbols.function_name(entry).into_owned(), entry, instructions, data }
+        AddressTaken {
+            name: symbols.function_name(entry).into_owned(),
+            entry,
+            instructions,
+            data,
+        }
     };
     found.into_iter().map(describe).collect()
 }

@@ -70,7 +70,11 @@ struct Search<'a> {
 }
 
 fn dispatch(program: &Program, command: i32) -> Option<usize> {
-    let mut search = Search { program, forks: Vec::new(), forked: HashSet::new() };
+    let mut search = Search {
+        program,
+        forks: Vec::new(),
+        forked: HashSet::new(),
+    };
     let mut path = search.entering(FunctionIndex(0), Value::Derived(command));
     for _ in 0..MAX_STEPS {
         if search.step(&mut path).is_none() {
@@ -87,7 +91,11 @@ impl Search<'_> {
     fn entering(&self, function: FunctionIndex, command: Value) -> Path {
         let function = self.program.function(function);
         let parameter = (function.frame + rules::FIRST_ARGUMENT).cast_signed();
-        Path { at: function.entry.index(), frame: [(parameter, command)].into(), ..Path::default() }
+        Path {
+            at: function.entry.index(),
+            frame: [(parameter, command)].into(),
+            ..Path::default()
+        }
     }
 
     fn fork(&mut self, path: Path) {
@@ -99,7 +107,13 @@ impl Search<'_> {
     /// Runs one instruction, or returns `None` where the dispatch ends.
     fn step(&mut self, path: &mut Path) -> Option<()> {
         let node = *self.program.nodes().get(path.at)?;
-        let mut pop = |wanted| if wanted { path.stack.pop() } else { Some(Value::Unknown) };
+        let mut pop = |wanted| {
+            if wanted {
+                path.stack.pop()
+            } else {
+                Some(Value::Unknown)
+            }
+        };
         let (b, a) = (pop(node.opcode.pops() > 0)?, pop(node.opcode.pops() > 1)?);
         let decided = path.target.is_some();
         path.at += 1;
@@ -124,7 +138,10 @@ impl Search<'_> {
                 result = path.frame.get(&offset).copied().unwrap_or(Value::Unknown);
             }
             (Opcode::Load4, _, Value::Derived(address)) => {
-                let bytes = self.program.initialised().get(address.cast_unsigned() as usize..);
+                let bytes = self
+                    .program
+                    .initialised()
+                    .get(address.cast_unsigned() as usize..);
                 let word = bytes.and_then(<[u8]>::first_chunk);
                 result = word.map_or(result, |word| Value::Derived(i32::from_le_bytes(*word)));
             }
@@ -143,11 +160,18 @@ impl Search<'_> {
             }
             (opcode, ..) if opcode.is_branch() => {
                 let to = node.operand as usize;
-                match a.known().zip(b.known()).and_then(|(a, b)| is_taken(opcode, a, b)) {
+                match a
+                    .known()
+                    .zip(b.known())
+                    .and_then(|(a, b)| is_taken(opcode, a, b))
+                {
                     Some(taken) => path.at = if taken { to } else { path.at },
                     None if decided => return None,
                     None => {
-                        self.fork(Path { at: to, ..path.clone() });
+                        self.fork(Path {
+                            at: to,
+                            ..path.clone()
+                        });
                         return Some(());
                     }
                 }
@@ -156,9 +180,15 @@ impl Search<'_> {
                 }
             }
             (opcode, ..) => {
-                let wrap =
-                    if a.is_derived() || b.is_derived() { Value::Derived } else { Value::Constant };
-                let value = a.known().zip(b.known()).and_then(|(a, b)| compute(opcode, a, b));
+                let wrap = if a.is_derived() || b.is_derived() {
+                    Value::Derived
+                } else {
+                    Value::Constant
+                };
+                let value = a
+                    .known()
+                    .zip(b.known())
+                    .and_then(|(a, b)| compute(opcode, a, b));
                 result = value.map_or(result, wrap);
             }
         }

@@ -16,17 +16,30 @@ pub(super) fn identify(calls: &[CallSite], literals: &[u8]) -> Resemblance {
         }
     }
     // Urban Terror's cgame has no traps of its own, but does name its game.
-    let names_urt = ["q3ut4", "urbanterror"].iter().any(|name| literals.contains_str(name));
+    let names_urt = ["q3ut4", "urbanterror"]
+        .iter()
+        .any(|name| literals.contains_str(name));
     let hinted = if names_urt { Dialect::Urt } else { Dialect::Q3 };
-    let mut best = (0, Interface { kind: ModuleKind::default(), dialect: hinted });
+    let mut best = (
+        0,
+        Interface {
+            kind: ModuleKind::default(),
+            dialect: hinted,
+        },
+    );
     for &kind in ModuleKind::ALL {
         for &dialect in [hinted].iter().chain(Dialect::ALL) {
             let catalog = Catalog::new(kind, dialect);
             let fits = |(number, arity): &(_, &usize)| {
-                catalog.get(*number).is_some_and(|trap| trap.arguments.len() == **arity)
+                catalog
+                    .get(*number)
+                    .is_some_and(|trap| trap.arguments.len() == **arity)
             };
-            let fitting =
-                arities.iter().map(|(&number, arity)| (number, arity)).filter(fits).count();
+            let fitting = arities
+                .iter()
+                .map(|(&number, arity)| (number, arity))
+                .filter(fits)
+                .count();
             if fitting > best.0 {
                 best = (fitting, Interface { kind, dialect });
             }
@@ -35,5 +48,9 @@ pub(super) fn identify(calls: &[CallSite], literals: &[u8]) -> Resemblance {
     let (fitting_traps, interface) = best;
     // One misfit is no evidence of another game, however few traps there are.
     let standard = arities.len() - fitting_traps <= (arities.len() / 10).max(1);
-    Resemblance { interface, fitting_traps, standard }
+    Resemblance {
+        interface,
+        fitting_traps,
+        standard,
+    }
 }

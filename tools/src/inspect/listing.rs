@@ -20,20 +20,36 @@ impl<'a> Notes<'a> {
         let mut cases = BTreeMap::<_, Vec<_>>::new();
         for table in analysis.program.jump_tables() {
             for (offset, &target) in (0..).zip(&table.entries) {
-                cases.entry(target).or_default().push(table.first_case.wrapping_add(offset));
+                cases
+                    .entry(target)
+                    .or_default()
+                    .push(table.first_case.wrapping_add(offset));
             }
         }
         Self { analysis, cases }
     }
 
     fn operand(&self, at: InstructionIndex) -> Option<String> {
-        let Analysis { program, symbols, strings, layout, .. } = self.analysis;
+        let Analysis {
+            program,
+            symbols,
+            strings,
+            layout,
+            ..
+        } = self.analysis;
         let node = program.nodes()[at.index()];
         if let Meaning::Table(table) = node.meaning {
             let table = &program.jump_tables()[table as usize];
-            return Some(format!("switch: {} cases at {}", table.entries.len(), table.address));
+            return Some(format!(
+                "switch: {} cases at {}",
+                table.entries.len(),
+                table.address
+            ));
         }
-        let next = program.nodes().get(at.index() + 1).filter(|_| node.opcode == Opcode::Const)?;
+        let next = program
+            .nodes()
+            .get(at.index() + 1)
+            .filter(|_| node.opcode == Opcode::Const)?;
         let address = Address(node.operand.cast_unsigned());
         match next.opcode {
             Opcode::Jump => None,
@@ -44,7 +60,9 @@ impl<'a> Notes<'a> {
             }
             _ => match strings.referred_to(program, address, at) {
                 Some(text) => Some(quoted(text, SHOWN_BYTES)),
-                None => symbols.variable(layout, address).map(|name| format!("&{name}?")),
+                None => symbols
+                    .variable(layout, address)
+                    .map(|name| format!("&{name}?")),
             },
         }
     }
@@ -59,10 +77,17 @@ impl Annotations for Notes<'_> {
     fn comment(&self, at: InstructionIndex) -> Option<String> {
         let cases = self.cases.get(&at).map(|cases| {
             let shown = Vec::from_iter(cases.iter().take(SHOWN_CASES).map(i32::to_string));
-            let more = if cases.len() > SHOWN_CASES { ", ..." } else { "" };
+            let more = if cases.len() > SHOWN_CASES {
+                ", ..."
+            } else {
+                ""
+            };
             format!("case {}{more}", shown.join(", "))
         });
-        cases.into_iter().chain(self.operand(at)).reduce(|a, b| format!("{a}: {b}"))
+        cases
+            .into_iter()
+            .chain(self.operand(at))
+            .reduce(|a, b| format!("{a}: {b}"))
     }
 }
 
@@ -74,7 +99,10 @@ impl Analysis {
 
     /// The same for the function that holds an instruction. It is empty if there is none.
     pub fn function_disassembly(&self, at: InstructionIndex) -> impl Display + '_ {
-        let function = self.program.function_containing(at).map(|it| self.program.function(it));
+        let function = self
+            .program
+            .function_containing(at)
+            .map(|it| self.program.function(it));
         let range = function.map_or(at..at, |function| function.entry..function.end);
         fmt::from_fn(move |f| {
             text::disassemble_range(&self.image, &Notes::new(self), range.clone()).fmt(f)
@@ -84,8 +112,11 @@ impl Analysis {
     /// The call graph in Graphviz's DOT language. Traps are boxes. Indirect calls are dashed, and
     /// pass through one node to every function whose address seems to be taken.
     pub fn call_graph(&self) -> impl Display + '_ {
-        let label =
-            |name: &str| name.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+        let label = |name: &str| {
+            name.replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('&', "&amp;")
+        };
         fmt::from_fn(move |f| {
             writeln!(f, "digraph calls {{\n  rankdir=LR;")?;
             for function in self.program.functions() {
@@ -98,8 +129,10 @@ impl Analysis {
                 match target {
                     Target::Function(_) => {}
                     Target::Trap(number) => {
-                        let name =
-                            self.trap(number).map(|trap| trap.name).or(self.symbols.trap(number));
+                        let name = self
+                            .trap(number)
+                            .map(|trap| trap.name)
+                            .or(self.symbols.trap(number));
                         let name = name.map_or(format!("trap {number}"), label);
                         writeln!(f, "  t{number} [label=\"{name}\", shape=box];")?;
                     }

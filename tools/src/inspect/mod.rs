@@ -39,9 +39,20 @@ impl Analysis {
         let calls = calls::find(&program);
         let strings = strings::find(&image, &program);
         let looks_like = identify::identify(&calls, &image.literals);
-        let table = looks_like.standard.then(|| looks_like.interface.with_catalog());
+        let table = looks_like
+            .standard
+            .then(|| looks_like.interface.with_catalog());
         let layout = Layout::read(file)?;
-        Ok(Self { layout, image, program, symbols, calls, strings, looks_like, table })
+        Ok(Self {
+            layout,
+            image,
+            program,
+            symbols,
+            calls,
+            strings,
+            looks_like,
+            table,
+        })
     }
 
     /// Names traps and commands by this table instead. What is `None` is guessed.
@@ -55,7 +66,11 @@ impl Analysis {
 
     /// The chosen table, or else the one that fits best.
     pub fn catalog(&self) -> Catalog {
-        self.table.as_ref().map_or(self.looks_like.interface, |table| table.0).with_catalog().1
+        self.table
+            .as_ref()
+            .map_or(self.looks_like.interface, |table| table.0)
+            .with_catalog()
+            .1
     }
 
     /// The verified program.
@@ -65,24 +80,40 @@ impl Analysis {
 
     /// The ENTER of the function with this name, or of the one that holds this instruction number.
     pub fn find_function(&self, name: &str) -> Option<InstructionIndex> {
-        let mut entries = self.program.functions().iter().map(|function| function.entry);
-        entries.find(|&entry| self.symbols.function_name(entry) == name).or_else(|| {
-            let at = InstructionIndex(name.strip_prefix("fn_").unwrap_or(name).parse().ok()?);
-            Some(self.program.function(self.program.function_containing(at)?).entry)
-        })
+        let mut entries = self
+            .program
+            .functions()
+            .iter()
+            .map(|function| function.entry);
+        entries
+            .find(|&entry| self.symbols.function_name(entry) == name)
+            .or_else(|| {
+                let at = InstructionIndex(name.strip_prefix("fn_").unwrap_or(name).parse().ok()?);
+                Some(
+                    self.program
+                        .function(self.program.function_containing(at)?)
+                        .entry,
+                )
+            })
     }
 
     /// Everything that is known about the module.
     pub fn report(&self) -> Report {
         let nodes = self.program.nodes();
         let count = |wanted: fn(&Target) -> bool| {
-            self.calls.iter().filter(|call| wanted(&call.target)).count()
+            self.calls
+                .iter()
+                .filter(|call| wanted(&call.target))
+                .count()
         };
         let is_computed = |pair: &&[qvm_core::Node]| {
             pair[1].opcode == Opcode::Jump && pair[0].opcode != Opcode::Const
         };
         let trap_uses = self.trap_uses();
-        let unbound = trap_uses.iter().filter(|used| !used.bound).map(|used| used.number);
+        let unbound = trap_uses
+            .iter()
+            .filter(|used| !used.bound)
+            .map(|used| used.number);
         let commands = self.commands();
         let graph = calls::Graph::new(&self.program, &self.calls);
         Report {
@@ -99,12 +130,20 @@ impl Analysis {
             looks_like: self.looks_like.clone(),
             table: self.table.as_ref().map(|table| table.0),
             unbound_traps: unbound.collect(),
-            command_range: commands.first().zip(commands.last()).map(|(a, b)| [a.number, b.number]),
+            command_range: commands
+                .first()
+                .zip(commands.last())
+                .map(|(a, b)| [a.number, b.number]),
             commands,
             trap_uses,
             stack: self.stack_use(&graph),
             function_list: self.functions(&graph),
-            switch_tables: self.program.jump_tables().iter().map(SwitchTable::of).collect(),
+            switch_tables: self
+                .program
+                .jump_tables()
+                .iter()
+                .map(SwitchTable::of)
+                .collect(),
             indirect_call_sites: self.sites(|target| target == Target::Computed),
             address_taken_candidates: calls::address_taken(
                 &self.image,
@@ -120,16 +159,32 @@ impl Analysis {
     }
 
     fn function_name(&self, function: FunctionIndex) -> String {
-        self.symbols.function_name(self.program.function(function).entry).into_owned()
+        self.symbols
+            .function_name(self.program.function(function).entry)
+            .into_owned()
     }
 
     fn sites(&self, wanted: impl Fn(Target) -> bool) -> Vec<InstructionIndex> {
-        self.calls.iter().filter(|call| wanted(call.target)).map(|call| call.at).collect()
+        self.calls
+            .iter()
+            .filter(|call| wanted(call.target))
+            .map(|call| call.at)
+            .collect()
     }
 
     fn sections(&self) -> Sections {
-        let Layout { code, data, literals, jump_targets, bss, .. } = &self.layout;
-        let section = |at: &std::ops::Range<usize>| Section { offset: at.start, bytes: at.len() };
+        let Layout {
+            code,
+            data,
+            literals,
+            jump_targets,
+            bss,
+            ..
+        } = &self.layout;
+        let section = |at: &std::ops::Range<usize>| Section {
+            offset: at.start,
+            bytes: at.len(),
+        };
         Sections {
             code: section(code),
             data: section(data),
@@ -151,7 +206,13 @@ impl Analysis {
             let trap = self.trap(number);
             let bound = trap.is_some_and(|trap| trap.provider != Provider::Nothing);
             let symbol = self.symbols.trap(number).map(str::to_owned);
-            TrapUse { number, name: trap.map(|trap| trap.name), symbol, bound, sites }
+            TrapUse {
+                number,
+                name: trap.map(|trap| trap.name),
+                symbol,
+                bound,
+                sites,
+            }
         };
         sites.into_iter().map(describe).collect()
     }
@@ -163,9 +224,17 @@ impl Analysis {
             });
             let handler = commands::first_callee(&self.program, target);
             let first_call = handler.map(|function| self.function_name(function));
-            Command { number, name: export.map(|export| export.name), target, first_call }
+            Command {
+                number,
+                name: export.map(|export| export.name),
+                target,
+                first_call,
+            }
         };
-        commands::find(&self.program).into_iter().map(describe).collect()
+        commands::find(&self.program)
+            .into_iter()
+            .map(describe)
+            .collect()
     }
 
     fn stack_use(&self, graph: &calls::Graph) -> StackUse {
@@ -174,7 +243,10 @@ impl Analysis {
         StackUse {
             bytes: deepest.bytes + u64::from(rules::ENTRY_BYTES),
             available_bytes: self.program.memory_size() - self.program.stack_floor().0,
-            path: graph.deepest_path(main).map(|function| self.function_name(function)).collect(),
+            path: graph
+                .deepest_path(main)
+                .map(|function| self.function_name(function))
+                .collect(),
             has_recursion: deepest.has_recursion,
             has_indirect_calls: deepest.has_indirect_calls,
         }
@@ -191,6 +263,10 @@ impl Analysis {
             frame_escapes: function.escapes,
             has_open_jump: function.has_open_jump,
         };
-        (0..).map(FunctionIndex).zip(self.program.functions()).map(describe).collect()
+        (0..)
+            .map(FunctionIndex)
+            .zip(self.program.functions())
+            .map(describe)
+            .collect()
     }
 }

@@ -220,8 +220,18 @@ impl Interface {
 
 impl SwitchTable {
     pub(super) fn of(table: &JumpTable) -> Self {
-        let JumpTable { jump, address, first_case, .. } = *table;
-        Self { jump, address, first_case, targets: table.entries.clone() }
+        let JumpTable {
+            jump,
+            address,
+            first_case,
+            ..
+        } = *table;
+        Self {
+            jump,
+            address,
+            first_case,
+            targets: table.entries.clone(),
+        }
     }
 }
 

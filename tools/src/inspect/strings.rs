@@ -23,18 +23,29 @@ fn is_text(byte: &&u8) -> bool {
 
 /// The non-empty runs of bytes that end at a NUL, each with the address of its NUL.
 fn terminated(bytes: &[u8], mut start: usize) -> impl Iterator<Item = (usize, &[u8])> {
-    bytes.split_inclusive(|&byte| byte == 0).filter_map(move |piece| {
-        start += piece.len();
-        Some((start - 1, piece.strip_suffix(&[0]).filter(|text| !text.is_empty())?))
-    })
+    bytes
+        .split_inclusive(|&byte| byte == 0)
+        .filter_map(move |piece| {
+            start += piece.len();
+            Some((
+                start - 1,
+                piece.strip_suffix(&[0]).filter(|text| !text.is_empty())?,
+            ))
+        })
 }
 
 pub(super) fn find(image: &Image, program: &Program) -> Strings {
     let (data, literals) = program.initialised().split_at(image.data.len());
     let mut strings = BTreeMap::new();
     let mut add = |end: usize, length: usize, in_data| {
-        strings
-            .insert(Address((end - length) as u32), Found { length, in_data, ..Found::default() })
+        strings.insert(
+            Address((end - length) as u32),
+            Found {
+                length,
+                in_data,
+                ..Found::default()
+            },
+        )
     };
     for (end, run) in terminated(data, 0) {
         let length = run.iter().rev().take_while(is_text).count();

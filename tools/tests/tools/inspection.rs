@@ -8,16 +8,26 @@ fn analyse(source: &str) -> Analysis {
 }
 
 fn commands(report: &Report) -> Vec<(i32, u32)> {
-    report.commands.iter().map(|command| (command.number, command.target.0)).collect()
+    report
+        .commands
+        .iter()
+        .map(|command| (command.number, command.target.0))
+        .collect()
 }
 
 /// A function that calls each trap with so many arguments.
 fn calling(traps: &[(u32, u32)]) -> String {
     let call = |&(trap, arguments): &(u32, u32)| {
         let words = (0..arguments).map(|word| format!("PUSH | ARG {} | ", 8 + 4 * word));
-        format!("{}CONST trap({trap}) | CALL | POP | ", String::from_iter(words))
+        format!(
+            "{}CONST trap({trap}) | CALL | POP | ",
+            String::from_iter(words)
+        )
     };
-    format!("ENTER 64 | {}PUSH | LEAVE 64", String::from_iter(traps.iter().map(call)))
+    format!(
+        "ENTER 64 | {}PUSH | LEAVE 64",
+        String::from_iter(traps.iter().map(call))
+    )
 }
 
 #[test]
@@ -35,7 +45,12 @@ fn a_switch_gives_commands_without_its_holes() {
     assert_eq!(report.commands[0].name, Some("GAME_INIT"));
     assert_eq!(report.commands[0].first_call.as_deref(), Some("fn_24"));
     assert_eq!((report.computed_jumps, report.switch_tables.len()), (1, 1));
-    assert!(analysis.disassembly().to_string().contains("; 17  case 2\n"));
+    assert!(
+        analysis
+            .disassembly()
+            .to_string()
+            .contains("; 17  case 2\n")
+    );
 }
 
 #[test]
@@ -53,17 +68,38 @@ fn comparisons_behind_a_wrapper_give_commands() {
 
 #[test]
 fn a_module_that_ignores_its_command_has_none() {
-    assert_eq!(analyse("ENTER 8 | again: CONST again | JUMP").report().command_range, None);
+    assert_eq!(
+        analyse("ENTER 8 | again: CONST again | JUMP")
+            .report()
+            .command_range,
+        None
+    );
 }
 
 #[test]
 fn argument_counts_tell_the_kind_and_dialect() {
-    let table =
-        |traps: &[_]| analyse(&calling(traps)).report().table.map(|it| (it.kind, it.dialect));
-    assert_eq!(table(&[(0, 1), (24, 7), (36, 2)]), Some((ModuleKind::Qagame, Dialect::Q3)));
-    assert_eq!(table(&[(24, 7), (600, 2), (601, 4)]), Some((ModuleKind::Qagame, Dialect::Urt)));
-    assert_eq!(table(&[(25, 7), (26, 9), (46, 9)]), Some((ModuleKind::Cgame, Dialect::Q3)));
-    assert_eq!(table(&[(27, 9), (88, 2), (90, 4)]), Some((ModuleKind::Ui, Dialect::Urt)));
+    let table = |traps: &[_]| {
+        analyse(&calling(traps))
+            .report()
+            .table
+            .map(|it| (it.kind, it.dialect))
+    };
+    assert_eq!(
+        table(&[(0, 1), (24, 7), (36, 2)]),
+        Some((ModuleKind::Qagame, Dialect::Q3))
+    );
+    assert_eq!(
+        table(&[(24, 7), (600, 2), (601, 4)]),
+        Some((ModuleKind::Qagame, Dialect::Urt))
+    );
+    assert_eq!(
+        table(&[(25, 7), (26, 9), (46, 9)]),
+        Some((ModuleKind::Cgame, Dialect::Q3))
+    );
+    assert_eq!(
+        table(&[(27, 9), (88, 2), (90, 4)]),
+        Some((ModuleKind::Ui, Dialect::Urt))
+    );
     assert_eq!(table(&[(0, 5), (1, 6), (2, 7), (999, 1)]), None);
 }
 
@@ -110,13 +146,26 @@ fn strings_and_function_pointers_are_listed_with_their_references() {
     let taken = report.address_taken_candidates.iter();
     let taken = Vec::from_iter(taken.map(|it| (it.entry.0, it.instructions.len(), it.data.len())));
     assert_eq!(taken, [(9, 0, 1), (12, 1, 0)]);
-    let [word, hi] = &report.strings[..] else { panic!("{:?}", report.strings) };
+    let [word, hi] = &report.strings[..] else {
+        panic!("{:?}", report.strings)
+    };
     assert_eq!(
         (&*word.text, word.candidate, &*hi.text, hi.candidate),
         ("word", true, "a\x1b[2J\n", false)
     );
-    assert_eq!((hi.candidate_references[0].0, hi.candidate_pointers[0].0), (1, 8));
-    assert!(analysis.disassembly().to_string().contains(r#"; 1  "a\x1b[2J\n""#));
+    assert_eq!(
+        (hi.candidate_references[0].0, hi.candidate_pointers[0].0),
+        (1, 8)
+    );
+    assert!(
+        analysis
+            .disassembly()
+            .to_string()
+            .contains(r#"; 1  "a\x1b[2J\n""#)
+    );
     let graph = analysis.call_graph().to_string();
-    assert!(graph.contains("f0 -> indirect") && graph.contains("indirect -> f12"), "{graph}");
+    assert!(
+        graph.contains("f0 -> indirect") && graph.contains("indirect -> f12"),
+        "{graph}"
+    );
 }

@@ -7,5 +7,7 @@ mod symbols;
 
 /// Assembles text in which `|` also ends a line.
 fn module(source: &str) -> Vec<u8> {
-    qvm_core::text::assemble(&source.replace('|', "\n")).unwrap().encode()
+    qvm_core::text::assemble(&source.replace('|', "\n"))
+        .unwrap()
+        .encode()
 }

@@ -16,10 +16,18 @@ fn instance(source: &str, traps: &TrapTable<()>) -> Instance<()> {
 
 fn trace(filter: &str) -> String {
     let mut traps = TrapTable::new();
-    traps.bind(TrapNumber(9), "argv", |caller: &mut Caller<()>, _: i32, to: Address, _: i32| {
-        Ok(caller.parts().0.write(to, b"it's\x1b\0")?)
-    });
-    traps.bind(TrapNumber(25), "contents", |_: &mut Caller<()>, _: Address, _: i32| Ok(32));
+    traps.bind(
+        TrapNumber(9),
+        "argv",
+        |caller: &mut Caller<()>, _: i32, to: Address, _: i32| {
+            Ok(caller.parts().0.write(to, b"it's\x1b\0")?)
+        },
+    );
+    traps.bind(
+        TrapNumber(25),
+        "contents",
+        |_: &mut Caller<()>, _: Address, _: i32| Ok(32),
+    );
     let mut instance = instance(
         "ENTER 20 | CONST 1 | ARG 8 | CONST 16 | ARG 12 | CONST 8 | ARG 16 | CONST trap(9) | CALL | POP
          CONST 4 | ARG 8 | CONST -1 | ARG 12 | CONST trap(25) | CALL | POP
@@ -29,7 +37,12 @@ fn trace(filter: &str) -> String {
     );
     let (mut reader, writer) = io::pipe().unwrap();
     let filter = TrapFilter::parse(filter, &catalog()).unwrap();
-    instance.observe(Tracer::new(writer, catalog(), Symbols::parse(b"0 0 Main").unwrap(), filter));
+    instance.observe(Tracer::new(
+        writer,
+        catalog(),
+        Symbols::parse(b"0 0 Main").unwrap(),
+        filter,
+    ));
     instance.call(8, &[50]).unwrap_err();
     drop(instance);
     let mut text = String::new();
@@ -43,16 +56,26 @@ fn a_trace_decodes_strings_vectors_and_results() {
     let lines = Vec::from_iter(trace.lines());
     assert_eq!(lines[0], "vmMain(GAME_RUN_FRAME, 50)");
     assert_eq!(lines[1], r#"  Main+8: G_ARGV(1, 0x10 <- "it's\x1b", 8)"#);
-    assert_eq!(lines[2], "  Main+15: G_POINT_CONTENTS([1.0, -2.5, 0.0], -1) = 32");
+    assert_eq!(
+        lines[2],
+        "  Main+15: G_POINT_CONTENTS([1.0, -2.5, 0.0], -1) = 32"
+    );
     assert!(lines[3].ends_with("SQRT(6.25) = 2.5"), "{trace}");
-    assert!(lines[4].starts_with("  Main+23: trap_999() failed: "), "{trace}");
+    assert!(
+        lines[4].starts_with("  Main+23: trap_999() failed: "),
+        "{trace}"
+    );
 }
 
 #[test]
 fn a_filter_takes_names_patterns_numbers_and_exclusions() {
-    for (filter, lines) in
-        [("argv", 1), ("G_ARG*,G_POINT*,!25", 1), ("9, *sqrt", 2), ("!vmMain", 4), ("vmmain", 2)]
-    {
+    for (filter, lines) in [
+        ("argv", 1),
+        ("G_ARG*,G_POINT*,!25", 1),
+        ("9, *sqrt", 2),
+        ("!vmMain", 4),
+        ("vmmain", 2),
+    ] {
         assert_eq!(trace(filter).lines().count(), lines, "{filter}");
     }
     assert!(TrapFilter::parse("G_NOTHING", &catalog()).is_err());
@@ -74,7 +97,10 @@ fn a_profile_charges_a_slow_trap_to_its_callers() {
     let profile = profiler.finish(&Symbols::parse(b"0 4 <a;b>").unwrap(), &catalog());
     let rows = profile.rows();
     assert_eq!((rows[0].name, rows[0].is_trap), ("G_MILLISECONDS", true));
-    assert_eq!(rows.iter().find(|row| row.name == "vmMain").unwrap().total, profile.samples());
+    assert_eq!(
+        rows.iter().find(|row| row.name == "vmMain").unwrap().total,
+        profile.samples()
+    );
     let mut svg = Vec::new();
     profile.write_flame_graph("<title", &mut svg).unwrap();
     let svg = String::from_utf8(svg).unwrap();

@@ -21,7 +21,10 @@ fn instruction() -> impl Strategy<Value = Instruction> {
 }
 
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
-    vec(prop_oneof![any::<u8>(), prop::sample::select(&b"\0\"\\;#:\r\n"[..])], 0..40)
+    vec(
+        prop_oneof![any::<u8>(), prop::sample::select(&b"\0\"\\;#:\r\n"[..])],
+        0..40,
+    )
 }
 
 prop_compose! {
@@ -72,7 +75,16 @@ fn every_way_of_saving_assembly_reads_the_same() {
         clean.to_lowercase(),
         format!("\u{feff}{}", clean.trim_end()),
     ] {
-        assert_eq!(assemble(&variant).unwrap().encode(), module(clean), "{variant:?}");
+        assert_eq!(
+            assemble(&variant).unwrap().encode(),
+            module(clean),
+            "{variant:?}"
+        );
     }
-    assert_eq!(assemble("\u{feff}ENTER 8\r\n\r\nCONST nowhere\r\n").unwrap_err().line, 3);
+    assert_eq!(
+        assemble("\u{feff}ENTER 8\r\n\r\nCONST nowhere\r\n")
+            .unwrap_err()
+            .line,
+        3
+    );
 }

@@ -17,7 +17,11 @@ fn every_way_of_saving_a_map_reads_the_same() {
         MAP.replace(" a ", " A "),
         format!("\u{feff}{}", MAP.trim_end()),
     ] {
-        assert_eq!(Symbols::parse(variant.as_bytes()).unwrap(), clean, "{variant:?}");
+        assert_eq!(
+            Symbols::parse(variant.as_bytes()).unwrap(),
+            clean,
+            "{variant:?}"
+        );
     }
 }
 
@@ -25,7 +29,11 @@ fn every_way_of_saving_a_map_reads_the_same() {
 fn an_error_names_its_line() {
     for bad in ["0 zz name", "7 0 name", "0 0", "0 0 two names", "0 0 a\0"] {
         let text = format!("0 0 vmMain\r\n\r\n{bad}\r\n");
-        assert_eq!(Symbols::parse(text.as_bytes()).unwrap_err().line, 3, "{bad:?}");
+        assert_eq!(
+            Symbols::parse(text.as_bytes()).unwrap_err().line,
+            3,
+            "{bad:?}"
+        );
     }
 }
 

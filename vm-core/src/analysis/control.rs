@@ -9,15 +9,24 @@ pub(crate) fn resolve_control(program: &mut Program) -> Result<(), LoadError> {
     let mut transfers = Transfers::default();
     for index in 0..program.functions.len() {
         let range = program.functions[index].range();
-        let mut body = Body { entry: range.start, nodes: &mut program.nodes[range] };
+        let mut body = Body {
+            entry: range.start,
+            nodes: &mut program.nodes[range],
+        };
         let earlier_tables = program.jump_tables.len();
         body.mark_branches(&mut transfers)?;
-        if transfers.jumps.iter().any(|&jump| body.constant_before(jump).is_none()) {
+        if transfers
+            .jumps
+            .iter()
+            .any(|&jump| body.constant_before(jump).is_none())
+        {
             tables::recover(&mut body, &program.initialised, &mut program.jump_tables);
         }
         program.functions[index].has_open_jump = body.resolve_jumps(&transfers.jumps)?;
         body.check_end()?;
-        let entries = program.jump_tables[earlier_tables..].iter().map(|table| table.entries.len());
+        let entries = program.jump_tables[earlier_tables..]
+            .iter()
+            .map(|table| table.entries.len());
         body.check_branches(
             transfers.branches + transfers.jumps.len() + entries.sum::<usize>(),
             &program.config.limits,
@@ -47,9 +56,12 @@ impl Body<'_> {
     /// Marks `target` as reached from the branch or jump at `from`, if that is allowed.
     pub fn land(&mut self, from: usize, target: i32) -> Result<(), Refusal> {
         let depth = self.nodes[from].depth - self.nodes[from].opcode.pops();
-        let position = (target as u32 as usize).checked_sub(self.entry).filter(|&at| at > 0);
-        let node =
-            position.and_then(|at| self.nodes.get_mut(at)).ok_or(Refusal::BadBranch(target))?;
+        let position = (target as u32 as usize)
+            .checked_sub(self.entry)
+            .filter(|&at| at > 0);
+        let node = position
+            .and_then(|at| self.nodes.get_mut(at))
+            .ok_or(Refusal::BadBranch(target))?;
         if node.depth != depth {
             return Err(Refusal::DepthMismatch(depth, node.depth));
         }
@@ -66,10 +78,13 @@ impl Body<'_> {
         transfers.calls.clear();
         transfers.branches = 0;
         for at in 0..self.nodes.len() {
-            let Node { opcode, operand, .. } = self.nodes[at];
+            let Node {
+                opcode, operand, ..
+            } = self.nodes[at];
             if opcode.is_branch() {
                 transfers.branches += 1;
-                self.land(at, operand).map_err(|cause| cause.at_instruction(self.entry + at))?;
+                self.land(at, operand)
+                    .map_err(|cause| cause.at_instruction(self.entry + at))?;
             } else if opcode == Opcode::Call {
                 transfers.calls.push(at);
             } else if opcode == Opcode::Jump {
@@ -97,7 +112,8 @@ impl Body<'_> {
             }
             match self.constant_before(at).filter(|_| !open[depth]) {
                 Some(target) => {
-                    self.land(at, target).map_err(|cause| cause.at_instruction(self.entry + at))?;
+                    self.land(at, target)
+                        .map_err(|cause| cause.at_instruction(self.entry + at))?;
                     self.nodes[at].meaning = Meaning::Goto(InstructionIndex(target as u32));
                 }
                 None => open[depth - 1] = true,
@@ -127,7 +143,10 @@ impl Body<'_> {
 
     /// Code after the last LEAVE or JUMP is fine as long as nothing reaches it.
     fn check_end(&self) -> Result<(), LoadError> {
-        let last = self.nodes.iter().rposition(|node| node.opcode.is_terminator());
+        let last = self
+            .nodes
+            .iter()
+            .rposition(|node| node.opcode.is_terminator());
         if last.is_none_or(|last| self.nodes[last + 1..].iter().any(|node| node.landing)) {
             return Err(Refusal::FallsThrough.at_instruction(self.entry + self.nodes.len() - 1));
         }
@@ -141,16 +160,24 @@ fn constant_before(nodes: &[Node], at: usize) -> Option<i32> {
 }
 
 fn resolve_call(program: &mut Program, at: usize) -> Result<(), LoadError> {
-    let Some(target) = constant_before(&program.nodes, at) else { return Ok(()) };
+    let Some(target) = constant_before(&program.nodes, at) else {
+        return Ok(());
+    };
     program.nodes[at].meaning = match TrapNumber::from_call_target(target) {
         Some(number) => match program.config.builtins.get(number) {
-            Some(builtin) => Meaning::Builtin { builtin, by_value: false },
+            Some(builtin) => Meaning::Builtin {
+                builtin,
+                by_value: false,
+            },
             None => Meaning::Trap(number),
         },
         None => {
             let callee = program.function_at(InstructionIndex(target as u32));
             let callee = callee.ok_or_else(|| Refusal::BadCall(target).at_instruction(at))?;
-            Meaning::Call { callee, by_value: false }
+            Meaning::Call {
+                callee,
+                by_value: false,
+            }
         }
     };
     Ok(())

@@ -71,7 +71,9 @@ impl FrameUse {
                 found.forget(&mut stack[..depth]);
             }
             let below = depth - usize::from(node.opcode.pops());
-            stack[below] = found.step(at, node, &stack[below..depth]).unwrap_or(stack[below]);
+            stack[below] = found
+                .step(at, node, &stack[below..depth])
+                .unwrap_or(stack[below]);
             if node.opcode.is_branch() || node.opcode.is_terminator() {
                 found.forget(&mut stack[..below]);
             }
@@ -115,7 +117,11 @@ impl FrameUse {
             (opcode, &[Frame(offset), ref value @ ..])
                 if let Some(bytes) = opcode.access_width() =>
             {
-                let kind = if value.is_empty() { Kind::Load } else { Kind::Store };
+                let kind = if value.is_empty() {
+                    Kind::Load
+                } else {
+                    Kind::Store
+                };
                 self.access(at, offset, bytes.into(), kind);
                 self.escape(value);
             }
@@ -132,9 +138,18 @@ impl FrameUse {
     }
 
     fn access(&mut self, at: usize, offset: i32, bytes: u32, kind: Kind) {
-        let kind = if (offset & 3) as u32 + bytes > 4 { Kind::Irregular } else { kind };
+        let kind = if (offset & 3) as u32 + bytes > 4 {
+            Kind::Irregular
+        } else {
+            kind
+        };
         if bytes > 0 {
-            self.accesses.push(Access { at: at as u32, offset, bytes, kind });
+            self.accesses.push(Access {
+                at: at as u32,
+                offset,
+                bytes,
+                kind,
+            });
         }
     }
 

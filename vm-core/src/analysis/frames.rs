@@ -9,8 +9,16 @@ const BY_VALUE: Words = (1 << rules::VALUE_ARGUMENTS) - 1;
 const FIRST_ARGUMENT: i64 = rules::FIRST_ARGUMENT as i64;
 
 pub(crate) fn place_frames(program: &mut Program) {
-    let Program { nodes, functions, config, .. } = program;
-    let uses: Vec<_> = functions.iter().map(|f| FrameUse::of(f, &nodes[f.range()])).collect();
+    let Program {
+        nodes,
+        functions,
+        config,
+        ..
+    } = program;
+    let uses: Vec<_> = functions
+        .iter()
+        .map(|f| FrameUse::of(f, &nodes[f.range()]))
+        .collect();
     for (function, used) in functions.iter_mut().zip(&uses) {
         function.escapes = used.escaping.is_some();
         function.argument_words = (Words::BITS - used.parameters.leading_zeros()) as u8;
@@ -41,8 +49,13 @@ pub(crate) fn place_frames(program: &mut Program) {
             copies_in = !aliased_parameters[index] && privatise_parameters(function, used, body);
             privatise_locals(function, used, areas[index].end, body);
         }
-        let walks = used.escaping.is_some_and(|(_, high)| i64::from(high) > function.frame.into());
-        callees.push(Callee { reads: if walks { Words::MAX } else { used.parameters }, copies_in });
+        let walks = used
+            .escaping
+            .is_some_and(|(_, high)| i64::from(high) > function.frame.into());
+        callees.push(Callee {
+            reads: if walks { Words::MAX } else { used.parameters },
+            copies_in,
+        });
     }
     for (function, area) in functions.iter().zip(&areas) {
         if !area.escapes && !area.addressed {
@@ -102,7 +115,11 @@ impl ArgumentArea {
 /// Gives every parameter a private slot, or none. Returns which.
 fn privatise_parameters(function: &mut Function, used: &FrameUse, body: &mut [Node]) -> bool {
     let frame = i64::from(function.frame);
-    let accesses = || used.accesses.iter().filter(|access| access.end() > frame + FIRST_ARGUMENT);
+    let accesses = || {
+        used.accesses
+            .iter()
+            .filter(|access| access.end() > frame + FIRST_ARGUMENT)
+    };
     // Only the words that `vmMain` receives are sure to lie within memory.
     let regular = |access: &Access| {
         access.kind != Kind::Irregular && access.end() <= frame + i64::from(rules::ENTRY_BYTES)
@@ -112,7 +129,11 @@ fn privatise_parameters(function: &mut Function, used: &FrameUse, body: &mut [No
     }
     for word in (0..rules::ENTRY_WORDS as u8).filter(|word| used.parameters & 1 << word != 0) {
         let slot = PrivateSlot(function.parameters.len() as u8);
-        function.parameters.push(Parameter { word, slot, written: false });
+        function.parameters.push(Parameter {
+            word,
+            slot,
+            written: false,
+        });
     }
     for access in accesses() {
         let word = (access.start() - frame - FIRST_ARGUMENT) / 4;

@@ -9,7 +9,10 @@ pub(crate) fn split_functions(
     code: &[Instruction],
     limits: &Limits,
 ) -> Result<(Vec<Node>, Vec<Function>), LoadError> {
-    if code.first().is_none_or(|first| first.opcode != Opcode::Enter) {
+    if code
+        .first()
+        .is_none_or(|first| first.opcode != Opcode::Enter)
+    {
         return Err(Refusal::NoEntry.at_instruction(0));
     }
     let mut nodes = Vec::with_capacity(code.len());
@@ -31,7 +34,11 @@ fn check_function(
     nodes: &mut Vec<Node>,
 ) -> Result<Function, Refusal> {
     let length = body.len() as u64;
-    Refusal::check_limit("instructions in one function", length, limits.function_instructions)?;
+    Refusal::check_limit(
+        "instructions in one function",
+        length,
+        limits.function_instructions,
+    )?;
     let frame = u32::try_from(body[0].operand)
         .ok()
         .filter(|frame| frame % 4 == 0 && *frame >= rules::FIRST_ARGUMENT)
@@ -57,10 +64,22 @@ fn check_function(
         };
         let after = u64::from(below) + u64::from(opcode.pushes());
         Refusal::check_limit("operands on the stack", after, limits.operand_depth)?;
-        nodes.push(Node { opcode, operand, depth, landing: false, meaning: Meaning::Plain });
+        nodes.push(Node {
+            opcode,
+            operand,
+            depth,
+            landing: false,
+            meaning: Meaning::Plain,
+        });
         depth = after as u8;
         max_depth = max_depth.max(depth);
     }
     let end = InstructionIndex(nodes.len() as u32);
-    Ok(Function { entry, end, frame, max_depth, ..Function::default() })
+    Ok(Function {
+        entry,
+        end,
+        frame,
+        max_depth,
+        ..Function::default()
+    })
 }

@@ -31,24 +31,45 @@ enum Symbol {
 
 impl Symbol {
     fn unknown(at: usize) -> Self {
-        Self::Linear { unknown: at, scale: 1, offset: 0 }
+        Self::Linear {
+            unknown: at,
+            scale: 1,
+            offset: 0,
+        }
     }
 
     fn plus(self, amount: i32) -> Option<Self> {
         match self {
             Self::Constant(value) => Some(Self::Constant(value.wrapping_add(amount))),
             Self::Frame(offset) => Some(Self::Frame(offset.wrapping_add(amount))),
-            Self::Linear { unknown, scale, offset } => {
-                Some(Self::Linear { unknown, scale, offset: offset.wrapping_add(amount) })
-            }
+            Self::Linear {
+                unknown,
+                scale,
+                offset,
+            } => Some(Self::Linear {
+                unknown,
+                scale,
+                offset: offset.wrapping_add(amount),
+            }),
             Self::Entry { .. } => None,
         }
     }
 
     fn times(self, factor: i32) -> Option<Self> {
-        let Self::Linear { unknown, scale, offset } = self else { return None };
+        let Self::Linear {
+            unknown,
+            scale,
+            offset,
+        } = self
+        else {
+            return None;
+        };
         let (scale, offset) = (scale.wrapping_mul(factor), offset.wrapping_mul(factor));
-        Some(Self::Linear { unknown, scale, offset })
+        Some(Self::Linear {
+            unknown,
+            scale,
+            offset,
+        })
     }
 }
 
@@ -68,8 +89,16 @@ impl Run {
 
     fn step(&mut self, at: usize, node: Node) {
         let fresh = Symbol::unknown(at);
-        let b = if node.opcode.pops() > 0 { self.pop(at) } else { fresh };
-        let a = if node.opcode.pops() > 1 { self.pop(at) } else { fresh };
+        let b = if node.opcode.pops() > 0 {
+            self.pop(at)
+        } else {
+            fresh
+        };
+        let a = if node.opcode.pops() > 1 {
+            self.pop(at)
+        } else {
+            fresh
+        };
         let result = match (node.opcode, a, b) {
             (Opcode::Const, ..) => Some(Symbol::Constant(node.operand)),
             (Opcode::Local, ..) => Some(Symbol::Frame(node.operand)),
@@ -79,15 +108,30 @@ impl Run {
             (Opcode::Lsh, _, Symbol::Constant(count)) => a.times(1i32.wrapping_shl(count as u32)),
             (Opcode::MulI | Opcode::MulU, other, Symbol::Constant(factor))
             | (Opcode::MulI | Opcode::MulU, Symbol::Constant(factor), other) => other.times(factor),
-            (Opcode::Load4, _, Symbol::Linear { unknown, scale: 4, offset })
-                if self.bounds.contains_key(&unknown) =>
-            {
-                Some(Symbol::Entry { unknown, base: offset })
-            }
+            (
+                Opcode::Load4,
+                _,
+                Symbol::Linear {
+                    unknown,
+                    scale: 4,
+                    offset,
+                },
+            ) if self.bounds.contains_key(&unknown) => Some(Symbol::Entry {
+                unknown,
+                base: offset,
+            }),
             (Opcode::Load4, ..) => Some(*self.words.entry(b).or_insert(fresh)),
             (Opcode::Store4, ..) => self.words.insert(a, b),
             (Opcode::Store1 | Opcode::Store2, ..) => self.words.remove(&a),
-            (_, Symbol::Linear { unknown, scale: 1, offset }, Symbol::Constant(limit)) => {
+            (
+                _,
+                Symbol::Linear {
+                    unknown,
+                    scale: 1,
+                    offset,
+                },
+                Symbol::Constant(limit),
+            ) => {
                 self.fall_through(node.opcode, unknown, offset.into(), limit.into());
                 None
             }
@@ -111,16 +155,30 @@ impl Run {
         };
         let known = self.bounds.entry(unknown).or_default();
         known.0 = known.0.max(least.map(|least| least - offset));
-        known.1 = known.1.into_iter().chain(greatest.map(|greatest| greatest - offset)).min();
+        known.1 = known
+            .1
+            .into_iter()
+            .chain(greatest.map(|greatest| greatest - offset))
+            .min();
     }
 
     /// The first case, address and bytes of the table that `target` was loaded from.
     fn table<'a>(&self, target: Symbol, initialised: &'a [u8]) -> Option<(i32, Address, &'a [u8])> {
-        let Symbol::Entry { unknown, base } = target else { return None };
-        let (Some(least), Some(greatest)) = *self.bounds.get(&unknown)? else { return None };
+        let Symbol::Entry { unknown, base } = target else {
+            return None;
+        };
+        let (Some(least), Some(greatest)) = *self.bounds.get(&unknown)? else {
+            return None;
+        };
         let address = Address(base as u32).offset((4 * least) as u32);
-        let bytes = usize::try_from(4 * (greatest - least + 1)).ok().filter(|&bytes| bytes > 0)?;
-        Some((least as i32, address, initialised.get(address.0 as usize..)?.get(..bytes)?))
+        let bytes = usize::try_from(4 * (greatest - least + 1))
+            .ok()
+            .filter(|&bytes| bytes > 0)?;
+        Some((
+            least as i32,
+            address,
+            initialised.get(address.0 as usize..)?.get(..bytes)?,
+        ))
     }
 }
 
@@ -139,12 +197,17 @@ pub(super) fn recover(body: &mut Body<'_>, initialised: &[u8], tables: &mut Vec<
             run.step(at, body.nodes[at]);
         }
         let target = run.pop(jump);
-        let Some((first_case, address, bytes)) = run.table(target, initialised) else { continue };
-        let Some(left) = budget.checked_sub(bytes.len() / 4) else { continue };
+        let Some((first_case, address, bytes)) = run.table(target, initialised) else {
+            continue;
+        };
+        let Some(left) = budget.checked_sub(bytes.len() / 4) else {
+            continue;
+        };
         budget = left;
         let words = bytes.as_chunks().0.iter();
-        let entries: Vec<_> =
-            words.map(|word| InstructionIndex(u32::from_le_bytes(*word))).collect();
+        let entries: Vec<_> = words
+            .map(|word| InstructionIndex(u32::from_le_bytes(*word)))
+            .collect();
         let mut targets = entries.clone();
         targets.sort_unstable();
         targets.dedup();
@@ -153,7 +216,13 @@ pub(super) fn recover(body: &mut Body<'_>, initialised: &[u8], tables: &mut Vec<
         if !targets.is_empty() {
             body.nodes[jump].meaning = Meaning::Table(tables.len() as u32);
             let jump = InstructionIndex((body.entry + jump) as u32);
-            tables.push(JumpTable { jump, address, first_case, entries, targets });
+            tables.push(JumpTable {
+                jump,
+                address,
+                first_case,
+                entries,
+                targets,
+            });
         }
     }
 }

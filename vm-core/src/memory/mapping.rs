@@ -30,8 +30,14 @@ impl GuestMemory {
         let start = (prefix + Self::SIGNAL_DISTANCE).next_multiple_of(PAGE_MULTIPLE);
         let size = program.memory_size() as usize;
         let length = start + size + rules::PADDING_BYTES;
-        let map = MmapOptions::new().len(length).no_reserve_swap().map_anon()?;
-        let signal = Signal { map: Arc::new(map.into()), start };
+        let map = MmapOptions::new()
+            .len(length)
+            .no_reserve_swap()
+            .map_anon()?;
+        let signal = Signal {
+            map: Arc::new(map.into()),
+            start,
+        };
         let mut memory = Self {
             base: signal.base().expose_provenance(),
             signal,
@@ -87,13 +93,20 @@ impl GuestMemory {
     pub fn view(&self) -> Memory<'_> {
         // SAFETY: As in `bytes_mut`; `&self` excludes writers.
         let bytes = unsafe { slice::from_raw_parts(self.base(), self.size + rules::PADDING_BYTES) };
-        Memory { bytes, bounds: self.bounds }
+        Memory {
+            bytes,
+            bounds: self.bounds,
+        }
     }
 
     /// A checked view for writing.
     #[inline]
     pub fn view_mut(&mut self) -> MemoryMut<'_> {
-        MemoryMut { bounds: self.bounds, bytes: self.bytes_mut(), journal: None }
+        MemoryMut {
+            bounds: self.bounds,
+            bytes: self.bytes_mut(),
+            journal: None,
+        }
     }
 
     /// The way for other threads to reach code that runs on this memory.

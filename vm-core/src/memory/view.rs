@@ -75,14 +75,18 @@ impl<'a> Memory<'a> {
     #[inline]
     pub fn word(self, address: Address) -> i32 {
         let start = address.0 as usize & (self.size() - 1);
-        self.bytes[start..].first_chunk().map_or(0, |word| i32::from_le_bytes(*word))
+        self.bytes[start..]
+            .first_chunk()
+            .map_or(0, |word| i32::from_le_bytes(*word))
     }
 
     /// The words from an address on, each as [`word`](Self::word) gives it.
     #[inline]
     pub fn words<const N: usize>(self, address: Address) -> [i32; N] {
         let start = address.0 as usize;
-        let inside = self.bytes.get(start..start.saturating_add(4 * N + rules::PADDING_BYTES));
+        let inside = self
+            .bytes
+            .get(start..start.saturating_add(4 * N + rules::PADDING_BYTES));
         match inside.and_then(|bytes| bytes.as_chunks().0.first_chunk()) {
             Some(words) => words.map(i32::from_le_bytes),
             None => self.wrapping_words(address),
@@ -106,19 +110,29 @@ impl<'a> MemoryMut<'a> {
     /// The same memory, for reading.
     #[inline]
     pub fn as_ref(&self) -> Memory<'_> {
-        Memory { bytes: self.bytes, bounds: self.bounds }
+        Memory {
+            bytes: self.bytes,
+            bounds: self.bounds,
+        }
     }
 
     /// The same view, for a shorter time.
     #[inline]
     pub fn reborrow(&mut self) -> MemoryMut<'_> {
-        MemoryMut { bytes: self.bytes, bounds: self.bounds, journal: self.journal.as_deref_mut() }
+        MemoryMut {
+            bytes: self.bytes,
+            bounds: self.bounds,
+            journal: self.journal.as_deref_mut(),
+        }
     }
 
     /// The same view, noting in `journal` what is written.
     #[must_use]
     pub fn journalled(self, journal: &'a mut Journal) -> Self {
-        Self { journal: Some(journal), ..self }
+        Self {
+            journal: Some(journal),
+            ..self
+        }
     }
 
     /// A buffer to write.
@@ -163,7 +177,9 @@ impl<'a> MemoryMut<'a> {
     /// A C engine writes to the entity and client arrays whenever it likes. Lockstep and
     /// recording look for changes in these buffers after every trap and before every call.
     pub fn keep(&mut self, buffers: &[(Address, usize)]) -> Result<(), Fault> {
-        let ranges = buffers.iter().map(|&(at, length)| self.as_ref().range(at, length as i64));
+        let ranges = buffers
+            .iter()
+            .map(|&(at, length)| self.as_ref().range(at, length as i64));
         let ranges = ranges.collect::<Result<_, _>>()?;
         if let Some(journal) = &mut self.journal {
             journal.keep(self.bytes, ranges);

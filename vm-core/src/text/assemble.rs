@@ -23,7 +23,9 @@ pub fn assemble(source: &str) -> Result<Image, SyntaxError> {
     let mut assembler = Assembler::default();
     for (index, text) in syntax::lines(source).enumerate() {
         let line = index + 1;
-        assembler.line(line, text).map_err(|message| SyntaxError { line, message })?;
+        assembler
+            .line(line, text)
+            .map_err(|message| SyntaxError { line, message })?;
     }
     assembler.link()
 }
@@ -62,10 +64,15 @@ impl<'a> Assembler<'a> {
             return Err("it holds a NUL byte: assembly is ASCII or UTF-8 text".into());
         }
         let mut text = syntax::without_comment(text).trim();
-        while let Some((label, rest)) =
-            text.split_once(':').filter(|split| syntax::is_name(split.0))
+        while let Some((label, rest)) = text
+            .split_once(':')
+            .filter(|split| syntax::is_name(split.0))
         {
-            if self.labels.insert(label, (self.section, self.position())).is_some() {
+            if self
+                .labels
+                .insert(label, (self.section, self.position()))
+                .is_some()
+            {
                 return Err(format!("the label {label:?} is defined twice"));
             }
             text = rest.trim_start();
@@ -100,7 +107,12 @@ impl<'a> Assembler<'a> {
 
     fn defer(&mut self, line: usize, text: &'a str) -> Result<(), String> {
         let value = Expression::parse(text)?;
-        self.fixups.push(Fixup { line, section: self.section, position: self.position(), value });
+        self.fixups.push(Fixup {
+            line,
+            section: self.section,
+            position: self.position(),
+            value,
+        });
         Ok(())
     }
 
@@ -118,7 +130,9 @@ impl<'a> Assembler<'a> {
             (OperandKind::Byte, _) => ranged(operand, 0, 255)?,
             _ => self.defer(line, operand).map(|()| 0)?,
         };
-        self.image.instructions.push(Instruction { opcode, operand });
+        self.image
+            .instructions
+            .push(Instruction { opcode, operand });
         Ok(())
     }
 
@@ -143,12 +157,13 @@ impl<'a> Assembler<'a> {
             ("padding", _) => self.image.code_padding = Some(ranged(rest, 0, 3)? as u8),
             ("zero", _) => self.zero(ranged(rest, 0, i32::MAX)? as u32)?,
             ("ascii", _) => self.bytes(section)?.extend(syntax::string(rest)?),
-            ("string", _) => {
-                self.bytes(section)?.extend(syntax::string(rest)?.into_iter().chain([0]))
-            }
+            ("string", _) => self
+                .bytes(section)?
+                .extend(syntax::string(rest)?.into_iter().chain([0])),
             ("byte", _) => {
                 for item in rest.split(',') {
-                    self.bytes(section)?.push(ranged(item.trim(), -128, 255)? as u8);
+                    self.bytes(section)?
+                        .push(ranged(item.trim(), -128, 255)? as u8);
                 }
             }
             ("word", _) => {
@@ -172,7 +187,11 @@ impl<'a> Assembler<'a> {
 
     fn zero(&mut self, count: u32) -> Result<(), String> {
         if self.section == Section::Bss {
-            let total = self.image.bss.checked_add(count).filter(|&total| total <= i32::MAX as u32);
+            let total = self
+                .image
+                .bss
+                .checked_add(count)
+                .filter(|&total| total <= i32::MAX as u32);
             self.image.bss = total.ok_or("bss is over the format's limit of 2 GiB")?;
             return Ok(());
         }
@@ -182,19 +201,27 @@ impl<'a> Assembler<'a> {
                 ".zero adds more than the limit of {MAX_FILLER} bytes to the file"
             ));
         }
-        self.bytes(self.section)?.extend(std::iter::repeat_n(0, count as usize));
+        self.bytes(self.section)?
+            .extend(std::iter::repeat_n(0, count as usize));
         Ok(())
     }
 
     fn link(mut self) -> Result<Image, SyntaxError> {
         for fixup in std::mem::take(&mut self.fixups) {
-            self.fill(&fixup).map_err(|message| SyntaxError { line: fixup.line, message })?;
+            self.fill(&fixup).map_err(|message| SyntaxError {
+                line: fixup.line,
+                message,
+            })?;
         }
         Ok(self.image)
     }
 
     fn fill(&mut self, fixup: &Fixup<'_>) -> Result<(), String> {
-        let base = match fixup.value.label.map(|label| self.labels.get(label).ok_or(label)) {
+        let base = match fixup
+            .value
+            .label
+            .map(|label| self.labels.get(label).ok_or(label))
+        {
             None => 0,
             Some(Err(label)) => return Err(format!("the label {label:?} is not defined")),
             Some(Ok((Section::Literals, at))) => self.image.data.len() + at,

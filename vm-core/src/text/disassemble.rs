@@ -56,7 +56,9 @@ fn target(image: &Image, at: usize) -> Option<usize> {
     let next = image.instructions.get(at + 1).map(|next| next.opcode);
     let names_code = this.opcode.is_branch()
         || (this.opcode == Opcode::Const && matches!(next, Some(Opcode::Jump | Opcode::Call)));
-    usize::try_from(this.operand).ok().filter(|&to| names_code && to < image.instructions.len())
+    usize::try_from(this.operand)
+        .ok()
+        .filter(|&to| names_code && to < image.instructions.len())
 }
 
 fn labels(image: &Image, notes: &dyn Annotations) -> HashMap<usize, String> {
@@ -86,14 +88,23 @@ fn write_code(
     range: Range<usize>,
 ) -> fmt::Result {
     let labels = labels(image, notes);
-    for (at, this) in image.instructions.iter().enumerate().take(range.end).skip(range.start) {
+    for (at, this) in image
+        .instructions
+        .iter()
+        .enumerate()
+        .take(range.end)
+        .skip(range.start)
+    {
         if this.opcode == Opcode::Enter && at > range.start {
             writeln!(f)?;
         }
         if let Some(label) = labels.get(&at) {
             writeln!(f, "{label}:")?;
         }
-        let called = image.instructions.get(at + 1).is_some_and(|next| next.opcode == Opcode::Call);
+        let called = image
+            .instructions
+            .get(at + 1)
+            .is_some_and(|next| next.opcode == Opcode::Call);
         let trap = TrapNumber::from_call_target(this.operand).filter(|_| called);
         let name = this.opcode.mnemonic();
         let text = match (target(image, at), trap) {
@@ -117,14 +128,23 @@ fn write_data(f: &mut Formatter<'_>, data: &[u8]) -> fmt::Result {
     }
     writeln!(f, "\n.data")?;
     let (words, rest) = data.as_chunks();
-    write_words(f, &Vec::from_iter(words.iter().map(|word| i32::from_le_bytes(*word))), Some(0))?;
-    rest.iter().try_for_each(|byte| writeln!(f, "    .byte {byte}"))
+    write_words(
+        f,
+        &Vec::from_iter(words.iter().map(|word| i32::from_le_bytes(*word))),
+        Some(0),
+    )?;
+    rest.iter()
+        .try_for_each(|byte| writeln!(f, "    .byte {byte}"))
 }
 
 fn write_words(f: &mut Formatter<'_>, words: &[i32], address: Option<usize>) -> fmt::Result {
     const PER_LINE: usize = 8;
     for (line, words) in words.chunks(PER_LINE).enumerate() {
-        write!(f, "    .word {}", Vec::from_iter(words.iter().map(i32::to_string)).join(", "))?;
+        write!(
+            f,
+            "    .word {}",
+            Vec::from_iter(words.iter().map(i32::to_string)).join(", ")
+        )?;
         match address {
             Some(start) => writeln!(f, " ; {:#x}", start + 4 * PER_LINE * line)?,
             None => writeln!(f)?,
@@ -137,8 +157,10 @@ fn write_text(f: &mut Formatter<'_>, section: &str, bytes: &[u8]) -> fmt::Result
     if !bytes.is_empty() {
         writeln!(f, "\n.{section}")?;
     }
-    bytes.split_inclusive(|&byte| byte == 0).try_for_each(|piece| match piece.strip_suffix(&[0]) {
-        Some(text) => writeln!(f, "    .string \"{}\"", text.escape_ascii()),
-        None => writeln!(f, "    .ascii \"{}\"", piece.escape_ascii()),
-    })
+    bytes
+        .split_inclusive(|&byte| byte == 0)
+        .try_for_each(|piece| match piece.strip_suffix(&[0]) {
+            Some(text) => writeln!(f, "    .string \"{}\"", text.escape_ascii()),
+            None => writeln!(f, "    .ascii \"{}\"", piece.escape_ascii()),
+        })
 }

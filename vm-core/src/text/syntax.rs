@@ -24,7 +24,10 @@ impl<'a> Expression<'a> {
         let text = text.trim();
         let bad = || format!("{text:?} is not a 32-bit number, a float, trap(N) or a label");
         if let Some(offset) = number(text) {
-            return Ok(Self { label: None, offset });
+            return Ok(Self {
+                label: None,
+                offset,
+            });
         }
         let (label, offset) = text.split_at(text.find(['+', '-']).unwrap_or(text.len()));
         let offset = match offset.split_at_checked(1) {
@@ -32,12 +35,20 @@ impl<'a> Expression<'a> {
             Some((_, digits)) => integer(digits.trim()).ok_or_else(bad)?,
             None => 0,
         };
-        is_name(label.trim()).then_some(Self { label: Some(label.trim()), offset }).ok_or_else(bad)
+        is_name(label.trim())
+            .then_some(Self {
+                label: Some(label.trim()),
+                offset,
+            })
+            .ok_or_else(bad)
     }
 }
 
 fn number(text: &str) -> Option<i32> {
-    if text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("trap(")) {
+    if text
+        .get(..5)
+        .is_some_and(|start| start.eq_ignore_ascii_case("trap("))
+    {
         let number = integer(text[5..].strip_suffix(')')?.trim()).filter(|&number| number >= 0)?;
         return Some(TrapNumber(number as u32).call_target());
     }
@@ -46,7 +57,9 @@ fn number(text: &str) -> Option<i32> {
 }
 
 pub(super) fn integer(text: &str) -> Option<i32> {
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let (sign, digits) = text
+        .strip_prefix('-')
+        .map_or((1, text), |digits| (-1, digits));
     let magnitude = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
         Some(hex) => u32::from_str_radix(hex, 16),
         None => digits.parse(),
@@ -75,25 +88,29 @@ pub(super) fn string(text: &str) -> Result<Vec<u8>, String> {
     if text.contains(char::REPLACEMENT_CHARACTER) {
         return Err("the string is not UTF-8: write other bytes as \\xNN".into());
     }
-    let inside = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let inside = text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
     let mut rest = inside.ok_or("a string must be in double quotes")?.bytes();
     let mut bytes = Vec::new();
     while let Some(byte) = rest.next() {
-        bytes.push(match (byte, (byte == b'\\').then(|| rest.next()).flatten()) {
-            (b'\\', Some(b'n')) => b'\n',
-            (b'\\', Some(b'r')) => b'\r',
-            (b'\\', Some(b't')) => b'\t',
-            (b'\\', Some(b'0')) => 0,
-            (b'\\', Some(literal @ (b'\\' | b'"' | b'\''))) => literal,
-            (b'\\', Some(b'x')) => {
-                let mut digit = || char::from(rest.next()?).to_digit(16);
-                let (high, low) = digit().zip(digit()).ok_or("\\x needs two hex digits")?;
-                (high * 16 + low) as u8
-            }
-            (b'\\', _) => return Err("unknown escape in a string".into()),
-            (b'"', _) => return Err("a quote inside a string needs a backslash".into()),
-            _ => byte,
-        });
+        bytes.push(
+            match (byte, (byte == b'\\').then(|| rest.next()).flatten()) {
+                (b'\\', Some(b'n')) => b'\n',
+                (b'\\', Some(b'r')) => b'\r',
+                (b'\\', Some(b't')) => b'\t',
+                (b'\\', Some(b'0')) => 0,
+                (b'\\', Some(literal @ (b'\\' | b'"' | b'\''))) => literal,
+                (b'\\', Some(b'x')) => {
+                    let mut digit = || char::from(rest.next()?).to_digit(16);
+                    let (high, low) = digit().zip(digit()).ok_or("\\x needs two hex digits")?;
+                    (high * 16 + low) as u8
+                }
+                (b'\\', _) => return Err("unknown escape in a string".into()),
+                (b'"', _) => return Err("a quote inside a string needs a backslash".into()),
+                _ => byte,
+            },
+        );
     }
     Ok(bytes)
 }

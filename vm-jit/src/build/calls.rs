@@ -48,8 +48,10 @@ impl<'a> Builder<'a> {
                 self.op(Op::Trap(number, site))
             }
             _ => {
-                let (arguments, site) =
-                    (self.arguments(active, rules::VALUE_ARGUMENTS, false), self.site(active));
+                let (arguments, site) = (
+                    self.arguments(active, rules::VALUE_ARGUMENTS, false),
+                    self.site(active),
+                );
                 self.op(Op::Call(Callee::Indirect(target), arguments, site))
             }
         };
@@ -73,7 +75,11 @@ impl<'a> Builder<'a> {
         }
         let site = self.site(active);
         self.op(Op::Bulk(builtin, arguments, site));
-        if builtin == Builtin::Strncpy { arguments[0] } else { zero }
+        if builtin == Builtin::Strncpy {
+            arguments[0]
+        } else {
+            zero
+        }
     }
 
     fn direct_call(
@@ -84,11 +90,16 @@ impl<'a> Builder<'a> {
         repeats: bool,
     ) -> Value {
         let callee = self.program.function(index);
-        let (arguments, site) =
-            (self.arguments(active, register_arguments(callee), by_value), self.site(active));
+        let (arguments, site) = (
+            self.arguments(active, register_arguments(callee), by_value),
+            self.site(active),
+        );
         let Site { depth, stack, .. } = active.site;
         let repeats = repeats || active.repeats;
-        if !self.inliner.admit(callee, repeats, depth, stack.unsigned_abs()) {
+        if !self
+            .inliner
+            .admit(callee, repeats, depth, stack.unsigned_abs())
+        {
             return self.op(Op::Call(Callee::Function(index), arguments, site));
         }
 

@@ -23,7 +23,9 @@ pub(super) struct Inliner {
 impl Inliner {
     pub fn new(root: &Function) -> Self {
         let length = root.range().len();
-        Self { budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length) }
+        Self {
+            budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length),
+        }
     }
 
     pub fn never() -> Self {
@@ -34,7 +36,11 @@ impl Inliner {
     pub fn admit(&mut self, callee: &Function, repeats: bool, depth: u32, stack: u32) -> bool {
         let length = callee.range().len();
         // A tiny function that lets an address escape is nearly always a `printf` wrapper.
-        let pays = if repeats { length <= SMALL } else { length <= TINY && !callee.escapes };
+        let pays = if repeats {
+            length <= SMALL
+        } else {
+            length <= TINY && !callee.escapes
+        };
         let admitted = pays
             && length <= self.budget
             && depth < MAX_INLINE_DEPTH
@@ -54,13 +60,21 @@ impl Inliner {
         (repeats, depth, stack): (bool, u32, u32),
         calls: &mut Vec<FunctionIndex>,
     ) {
-        for (node, here) in
-            program.nodes()[function.range()].iter().zip(repeating(program, function))
+        for (node, here) in program.nodes()[function.range()]
+            .iter()
+            .zip(repeating(program, function))
         {
-            let Meaning::Call { callee: index, .. } = node.meaning else { continue };
+            let Meaning::Call { callee: index, .. } = node.meaning else {
+                continue;
+            };
             let (callee, repeats) = (program.function(index), repeats || here);
             if self.admit(callee, repeats, depth, stack) {
-                self.follow(program, callee, (repeats, depth + 1, stack + callee.frame), calls);
+                self.follow(
+                    program,
+                    callee,
+                    (repeats, depth + 1, stack + callee.frame),
+                    calls,
+                );
             } else {
                 calls.push(index);
             }

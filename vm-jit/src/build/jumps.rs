@@ -6,7 +6,10 @@ use qvm_core::{InstructionIndex, Meaning, Opcode};
 
 impl Builder<'_> {
     pub(super) fn landing(&mut self, active: &mut Activation<'_>, at: InstructionIndex) -> BlockId {
-        *active.landings.entry(at).or_insert_with(|| self.body.new_block())
+        *active
+            .landings
+            .entry(at)
+            .or_insert_with(|| self.body.new_block())
     }
 
     /// Ends the block with a jump, charging it if it goes backwards.
@@ -49,14 +52,25 @@ impl Builder<'_> {
         // The address that the target came from says which entry it should be, before it arrives.
         let found = &self.program.jump_tables()[table as usize];
         let entry = match self.body[target] {
-            Op::Load(Place { index: Some(address), .. }) => {
+            Op::Load(Place {
+                index: Some(address),
+                ..
+            }) => {
                 let bytes = self.with_constant(Opcode::Sub, address, found.address.0 as i32);
                 self.with_constant(Opcode::RshU, bytes, 2)
             }
             _ => self.constant(0),
         };
         let cases = self.cases(active, found.targets.iter().copied());
-        self.end(Exit::Switch { table, target, entry, site }, cases);
+        self.end(
+            Exit::Switch {
+                table,
+                target,
+                entry,
+                site,
+            },
+            cases,
+        );
     }
 
     /// A block of its own for each target, so that the edges to them need no arguments.
@@ -80,10 +94,16 @@ impl Builder<'_> {
             return block;
         }
         let nodes = self.program.nodes();
-        let targets = active.function.range().skip(1).filter(|&at| nodes[at].depth == depth);
+        let targets = active
+            .function
+            .range()
+            .skip(1)
+            .filter(|&at| nodes[at].depth == depth);
         let cases = self.cases(active, targets.map(|at| InstructionIndex(at as u32)));
         let block = self.body.new_block();
-        let target = self.body.append(block, Op::Get(active.operand(depth.into())));
+        let target = self
+            .body
+            .append(block, Op::Get(active.operand(depth.into())));
         self.body[block].exit = Exit::Dispatch(target);
         self.body[block].edges = cases.into_iter().map(Into::into).collect();
         active.dispatchers.insert(depth, block);

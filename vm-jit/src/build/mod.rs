@@ -29,8 +29,17 @@ pub(crate) fn own_stack(function: &Function) -> u32 {
 
 pub(crate) fn build(program: &Program, index: FunctionIndex, inline: bool) -> Body {
     let function = program.function(index);
-    let inliner = if inline { Inliner::new(function) } else { Inliner::never() };
-    let mut builder = Builder { program, body: Body::default(), block: Body::ENTRY, inliner };
+    let inliner = if inline {
+        Inliner::new(function)
+    } else {
+        Inliner::never()
+    };
+    let mut builder = Builder {
+        program,
+        body: Body::default(),
+        block: Body::ENTRY,
+        inliner,
+    };
     builder.body.new_block();
     let arguments = std::array::from_fn(|word| {
         (word < register_arguments(function)).then(|| builder.op(Op::Parameter(word as u8)))
@@ -61,7 +70,13 @@ impl<'a> Activation<'a> {
     fn new(function: &'a Function) -> Self {
         Self {
             function,
-            site: Site { at: function.entry, caller: None, depth: 0, stack: 0, callee: None },
+            site: Site {
+                at: function.entry,
+                caller: None,
+                depth: 0,
+                stack: 0,
+                callee: None,
+            },
             first_variable: 0,
             returns: None,
             repeats: false,
@@ -177,7 +192,10 @@ impl<'a> Builder<'a> {
         self.enter(&active, arguments);
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
-        for (node, repeats) in self.program.nodes()[function.range()].iter().zip(repeating).skip(1)
+        for (node, repeats) in self.program.nodes()[function.range()]
+            .iter()
+            .zip(repeating)
+            .skip(1)
         {
             active.site.at.0 += 1;
             if node.landing {
@@ -201,9 +219,14 @@ impl<'a> Builder<'a> {
         let function = active.function;
         // A function that is inlined, or that calls nothing, cannot recurse, and need not poll here.
         let calls = || {
-            self.program.nodes()[function.range()].iter().any(|node| node.opcode == Opcode::Call)
+            self.program.nodes()[function.range()]
+                .iter()
+                .any(|node| node.opcode == Opcode::Call)
         };
-        self.checkpoint(active, active.returns.is_none() && (function.entry.0 == 0 || calls()));
+        self.checkpoint(
+            active,
+            active.returns.is_none() && (function.entry.0 == 0 || calls()),
+        );
         let zero = self.constant(0);
         for slot in function.parameters.len()..function.private_slots.into() {
             self.op(Op::Set(active.private(PrivateSlot(slot as u8)), zero));
@@ -227,7 +250,12 @@ impl<'a> Builder<'a> {
 
     fn leave(&mut self, active: &Activation<'_>, result: Value) {
         self.offer_sample(active);
-        for parameter in active.function.parameters.iter().filter(|parameter| parameter.written) {
+        for parameter in active
+            .function
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.written)
+        {
             let place = self.frame_word(active, active.parameter_offset(parameter.word.into()));
             let value = self.op(Op::Get(active.private(parameter.slot)));
             self.op(Op::Store(place, value));
@@ -243,7 +271,12 @@ impl<'a> Builder<'a> {
     }
 
     fn instruction(&mut self, active: &mut Activation<'a>, node: &Node, repeats: bool) {
-        let Node { opcode, operand, meaning, .. } = *node;
+        let Node {
+            opcode,
+            operand,
+            meaning,
+            ..
+        } = *node;
         let result = match (opcode, opcode.pops()) {
             (Opcode::Push, _) => Some(self.constant(0)),
             (Opcode::Const, _) => Some(self.constant(operand)),
@@ -301,9 +334,16 @@ impl<'a> Builder<'a> {
             let (length, site) = (self.constant(operand), self.site(active));
             self.op(Op::Bulk(Builtin::Memcpy, [a, b, length], site));
         } else {
-            if matches!(opcode, Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU) {
+            if matches!(
+                opcode,
+                Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU
+            ) {
                 let (zero, site) = (self.constant(0), self.site(active));
-                self.op(Op::Guard(Test(Opcode::Eq, b, zero), Failure::DivisionByZero, site));
+                self.op(Op::Guard(
+                    Test(Opcode::Eq, b, zero),
+                    Failure::DivisionByZero,
+                    site,
+                ));
             }
             return Some(self.op(Op::Binary(opcode, a, b)));
         }
@@ -312,8 +352,10 @@ impl<'a> Builder<'a> {
 
     fn checked_place(&mut self, active: &Activation<'_>, address: Value, bytes: u32) -> Place {
         if self.program.config().bounds == Bounds::Fault {
-            let (last, site) =
-                (self.constant((self.program.memory_size() - bytes) as i32), self.site(active));
+            let (last, site) = (
+                self.constant((self.program.memory_size() - bytes) as i32),
+                self.site(active),
+            );
             self.op(Op::Guard(
                 Test(Opcode::GtU, address, last),
                 Failure::OutOfBounds(address),

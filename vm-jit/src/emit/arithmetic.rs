@@ -48,7 +48,9 @@ impl Emitter<'_> {
             (Opcode::LtF, _) => return compare(FloatCC::LessThan),
             _ => return compare(FloatCC::LessThanOrEqual),
         };
-        self.builder.ins().icmp_imm_u(IntCC::Equal, ordered_opposite, 0)
+        self.builder
+            .ins()
+            .icmp_imm_u(IntCC::Equal, ordered_opposite, 0)
     }
 
     pub(super) fn select(
@@ -64,7 +66,11 @@ impl Emitter<'_> {
         let extremum = ty == F32 && ieee && ((yes, no) == (a, b) || (yes, no) == (b, a));
         if extremum && matches!(opcode, Opcode::LtF | Opcode::GtF) {
             // Cranelift finds minss and maxss only in `less < greater`, with the same values chosen.
-            let (less, greater) = if opcode == Opcode::LtF { (a, b) } else { (b, a) };
+            let (less, greater) = if opcode == Opcode::LtF {
+                (a, b)
+            } else {
+                (b, a)
+            };
             let (x, y) = (self.get(less, F32), self.get(greater, F32));
             let condition = self.builder.ins().fcmp(FloatCC::LessThan, x, y);
             let (yes, no) = if yes == less { (x, y) } else { (y, x) };
@@ -73,8 +79,11 @@ impl Emitter<'_> {
         let (yes, no) = match (self.body.constant(yes), self.body.constant(no)) {
             (Some(yes @ 0..=1), Some(no @ 0..=1)) if ty == I32 && yes != no => {
                 let condition = self.test(test);
-                let condition =
-                    if yes == 1 { condition } else { self.builder.ins().bxor_imm_u(condition, 1) };
+                let condition = if yes == 1 {
+                    condition
+                } else {
+                    self.builder.ins().bxor_imm_u(condition, 1)
+                };
                 return self.builder.ins().uextend(I32, condition);
             }
             _ => (self.get(yes, ty), self.get(no, ty)),
@@ -84,13 +93,21 @@ impl Emitter<'_> {
     }
 
     pub(super) fn unary(&mut self, opcode: Opcode, operand: ir::Value) -> Value {
-        let a = self
-            .get(operand, if matches!(opcode, Opcode::NegF | Opcode::CvFI) { F32 } else { I32 });
+        let a = self.get(
+            operand,
+            if matches!(opcode, Opcode::NegF | Opcode::CvFI) {
+                F32
+            } else {
+                I32
+            },
+        );
         match opcode {
             Opcode::Sex8 | Opcode::Sex16 if self.types.is_signed_load(operand) => a,
             Opcode::Sex8 | Opcode::Sex16 => {
-                let narrow =
-                    self.builder.ins().ireduce(if opcode == Opcode::Sex8 { I8 } else { I16 }, a);
+                let narrow = self
+                    .builder
+                    .ins()
+                    .ireduce(if opcode == Opcode::Sex8 { I8 } else { I16 }, a);
                 self.builder.ins().sextend(I32, narrow)
             }
             Opcode::NegI => self.builder.ins().ineg(a),
@@ -107,12 +124,17 @@ impl Emitter<'_> {
             let vector = self.builder.ins().splat(F32X4, a);
             let converted = self.builder.ins().x86_cvtt2dq(I32X4, vector);
             // By way of a float lane, which takes one instruction fewer.
-            let lanes = self.builder.ins().bitcast(F32X4, MemFlagsData::new(), converted);
+            let lanes = self
+                .builder
+                .ins()
+                .bitcast(F32X4, MemFlagsData::new(), converted);
             let lane = self.builder.ins().extractlane(lanes, 0);
             return self.builder.ins().bitcast(I32, MemFlagsData::new(), lane);
         }
-        let (saturated, indefinite) =
-            (self.builder.ins().fcvt_to_sint_sat(I32, a), self.word(i32::MIN));
+        let (saturated, indefinite) = (
+            self.builder.ins().fcvt_to_sint_sat(I32, a),
+            self.word(i32::MIN),
+        );
         let limit = self.builder.ins().f32const(2_147_483_648.0);
         let in_range = self.builder.ins().fcmp(FloatCC::LessThan, a, limit);
         self.builder.ins().select(in_range, saturated, indefinite)
@@ -125,10 +147,16 @@ impl Emitter<'_> {
         a: ir::Value,
         b: ir::Value,
     ) -> Value {
-        if matches!(opcode, Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU) {
+        if matches!(
+            opcode,
+            Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU
+        ) {
             return self.divide(opcode, a, b);
         }
-        let float = matches!(opcode, Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::DivF);
+        let float = matches!(
+            opcode,
+            Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::DivF
+        );
         let ty = if float { F32 } else { I32 };
         // A constant on the right can be a memory operand.
         let swap = matches!(opcode, Opcode::AddF | Opcode::MulF) && self.body.constant(a).is_some();
@@ -150,7 +178,11 @@ impl Emitter<'_> {
             Opcode::DivF => ins.fdiv(a, b),
             _ => ins.imul(a, b),
         };
-        if float { self.canonical(value, result) } else { result }
+        if float {
+            self.canonical(value, result)
+        } else {
+            result
+        }
     }
 
     /// Replaces a NaN by the canonical one, if that is wanted and anything could tell.
@@ -161,7 +193,10 @@ impl Emitter<'_> {
         // A scalar select would be a branch.
         let vector = self.builder.ins().splat(F32X4, result);
         let is_number = self.builder.ins().fcmp(FloatCC::Equal, vector, vector);
-        let mask = self.builder.ins().bitcast(F32X4, MemFlagsData::new(), is_number);
+        let mask = self
+            .builder
+            .ins()
+            .bitcast(F32X4, MemFlagsData::new(), is_number);
         let nan = self.vector_constant(F32X4, rules::CANONICAL_NAN.to_le_bytes());
         let chosen = self.builder.ins().bitselect(mask, vector, nan);
         self.builder.ins().extractlane(chosen, 0)
@@ -170,8 +205,10 @@ impl Emitter<'_> {
     fn divide(&mut self, opcode: Opcode, a: ir::Value, divisor: ir::Value) -> Value {
         let signed = matches!(opcode, Opcode::DivI | Opcode::ModI);
         let (a, b) = (self.int(a), self.int(divisor));
-        let quotient = match (self.body.constant(divisor).filter(|c| c.unsigned_abs() > 1), opcode)
-        {
+        let quotient = match (
+            self.body.constant(divisor).filter(|c| c.unsigned_abs() > 1),
+            opcode,
+        ) {
             (Some(constant), _) if signed => self.signed_quotient(a, constant),
             (Some(constant), _) => self.unsigned_quotient(a, constant as u32),
             (None, Opcode::DivU) => return self.builder.ins().udiv(a, b),
@@ -198,8 +235,10 @@ impl Emitter<'_> {
     fn signed_quotient(&mut self, a: Value, divisor: i32) -> Value {
         let magnitude = u64::from(divisor.unsigned_abs());
         let shift = 31 + magnitude.next_power_of_two().ilog2();
-        let (wide, multiplier) =
-            (self.builder.ins().sextend(I64, a), self.wide(((1 << shift) / magnitude + 1) as i64));
+        let (wide, multiplier) = (
+            self.builder.ins().sextend(I64, a),
+            self.wide(((1 << shift) / magnitude + 1) as i64),
+        );
         let product = self.builder.ins().imul(wide, multiplier);
         let floor = self.builder.ins().sshr_imm_u(product, i64::from(shift));
         let floor = self.builder.ins().ireduce(I32, floor);

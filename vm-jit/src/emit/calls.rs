@@ -33,14 +33,25 @@ impl Emitter<'_> {
             Tier::Frugal => (self.cold_block(), Some(self.cold_block())),
         };
         // The optimised check is early by the deepest inlining, so that it is only a sign test.
-        let least = if self.unit.tier == Tier::Optimised { 0 } else { Cursor::LAST_CALL };
-        let deep = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, incoming, least);
+        let least = if self.unit.tier == Tier::Optimised {
+            0
+        } else {
+            Cursor::LAST_CALL
+        };
+        let deep = self
+            .builder
+            .ins()
+            .icmp_imm_s(IntCC::SignedLessThan, incoming, least);
         self.leave_if(deep, too_deep);
         self.check_pointers(too_deep);
         let low =
-            self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, top, floor + i64::from(frame));
+            self.builder
+                .ins()
+                .icmp_imm_s(IntCC::SignedLessThan, top, floor + i64::from(frame));
         let entered = self.builder.create_block();
-        self.builder.ins().brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
+        self.builder
+            .ins()
+            .brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
 
         self.switch_to(too_deep);
         if let Some(too_low) = too_low {
@@ -55,11 +66,17 @@ impl Emitter<'_> {
         }
 
         self.switch_to(entered);
-        let (top, base) = (self.builder.ins().uextend(I64, self.stack_pointer), self.base());
+        let (top, base) = (
+            self.builder.ins().uextend(I64, self.stack_pointer),
+            self.base(),
+        );
         let sum = self.builder.ins().iadd(base, top);
         self.frame = self.sealed(sum);
         if let Some(slot) = self.cursor_slot {
-            let cursor = self.builder.ins().iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
+            let cursor = self
+                .builder
+                .ins()
+                .iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
             self.builder.ins().stack_store(I64, cursor, slot, 0);
         }
         for (pointer, parameter) in self.body.pointers.iter().zip(&mut self.parameters) {
@@ -87,7 +104,9 @@ impl Emitter<'_> {
                 let distance = self.add_constant(distance, below as i32);
                 let width = below + i64::from(own_stack(function));
                 let overlaps =
-                    self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, distance, width);
+                    self.builder
+                        .ins()
+                        .icmp_imm_u(IntCC::UnsignedLessThan, distance, width);
                 self.leave_if(overlaps, otherwise);
             }
         }
@@ -101,13 +120,23 @@ impl Emitter<'_> {
         result: Type,
         mark: Option<Mark>,
     ) -> Value {
-        let types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        let signature = *self.signatures.entry((types, result)).or_insert_with_key(|(types, _)| {
-            self.builder.import_signature(signature(self.unit.isa, types, result))
-        });
+        let types = arguments
+            .iter()
+            .map(|&argument| self.type_of(argument))
+            .collect();
+        let signature = *self
+            .signatures
+            .entry((types, result))
+            .or_insert_with_key(|(types, _)| {
+                self.builder
+                    .import_signature(signature(self.unit.isa, types, result))
+            });
         self.masked.clear();
         self.base = None;
-        let words = arguments.iter().filter(|&&argument| self.type_of(argument).is_int()).count();
+        let words = arguments
+            .iter()
+            .filter(|&&argument| self.type_of(argument).is_int())
+            .count();
         let call = self.labelled(Some(Label::Call(mark, words as u8)), |builder| {
             builder.ins().call_indirect(signature, code, arguments)
         });
@@ -160,16 +189,21 @@ impl Emitter<'_> {
                 self.store_context(target, Context::TARGET);
                 let slots = &self.unit.links.slot_offsets;
                 let last = self.word(slots.len() as i32 - 1);
-                let (index, slots) =
-                    (self.builder.ins().umin(target, last), self.wide(slots.as_ptr() as i64));
+                let (index, slots) = (
+                    self.builder.ins().umin(target, last),
+                    self.wide(slots.as_ptr() as i64),
+                );
                 let element = self.element(slots, index);
                 let (offset, base) = (self.builder.ins().sload32(HOST, element, 0), self.base());
                 let slot = self.builder.ins().iadd(base, offset);
                 self.builder.ins().load(I64, HOST, slot, Context::ELSEWHERE)
             }
         };
-        let arguments: SmallVec<[_; 4]> =
-            arguments.into_iter().flatten().map(|value| self.int(value)).collect();
+        let arguments: SmallVec<[_; 4]> = arguments
+            .into_iter()
+            .flatten()
+            .map(|value| self.int(value))
+            .collect();
         self.call_out(code, arguments, site)
     }
 
@@ -214,7 +248,10 @@ impl Emitter<'_> {
         let requests = self.load_context(I64, Context::SIGNAL);
         if !self.unit.program.config().observable {
             let base = self.base();
-            let interrupted = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, requests, base);
+            let interrupted = self
+                .builder
+                .ins()
+                .icmp(IntCC::UnsignedGreaterThan, requests, base);
             return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
         }
         let next = self.builder.create_block();
@@ -225,9 +262,14 @@ impl Emitter<'_> {
 
     /// Ends the block with a fault. The fuel must have been saved.
     fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, mark: Mark) {
-        let (kind, code) = (self.word(raise as i32), self.wide(Helper::Abandon.address() as i64));
+        let (kind, code) = (
+            self.word(raise as i32),
+            self.wide(Helper::Abandon.address() as i64),
+        );
         // The helper does not read the cursor, so none need stay alive for it.
-        let arguments = [self.wide(0), kind].into_iter().chain(detail.map(|value| self.int(value)));
+        let arguments = [self.wide(0), kind]
+            .into_iter()
+            .chain(detail.map(|value| self.int(value)));
         self.call_code(code, &Vec::from_iter(arguments), I32, Some(mark));
         self.unreachable();
     }

@@ -30,10 +30,15 @@ impl Emitter<'_> {
             Anchor::Frame => self.frame,
             Anchor::Parameter(word) => {
                 let base = self.base();
-                self.builder.ins().iadd(base, self.parameters[usize::from(word)])
+                self.builder
+                    .ins()
+                    .iadd(base, self.parameters[usize::from(word)])
             }
         };
-        (index.map_or(anchor, |index| self.builder.ins().iadd(anchor, index)), place.offset)
+        (
+            index.map_or(anchor, |index| self.builder.ins().iadd(anchor, index)),
+            place.offset,
+        )
     }
 
     fn masked(&mut self, place: Place) -> Value {
@@ -44,12 +49,18 @@ impl Emitter<'_> {
         let top = match place.anchor {
             Anchor::Zero => None,
             Anchor::Frame => Some(self.stack_pointer()),
-            Anchor::Parameter(word) => {
-                Some(self.builder.ins().ireduce(I32, self.parameters[usize::from(word)]))
-            }
+            Anchor::Parameter(word) => Some(
+                self.builder
+                    .ins()
+                    .ireduce(I32, self.parameters[usize::from(word)]),
+            ),
         };
         let index = place.index.map(|index| self.int(index));
-        let sum = match top.into_iter().chain(index).reduce(|a, b| self.builder.ins().iadd(a, b)) {
+        let sum = match top
+            .into_iter()
+            .chain(index)
+            .reduce(|a, b| self.builder.ins().iadd(a, b))
+        {
             Some(sum) => self.add_constant(sum, place.offset),
             None => self.word(place.offset),
         };
@@ -94,7 +105,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn vector_constant(&mut self, ty: Type, word: [u8; 4]) -> Value {
-        let constant = self.builder.func.dfg.constants.insert(word.repeat(4).into());
+        let constant = self
+            .builder
+            .func
+            .dfg
+            .constants
+            .insert(word.repeat(4).into());
         self.builder.ins().vconst(ty, constant)
     }
 

@@ -157,15 +157,20 @@ impl Emitter<'_> {
     /// The host address of guest address 0. Cranelift can only copy it from the pinned register,
     /// and a copy that lived long would be spilled and shuffled like any other value.
     fn base(&mut self) -> Value {
-        *self.base.get_or_insert_with(|| self.builder.ins().get_pinned_reg(I64))
+        *self
+            .base
+            .get_or_insert_with(|| self.builder.ins().get_pinned_reg(I64))
     }
 
     fn cursor(&mut self) -> Option<Value> {
-        self.cursor_slot.map(|slot| self.builder.ins().stack_load(I64, I64, slot, 0))
+        self.cursor_slot
+            .map(|slot| self.builder.ins().stack_load(I64, I64, slot, 0))
     }
 
     fn stack_pointer(&mut self) -> Value {
-        self.cursor().map_or(self.stack_pointer, |cursor| self.builder.ins().ireduce(I32, cursor))
+        self.cursor().map_or(self.stack_pointer, |cursor| {
+            self.builder.ins().ireduce(I32, cursor)
+        })
     }
 
     fn load_context(&mut self, ty: Type, offset: i32) -> Value {
@@ -194,7 +199,8 @@ impl Emitter<'_> {
         emit: impl FnOnce(&mut FunctionBuilder<'_>) -> T,
     ) -> T {
         if let Some(label) = label {
-            self.builder.set_srcloc(SourceLoc::new(self.labels.len() as u32));
+            self.builder
+                .set_srcloc(SourceLoc::new(self.labels.len() as u32));
             self.labels.push(label);
         }
         let made = emit(&mut self.builder);
@@ -235,7 +241,11 @@ impl Emitter<'_> {
     }
 
     fn add_constant(&mut self, word: Value, constant: i32) -> Value {
-        if constant == 0 { word } else { self.builder.ins().iadd_imm_s(word, i64::from(constant)) }
+        if constant == 0 {
+            word
+        } else {
+            self.builder.ins().iadd_imm_s(word, i64::from(constant))
+        }
     }
 
     fn block(&mut self, id: BlockId) -> Block {
@@ -251,8 +261,9 @@ impl Emitter<'_> {
 
     fn edge(&mut self, edge: &Edge) -> (Block, SmallVec<[BlockArg; 8]>) {
         let pairs = edge.arguments.iter().zip(&self.body[edge.to].phis);
-        let arguments =
-            pairs.map(|(&value, &phi)| self.get(value, self.chosen_type(phi)).into()).collect();
+        let arguments = pairs
+            .map(|(&value, &phi)| self.get(value, self.chosen_type(phi)).into())
+            .collect();
         (self.block(edge.to), arguments)
     }
 
@@ -315,7 +326,9 @@ impl Emitter<'_> {
             }
             Op::Set(variable, a) => {
                 let a = self.int(a);
-                self.builder.ins().stack_store(I64, a, self.variables?, 4 * variable.0 as i32);
+                self.builder
+                    .ins()
+                    .stack_store(I64, a, self.variables?, 4 * variable.0 as i32);
             }
             Op::Unary(opcode, a) => return Some(self.unary(opcode, a)),
             Op::Binary(opcode, a, b) => return Some(self.binary(value, opcode, a, b)),
@@ -352,11 +365,16 @@ impl Emitter<'_> {
                 let [(yes, yes_arguments), (no, no_arguments)] =
                     [0, 1].map(|at| self.edge(&block.edges[at]));
                 let condition = self.test(test);
-                self.builder.ins().brif(condition, yes, &yes_arguments, no, &no_arguments);
+                self.builder
+                    .ins()
+                    .brif(condition, yes, &yes_arguments, no, &no_arguments);
             }
-            Exit::Switch { table, target, entry, site } => {
-                self.switch(table, target, entry, site, &block.edges)
-            }
+            Exit::Switch {
+                table,
+                target,
+                entry,
+                site,
+            } => self.switch(table, target, entry, site, &block.edges),
             Exit::Dispatch(target) => {
                 let mut switch = Switch::new();
                 for edge in &block.edges {
@@ -408,31 +426,46 @@ impl Emitter<'_> {
         let wild = self.builder.ins().icmp_imm_u(outside, guess, count);
         self.leave_if(wild, start);
         let right = holds_target(self, guess);
-        self.builder.ins().brif(right, found, &[guess.into()], start, &[]);
+        self.builder
+            .ins()
+            .brif(right, found, &[guess.into()], start, &[]);
 
         self.switch_to(start);
         let first = self.word(0);
         self.builder.ins().jump(search, &[first.into()]);
-        let (entry, next) = (self.builder.append_block_param(search, I32), self.cold_block());
+        let (entry, next) = (
+            self.builder.append_block_param(search, I32),
+            self.cold_block(),
+        );
         self.switch_to(search);
         let right = holds_target(self, entry);
-        self.builder.ins().brif(right, found, &[entry.into()], next, &[]);
+        self.builder
+            .ins()
+            .brif(right, found, &[entry.into()], next, &[]);
         self.switch_to(next);
         let entry = self.add_constant(entry, 1);
         let exhausted = self.builder.ins().icmp_imm_u(outside, entry, count);
-        self.builder.ins().brif(exhausted, bad, &[], search, &[entry.into()]);
+        self.builder
+            .ins()
+            .brif(exhausted, bad, &[], search, &[entry.into()]);
 
         let entry = self.builder.append_block_param(found, I32);
         self.switch_to(found);
         let mut case = |target| {
-            let block =
-                table.targets.binary_search(target).map_or(bad, |at| self.block(edges[at].to));
+            let block = table
+                .targets
+                .binary_search(target)
+                .map_or(bad, |at| self.block(edges[at].to));
             self.builder.func.dfg.block_call(block, &[])
         };
         let cases = Vec::from_iter(table.entries.iter().map(&mut case));
         let default = self.builder.func.dfg.block_call(bad, &[]);
-        let jump_table = self.builder.create_jump_table(JumpTableData::new(default, &cases));
-        self.labelled(Some(Label::Switch), |builder| builder.ins().br_table(entry, jump_table));
+        let jump_table = self
+            .builder
+            .create_jump_table(JumpTableData::new(default, &cases));
+        self.labelled(Some(Label::Switch), |builder| {
+            builder.ins().br_table(entry, jump_table)
+        });
     }
 
     /// The address of `words[index]`, for a host array of words.
@@ -461,7 +494,9 @@ impl Emitter<'_> {
         let Some(fuel) = self.fuel else { return };
         let before = self.builder.use_var(fuel);
         let exhausted =
-            self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, before, i64::from(units));
+            self.builder
+                .ins()
+                .icmp_imm_s(IntCC::SignedLessThan, before, i64::from(units));
         self.guard(exhausted, Cold::Raise(Raise::OutOfFuel, site));
         let left = self.builder.ins().iadd_imm_s(before, -i64::from(units));
         let left = self.sealed(left);

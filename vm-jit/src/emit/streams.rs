@@ -14,7 +14,11 @@ const TRIPS_AHEAD: i32 = 6;
 pub(super) fn prefetches(body: &Body, graph: &Graph) -> FxHashMap<Value, i32> {
     let (mut steps, mut found) = (FxHashMap::default(), FxHashMap::default());
     for &block in &graph.order {
-        for edge in body[block].edges.iter().filter(|edge| graph.is_back_edge(block, edge.to)) {
+        for edge in body[block]
+            .edges
+            .iter()
+            .filter(|edge| graph.is_back_edge(block, edge.to))
+        {
             for (&phi, &next) in body[edge.to].phis.iter().zip(&edge.arguments) {
                 if let Op::Binary(Opcode::Add, _, step) = body[next] {
                     steps.extend(body.constant(step).map(|step| (phi, step)));
@@ -39,7 +43,9 @@ pub(super) fn prefetches(body: &Body, graph: &Graph) -> FxHashMap<Value, i32> {
                 steps.extend(step.map(|step| (value, step)));
             }
             // The first field read is the one that most trips read.
-            Op::Load(Place { index: Some(index), .. }) => {
+            Op::Load(Place {
+                index: Some(index), ..
+            }) => {
                 let stride =
                     step_of(index).filter(|stride| STRIDES.contains(&stride.unsigned_abs()));
                 let first = stride.filter(|_| walked.insert(index));

@@ -7,7 +7,10 @@ use crate::ir::{Body, Exit, Graph, Op, Test, Value};
 use qvm_core::Opcode;
 
 fn is_float_arithmetic(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::DivF)
+    matches!(
+        opcode,
+        Opcode::AddF | Opcode::SubF | Opcode::MulF | Opcode::DivF
+    )
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,13 +44,17 @@ fn fixed_vote(op: Op) -> Option<i32> {
 impl Types {
     pub fn of(body: &Body, graph: &Graph) -> Self {
         let count = body.ops.len();
-        let mut types =
-            Self { groups: (0..count as u32).collect(), usage: vec![Usage::default(); count] };
+        let mut types = Self {
+            groups: (0..count as u32).collect(),
+            usage: vec![Usage::default(); count],
+        };
         for block in graph.order.iter().map(|&block| &body[block]) {
             for &value in &block.ops {
                 types.visit(body, value);
             }
-            block.exit.for_operands(|operand| types.usage[operand.index()].uses += 1);
+            block
+                .exit
+                .for_operands(|operand| types.usage[operand.index()].uses += 1);
             if let Exit::Branch(test) = block.exit {
                 types.test(test);
             }
@@ -75,7 +82,10 @@ impl Types {
             Op::Unary(opcode, a) => {
                 self.vote(a, -1);
                 if let Op::Load(place) = body[a]
-                    && matches!((opcode, place.bytes), (Opcode::Sex8, 1) | (Opcode::Sex16, 2))
+                    && matches!(
+                        (opcode, place.bytes),
+                        (Opcode::Sex8, 1) | (Opcode::Sex16, 2)
+                    )
                 {
                     self.usage[a.index()].extending_uses += 1;
                 }

@@ -18,21 +18,45 @@ impl Display for Body {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let graph = Graph::of(self);
         let mut numbers = vec![0; self.ops.len()];
-        let values =
-            graph.order.iter().flat_map(|&block| self[block].phis.iter().chain(&self[block].ops));
+        let values = graph
+            .order
+            .iter()
+            .flat_map(|&block| self[block].phis.iter().chain(&self[block].ops));
         for (number, value) in (0..).zip(values.filter(|&&value| has_result(&self[value]))) {
             numbers[value.index()] = number;
         }
-        let printer = Printer { body: self, graph, numbers };
-        for (word, pointer) in self.pointers.iter().enumerate().filter(|found| found.1.extent > 0) {
-            let outside = if pointer.outside_frame { " outside the frame" } else { "" };
-            writeln!(f, "expect p{word} to point to {} bytes{outside}", pointer.extent)?;
+        let printer = Printer {
+            body: self,
+            graph,
+            numbers,
+        };
+        for (word, pointer) in self
+            .pointers
+            .iter()
+            .enumerate()
+            .filter(|found| found.1.extent > 0)
+        {
+            let outside = if pointer.outside_frame {
+                " outside the frame"
+            } else {
+                ""
+            };
+            writeln!(
+                f,
+                "expect p{word} to point to {} bytes{outside}",
+                pointer.extent
+            )?;
         }
         for &block in &printer.graph.order {
             writeln!(f, "{}:", printer.target(block, &self[block].phis))?;
             for &value in &self[block].ops {
                 let name = has_result(&self[value]).then(|| format!("{} = ", printer.value(value)));
-                writeln!(f, "    {}{}", name.unwrap_or_default(), printer.op(self[value]))?;
+                writeln!(
+                    f,
+                    "    {}{}",
+                    name.unwrap_or_default(),
+                    printer.op(self[value])
+                )?;
             }
             writeln!(f, "    {}", printer.exit(block))?;
         }
@@ -72,9 +96,14 @@ impl Printer<'_> {
         };
         let terms = anchor.into_iter();
         let terms = terms.chain(place.index.map(|index| self.value(index)));
-        let sum =
-            Vec::from_iter(terms.chain([place.offset.to_string()])).join("+").replace("+-", "-");
-        format!("[{}{sum}; {}]", if place.proved.is_some() { "" } else { "mask " }, place.bytes)
+        let sum = Vec::from_iter(terms.chain([place.offset.to_string()]))
+            .join("+")
+            .replace("+-", "-");
+        format!(
+            "[{}{sum}; {}]",
+            if place.proved.is_some() { "" } else { "mask " },
+            place.bytes
+        )
     }
 
     fn site(&self, site: SiteId) -> String {
@@ -141,7 +170,10 @@ impl Printer<'_> {
     }
 
     fn exit(&self, block: BlockId) -> String {
-        let edges = self.body[block].edges.iter().map(|edge| self.target(edge.to, &edge.arguments));
+        let edges = self.body[block]
+            .edges
+            .iter()
+            .map(|edge| self.target(edge.to, &edge.arguments));
         let edges = Vec::from_iter(edges).join(", ");
         match self.body[block].exit {
             Exit::Jump => format!("jump {edges}"),

@@ -36,7 +36,11 @@ impl Graph {
         for (at, block) in order.iter().enumerate() {
             position[block.index()] = at as u32;
         }
-        Self { order, position, predecessors }
+        Self {
+            order,
+            position,
+            predecessors,
+        }
     }
 
     #[inline]
@@ -55,15 +59,19 @@ impl Graph {
     }
 
     pub fn is_loop_header(&self, block: BlockId) -> bool {
-        self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
+        self.predecessors(block)
+            .iter()
+            .any(|&from| self.is_back_edge(from, block))
     }
 
     /// The blocks of the loop at `header`, sorted. `None` if the loop has another way in, or if
     /// finding out would take more steps than are left in `budget`.
     pub fn natural_loop(&self, header: BlockId, budget: &mut usize) -> Option<Vec<BlockId>> {
         let mut inside = rustc_hash::FxHashSet::from_iter([header]);
-        let latches =
-            self.predecessors(header).iter().filter(|&&from| self.is_back_edge(from, header));
+        let latches = self
+            .predecessors(header)
+            .iter()
+            .filter(|&&from| self.is_back_edge(from, header));
         let mut pending: Vec<BlockId> = latches.copied().collect();
         while let Some(block) = pending.pop() {
             *budget = budget.checked_sub(1)?;

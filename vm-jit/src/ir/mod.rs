@@ -94,7 +94,13 @@ pub(crate) struct Place {
 impl Place {
     /// The address in a value, of which nothing is known.
     pub fn at(address: Value, bytes: u32) -> Self {
-        Self { anchor: Anchor::Zero, index: Some(address), offset: 0, bytes, proved: None }
+        Self {
+            anchor: Anchor::Zero,
+            index: Some(address),
+            offset: 0,
+            bytes,
+            proved: None,
+        }
     }
 }
 
@@ -203,7 +209,10 @@ impl Op {
             Self::Move(to, from) => to.index.iter_mut().chain(&mut from.index).for_each(visit),
             Self::Bulk(_, all, _) | Self::Observed(_, all, _) => all.iter_mut().for_each(visit),
             Self::Guard(Test(_, a, b), failure, _) => {
-                [a, b].into_iter().chain(failure.operands_mut()).for_each(visit);
+                [a, b]
+                    .into_iter()
+                    .chain(failure.operands_mut())
+                    .for_each(visit);
             }
             Self::Call(callee, arguments, _) => {
                 if let Callee::Indirect(target) = callee {
@@ -258,7 +267,12 @@ impl Exit {
         let mut visit = |value: &mut Value| *value = map(*value);
         match self {
             Self::Jump => {}
-            Self::Branch(Test(_, a, b)) | Self::Switch { target: a, entry: b, .. } => {
+            Self::Branch(Test(_, a, b))
+            | Self::Switch {
+                target: a,
+                entry: b,
+                ..
+            } => {
                 [a, b].into_iter().for_each(visit);
             }
             Self::Dispatch(a) | Self::Return(a) => visit(a),
@@ -283,7 +297,10 @@ pub(crate) struct Edge {
 
 impl From<BlockId> for Edge {
     fn from(to: BlockId) -> Self {
-        Self { to, arguments: Vec::new() }
+        Self {
+            to,
+            arguments: Vec::new(),
+        }
     }
 }
 

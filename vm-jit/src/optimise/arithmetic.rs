@@ -54,7 +54,8 @@ impl Pass<'_> {
         {
             // Branches since then may have narrowed it.
             if !interval.contains(self.interval(value)) {
-                self.known.set_bound(value, interval.meet(self.interval(value)));
+                self.known
+                    .set_bound(value, interval.meet(self.interval(value)));
             }
             return value;
         }
@@ -86,7 +87,9 @@ impl Pass<'_> {
 
     /// `x`, if `value` is `x & mask` with all of `bits` in the mask.
     pub fn before_masking(&self, value: Value, bits: i32) -> Option<Value> {
-        self.split(BAnd, value).filter(|&(_, mask)| mask & bits == bits).map(|(wide, _)| wide)
+        self.split(BAnd, value)
+            .filter(|&(_, mask)| mask & bits == bits)
+            .map(|(wide, _)| wide)
     }
 
     /// The operands of `value`, if it is `x opcode constant`.
@@ -117,15 +120,17 @@ impl Pass<'_> {
             (_, Op::Frame(_)) if opcode == Add => Some(self.binary(Add, b, a)),
             _ => None,
         };
-        simplified.or_else(|| self.hoist_constants(opcode, a, b)).unwrap_or_else(|| {
-            let interval = Interval::binary(opcode, self.interval(a), self.interval(b));
-            let key = if commutes {
-                Expression(opcode, a.min(b), a.max(b))
-            } else {
-                Expression(opcode, a, b)
-            };
-            self.pure(key, Op::Binary(opcode, a, b), interval)
-        })
+        simplified
+            .or_else(|| self.hoist_constants(opcode, a, b))
+            .unwrap_or_else(|| {
+                let interval = Interval::binary(opcode, self.interval(a), self.interval(b));
+                let key = if commutes {
+                    Expression(opcode, a.min(b), a.max(b))
+                } else {
+                    Expression(opcode, a, b)
+                };
+                self.pure(key, Op::Binary(opcode, a, b), interval)
+            })
     }
 
     pub fn apply(&mut self, opcode: Opcode, a: Value, constant: i32) -> Value {
@@ -145,7 +150,9 @@ impl Pass<'_> {
     }
 
     fn with_constant(&mut self, opcode: Opcode, a: Value, c: i32) -> Option<Value> {
-        let power = (c as u32).is_power_of_two().then_some(c.trailing_zeros() as i32);
+        let power = (c as u32)
+            .is_power_of_two()
+            .then_some(c.trailing_zeros() as i32);
         let interval = self.interval(a);
         Some(match (opcode, c) {
             (Lsh | RshI | RshU, _) if c & 31 != c => self.apply(opcode, a, c & 31),

@@ -38,15 +38,21 @@ impl Pass<'_> {
 
         let failure = Failure::Bulk(builtin, arguments);
         let to = self.buffer(arguments[0], length, failure, site);
-        let from =
-            if fill.is_none() { self.buffer(arguments[1], length, failure, site) } else { to };
+        let from = if fill.is_none() {
+            self.buffer(arguments[1], length, failure, site)
+        } else {
+            to
+        };
         if self.program.config().fuel && length >= rules::BYTES_PER_FUEL {
             self.observe(Op::Charge(length / rules::BYTES_PER_FUEL, site));
         }
         if length > MAX_BY_WORDS {
             self.note_read(from);
             self.note_write(to);
-            self.append(fill.map_or(Op::Move(to, from), |byte| Op::Fill(to, byte)), Interval::ANY);
+            self.append(
+                fill.map_or(Op::Move(to, from), |byte| Op::Fill(to, byte)),
+                Interval::ANY,
+            );
             return Some(());
         }
         // Everything is read before anything is written, as the buffers may overlap.
@@ -56,7 +62,9 @@ impl Pass<'_> {
                 None => self.load(piece),
             })
             .collect();
-        pieces(to).zip(values).for_each(|(piece, value)| self.store(piece, value));
+        pieces(to)
+            .zip(values)
+            .for_each(|(piece, value)| self.store(piece, value));
         Some(())
     }
 
@@ -73,7 +81,10 @@ impl Pass<'_> {
         };
         let last = self.constant((size - bytes) as i32);
         self.observe(Op::Guard(Test(Opcode::GtU, start, last), failure, site));
-        Place { proved: Some(size - bytes), ..Place::at(start, bytes) }
+        Place {
+            proved: Some(size - bytes),
+            ..Place::at(start, bytes)
+        }
     }
 }
 

@@ -41,8 +41,10 @@ impl Aliases {
 /// For each block with phis, the edges into it.
 fn incoming<'a>(body: &'a Body, order: &[BlockId]) -> Vec<Vec<&'a Edge>> {
     let mut incoming = vec![Vec::new(); body.blocks.len()];
-    for edge in
-        order.iter().flat_map(|&block| &body[block].edges).filter(|edge| !edge.arguments.is_empty())
+    for edge in order
+        .iter()
+        .flat_map(|&block| &body[block].edges)
+        .filter(|edge| !edge.arguments.is_empty())
     {
         incoming[edge.to.index()].push(edge);
     }
@@ -59,8 +61,9 @@ fn replace_trivial_phis(body: &mut Body, order: &[BlockId]) {
                 if aliases.resolve(phi) != phi {
                     continue;
                 }
-                let values =
-                    incoming[block.index()].iter().map(|edge| aliases.resolve(edge.arguments[at]));
+                let values = incoming[block.index()]
+                    .iter()
+                    .map(|edge| aliases.resolve(edge.arguments[at]));
                 let mut others = values.filter(|&value| value != phi);
                 if let Some(only) = others.next()
                     && others.all(|value| value == only)
@@ -91,16 +94,26 @@ pub(super) fn remove_dead_code(body: &mut Body) {
         for (at, phi) in body[block].phis.iter().enumerate() {
             homes[phi.index()] = Some((block, at as u32));
         }
-        pending.extend(body[block].ops.iter().filter(|&&value| !body[value].is_removable()));
-        body[block].exit.for_operands(|operand| pending.push(operand));
+        pending.extend(
+            body[block]
+                .ops
+                .iter()
+                .filter(|&&value| !body[value].is_removable()),
+        );
+        body[block]
+            .exit
+            .for_operands(|operand| pending.push(operand));
     }
     let mut live = vec![false; body.ops.len()];
     while let Some(value) = pending.pop() {
         if !mem::replace(&mut live[value.index()], true) {
             body[value].for_operands(|operand| pending.push(operand));
             if let Some((block, at)) = homes[value.index()] {
-                pending
-                    .extend(incoming[block.index()].iter().map(|edge| edge.arguments[at as usize]));
+                pending.extend(
+                    incoming[block.index()]
+                        .iter()
+                        .map(|edge| edge.arguments[at as usize]),
+                );
             }
         }
     }
@@ -109,7 +122,8 @@ pub(super) fn remove_dead_code(body: &mut Body) {
         let mut edges = mem::take(&mut body[block].edges);
         for edge in &mut edges {
             let mut phis = body[edge.to].phis.iter();
-            edge.arguments.retain(|_| phis.next().is_some_and(|phi| live[phi.index()]));
+            edge.arguments
+                .retain(|_| phis.next().is_some_and(|phi| live[phi.index()]));
         }
         body[block].edges = edges;
     }
@@ -132,9 +146,9 @@ pub(super) fn sink_steps(body: &mut Body) {
             body[value].for_operands(|operand| used_in[operand.index()] = Some(block));
         }
         let is_step = |value: Value| matches!(body[value], Op::Binary(Opcode::Add, old, step) if body[old] == Op::Phi && body.constant(step).is_some());
-        let steps = Vec::from_iter(
-            ops.extract_if(.., |value| is_step(*value) && used_in[value.index()] != Some(block)),
-        );
+        let steps = Vec::from_iter(ops.extract_if(.., |value| {
+            is_step(*value) && used_in[value.index()] != Some(block)
+        }));
         ops.extend(steps);
         body[block].ops = ops;
     }

@@ -27,9 +27,14 @@ pub(super) fn thread_tests(body: &mut Body) -> bool {
     for &block in &graph.order {
         // A decided test can lead straight to another that is decided.
         for _ in 0..3 {
-            let Some(path) = path_to_test(body, &graph, block) else { break };
-            let Some(taken) = decide(body, block, &path) else { break };
-            path.into_iter().for_each(|next| copy_into(body, block, next));
+            let Some(path) = path_to_test(body, &graph, block) else {
+                break;
+            };
+            let Some(taken) = decide(body, block, &path) else {
+                break;
+            };
+            path.into_iter()
+                .for_each(|next| copy_into(body, block, next));
             body[block].exit = Exit::Jump;
             body[block].edges.remove(usize::from(taken));
             changed = true;
@@ -49,7 +54,11 @@ pub(super) fn thread_tests(body: &mut Body) -> bool {
 }
 
 fn jumps_to(body: &Body, graph: &Graph, block: BlockId) -> Option<BlockId> {
-    let next = body[block].edges.first().filter(|_| body[block].exit == Exit::Jump)?.to;
+    let next = body[block]
+        .edges
+        .first()
+        .filter(|_| body[block].exit == Exit::Jump)?
+        .to;
     (!graph.is_back_edge(block, next)).then_some(next)
 }
 
@@ -76,17 +85,31 @@ fn path_to_test(
 
 /// A call's site names its callee, so two copies could not each learn their own.
 fn can_copy(body: &Body, block: BlockId) -> bool {
-    !body[block].ops.iter().any(|&value| matches!(body[value], Op::Call(Callee::Indirect(_), ..)))
+    !body[block]
+        .ops
+        .iter()
+        .any(|&value| matches!(body[value], Op::Call(Callee::Indirect(_), ..)))
 }
 
 /// Whether a loop's header is a test for leaving it, with the loop's work in other blocks.
 fn leaves_loop(body: &Body, graph: &Graph, header: BlockId, budget: &mut usize) -> bool {
-    let Some(blocks) = graph.natural_loop(header, budget) else { return false };
-    let inside = body[header].edges.iter().filter(|edge| blocks.binary_search(&edge.to).is_ok());
-    let only_checkpoints = |block: BlockId| {
-        body[block].ops.iter().all(|&value| matches!(body[value], Op::Charge(..) | Op::Poll(_)))
+    let Some(blocks) = graph.natural_loop(header, budget) else {
+        return false;
     };
-    inside.count() == 1 && blocks.iter().any(|&block| block != header && !only_checkpoints(block))
+    let inside = body[header]
+        .edges
+        .iter()
+        .filter(|edge| blocks.binary_search(&edge.to).is_ok());
+    let only_checkpoints = |block: BlockId| {
+        body[block]
+            .ops
+            .iter()
+            .all(|&value| matches!(body[value], Op::Charge(..) | Op::Poll(_)))
+    };
+    inside.count() == 1
+        && blocks
+            .iter()
+            .any(|&block| block != header && !only_checkpoints(block))
 }
 
 fn copy_into(body: &mut Body, block: BlockId, from: BlockId) {
@@ -108,11 +131,21 @@ pub(super) fn unroll(body: &mut Body) -> bool {
     let graph = Graph::of(body);
     let (mut budget, mut growth) = (graph.loop_budget(), body.ops.len() + MAX_UNROLLED);
     let mut changed = false;
-    for &header in graph.order.iter().filter(|&&block| graph.is_loop_header(block)) {
-        let mut entries =
-            graph.predecessors(header).iter().filter(|&&from| !graph.is_back_edge(from, header));
-        let (Some(&entry), None) = (entries.next(), entries.next()) else { continue };
-        let Some(blocks) = graph.natural_loop(header, &mut budget) else { continue };
+    for &header in graph
+        .order
+        .iter()
+        .filter(|&&block| graph.is_loop_header(block))
+    {
+        let mut entries = graph
+            .predecessors(header)
+            .iter()
+            .filter(|&&from| !graph.is_back_edge(from, header));
+        let (Some(&entry), None) = (entries.next(), entries.next()) else {
+            continue;
+        };
+        let Some(blocks) = graph.natural_loop(header, &mut budget) else {
+            continue;
+        };
         let plain = |&block: &BlockId| {
             (block == header || !graph.is_loop_header(block))
                 && matches!(body[block].exit, Exit::Jump | Exit::Branch(_))
@@ -122,7 +155,9 @@ pub(super) fn unroll(body: &mut Body) -> bool {
         if length > MAX_UNROLLED || !blocks.iter().all(plain) {
             continue;
         }
-        let Some(trips) = count_trips(body, entry, &blocks) else { continue };
+        let Some(trips) = count_trips(body, entry, &blocks) else {
+            continue;
+        };
         if trips * length <= growth.min(MAX_UNROLLED) {
             growth -= trips * length;
             let first = (0..trips).fold(header, |next, _| copy_loop(body, header, &blocks, next));
@@ -141,9 +176,15 @@ pub(super) fn unroll(body: &mut Body) -> bool {
 fn count_trips(body: &Body, entry: BlockId, blocks: &[BlockId]) -> Option<usize> {
     let known = Constants::after(body, entry);
     let trips = |&block: &BlockId| {
-        let Exit::Branch(Test(Opcode::LtI, counter, limit)) = body[block].exit else { return None };
-        blocks.binary_search(&body[block].edges[1].to).is_err().then_some(())?;
-        body.constant(limit)?.checked_sub(known.read(body, body[counter])?)
+        let Exit::Branch(Test(Opcode::LtI, counter, limit)) = body[block].exit else {
+            return None;
+        };
+        blocks
+            .binary_search(&body[block].edges[1].to)
+            .is_err()
+            .then_some(())?;
+        body.constant(limit)?
+            .checked_sub(known.read(body, body[counter])?)
     };
     blocks
         .iter()
@@ -163,7 +204,11 @@ fn copy_loop(body: &mut Body, header: BlockId, blocks: &[BlockId], next: BlockId
         ops.retain(|&value| !matches!(body[value], Op::Poll(_)));
         body[copy].ops = ops;
         for edge in &mut body[copy].edges {
-            edge.to = if edge.to == header { next } else { copy_of(edge.to) };
+            edge.to = if edge.to == header {
+                next
+            } else {
+                copy_of(edge.to)
+            };
         }
     }
     copy_of(header)
@@ -214,14 +259,15 @@ impl Constants {
                 }
                 Op::Store(place, from) if let Some(offset) = frame_word(body, place) => {
                     // Offsets are masked, so distant ones may be the same word.
-                    self.words.retain(|known| (4..=4096).contains(&known.0.abs_diff(offset)));
+                    self.words
+                        .retain(|known| (4..=4096).contains(&known.0.abs_diff(offset)));
                     self.words
                         .extend(look_up(&self.values, from).map(|constant| (offset, constant)));
                 }
                 Op::Forget(_) | Op::Assume(..) | Op::Charge(..) | Op::Guard(..) => {}
-                op if op.is_removable() => {
-                    self.values.extend(self.read(body, op).map(|constant| (value, constant)))
-                }
+                op if op.is_removable() => self
+                    .values
+                    .extend(self.read(body, op).map(|constant| (value, constant))),
                 _ => self.words.clear(),
             }
         }
@@ -230,8 +276,15 @@ impl Constants {
 
 /// Whether the last of `path` takes its branch when they run straight after `block`, if certain.
 fn decide(body: &Body, block: BlockId, path: &[BlockId]) -> Option<bool> {
-    let Exit::Branch(Test(opcode, a, b)) = body[*path.last()?].exit else { return None };
+    let Exit::Branch(Test(opcode, a, b)) = body[*path.last()?].exit else {
+        return None;
+    };
     let mut known = Constants::after(body, block);
-    path.iter().for_each(|&next| known.run(body, &body[next].ops));
-    holds(opcode, look_up(&known.values, a)?, look_up(&known.values, b)?)
+    path.iter()
+        .for_each(|&next| known.run(body, &body[next].ops));
+    holds(
+        opcode,
+        look_up(&known.values, a)?,
+        look_up(&known.values, b)?,
+    )
 }

@@ -10,7 +10,10 @@ pub(super) fn tidy(body: &mut Body) {
     for &block in Graph::of(body).order.iter().rev() {
         for at in 0..body[block].edges.len() {
             let next = &body[body[block].edges[at].to];
-            let idle = next.ops.iter().all(|&value| matches!(body[value], Op::Const(_)));
+            let idle = next
+                .ops
+                .iter()
+                .all(|&value| matches!(body[value], Op::Const(_)));
             if next.exit == Exit::Jump && idle && next.phis.is_empty() && next.label.is_none() {
                 body[block].edges[at] = next.edges[0].clone();
             }
@@ -35,7 +38,9 @@ pub(super) fn tidy(body: &mut Body) {
 pub(super) fn fall_into_latches(body: &mut Body) {
     let graph = Graph::of(body);
     for &block in &graph.order {
-        let Exit::Branch(test @ Test(opcode, a, b)) = body[block].exit else { continue };
+        let Exit::Branch(test @ Test(opcode, a, b)) = body[block].exit else {
+            continue;
+        };
         let first = body[block].edges[0].to;
         let is_latch = body[first].exit == Exit::Jump
             && graph.predecessors(first).len() == 1

@@ -108,9 +108,16 @@ pub(super) fn run(
         let Some(loops) = &mut loops else { continue };
         let count = pass.out[block].edges.len();
         for edge in 0..count {
-            let known =
-                if edge + 1 < count { pass.known.clone() } else { mem::take(&mut pass.known) };
-            let mut arrival = Arrival { from: block, edge, known };
+            let known = if edge + 1 < count {
+                pass.known.clone()
+            } else {
+                mem::take(&mut pass.known)
+            };
+            let mut arrival = Arrival {
+                from: block,
+                edge,
+                known,
+            };
             pass.learn_from_branch(&mut arrival);
             let to = pass.out[block].edges[edge].to;
             if graph.is_back_edge(block, to) {
@@ -120,7 +127,10 @@ pub(super) fn run(
             }
         }
     }
-    Body { pointers: pass.pointers.map(Cell::into_inner), ..pass.out }
+    Body {
+        pointers: pass.pointers.map(Cell::into_inner),
+        ..pass.out
+    }
 }
 
 impl Pass<'_> {
@@ -200,9 +210,12 @@ impl Pass<'_> {
             Op::Set(variable, value) if self.global => {
                 self.known.variables[variable.index()] = Some(value)
             }
-            Op::Forget(first) => {
-                self.known.variables.iter_mut().skip(first.index()).for_each(|v| *v = None)
-            }
+            Op::Forget(first) => self
+                .known
+                .variables
+                .iter_mut()
+                .skip(first.index())
+                .for_each(|v| *v = None),
             Op::Unary(opcode, a) => return Some(self.unary(opcode, a)),
             Op::Binary(opcode, a, b) => return Some(self.binary(opcode, a, b)),
             Op::Load(place) => return Some(self.load(self.locate(place))),
@@ -236,15 +249,20 @@ impl Pass<'_> {
     /// lcc keeps a trap's number in a temporary when it calls it twice.
     fn known_trap(&self, target: Value) -> Option<TrapNumber> {
         let number = TrapNumber::from_call_target(self.out.constant(target)?)?;
-        self.program.config().builtins.get(number).is_none().then_some(number)
+        self.program
+            .config()
+            .builtins
+            .get(number)
+            .is_none()
+            .then_some(number)
     }
 
     fn known_function(&self, callee: Callee) -> Option<FunctionIndex> {
         match callee {
             Callee::Function(function) => Some(function),
-            Callee::Indirect(target) => {
-                self.program.function_at(InstructionIndex(self.out.constant(target)? as u32))
-            }
+            Callee::Indirect(target) => self
+                .program
+                .function_at(InstructionIndex(self.out.constant(target)? as u32)),
         }
     }
 
@@ -266,11 +284,17 @@ impl Pass<'_> {
     }
 
     fn learn_from_branch(&self, arrival: &mut Arrival) {
-        let Exit::Branch(test @ Test(opcode, a, b)) = self.out[arrival.from].exit else { return };
+        let Exit::Branch(test @ Test(opcode, a, b)) = self.out[arrival.from].exit else {
+            return;
+        };
         if test.is_float() {
             return;
         }
-        let opcode = if arrival.edge == 0 { opcode } else { negated(opcode) };
+        let opcode = if arrival.edge == 0 {
+            opcode
+        } else {
+            negated(opcode)
+        };
         for (opcode, value, other) in [(opcode, a, b), (swapped(opcode), b, a)] {
             let before = self.interval_in(&arrival.known, value);
             let after = before.given(opcode, self.interval_in(&arrival.known, other));
@@ -285,7 +309,9 @@ impl Pass<'_> {
         let phi = self.make(Op::Phi, interval);
         self.out[self.block].phis.push(phi);
         for (arrival, &value) in arrivals.iter().zip(values) {
-            self.out[arrival.from].edges[arrival.edge].arguments.push(value);
+            self.out[arrival.from].edges[arrival.edge]
+                .arguments
+                .push(value);
         }
         phi
     }
@@ -306,11 +332,16 @@ impl Pass<'_> {
         pick: impl Fn(&Knowledge) -> Option<Value>,
     ) -> Option<Value> {
         let first = pick(&arrivals[0].known)?;
-        if arrivals[1..].iter().all(|arrival| pick(&arrival.known) == Some(first)) {
+        if arrivals[1..]
+            .iter()
+            .all(|arrival| pick(&arrival.known) == Some(first))
+        {
             return Some(first);
         }
-        let values =
-            arrivals.iter().map(|arrival| pick(&arrival.known)).collect::<Option<Vec<_>>>()?;
+        let values = arrivals
+            .iter()
+            .map(|arrival| pick(&arrival.known))
+            .collect::<Option<Vec<_>>>()?;
         Some(
             *phis.entry(values).or_insert_with_key(|values| {
                 self.phi(arrivals, values, self.hull(arrivals, values))
@@ -319,27 +350,40 @@ impl Pass<'_> {
     }
 
     pub fn set_dominator(&mut self, arrivals: &[Arrival]) {
-        let common = arrivals.iter().map(|arrival| arrival.from).reduce(|mut a, mut b| {
-            for _ in 0..2 * REUSE_DISTANCE {
-                let later = match self.graph.position(a).cmp(&self.graph.position(b)) {
-                    std::cmp::Ordering::Equal => return a,
-                    std::cmp::Ordering::Greater => &mut a,
-                    std::cmp::Ordering::Less => &mut b,
-                };
-                *later = self.dominators[later.index()];
-            }
-            Body::ENTRY
-        });
+        let common = arrivals
+            .iter()
+            .map(|arrival| arrival.from)
+            .reduce(|mut a, mut b| {
+                for _ in 0..2 * REUSE_DISTANCE {
+                    let later = match self.graph.position(a).cmp(&self.graph.position(b)) {
+                        std::cmp::Ordering::Equal => return a,
+                        std::cmp::Ordering::Greater => &mut a,
+                        std::cmp::Ordering::Less => &mut b,
+                    };
+                    *later = self.dominators[later.index()];
+                }
+                Body::ENTRY
+            });
         self.dominators[self.block.index()] = common.unwrap_or(Body::ENTRY);
     }
 
     /// The bounds that hold on every edge.
     pub fn common_bounds(&self, arrivals: &[Arrival]) -> Vec<(Value, Interval)> {
         let everywhere = |&(value, first): &(Value, Interval)| {
-            let mut others = arrivals[1..].iter().map(|arrival| arrival.known.bound(value));
-            Some((value, others.try_fold(first, |hull, other| Some(hull.hull(other?)))?))
+            let mut others = arrivals[1..]
+                .iter()
+                .map(|arrival| arrival.known.bound(value));
+            Some((
+                value,
+                others.try_fold(first, |hull, other| Some(hull.hull(other?)))?,
+            ))
         };
-        arrivals[0].known.bounds.iter().filter_map(everywhere).collect()
+        arrivals[0]
+            .known
+            .bounds
+            .iter()
+            .filter_map(everywhere)
+            .collect()
     }
 
     /// Starts a block that only earlier ones lead to.
@@ -361,6 +405,10 @@ impl Pass<'_> {
                 facts.push(Fact { place, value });
             }
         }
-        self.known = Knowledge { variables, facts, bounds: self.common_bounds(&arrivals) };
+        self.known = Knowledge {
+            variables,
+            facts,
+            bounds: self.common_bounds(&arrivals),
+        };
     }
 }

@@ -9,10 +9,16 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    pub const ANY: Self = Self { low: i32::MIN, high: i32::MAX };
+    pub const ANY: Self = Self {
+        low: i32::MIN,
+        high: i32::MAX,
+    };
 
     pub fn only(value: i32) -> Self {
-        Self { low: value, high: value }
+        Self {
+            low: value,
+            high: value,
+        }
     }
 
     /// Anything at all if the bounds do not fit, as the result may then have wrapped.
@@ -37,12 +43,18 @@ impl Interval {
     }
 
     pub fn hull(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+        }
     }
 
     /// `self` is kept if nothing is left, which can happen only in code that never runs.
     pub fn meet(self, other: Self) -> Self {
-        let met = Self { low: self.low.max(other.low), high: self.high.min(other.high) };
+        let met = Self {
+            low: self.low.max(other.low),
+            high: self.high.min(other.high),
+        };
         if met.low <= met.high { met } else { self }
     }
 
@@ -55,7 +67,10 @@ impl Interval {
             Opcode::Sex8 => Self::fitting(i8::MIN.into(), i8::MAX.into()),
             Opcode::Sex16 => Self::fitting(i16::MIN.into(), i16::MAX.into()),
             Opcode::NegI => Self::fitting(-a.wide().1, -a.wide().0),
-            Opcode::BCom => Self { low: !a.high, high: !a.low },
+            Opcode::BCom => Self {
+                low: !a.high,
+                high: !a.low,
+            },
             _ => Self::ANY,
         }
     }
@@ -97,17 +112,28 @@ impl Interval {
         let Self { low, high } = other;
         self.meet(match opcode {
             Opcode::Eq => other,
-            Opcode::Ne if low == high && low == self.low => {
-                Self { low: low.saturating_add(1), ..self }
-            }
-            Opcode::Ne if low == high && high == self.high => {
-                Self { high: high.saturating_sub(1), ..self }
-            }
-            Opcode::LtI => Self { high: high.saturating_sub(1), ..Self::ANY },
+            Opcode::Ne if low == high && low == self.low => Self {
+                low: low.saturating_add(1),
+                ..self
+            },
+            Opcode::Ne if low == high && high == self.high => Self {
+                high: high.saturating_sub(1),
+                ..self
+            },
+            Opcode::LtI => Self {
+                high: high.saturating_sub(1),
+                ..Self::ANY
+            },
             Opcode::LeI => Self { high, ..Self::ANY },
-            Opcode::GtI => Self { low: low.saturating_add(1), ..Self::ANY },
+            Opcode::GtI => Self {
+                low: low.saturating_add(1),
+                ..Self::ANY
+            },
             Opcode::GeI => Self { low, ..Self::ANY },
-            Opcode::LtU if low >= 0 => Self { low: 0, high: high - 1 },
+            Opcode::LtU if low >= 0 => Self {
+                low: 0,
+                high: high - 1,
+            },
             Opcode::LeU if low >= 0 => Self { low: 0, high },
             _ => Self::ANY,
         })

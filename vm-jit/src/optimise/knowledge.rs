@@ -30,7 +30,10 @@ pub(super) fn same_place(a: Place, b: Place) -> bool {
 
 impl Knowledge {
     pub fn recall(&self, place: Place) -> Option<Value> {
-        self.facts.iter().find(|fact| same_place(fact.place, place)).map(|fact| fact.value)
+        self.facts
+            .iter()
+            .find(|fact| same_place(fact.place, place))
+            .map(|fact| fact.value)
     }
 
     pub fn remember(&mut self, place: Place, value: Value) {
@@ -41,7 +44,10 @@ impl Knowledge {
     }
 
     pub fn bound(&self, value: Value) -> Option<Interval> {
-        self.bounds.iter().find(|bound| bound.0 == value).map(|bound| bound.1)
+        self.bounds
+            .iter()
+            .find(|bound| bound.0 == value)
+            .map(|bound| bound.1)
     }
 
     pub fn set_bound(&mut self, value: Value, interval: Interval) {

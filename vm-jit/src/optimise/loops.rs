@@ -77,14 +77,32 @@ impl Loops {
             }
             Some(assigned)
         };
-        let headers = graph.order.iter().copied().filter(|&block| graph.is_loop_header(block));
-        let by_header = headers
-            .map(|header| (header, Loop { assigned: assigned_in(header), ..Loop::default() }));
-        Self { by_header: by_header.collect(), passes: 0, entered: false, refuted: false }
+        let headers = graph
+            .order
+            .iter()
+            .copied()
+            .filter(|&block| graph.is_loop_header(block));
+        let by_header = headers.map(|header| {
+            (
+                header,
+                Loop {
+                    assigned: assigned_in(header),
+                    ..Loop::default()
+                },
+            )
+        });
+        Self {
+            by_header: by_header.collect(),
+            passes: 0,
+            entered: false,
+            refuted: false,
+        }
     }
 
     pub fn any_tangled(&self) -> bool {
-        self.by_header.values().any(|found| found.assigned.is_none())
+        self.by_header
+            .values()
+            .any(|found| found.assigned.is_none())
     }
 
     /// Call after each pass. Returns whether its result stands.
@@ -96,20 +114,32 @@ impl Loops {
 
     /// Starts a loop's header, given the edges from before the loop.
     pub fn enter(&mut self, pass: &mut Pass<'_>, arrivals: Vec<Arrival>) {
-        let this = self.by_header.get_mut(&pass.block).expect("every header has a loop");
+        let this = self
+            .by_header
+            .get_mut(&pass.block)
+            .expect("every header has a loop");
         self.entered = true;
         pass.scouting = self.passes == 0;
         let hopeful = (1..MAX_HOPEFUL_PASSES).contains(&self.passes) && this.assigned.is_some();
         this.carried.clear();
         this.fixed.clear();
         let first = &arrivals[0].known;
-        let mut known =
-            Knowledge { variables: vec![None; first.variables.len()], ..Knowledge::default() };
+        let mut known = Knowledge {
+            variables: vec![None; first.variables.len()],
+            ..Knowledge::default()
+        };
 
         for (index, joined) in known.variables.iter_mut().enumerate() {
-            let each = arrivals.iter().map(|arrival| arrival.known.variables[index]);
-            let Some(values) = each.collect::<Option<Vec<_>>>() else { continue };
-            let fixed = this.assigned.as_ref().is_some_and(|assigned| !assigned[index]);
+            let each = arrivals
+                .iter()
+                .map(|arrival| arrival.known.variables[index]);
+            let Some(values) = each.collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let fixed = this
+                .assigned
+                .as_ref()
+                .is_some_and(|assigned| !assigned[index]);
             *joined = Some(if fixed && values.iter().all(|&value| value == values[0]) {
                 values[0]
             } else {
@@ -133,12 +163,19 @@ impl Loops {
         if self.passes == 0 {
             // The first pass only scouts, so it may wrongly suppose that every word is carried.
             for fact in first.facts.iter().filter(|fact| is_word(fact.place)) {
-                known.facts.push(Fact { value: pass.make(Op::Phi, Interval::ANY), ..*fact });
+                known.facts.push(Fact {
+                    value: pass.make(Op::Phi, Interval::ANY),
+                    ..*fact
+                });
             }
             this.at_header.clone_from(&known.facts);
         }
-        for Offer { place, changes } in
-            this.offers.clone().into_iter().flatten().filter(|_| self.passes > 0)
+        for Offer { place, changes } in this
+            .offers
+            .clone()
+            .into_iter()
+            .flatten()
+            .filter(|_| self.passes > 0)
         {
             let carrier = Carrier::Word(place);
             if !changes && (!hopeful || this.unbounded.contains(&carrier)) {
@@ -147,7 +184,10 @@ impl Loops {
             let values =
                 Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
             let value = if !changes && values.iter().all(|&value| value == values[0]) {
-                this.fixed.push(Fact { place, value: values[0] });
+                this.fixed.push(Fact {
+                    place,
+                    value: values[0],
+                });
                 values[0]
             } else {
                 this.carry(pass, &arrivals, carrier, &values, hopeful)
@@ -159,7 +199,10 @@ impl Loops {
 
     /// Gives the header's phis their values along a back edge.
     pub fn close(&mut self, pass: &mut Pass<'_>, header: BlockId, arrival: &Arrival) {
-        let this = self.by_header.get_mut(&header).expect("every header has a loop");
+        let this = self
+            .by_header
+            .get_mut(&header)
+            .expect("every header has a loop");
         let mut returning = Vec::new();
         for carried in &this.carried {
             let value = match carried.carrier {
@@ -169,7 +212,9 @@ impl Loops {
                 }
                 Carrier::Word(place) => word_on(pass, arrival, place),
             };
-            pass.out[arrival.from].edges[arrival.edge].arguments.push(value);
+            pass.out[arrival.from].edges[arrival.edge]
+                .arguments
+                .push(value);
             let interval = pass.interval_in(&arrival.known, value);
             if !carried.assumed.contains(interval) {
                 this.unbounded.push(carried.carrier);
@@ -177,11 +222,17 @@ impl Loops {
             }
             returning.push((
                 carried.carrier,
-                if value == carried.phi { carried.entering } else { interval },
+                if value == carried.phi {
+                    carried.entering
+                } else {
+                    interval
+                },
             ));
         }
-        for fact in
-            this.fixed.iter().filter(|fact| arrival.known.recall(fact.place) != Some(fact.value))
+        for fact in this
+            .fixed
+            .iter()
+            .filter(|fact| arrival.known.recall(fact.place) != Some(fact.value))
         {
             this.unbounded.push(Carrier::Word(fact.place));
             self.refuted = true;
@@ -190,23 +241,37 @@ impl Loops {
             return;
         }
 
-        let words = arrival.known.facts.iter().filter(|fact| is_word(fact.place));
+        let words = arrival
+            .known
+            .facts
+            .iter()
+            .filter(|fact| is_word(fact.place));
         let offers = this.offers.get_or_insert_with(|| {
-            words.clone().map(|fact| Offer { place: fact.place, changes: false }).collect()
+            words
+                .clone()
+                .map(|fact| Offer {
+                    place: fact.place,
+                    changes: false,
+                })
+                .collect()
         });
         offers.retain_mut(|offer| {
-            let before = this.at_header.iter().find(|fact| same_place(fact.place, offer.place));
+            let before = this
+                .at_header
+                .iter()
+                .find(|fact| same_place(fact.place, offer.place));
             let now = arrival.known.recall(offer.place);
             let reloaded = now
                 .is_some_and(|now| matches!(pass.out[now], Op::Load(from) if from == offer.place));
             offer.changes |= now != before.map(|fact| fact.value) && !reloaded;
             now.is_some() && !reloaded
         });
-        returning.extend(
-            words.map(|fact| {
-                (Carrier::Word(fact.place), pass.interval_in(&arrival.known, fact.value))
-            }),
-        );
+        returning.extend(words.map(|fact| {
+            (
+                Carrier::Word(fact.place),
+                pass.interval_in(&arrival.known, fact.value),
+            )
+        }));
         if this.returning.is_empty() {
             this.returning = returning;
         } else {
@@ -229,17 +294,29 @@ impl Loop {
     ) -> Value {
         let entering = pass.hull(arrivals, values);
         let hopeful = hopeful && entering != Interval::ANY && !self.unbounded.contains(&carrier);
-        let returning =
-            hopeful.then(|| self.returning.iter().find(|found| found.0 == carrier)).flatten();
+        let returning = hopeful
+            .then(|| self.returning.iter().find(|found| found.0 == carrier))
+            .flatten();
         // A counter is tested on one side only. Hope that it moves away from the other.
         let assumed = match returning.map_or(Interval::ANY, |found| found.1) {
             Interval::ANY => Interval::ANY,
-            Interval { low: i32::MIN, high } => entering.hull(Interval::only(high)),
-            Interval { low, high: i32::MAX } => entering.hull(Interval::only(low)),
+            Interval {
+                low: i32::MIN,
+                high,
+            } => entering.hull(Interval::only(high)),
+            Interval {
+                low,
+                high: i32::MAX,
+            } => entering.hull(Interval::only(low)),
             bounded => entering.hull(bounded),
         };
         let phi = pass.phi(arrivals, values, assumed);
-        self.carried.push(Carried { carrier, phi, entering, assumed });
+        self.carried.push(Carried {
+            carrier,
+            phi,
+            entering,
+            assumed,
+        });
         phi
     }
 }

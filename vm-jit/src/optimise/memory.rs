@@ -26,7 +26,9 @@ fn span(place: Place) -> Option<Range<i64>> {
 impl Pass<'_> {
     /// Takes apart the address in a place as built, and proves it in range if it can.
     pub fn locate(&self, built: Place) -> Place {
-        let Some(address) = built.index else { return built };
+        let Some(address) = built.index else {
+            return built;
+        };
         let (base, outer) = self.split(Opcode::Add, address).unwrap_or((address, 0));
         let anchored = |anchor: Value, index: Option<Value>| match self.out[anchor] {
             Op::Frame(offset) => Some((Anchor::Frame, index, offset)),
@@ -35,13 +37,18 @@ impl Pass<'_> {
         };
         let unanchored = (Anchor::Zero, Some(base), 0);
         let place = |(anchor, index, inner): (_, _, i32)| {
-            self.prove(Place { anchor, index, offset: outer.wrapping_add(inner), ..built })
+            self.prove(Place {
+                anchor,
+                index,
+                offset: outer.wrapping_add(inner),
+                ..built
+            })
         };
         let found = place(match self.out[base] {
             Op::Const(address) => (Anchor::Zero, None, address),
-            Op::Binary(Opcode::Add, a, b) => {
-                anchored(a, Some(b)).or(anchored(b, Some(a))).unwrap_or(unanchored)
-            }
+            Op::Binary(Opcode::Add, a, b) => anchored(a, Some(b))
+                .or(anchored(b, Some(a)))
+                .unwrap_or(unanchored),
             _ => anchored(base, None).unwrap_or(unanchored),
         });
         if matches!(found.anchor, Anchor::Parameter(_)) && found.proved.is_none() {
@@ -73,7 +80,9 @@ impl Pass<'_> {
             }
             Anchor::Parameter(_) => 0..MAX_POINTER_EXTENT,
         };
-        let interval = place.index.map_or(Interval::only(0), |index| self.interval(index));
+        let interval = place
+            .index
+            .map_or(Interval::only(0), |index| self.interval(index));
         let start = i64::from(place.offset);
         let end = start + i64::from(interval.high) + i64::from(place.bytes);
         let inside = start + i64::from(interval.low) >= reach.start && end <= reach.end;
@@ -91,15 +100,19 @@ impl Pass<'_> {
             let distance = a.offset.wrapping_sub(b.offset) as u32 & (size - 1);
             return distance < b.bytes || distance > size - a.bytes;
         }
-        let (Some(first), Some(second)) = (span(a), span(b)) else { return true };
+        let (Some(first), Some(second)) = (span(a), span(b)) else {
+            return true;
+        };
         match (a.anchor, b.anchor) {
             _ if a.anchor == b.anchor => first.start < second.end && second.start < first.end,
             (Anchor::Frame, Anchor::Zero) => second.end > self.program.stack_floor().0.into(),
             (Anchor::Frame, Anchor::Parameter(word))
                 if first.end <= own_stack(self.function).into() =>
             {
-                self.pointers[usize::from(word)]
-                    .update(|pointer| Pointer { outside_frame: true, ..pointer });
+                self.pointers[usize::from(word)].update(|pointer| Pointer {
+                    outside_frame: true,
+                    ..pointer
+                });
                 false
             }
             (_, Anchor::Frame) => self.may_overlap(b, a),
@@ -117,7 +130,8 @@ impl Pass<'_> {
     pub fn note_read(&mut self, place: Place) {
         let mut unseen = std::mem::take(&mut self.unseen_stores);
         unseen.retain(|&store| {
-            self.stored_place(store).is_some_and(|to| !self.may_overlap(to, place))
+            self.stored_place(store)
+                .is_some_and(|to| !self.may_overlap(to, place))
         });
         self.unseen_stores = unseen;
     }
@@ -153,8 +167,10 @@ impl Pass<'_> {
         if self.known.recall(place) == Some(value) {
             return;
         }
-        let overwritten =
-            |&store: &Value| self.stored_place(store).is_some_and(|to| same_place(to, place));
+        let overwritten = |&store: &Value| {
+            self.stored_place(store)
+                .is_some_and(|to| same_place(to, place))
+        };
         if let Some(at) = self.unseen_stores.iter().position(overwritten) {
             // An unused constant, which the clean-up removes.
             let dead = self.unseen_stores.remove(at);
@@ -173,7 +189,9 @@ impl Pass<'_> {
         match self.out[value] {
             Op::Unary(Opcode::Sex8, narrow) if bytes == 1 => narrow,
             Op::Unary(Opcode::Sex16, narrow) if bytes <= 2 => narrow,
-            _ => self.before_masking(value, low_bytes(bytes)).unwrap_or(value),
+            _ => self
+                .before_masking(value, low_bytes(bytes))
+                .unwrap_or(value),
         }
     }
 }

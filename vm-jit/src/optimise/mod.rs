@@ -45,8 +45,11 @@ pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -
     }
     cleanup::sink_steps(&mut ssa);
     flow::fall_into_latches(&mut ssa);
-    let arguments =
-        ssa.blocks.iter().flat_map(|block| &block.edges).map(|edge| edge.arguments.len());
+    let arguments = ssa
+        .blocks
+        .iter()
+        .flat_map(|block| &block.edges)
+        .map(|edge| edge.arguments.len());
     (arguments.sum::<usize>() <= 2 * body.ops.len() + 1024).then_some(ssa)
 }
 

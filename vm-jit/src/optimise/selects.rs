@@ -51,7 +51,9 @@ fn without_store<'a>(body: &Body, ops: &'a [Value]) -> (&'a [Value], Option<(Pla
 }
 
 fn convert_block(body: &mut Body, graph: &Graph, types: &Types, block: BlockId) -> Option<()> {
-    let Exit::Branch(test) = body[block].exit else { return None };
+    let Exit::Branch(test) = body[block].exit else {
+        return None;
+    };
     let [(yes_ops, yes), (no_ops, no)] =
         [0, 1].map(|edge| arm(body, graph, &body[block].edges[edge]));
     let [(yes_ops, yes_store), (no_ops, no_store)] =
@@ -73,13 +75,18 @@ fn convert_block(body: &mut Body, graph: &Graph, types: &Types, block: BlockId) 
     let store = match yes_store.zip(no_store) {
         Some(((place, a), (_, b))) => Some((
             place,
-            *differing.iter().find(|&&at| (yes.arguments[at], no.arguments[at]) == (a, b))?,
+            *differing
+                .iter()
+                .find(|&&at| (yes.arguments[at], no.arguments[at]) == (a, b))?,
         )),
         None => None,
     };
 
-    let (hoisted, mut edge, otherwise) =
-        ([yes_ops, no_ops].concat(), yes.clone(), no.arguments.clone());
+    let (hoisted, mut edge, otherwise) = (
+        [yes_ops, no_ops].concat(),
+        yes.clone(),
+        no.arguments.clone(),
+    );
     body[block].ops.extend(hoisted);
     for at in differing {
         edge.arguments[at] =

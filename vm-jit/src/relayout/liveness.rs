@@ -10,8 +10,14 @@ pub(super) type Registers = u32;
 pub(super) const FLAGS: Registers = 1 << 16;
 const ALL: Registers = !0;
 
-const ARGUMENTS: [Register; 6] =
-    [Register::RDI, Register::RSI, Register::RDX, Register::RCX, Register::R8, Register::R9];
+const ARGUMENTS: [Register; 6] = [
+    Register::RDI,
+    Register::RSI,
+    Register::RDX,
+    Register::RCX,
+    Register::R8,
+    Register::R9,
+];
 /// The stack, the frame chain, and the base of guest memory.
 const STANDING: [Register; 3] = [Register::RSP, Register::RBP, Register::R15];
 const CALLEE_SAVED: [Register; 4] = [Register::RBX, Register::R12, Register::R13, Register::R14];
@@ -20,11 +26,17 @@ const CALLEE_SAVED: [Register; 4] = [Register::RBX, Register::R12, Register::R13
 const MAX_ROUNDS: usize = 12;
 
 pub(super) fn bit(register: Register) -> Registers {
-    if register.is_gpr() { 1 << register.full_register().number() } else { 0 }
+    if register.is_gpr() {
+        1 << register.full_register().number()
+    } else {
+        0
+    }
 }
 
 fn bits(registers: &[Register]) -> Registers {
-    registers.iter().fold(0, |all, &register| all | bit(register))
+    registers
+        .iter()
+        .fold(0, |all, &register| all | bit(register))
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,7 +50,9 @@ pub(super) struct Effects {
 
 impl Effects {
     pub fn of(
-        Piece { instruction, label, .. }: &Piece,
+        Piece {
+            instruction, label, ..
+        }: &Piece,
         factory: &mut InstructionInfoFactory,
     ) -> Self {
         let mut effects = Self::default();
@@ -70,9 +84,16 @@ impl Effects {
                     _ => &ARGUMENTS,
                 };
                 let reads = effects.reads | bits(passed) | bits(&STANDING);
-                Self { reads, changes: !kept, replaces: !kept }
+                Self {
+                    reads,
+                    changes: !kept,
+                    replaces: !kept,
+                }
             }
-            Mnemonic::Ret => Self { reads: kept | bit(Register::RAX), ..effects },
+            Mnemonic::Ret => Self {
+                reads: kept | bit(Register::RAX),
+                ..effects
+            },
             _ => effects,
         }
     }
@@ -91,7 +112,11 @@ pub(super) fn live(pieces: &[Piece], effects: &[Effects]) -> (Vec<Registers>, Ve
             let target = piece.target.filter(|_| piece.jumps());
             // A jump through a table flows into its entries, and each of those into the next.
             after[at] = target.map_or(0, |(target, _)| before[target as usize])
-                | if matches!(piece.kind, Kind::Branch(None) | Kind::End) { 0 } else { next };
+                | if matches!(piece.kind, Kind::Branch(None) | Kind::End) {
+                    0
+                } else {
+                    next
+                };
             next = effects[at].live_before(after[at]);
             changed |= piece.is_loop_head && before[at] != next;
             before[at] = next;

@@ -43,7 +43,10 @@ const NOPS: [&[u8]; 9] = [
 /// Whether this CPU is one of those with the JCC erratum.
 pub(crate) fn has_jcc_erratum() -> bool {
     let (vendor, signature) = (__cpuid(0).ebx.to_le_bytes(), __cpuid(1).eax);
-    let (family, model) = (signature >> 8 & 0xf, signature >> 12 & 0xf0 | signature >> 4 & 0xf);
+    let (family, model) = (
+        signature >> 8 & 0xf,
+        signature >> 12 & 0xf0 | signature >> 4 & 0xf,
+    );
     &vendor == b"Genu"
         && family == 6
         && matches!(model, 0x4e | 0x55 | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6)
@@ -61,8 +64,10 @@ fn compact(pieces: &mut Vec<Piece>) {
     let (mut is_target, mut is_loop_head) = (false, false);
     for piece in &mut *pieces {
         moved.push(kept);
-        (is_target, is_loop_head) =
-            (is_target | piece.is_target, is_loop_head | piece.is_loop_head);
+        (is_target, is_loop_head) = (
+            is_target | piece.is_target,
+            is_loop_head | piece.is_loop_head,
+        );
         if piece.kind != Kind::Removed {
             (piece.is_target, piece.is_loop_head) = (take(&mut is_target), take(&mut is_loop_head));
             kept += 1;
@@ -78,7 +83,9 @@ fn compact(pieces: &mut Vec<Piece>) {
 /// one a trip. If the branch only skips the jump, one is enough.
 fn swap_branches(pieces: &mut [Piece]) {
     for at in 1..pieces.len() {
-        let [branch, jump] = &mut pieces[at - 1..=at] else { continue };
+        let [branch, jump] = &mut pieces[at - 1..=at] else {
+            continue;
+        };
         let (Kind::Branch(Some(condition)), Kind::Branch(None), false) =
             (branch.kind, jump.kind, jump.is_target)
         else {
@@ -123,7 +130,10 @@ impl Layout {
                 piece.end = end;
             }
         }
-        let mut layout = Self { code: encoder.take_buffer(), pieces };
+        let mut layout = Self {
+            code: encoder.take_buffer(),
+            pieces,
+        };
         for round in 1.. {
             layout.place(avoid_boundaries);
             if !layout.lengthen_branches(round == MAX_ROUNDS) {
@@ -176,7 +186,10 @@ impl Layout {
         for index in 0..self.pieces.len() {
             let piece = self.pieces[index];
             if piece.is_short
-                && (all || self.displacement(piece).is_some_and(|far| i8::try_from(far).is_err()))
+                && (all
+                    || self
+                        .displacement(piece)
+                        .is_some_and(|far| i8::try_from(far).is_err()))
             {
                 self.pieces[index].is_short = false;
                 changed = true;
@@ -187,8 +200,13 @@ impl Layout {
 
     /// Where the instruction that ended at `offset` now ends.
     pub fn moved_end(&self, offset: u32) -> u32 {
-        let before = self.pieces.partition_point(|piece| piece.origin < offset).checked_sub(1);
-        before.map_or(0, |index| self.pieces[index].placed + self.pieces[index].length())
+        let before = self
+            .pieces
+            .partition_point(|piece| piece.origin < offset)
+            .checked_sub(1);
+        before.map_or(0, |index| {
+            self.pieces[index].placed + self.pieces[index].length()
+        })
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -209,7 +227,9 @@ impl Layout {
                 }
                 Kind::Branch(Some(condition)) => {
                     out.extend(
-                        [0x0f, 0x80 | condition].into_iter().chain(displacement.to_le_bytes()),
+                        [0x0f, 0x80 | condition]
+                            .into_iter()
+                            .chain(displacement.to_le_bytes()),
                     );
                 }
                 Kind::TableEntry { first } => {

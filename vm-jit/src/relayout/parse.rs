@@ -53,8 +53,10 @@ pub(super) struct Piece {
 
 impl Piece {
     fn new(kind: Kind, bytes: Range<u32>, target: Option<u32>, field: u8) -> Self {
-        let (is_short, target) =
-            (matches!(kind, Kind::Branch(_)), target.map(|offset| (0, offset)));
+        let (is_short, target) = (
+            matches!(kind, Kind::Branch(_)),
+            target.map(|offset| (0, offset)),
+        );
         Self {
             kind,
             instruction: Instruction::new(),
@@ -73,7 +75,11 @@ impl Piece {
     }
 
     pub fn length(&self) -> u32 {
-        if self.is_short { 2 } else { self.end - self.start }
+        if self.is_short {
+            2
+        } else {
+            self.end - self.start
+        }
     }
 
     pub fn jumps(&self) -> bool {
@@ -104,8 +110,15 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
         loop {
             decoder.decode_out(&mut instruction);
             let label = mark_at(instruction.ip32()).map(|&(_, label)| label);
-            pieces.push(Piece { instruction, label, ..classify(&decoder, &instruction, code)? });
-            if matches!(instruction.mnemonic(), Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2) {
+            pieces.push(Piece {
+                instruction,
+                label,
+                ..classify(&decoder, &instruction, code)?
+            });
+            if matches!(
+                instruction.mnemonic(),
+                Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2
+            ) {
                 break;
             }
         }
@@ -117,14 +130,25 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
             for entry in (at..switch.end).step_by(4) {
                 let distance = u32::from_le_bytes(*code.get(entry as usize..)?.first_chunk()?);
                 let kind = Kind::TableEntry { first: entry == at };
-                pieces.push(Piece::new(kind, entry..entry + 4, Some(at.wrapping_add(distance)), 0));
+                pieces.push(Piece::new(
+                    kind,
+                    entry..entry + 4,
+                    Some(at.wrapping_add(distance)),
+                    0,
+                ));
             }
             at = switch.end;
         }
-        let targets =
-            pieces[first..].iter().filter(|piece| piece.jumps()).filter_map(|piece| piece.target);
-        reached
-            .extend(targets.map(|(_, offset)| offset).filter(|&offset| offset >= at).map(Reverse));
+        let targets = pieces[first..]
+            .iter()
+            .filter(|piece| piece.jumps())
+            .filter_map(|piece| piece.target);
+        reached.extend(
+            targets
+                .map(|(_, offset)| offset)
+                .filter(|&offset| offset >= at)
+                .map(Reverse),
+        );
     }
     pieces.extend((at < length).then(|| Piece::new(Kind::Data, at..length, None, 0)));
     link(&mut pieces)?;
@@ -139,9 +163,12 @@ fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Op
         let target = Some(u32::try_from(instruction.near_branch64()).ok()?);
         return match *code.get(bytes.start as usize..bytes.end as usize)? {
             [0xe9, _, _, _, _] => Some(Piece::new(Kind::Branch(None), bytes, target, 1)),
-            [0x0f, opcode @ 0x80..=0x8f, _, _, _, _] => {
-                Some(Piece::new(Kind::Branch(Some(opcode & 0xf)), bytes, target, 2))
-            }
+            [0x0f, opcode @ 0x80..=0x8f, _, _, _, _] => Some(Piece::new(
+                Kind::Branch(Some(opcode & 0xf)),
+                bytes,
+                target,
+                2,
+            )),
             _ => None,
         };
     }
@@ -155,7 +182,9 @@ fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Op
     if !instruction.is_ip_rel_memory_operand() {
         return Some(Piece::new(kind, bytes, None, 0));
     }
-    let field = decoder.get_constant_offsets(instruction).displacement_offset() as u8;
+    let field = decoder
+        .get_constant_offsets(instruction)
+        .displacement_offset() as u8;
     Some(Piece::new(
         kind,
         bytes,
@@ -169,7 +198,9 @@ fn classify(decoder: &Decoder<'_>, instruction: &Instruction, code: &[u8]) -> Op
 fn link(pieces: &mut [Piece]) -> Option<()> {
     for index in 0..pieces.len() {
         let piece = pieces[index];
-        let Some((_, offset)) = piece.target else { continue };
+        let Some((_, offset)) = piece.target else {
+            continue;
+        };
         let found = pieces.partition_point(|other| other.end <= offset);
         let target = pieces.get_mut(found)?;
         let within = offset - target.start;

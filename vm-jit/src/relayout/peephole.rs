@@ -26,11 +26,18 @@ pub(super) fn improve(pieces: &mut [Piece]) {
         _ => Effects::of(piece, &mut factory),
     });
     let effects = effects.collect();
-    let mut peephole =
-        Peephole { pieces, effects, live_before: Vec::new(), live: Vec::new(), factory };
+    let mut peephole = Peephole {
+        pieces,
+        effects,
+        live_before: Vec::new(),
+        live: Vec::new(),
+        factory,
+    };
     peephole.bypass_copies();
     (peephole.live_before, peephole.live) = liveness::live(peephole.pieces, &peephole.effects);
-    (0..peephole.live.len()).rev().for_each(|at| peephole.simplify(at));
+    (0..peephole.live.len())
+        .rev()
+        .for_each(|at| peephole.simplify(at));
 }
 
 /// The destination and source of a copy of a whole register.
@@ -45,8 +52,11 @@ fn source_address(instruction: &Instruction, distance: i32) -> Option<MemoryOper
     let last = instruction.op_kinds().last()?;
     (last == OpKind::Memory && !instruction.is_ip_rel_memory_operand()).then_some(())?;
     let offset = (instruction.memory_displacement32() as i32).checked_add(distance)?;
-    let (base, index, scale) =
-        (instruction.memory_base(), instruction.memory_index(), instruction.memory_index_scale());
+    let (base, index, scale) = (
+        instruction.memory_base(),
+        instruction.memory_index(),
+        instruction.memory_index_scale(),
+    );
     Some(MemoryOperand::with_base_index_scale_displ_size(
         base,
         index,
@@ -58,7 +68,9 @@ fn source_address(instruction: &Instruction, distance: i32) -> Option<MemoryOper
 
 /// The prefetch that goes before a piece, if it asks for one. It never faults.
 pub(super) fn prefetch(piece: &Piece) -> Option<Instruction> {
-    let Some(Label::Prefetch(distance)) = piece.label else { return None };
+    let Some(Label::Prefetch(distance)) = piece.label else {
+        return None;
+    };
     let address = source_address(&piece.instruction, distance)
         .filter(|address| address.base != Register::RSP)?;
     Instruction::with1(Code::Prefetcht0_m8, address).ok()
@@ -96,7 +108,10 @@ impl Peephole<'_> {
                 copies.clear();
             }
             let original = |register| {
-                copies.iter().find(|copy| copy.0 == register).map_or(register, |copy| copy.1)
+                copies
+                    .iter()
+                    .find(|copy| copy.0 == register)
+                    .map_or(register, |copy| copy.1)
             };
             let mut instruction = self.pieces[at].instruction;
             let address = (instruction.memory_base(), instruction.memory_index());
@@ -129,7 +144,10 @@ impl Peephole<'_> {
     /// The `N` instructions that end at `at`, if nothing jumps in between them.
     fn run_ending<const N: usize>(&self, at: usize) -> Option<[Instruction; N]> {
         let run = self.pieces[..=at].last_chunk::<N>()?;
-        run[1..].iter().all(|piece| !piece.is_target).then(|| run.map(|piece| piece.instruction))
+        run[1..]
+            .iter()
+            .all(|piece| !piece.is_target)
+            .then(|| run.map(|piece| piece.instruction))
     }
 
     fn simplify(&mut self, at: usize) {
@@ -147,8 +165,9 @@ impl Peephole<'_> {
             );
         if only_sets_registers && self.effects[at].changes & live == 0 {
             self.remove(at);
-        } else if let Some((length, fused)) =
-            self.scaled_sum(at, live).or_else(|| self.comparison_with_memory(at))
+        } else if let Some((length, fused)) = self
+            .scaled_sum(at, live)
+            .or_else(|| self.comparison_with_memory(at))
         {
             (at + 1 - length..at).for_each(|earlier| self.remove(earlier));
             self.rewrite(at, fused);
@@ -191,7 +210,11 @@ impl Peephole<'_> {
             return None;
         };
         let needed = self.live_before[target as usize];
-        let sums = [Code::Add_rm64_imm32, Code::Add_RAX_imm32, Code::Add_rm64_imm8];
+        let sums = [
+            Code::Add_rm64_imm32,
+            Code::Add_RAX_imm32,
+            Code::Add_rm64_imm8,
+        ];
         (with_constant(&add, &sums)? == (register, -constant) && needed & bit(register) == 0)
             .then_some(())?;
         Instruction::with2(Code::Sub_rm64_imm8, register, constant).ok()
@@ -200,7 +223,11 @@ impl Peephole<'_> {
     /// `shl x, n; add x, c`, and a copy to `x` before it, as one `lea`.
     fn scaled_sum(&self, at: usize, live: Registers) -> Option<(usize, Instruction)> {
         let [shift, add] = self.run_ending(at).filter(|_| live & FLAGS == 0)?;
-        let sums = [Code::Add_rm32_imm32, Code::Add_EAX_imm32, Code::Add_rm32_imm8];
+        let sums = [
+            Code::Add_rm32_imm32,
+            Code::Add_EAX_imm32,
+            Code::Add_rm32_imm8,
+        ];
         let (to, constant) = with_constant(&add, &sums)?;
         let (_, count) = with_constant(&shift, &[Code::Shl_rm32_imm8, Code::Shl_rm32_1])
             .filter(|&(shifted, count)| shifted == to && (1..=3).contains(&count))?;
@@ -211,7 +238,10 @@ impl Peephole<'_> {
         };
         let address =
             MemoryOperand::with_index_scale_displ_size(from, 1 << count, constant.into(), 8);
-        Some((length, Instruction::with2(Code::Lea_r32_m, to, address).ok()?))
+        Some((
+            length,
+            Instruction::with2(Code::Lea_r32_m, to, address).ok()?,
+        ))
     }
 }
 

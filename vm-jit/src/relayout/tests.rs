@@ -19,7 +19,9 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
     let compiled = compiler.compile(&mut Workspace::default(), FunctionIndex(0), Tier::Optimised);
     let code = compiled.unwrap().code;
     let decoded = Decoder::new(64, &code, DecoderOptions::NONE).into_iter();
-    decoded.take_while(|instruction| instruction.mnemonic() != Mnemonic::Ret).collect()
+    decoded
+        .take_while(|instruction| instruction.mnemonic() != Mnemonic::Ret)
+        .collect()
 }
 
 fn only(code: &[Instruction], wanted: impl Fn(&Instruction) -> bool) -> Instruction {
@@ -31,15 +33,25 @@ fn only(code: &[Instruction], wanted: impl Fn(&Instruction) -> bool) -> Instruct
 #[test]
 fn an_access_uses_the_pinned_register_and_no_copy_of_it() {
     let code = walk(12, &Config::default());
-    only(&code, |instruction| instruction.memory_base() == Register::R15);
-    assert!(code.iter().all(|instruction| instruction.op1_register() != Register::R15));
-    assert!(code.iter().all(|instruction| instruction.mnemonic() != Mnemonic::Prefetcht0));
+    only(&code, |instruction| {
+        instruction.memory_base() == Register::R15
+    });
+    assert!(
+        code.iter()
+            .all(|instruction| instruction.op1_register() != Register::R15)
+    );
+    assert!(
+        code.iter()
+            .all(|instruction| instruction.mnemonic() != Mnemonic::Prefetcht0)
+    );
 }
 
 #[test]
 fn a_walk_over_large_records_prefetches() {
     let code = walk(600, &Config::default());
-    let prefetch = only(&code, |instruction| instruction.mnemonic() == Mnemonic::Prefetcht0);
+    let prefetch = only(&code, |instruction| {
+        instruction.mnemonic() == Mnemonic::Prefetcht0
+    });
     assert_eq!(prefetch.memory_displacement32(), 40 + 6 * 600);
 }
 
@@ -48,6 +60,11 @@ fn a_poll_is_one_comparison_with_memory() {
     let mut config = Config::default();
     config.interruptible = true;
     let code = walk(12, &config);
-    let polls = code.iter().filter(|instruction| instruction.memory_displacement32() as i32 == -8);
-    assert_eq!(Vec::from_iter(polls.map(Instruction::mnemonic)), [Mnemonic::Cmp; 2]);
+    let polls = code
+        .iter()
+        .filter(|instruction| instruction.memory_displacement32() as i32 == -8);
+    assert_eq!(
+        Vec::from_iter(polls.map(Instruction::mnemonic)),
+        [Mnemonic::Cmp; 2]
+    );
 }

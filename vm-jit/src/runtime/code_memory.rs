@@ -31,11 +31,18 @@ impl CodeMemory {
         let (start, arena) = self.allocate(length)?;
         for (code, &offset) in functions.iter().zip(&offsets) {
             // SAFETY: The allocation is new, writable and `length` bytes long, which covers this.
-            unsafe { start.add(offset).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+            unsafe {
+                start
+                    .add(offset)
+                    .copy_from_nonoverlapping(code.as_ptr(), code.len())
+            };
         }
         JITMemoryProvider::finalize(&mut self.arenas[arena], BranchProtection::None)
             .map_err(io::Error::other)?;
-        Ok(offsets.into_iter().map(|offset| start as usize + offset).collect())
+        Ok(offsets
+            .into_iter()
+            .map(|offset| start as usize + offset)
+            .collect())
     }
 
     /// Writable bytes, and the arena that they are in.

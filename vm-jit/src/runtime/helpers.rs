@@ -48,7 +48,15 @@ pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
         let entry = (*base.offset(Context::START as isize).cast::<Context>()).entry;
         ((*entry).frame, (*entry).cursor) = (frame, cursor);
         let (jit, host) = (&mut *(*entry).machine, &mut *(*entry).host);
-        (entry, Paused { jit, host, cursor, return_address: (*frame).return_address })
+        (
+            entry,
+            Paused {
+                jit,
+                host,
+                cursor,
+                return_address: (*frame).return_address,
+            },
+        )
     };
     let failure = match catch_unwind(AssertUnwindSafe(|| H::run(paused, [a, b, c]))) {
         Ok(Ok(value)) => return Reply { value, exit: 0 },
@@ -66,7 +74,10 @@ fn fail(entry: &mut Entry, mut failure: Failure) -> Reply {
         unsafe { &*entry.machine }.add_frames(entry, fault.backtrace_mut());
     }
     entry.failure = Some(failure);
-    Reply { value: 0, exit: entry.exit }
+    Reply {
+        value: 0,
+        exit: entry.exit,
+    }
 }
 
 /// The faults that generated code finds by itself.
@@ -89,13 +100,18 @@ impl Paused<'_> {
 
     #[inline]
     fn trap_call(&self, number: TrapNumber) -> TrapCall {
-        TrapCall { number, arguments: Address(self.cursor.stack_pointer() + rules::FIRST_ARGUMENT) }
+        TrapCall {
+            number,
+            arguments: Address(self.cursor.stack_pointer() + rules::FIRST_ARGUMENT),
+        }
     }
 
     #[inline]
     fn trap(&mut self, number: TrapNumber) -> Result<u64, CallError> {
         let call = self.trap_call(number);
-        self.host.trap(self.jit, call).map(|result| u64::from(result as u32))
+        self.host
+            .trap(self.jit, call)
+            .map(|result| u64::from(result as u32))
     }
 
     #[inline]
@@ -109,8 +125,11 @@ impl Paused<'_> {
     #[inline(always)]
     fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
         let (mut fuel, metered) = (self.jit.fuel(), self.jit.code.program().config().fuel);
-        let result =
-            builtin.run(&mut self.jit.memory.view_mut(), arguments, metered.then_some(&mut fuel));
+        let result = builtin.run(
+            &mut self.jit.memory.view_mut(),
+            arguments,
+            metered.then_some(&mut fuel),
+        );
         self.jit.set_fuel(fuel);
         result.and_then(|result| self.poll().map(|()| result))
     }
@@ -118,7 +137,11 @@ impl Paused<'_> {
     /// The code that a call wants, which from now on it will find in the call table.
     fn resolve(&mut self) -> Result<u64, CallError> {
         let (function, tier) = self.jit.code.request_at(self.return_address, self.target());
-        let address = self.jit.code.demand(function, tier).map_err(CallError::host)?;
+        let address = self
+            .jit
+            .code
+            .demand(function, tier)
+            .map_err(CallError::host)?;
         self.jit.link(function, tier, address);
         Ok(address as u64)
     }

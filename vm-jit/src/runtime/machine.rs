@@ -62,10 +62,18 @@ impl Jit {
         let stack = DefaultStack::new(
             guest_stack(program, program.config().limits.call_depth) + HOST_STACK,
         )?;
-        let mut jit = Self { code, memory, stack };
+        let mut jit = Self {
+            code,
+            memory,
+            stack,
+        };
         let (resolver, elsewhere) = (Helper::Resolve.address(), Helper::Elsewhere.address());
-        let context =
-            Context { elsewhere, entry: ptr::null_mut(), fuel: rules::MAX_FUEL, target: 0 };
+        let context = Context {
+            elsewhere,
+            entry: ptr::null_mut(),
+            fuel: rules::MAX_FUEL,
+            target: 0,
+        };
         // SAFETY: The context lies in the prefix just mapped, and is aligned.
         unsafe { jit.context().write(context) };
         for function in (0..functions).map(FunctionIndex) {
@@ -88,12 +96,18 @@ impl Jit {
     /// The context is valid for as long as `self`, and only ever reached through this pointer.
     #[inline]
     pub(super) fn context(&self) -> *mut Context {
-        self.memory.base().wrapping_offset(Context::START as isize).cast()
+        self.memory
+            .base()
+            .wrapping_offset(Context::START as isize)
+            .cast()
     }
 
     fn slot(&self, function: FunctionIndex, tier: Tier) -> *mut usize {
         assert!(function.index() < self.code.program().functions().len());
-        self.memory.base().wrapping_offset(Context::slot(function, tier) as isize).cast()
+        self.memory
+            .base()
+            .wrapping_offset(Context::slot(function, tier) as isize)
+            .cast()
     }
 
     /// Makes calls of a function go to `address`.
@@ -108,7 +122,10 @@ impl Jit {
         loop {
             // SAFETY: The shim and every generated function keep a frame record, and their chain
             // leads to that of `enter`, where the loop stops.
-            let FrameRecord { caller, return_address } = unsafe { frame.read() };
+            let FrameRecord {
+                caller,
+                return_address,
+            } = unsafe { frame.read() };
             if caller as usize == entry.exit {
                 return;
             }
@@ -163,12 +180,23 @@ impl Machine for Jit {
         reserved.fill(0);
         words.copy_from_slice(arguments.map(i32::to_le_bytes).as_flattened());
 
-        let (base, main) = (self.memory.base(), self.slot(FunctionIndex(0), Tier::Optimised));
+        let (base, main) = (
+            self.memory.base(),
+            self.slot(FunctionIndex(0), Tier::Optimised),
+        );
         // SAFETY: Only the lifetime changes. The pointer is not used after this call returns.
         let host = unsafe { std::mem::transmute::<*mut (dyn Host + '_), *mut dyn Host>(host) };
         let (frame, failure) = (ptr::null(), None);
-        let mut entry =
-            Entry { machine: self, host, exit: 0, frame, cursor, failure, outer, reentries };
+        let mut entry = Entry {
+            machine: self,
+            host,
+            exit: 0,
+            frame,
+            cursor,
+            failure,
+            outer,
+            reentries,
+        };
         let pointer = &raw mut entry;
         // SAFETY: The call table holds only the resolver and this module's code. That code reaches
         // only this instance's memory and context, and faults before it outgrows the stack. Helpers

@@ -42,7 +42,12 @@ impl Token {
     }
 
     pub fn copy_to(&self, copy: &mut ScriptToken) {
-        let digits = self.text.to_str().ok().filter(|_| self.kind == Kind::Number).unwrap_or("0");
+        let digits = self
+            .text
+            .to_str()
+            .ok()
+            .filter(|_| self.kind == Kind::Number)
+            .unwrap_or("0");
         let in_base = |digits, base| u64::from_str_radix(digits, base).map_or(0.0, |n| n as f64);
         let value = match self.subtype & (HEXADECIMAL | OCTAL | FLOAT) {
             HEXADECIMAL => in_base(digits.get(2..).unwrap_or_default(), 16),
@@ -64,7 +69,10 @@ pub(super) struct Lexer<'t> {
 
 impl<'t> Lexer<'t> {
     pub fn new(text: &'t [u8]) -> Self {
-        Self { rest: text, line: 1 }
+        Self {
+            rest: text,
+            line: 1,
+        }
     }
 
     fn take(&mut self, length: usize) -> &'t [u8] {
@@ -76,7 +84,10 @@ impl<'t> Lexer<'t> {
 
     /// The length of a run that starts `from` bytes on.
     fn run(&self, from: usize, belongs: impl Fn(&u8) -> bool) -> usize {
-        from + self.rest[from..].iter().take_while(|byte| belongs(byte)).count()
+        from + self.rest[from..]
+            .iter()
+            .take_while(|byte| belongs(byte))
+            .count()
     }
 
     fn skip_blanks(&mut self) {
@@ -112,12 +123,22 @@ impl<'t> Lexer<'t> {
 
     fn number(&mut self) -> (i32, &'t [u8]) {
         if let [b'0', b'x' | b'X', ..] = self.rest {
-            return (HEXADECIMAL | INTEGER, self.take(self.run(2, u8::is_ascii_hexdigit)));
+            return (
+                HEXADECIMAL | INTEGER,
+                self.take(self.run(2, u8::is_ascii_hexdigit)),
+            );
         }
         let digits = self.take(self.run(0, |&byte| byte.is_ascii_digit() || byte == b'.'));
         let is_octal = digits[0] == b'0' && digits.find_byteset("89").is_none();
         let base = if is_octal { OCTAL } else { DECIMAL };
-        (base | if digits.contains(&b'.') { FLOAT } else { INTEGER }, digits)
+        (
+            base | if digits.contains(&b'.') {
+                FLOAT
+            } else {
+                INTEGER
+            },
+            digits,
+        )
     }
 }
 
@@ -131,7 +152,11 @@ impl Iterator for Lexer<'_> {
         let sized = |kind, quotes: usize, text: Vec<u8>| (kind, (text.len() + quotes) as i32, text);
         let (kind, subtype, text) = match self.rest {
             [b'"', ..] => sized(Kind::String, 2, self.quoted()?),
-            [b'\'', ..] => sized(Kind::Character, 0, [&b"'"[..], &self.quoted()?, b"'"].concat()),
+            [b'\'', ..] => sized(
+                Kind::Character,
+                0,
+                [&b"'"[..], &self.quoted()?, b"'"].concat(),
+            ),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let (subtype, digits) = self.number();
                 (Kind::Number, subtype, digits.into())

@@ -42,7 +42,8 @@ struct Source {
 
 impl Sources {
     fn slot(&mut self, handle: i32) -> Option<&mut Option<Source>> {
-        self.open.get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
+        self.open
+            .get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
     }
 }
 
@@ -58,8 +59,15 @@ struct Expansion<'f> {
 impl Expansion<'_> {
     fn spend(&mut self, size: usize, depth: usize) -> Served {
         let over = |limit, what| refused(format!("scripts are over the limit of {limit} {what}"));
-        self.room = self.room.checked_sub(size).ok_or_else(|| over(MAX_SIZE, "bytes"))?;
-        if depth > MAX_DEPTH { Err(over(MAX_DEPTH, "nested includes and macros")) } else { Ok(()) }
+        self.room = self
+            .room
+            .checked_sub(size)
+            .ok_or_else(|| over(MAX_SIZE, "bytes"))?;
+        if depth > MAX_DEPTH {
+            Err(over(MAX_DEPTH, "nested includes and macros"))
+        } else {
+            Ok(())
+        }
     }
 
     fn is_taken(&self) -> bool {
@@ -68,7 +76,9 @@ impl Expansion<'_> {
 
     /// Returns whether there is such a file.
     fn include(&mut self, name: &[u8], depth: usize) -> Served<bool> {
-        let Ok(text) = self.files.read_file(name) else { return Ok(false) };
+        let Ok(text) = self.files.read_file(name) else {
+            return Ok(false);
+        };
         self.spend(text.len(), depth)?;
         let mut tokens = Lexer::new(&text).fuse().peekable();
         while let Some(token) = tokens.next() {
@@ -83,18 +93,30 @@ impl Expansion<'_> {
     }
 
     fn emit(&mut self, token: Token, depth: usize) -> Served {
-        let body = self.definitions.get(&token.text).filter(|_| token.kind == Kind::Name);
+        let body = self
+            .definitions
+            .get(&token.text)
+            .filter(|_| token.kind == Kind::Name);
         let Some(body) = body.cloned() else {
             self.tokens.push(token);
             return Ok(());
         };
         self.spend(body.len(), depth)?;
-        body.iter()
-            .try_for_each(|part| self.emit(Token { line: token.line, ..part.clone() }, depth + 1))
+        body.iter().try_for_each(|part| {
+            self.emit(
+                Token {
+                    line: token.line,
+                    ..part.clone()
+                },
+                depth + 1,
+            )
+        })
     }
 
     fn obey(&mut self, line: &[Token], depth: usize) -> Served {
-        let Some((directive, operands)) = line.split_first() else { return Ok(()) };
+        let Some((directive, operands)) = line.split_first() else {
+            return Ok(());
+        };
         match (&*directive.text, operands) {
             (test @ (b"ifdef" | b"ifndef"), [name]) => {
                 let holds = self.definitions.contains_key(&name.text) == (test == b"ifdef");
@@ -112,7 +134,9 @@ impl Expansion<'_> {
             _ => {
                 let words = bstr::join(" ", line.iter().take(8).map(|token| cut(&token.text, 64)));
                 let (line, words) = (directive.line, words.as_bstr());
-                return Err(refused(format!("line {line} of a script cannot be obeyed: #{words}")));
+                return Err(refused(format!(
+                    "line {line} of a script cannot be obeyed: #{words}"
+                )));
             }
         }
         Ok(())
@@ -121,8 +145,12 @@ impl Expansion<'_> {
 
 /// Returns whether the tokens are a name and a body, without parameters.
 fn define(definitions: &mut Definitions, tokens: &[Token]) -> bool {
-    let Some((name, body)) = tokens.split_first() else { return false };
-    let has_parameters = body.first().is_some_and(|next| next.is_adjacent && next.is_mark(b"("));
+    let Some((name, body)) = tokens.split_first() else {
+        return false;
+    };
+    let has_parameters = body
+        .first()
+        .is_some_and(|next| next.is_adjacent && next.is_mark(b"("));
     let is_plain = name.kind == Kind::Name && !has_parameters;
     if is_plain {
         definitions.insert(name.text.clone(), body.into());
@@ -141,15 +169,33 @@ impl Scripts for Engine {
     fn load_source(&mut self, name: &BStr) -> Served<i32> {
         let Sources { open, global } = &mut self.scripts;
         open.resize_with(MAX_SOURCES, || None);
-        let Some(slot) = open.iter().position(Option::is_none) else { return Ok(0) };
-        let room = MAX_SIZE - open.iter().flatten().map(|source| source.size).sum::<usize>();
+        let Some(slot) = open.iter().position(Option::is_none) else {
+            return Ok(0);
+        };
+        let room = MAX_SIZE
+            - open
+                .iter()
+                .flatten()
+                .map(|source| source.size)
+                .sum::<usize>();
         let (files, definitions) = (&mut self.files, global.clone());
-        let mut script = Expansion { files, definitions, branches: vec![], tokens: vec![], room };
+        let mut script = Expansion {
+            files,
+            definitions,
+            branches: vec![],
+            tokens: vec![],
+            room,
+        };
         if !script.include(name, 0)? {
             return Ok(0);
         }
         let (name, size) = (cut(name, MAX_DEFINITION_BYTES).into(), room - script.room);
-        open[slot] = Some(Source { name, tokens: script.tokens.into_iter(), line: 1, size });
+        open[slot] = Some(Source {
+            name,
+            tokens: script.tokens.into_iter(),
+            line: 1,
+            size,
+        });
         Ok(slot as i32 + 1)
     }
 
@@ -158,8 +204,12 @@ impl Scripts for Engine {
     }
 
     fn read_token(&mut self, source: i32, token: &mut ScriptToken) -> Served<bool> {
-        let Some(Some(source)) = self.scripts.slot(source) else { return Ok(false) };
-        let Some(next) = source.tokens.next() else { return Ok(false) };
+        let Some(Some(source)) = self.scripts.slot(source) else {
+            return Ok(false);
+        };
+        let Some(next) = source.tokens.next() else {
+            return Ok(false);
+        };
         source.line = next.line;
         next.copy_to(token);
         Ok(true)
@@ -171,7 +221,9 @@ impl Scripts for Engine {
         name: &mut Text,
         line: &mut i32,
     ) -> Served<bool> {
-        let Some(Some(source)) = self.scripts.slot(source) else { return Ok(false) };
+        let Some(Some(source)) = self.scripts.slot(source) else {
+            return Ok(false);
+        };
         name.set(&source.name);
         *line = source.line;
         Ok(true)

@@ -18,12 +18,19 @@ pub(super) struct Border {
 
 impl Border {
     fn new(shared: Plane, reversed: bool) -> Self {
-        Self { outward: if reversed { shared.reversed() } else { shared }, reversed }
+        Self {
+            outward: if reversed { shared.reversed() } else { shared },
+            reversed,
+        }
     }
 
     /// Turns a plane to face away from a facet's corners, unless they are all on it.
     fn around(shared: Plane, corners: &[Vec3]) -> Option<Self> {
-        let heights = || corners.iter().map(|&corner| f64::from(shared.height(corner)));
+        let heights = || {
+            corners
+                .iter()
+                .map(|&corner| f64::from(shared.height(corner)))
+        };
         let in_front = heights().any(|height| height > ON_PLANE);
         let behind = heights().any(|height| height < -ON_PLANE);
         (in_front || behind).then(|| Self::new(shared, !behind))
@@ -31,7 +38,11 @@ impl Border {
 
     #[inline]
     pub fn shared(&self) -> Plane {
-        if self.reversed { self.outward.reversed() } else { self.outward }
+        if self.reversed {
+            self.outward.reversed()
+        } else {
+            self.outward
+        }
     }
 }
 
@@ -51,18 +62,29 @@ impl Facet {
         corners: &[Vec3],
         pool: &mut PlanePool,
     ) -> Result<Option<Self>, Damage> {
-        let borders: Option<Vec<_>> =
-            edges.iter().map(|&edge| Border::around(pool[edge?], corners)).collect();
+        let borders: Option<Vec<_>> = edges
+            .iter()
+            .map(|&edge| Border::around(pool[edge?], corners))
+            .collect();
         let (Some(surface), Some(borders)) = (surface, borders) else {
             return Ok(None);
         };
-        let mut facet = Self { surface: pool[surface], borders, edge_count: edges.len() };
-        if !facet.outline().is_some_and(|outline| fits_in_world(&outline)) {
+        let mut facet = Self {
+            surface: pool[surface],
+            borders,
+            edge_count: edges.len(),
+        };
+        if !facet
+            .outline()
+            .is_some_and(|outline| fits_in_world(&outline))
+        {
             return Ok(None);
         }
         // Far from the origin, rounding can make the surface one of its own edges.
-        let true_edges =
-            edges.iter().zip(&facet.borders).filter(|(edge, _)| **edge != Some(surface));
+        let true_edges = edges
+            .iter()
+            .zip(&facet.borders)
+            .filter(|(edge, _)| **edge != Some(surface));
         if let Some(outline) =
             Polygon::bounded(&facet.surface, true_edges.map(|(_, border)| border.outward))
         {
@@ -74,7 +96,9 @@ impl Facet {
     pub(crate) fn outline(&self) -> Option<Polygon> {
         Polygon::bounded(
             &self.surface,
-            self.borders[..self.edge_count].iter().map(|border| border.outward),
+            self.borders[..self.edge_count]
+                .iter()
+                .map(|border| border.outward),
         )
     }
 
@@ -85,7 +109,8 @@ impl Facet {
         }
         for plane in edge_bevels(outline) {
             let border = self.new_border(plane, pool)?;
-            self.borders.extend(border.filter(|border| outline.reaches_behind(&border.outward)));
+            self.borders
+                .extend(border.filter(|border| outline.reaches_behind(&border.outward)));
         }
         if self.borders.len() < MAX_BORDERS {
             self.borders.push(Border::new(self.surface, true));
@@ -98,7 +123,10 @@ impl Facet {
     fn new_border(&self, plane: Plane, pool: &mut PlanePool) -> Result<Option<Border>, Damage> {
         if self.borders.len() == MAX_BORDERS
             || coplanar(&self.surface, &plane)
-            || self.borders.iter().any(|border| coplanar(&border.outward, &plane))
+            || self
+                .borders
+                .iter()
+                .any(|border| coplanar(&border.outward, &plane))
         {
             return Ok(None);
         }
@@ -122,7 +150,10 @@ fn axis_directions() -> impl Iterator<Item = (usize, f32)> {
 fn box_bevels(outline: &Polygon) -> impl Iterator<Item = Plane> {
     let Bounds { mins, maxs } = Bounds::around(outline.corners.iter().copied());
     axis_directions().map(move |(axis, sign)| {
-        Plane::new(along(axis, sign), if sign < 0.0 { -mins[axis] } else { maxs[axis] })
+        Plane::new(
+            along(axis, sign),
+            if sign < 0.0 { -mins[axis] } else { maxs[axis] },
+        )
     })
 }
 
@@ -130,8 +161,9 @@ fn box_bevels(outline: &Polygon) -> impl Iterator<Item = Plane> {
 fn edge_bevels(outline: &Polygon) -> impl Iterator<Item = Plane> {
     let slanted = outline.edges().filter_map(|(from, to)| {
         let (direction, length) = normalize(sub(from, to));
-        let axial =
-            direction.iter().any(|part| f64::from((part.abs() - 1.0).abs()) < SAME_DIRECTION);
+        let axial = direction
+            .iter()
+            .any(|part| f64::from((part.abs() - 1.0).abs()) < SAME_DIRECTION);
         (length >= 0.5 && !axial).then_some((from, direction))
     });
     let planes = slanted.flat_map(|(corner, direction)| {
@@ -141,6 +173,9 @@ fn edge_bevels(outline: &Polygon) -> impl Iterator<Item = Plane> {
         })
     });
     planes.filter(|plane| {
-        !outline.corners.iter().any(|&corner| f64::from(plane.height(corner)) > ON_PLANE)
+        !outline
+            .corners
+            .iter()
+            .any(|&corner| f64::from(plane.height(corner)) > ON_PLANE)
     })
 }

@@ -27,7 +27,10 @@ impl Grid {
         let rows: Vec<Line> = points.chunks(width).map(<[Vec3]>::to_vec).collect();
         let columns = transpose(&rows);
         let rows = transpose(&flatten_across(&columns)?);
-        Ok(Self { closed: [is_closed(&rows), is_closed(&columns)], rows: flatten_across(&rows)? })
+        Ok(Self {
+            closed: [is_closed(&rows), is_closed(&columns)],
+            rows: flatten_across(&rows)?,
+        })
     }
 
     /// The number of cells down and across.
@@ -37,7 +40,9 @@ impl Grid {
 }
 
 fn transpose(lines: &[Line]) -> Vec<Line> {
-    (0..lines[0].len()).map(|n| lines.iter().map(|line| line[n]).collect()).collect()
+    (0..lines[0].len())
+        .map(|n| lines.iter().map(|line| line[n]).collect())
+        .collect()
 }
 
 fn coincide(a: &Line, b: &Line) -> bool {
@@ -57,14 +62,20 @@ fn between(a: &Line, b: &Line) -> Line {
 fn flatten_across(lines: &[Line]) -> Result<Vec<Line>, Damage> {
     let mut flat = vec![lines[0].clone()];
     // The control line and the end line of each curve still to do, nearest last.
-    let mut pending: Vec<_> =
-        lines[1..].rchunks(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
+    let mut pending: Vec<_> = lines[1..]
+        .rchunks(2)
+        .map(|pair| (pair[0].clone(), pair[1].clone()))
+        .collect();
     while let Some((control, end)) = pending.pop() {
         let start = &flat[flat.len() - 1];
         let (early, late) = (between(start, &control), between(&control, &end));
         let summit = between(&early, &late);
         let chord = between(start, &end);
-        if summit.iter().zip(chord).any(|(&summit, chord)| length(sub(summit, chord)) >= FLATNESS) {
+        if summit
+            .iter()
+            .zip(chord)
+            .any(|(&summit, chord)| length(sub(summit, chord)) >= FLATNESS)
+        {
             pending.extend([(late, end), (early, summit)]);
             Damage::check_limit(
                 flat.len() + pending.len(),

@@ -73,7 +73,9 @@ impl Cell {
         let before = facets.len();
         if self.halves[0] == self.halves[1] {
             facets.extend(Facet::build(self.halves[0], &borders, &self.corners, pool)?);
-            return Ok(usize::from(self.halves[0].is_some() && facets.len() == before));
+            return Ok(usize::from(
+                self.halves[0].is_some() && facets.len() == before,
+            ));
         }
         for half in 0..2 {
             let (first, last) = (2 * half, 2 - 2 * half);
@@ -82,7 +84,12 @@ impl Cell {
                 known => known,
             };
             let borders = [borders[first], borders[first + 1], diagonal];
-            facets.extend(Facet::build(self.halves[half], &borders, &self.triangle(half), pool)?);
+            facets.extend(Facet::build(
+                self.halves[half],
+                &borders,
+                &self.triangle(half),
+                pool,
+            )?);
         }
         Ok(before + self.halves.iter().flatten().count() - facets.len())
     }
@@ -99,7 +106,12 @@ impl Cell {
                 let edge = [n, (n + 1) % 3].map(|corner| (2 * half + corner) % 4);
                 *fence = self.fence(half, edge, edge[0], pool)?;
             }
-            facets.extend(Facet::build(self.halves[half], &fences, &self.triangle(half), pool)?);
+            facets.extend(Facet::build(
+                self.halves[half],
+                &fences,
+                &self.triangle(half),
+                pool,
+            )?);
         }
         Ok(())
     }
@@ -133,8 +145,14 @@ pub(super) fn facets(grid: &Grid, budget: &mut Budget) -> Result<Vec<Facet>, Dam
     for (row, column) in positions.clone() {
         let corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
             .map(|(down, across)| grid.rows[row + down][column + across]);
-        let mut cell = Cell { corners, halves: [None; 2] };
-        cell.halves = [pool.through(cell.triangle(0))?, pool.through(cell.triangle(1))?];
+        let mut cell = Cell {
+            corners,
+            halves: [None; 2],
+        };
+        cell.halves = [
+            pool.through(cell.triangle(0))?,
+            pool.through(cell.triangle(1))?,
+        ];
         cells.push(cell);
     }
 

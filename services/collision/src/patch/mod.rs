@@ -66,12 +66,16 @@ impl Patch {
     /// Whether the shape touches the patch where its move starts.
     pub fn touches(&self, probe: &Probe) -> bool {
         let in_front = |plane: &Plane, dist| probe.heights(plane.normal, dist).start > 0.0;
-        self.facets.iter().any(|Facet { surface, borders, .. }| {
-            !in_front(surface, probe.face_dist(surface))
-                && !borders
-                    .iter()
-                    .any(|Border { outward, .. }| in_front(outward, probe.border_dist(outward)))
-        })
+        self.facets.iter().any(
+            |Facet {
+                 surface, borders, ..
+             }| {
+                !in_front(surface, probe.face_dist(surface))
+                    && !borders
+                        .iter()
+                        .any(|Border { outward, .. }| in_front(outward, probe.border_dist(outward)))
+            },
+        )
     }
 }
 
@@ -95,7 +99,11 @@ impl Facet {
             overlap.narrow(heights, (outward, dist, n + 1 == self.borders.len()))?;
         }
         let (fraction, (plane, dist, from_behind)) = overlap.entry()?;
-        (!from_behind).then_some(Hit { fraction, normal: plane.normal, dist })
+        (!from_behind).then_some(Hit {
+            fraction,
+            normal: plane.normal,
+            dist,
+        })
     }
 
     /// A ray hits if it is within every border at the moment that it crosses the surface.
@@ -109,12 +117,20 @@ impl Facet {
         let excludes = |border: &Border| {
             let heights = ray_heights(probe, &border.shared());
             let starts_within = (heights.start <= 0.0) != border.reversed;
-            if starts_within { crossing(heights) < impact } else { crossing(heights) > impact }
+            if starts_within {
+                crossing(heights) < impact
+            } else {
+                crossing(heights) > impact
+            }
         };
         if impact > limit || self.borders.iter().any(excludes) {
             return None;
         }
-        Some(Hit { fraction: heights.stop(), normal: self.surface.normal, dist: self.surface.dist })
+        Some(Hit {
+            fraction: heights.stop(),
+            normal: self.surface.normal,
+            dist: self.surface.dist,
+        })
     }
 }
 
@@ -122,7 +138,10 @@ impl Facet {
 #[inline]
 fn ray_heights(probe: &Probe, plane: &Plane) -> Heights {
     let corner = probe.corner_height(plane);
-    Heights { start: plane.height(probe.start) + corner, end: plane.height(probe.end) + corner }
+    Heights {
+        start: plane.height(probe.start) + corner,
+        end: plane.height(probe.end) + corner,
+    }
 }
 
 /// The fraction at which a ray, extended forwards, crosses a plane.
@@ -130,5 +149,9 @@ fn ray_heights(probe: &Probe, plane: &Plane) -> Heights {
 fn crossing(Heights { start, end }: Heights) -> f32 {
     const NEVER: f32 = 99999.0;
     let fraction = start / (start - end);
-    if start == end || fraction <= 0.0 { NEVER } else { fraction }
+    if start == end || fraction <= 0.0 {
+        NEVER
+    } else {
+        fraction
+    }
 }

@@ -25,7 +25,10 @@ pub(super) struct PlanePool<'a> {
 
 impl<'a> PlanePool<'a> {
     pub fn new(budget: &'a mut Budget) -> Self {
-        Self { planes: Vec::new(), budget }
+        Self {
+            planes: Vec::new(),
+            budget,
+        }
     }
 
     /// The plane of a clockwise triangle, unless it has no area.
@@ -39,7 +42,8 @@ impl<'a> PlanePool<'a> {
             let off_plane = |&point: &Vec3| f64::from(known.height(point).abs()) > ON_PLANE;
             !(points.iter().any(off_plane) || dot(normal, known.normal) < 0.0)
         };
-        self.find_or_add(Plane::new(normal, dot(a, normal)), fits).map(Some)
+        self.find_or_add(Plane::new(normal, dot(a, normal)), fits)
+            .map(Some)
     }
 
     /// A plane that matches `plane`, and whether it faces the other way.
@@ -53,7 +57,11 @@ impl<'a> PlanePool<'a> {
         plane: Plane,
         fits: impl Fn(&Plane) -> bool,
     ) -> Result<PlaneId, Damage> {
-        let index = self.planes.iter().position(fits).unwrap_or(self.planes.len());
+        let index = self
+            .planes
+            .iter()
+            .position(fits)
+            .unwrap_or(self.planes.len());
         self.budget.spend(index)?;
         if index == self.planes.len() {
             self.planes.push(plane);
@@ -73,7 +81,9 @@ impl Index<PlaneId> for PlanePool<'_> {
 
 fn alike(a: &Plane, b: &Plane) -> bool {
     f64::from((a.dist - b.dist).abs()) < SAME_DIST
-        && sub(a.normal, b.normal).iter().all(|gap| f64::from(gap.abs()) < SAME_DIRECTION)
+        && sub(a.normal, b.normal)
+            .iter()
+            .all(|gap| f64::from(gap.abs()) < SAME_DIRECTION)
 }
 
 /// Whether two planes are nearly the same, whichever way they face.

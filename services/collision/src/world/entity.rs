@@ -15,7 +15,9 @@ impl EntityId {
     pub const NONE: Self = Self(1023);
 
     pub(super) fn slot(self) -> Option<usize> {
-        usize::try_from(self.0).ok().filter(|&slot| slot < Self::COUNT)
+        usize::try_from(self.0)
+            .ok()
+            .filter(|&slot| slot < Self::COUNT)
     }
 }
 

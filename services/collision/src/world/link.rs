@@ -44,8 +44,9 @@ impl Link {
 
         let mut clusters = [Cluster::default(); MAX_CLUSTERS];
         let mut cluster_count = 0;
-        for (slot, cluster) in
-            clusters.iter_mut().zip(leaves.iter().filter_map(|leaf| leaf.cluster))
+        for (slot, cluster) in clusters
+            .iter_mut()
+            .zip(leaves.iter().filter_map(|leaf| leaf.cluster))
         {
             *slot = cluster;
             cluster_count += 1;
@@ -70,7 +71,14 @@ impl Link {
     }
 }
 
-fn abs_bounds(Entity { shape, bounds, placement, .. }: &Entity) -> Bounds {
+fn abs_bounds(
+    Entity {
+        shape,
+        bounds,
+        placement,
+        ..
+    }: &Entity,
+) -> Bounds {
     let local = if matches!(shape, EntityShape::Inline(_)) && placement.is_turned() {
         let radius = length(from_fn(|i| {
             let (low, high) = (bounds.mins[i].abs(), bounds.maxs[i].abs());
@@ -84,7 +92,14 @@ fn abs_bounds(Entity { shape, bounds, placement, .. }: &Entity) -> Bounds {
     Bounds::new(mins.map(portable), maxs.map(portable))
 }
 
-fn packed_solid(Entity { shape, bounds, contents, .. }: &Entity) -> u32 {
+fn packed_solid(
+    Entity {
+        shape,
+        bounds,
+        contents,
+        ..
+    }: &Entity,
+) -> u32 {
     if matches!(shape, EntityShape::Inline(_)) {
         return SOLID_MODEL;
     }
@@ -92,6 +107,12 @@ fn packed_solid(Entity { shape, bounds, contents, .. }: &Entity) -> u32 {
         return 0;
     }
     // On x86, a size too large for an integer converts to the most negative one.
-    let byte = |size: f32| if size < 2_147_483_648.0 { (size as u32).clamp(1, 255) } else { 1 };
+    let byte = |size: f32| {
+        if size < 2_147_483_648.0 {
+            (size as u32).clamp(1, 255)
+        } else {
+            1
+        }
+    };
     byte(bounds.maxs[2] + 32.0) << 16 | byte(-bounds.mins[2]) << 8 | byte(bounds.maxs[0])
 }

@@ -50,7 +50,13 @@ impl EntityTrace {
     fn merge(&mut self, other: Trace, entity: EntityId) {
         if other.fraction < self.trace.fraction {
             let start_solid = self.trace.start_solid || other.start_solid;
-            *self = Self { trace: Trace { start_solid, ..other }, entity };
+            *self = Self {
+                trace: Trace {
+                    start_solid,
+                    ..other
+                },
+                entity,
+            };
         } else if other.all_solid {
             self.trace.all_solid = true;
         } else {
@@ -88,7 +94,10 @@ impl World {
         self.unlink(id)?;
         let link = Link::new(&self.map, entity);
         let sector = self.sectors.insert(id, &link.abs_bounds);
-        *self.slot_mut(id)? = Slot { last_link: Some(link), sector: Some(sector) };
+        *self.slot_mut(id)? = Slot {
+            last_link: Some(link),
+            sector: Some(sector),
+        };
         Ok(link)
     }
 
@@ -126,7 +135,10 @@ impl World {
     pub fn in_pvs(&self, viewer: Vec3, target: Vec3) -> bool {
         let (viewer, target) = (self.map.leaf_at(viewer), self.map.leaf_at(target));
         self.map.visibility.sees(viewer.cluster, target.cluster)
-            && viewer.area.zip(target.area).is_some_and(|(a, b)| self.portals.connected(a, b))
+            && viewer
+                .area
+                .zip(target.area)
+                .is_some_and(|(a, b)| self.portals.connected(a, b))
     }
 
     /// Lists the linked entities whose absolute bounds touch a box, in the engines' order, until
@@ -139,7 +151,9 @@ impl World {
     ) -> usize {
         let mut count = 0;
         self.each_in_box(entities, bounds, |id| {
-            let Some(slot) = list.get_mut(count) else { return Break(()) };
+            let Some(slot) = list.get_mut(count) else {
+                return Break(());
+            };
             *slot = id;
             count += 1;
             Continue(())
@@ -163,7 +177,11 @@ impl World {
         let trace = self.map.world_model().trace(sweep);
         let mut nearest = EntityTrace {
             trace,
-            entity: if trace.fraction == 1.0 { EntityId::NONE } else { EntityId::WORLD },
+            entity: if trace.fraction == 1.0 {
+                EntityId::NONE
+            } else {
+                EntityId::WORLD
+            },
         };
         if trace.fraction == 0.0 {
             return Ok(nearest);
@@ -182,7 +200,11 @@ impl World {
                     Err(error) => return Break(Some(error)),
                 }
             }
-            if nearest.trace.all_solid { Break(None) } else { Continue(()) }
+            if nearest.trace.all_solid {
+                Break(None)
+            } else {
+                Continue(())
+            }
         });
         failure.flatten().map_or(Ok(nearest), Err)
     }
@@ -222,7 +244,10 @@ impl World {
         bounds: Bounds,
     ) -> Result<bool, WorldError> {
         let still = Sweep::ray([0.0; 3], [0.0; 3], Contents::ALL).with_shape(shape, bounds);
-        Ok(self.model_of(entity)?.trace_placed(&still, &entity.placement).start_solid)
+        Ok(self
+            .model_of(entity)?
+            .trace_placed(&still, &entity.placement)
+            .start_solid)
     }
 
     fn slot_mut(&mut self, id: EntityId) -> Result<&mut Slot, WorldError> {
@@ -245,10 +270,11 @@ impl World {
         bounds: &Bounds,
         mut visit: impl FnMut(EntityId) -> ControlFlow<B>,
     ) -> Option<B> {
-        self.sectors.near(bounds, |id| match entities.abs_bounds(id) {
-            Some(other) if !other.misses(bounds) => visit(id),
-            _ => Continue(()),
-        })
+        self.sectors
+            .near(bounds, |id| match entities.abs_bounds(id) {
+                Some(other) if !other.misses(bounds) => visit(id),
+                _ => Continue(()),
+            })
     }
 }
 
@@ -268,7 +294,9 @@ impl Exemption {
             let owner = entities.entity(mover).map(|entity| entity.owner);
             Self {
                 mover,
-                owner: owner.filter(|&owner| owner != EntityId::NONE).unwrap_or(Self::UNOWNED),
+                owner: owner
+                    .filter(|&owner| owner != EntityId::NONE)
+                    .unwrap_or(Self::UNOWNED),
             }
         })
     }
@@ -279,7 +307,11 @@ impl Exemption {
 }
 
 /// The box around the whole move, even past where the map stops it.
-fn swept_bounds(Sweep { start, end, size, .. }: &Sweep) -> Bounds {
+fn swept_bounds(
+    Sweep {
+        start, end, size, ..
+    }: &Sweep,
+) -> Bounds {
     let low = from_fn(|i| if end[i] > start[i] { start[i] } else { end[i] });
     let high = from_fn(|i| if end[i] > start[i] { end[i] } else { start[i] });
     Bounds::new(add(low, size.mins), add(high, size.maxs)).grown(1.0)

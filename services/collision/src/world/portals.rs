@@ -16,7 +16,10 @@ pub struct Portals {
 impl Portals {
     /// The portals of `map`.
     pub fn new(map: &Map) -> Self {
-        Self { open: BTreeMap::new(), regions: (0..map.area_count()).collect() }
+        Self {
+            open: BTreeMap::new(),
+            regions: (0..map.area_count()).collect(),
+        }
     }
 
     /// Opens or closes the portal between two areas. It stays open until it has been closed as
@@ -34,19 +37,25 @@ impl Portals {
             join(&mut self.regions, portal);
             return Ok(());
         }
-        let doors = self.open.get_mut(&portal).ok_or(WorldError::PortalNotOpen(a, b))?;
+        let doors = self
+            .open
+            .get_mut(&portal)
+            .ok_or(WorldError::PortalNotOpen(a, b))?;
         *doors -= 1;
         if *doors == 0 {
             self.open.remove(&portal);
             self.regions = (0..self.regions.len()).collect();
-            self.open.keys().for_each(|&portal| join(&mut self.regions, portal));
+            self.open
+                .keys()
+                .for_each(|&portal| join(&mut self.regions, portal));
         }
         Ok(())
     }
 
     /// Whether both areas exist and open portals lead from one to the other.
     pub fn connected(&self, a: Area, b: Area) -> bool {
-        self.region(a).is_some_and(|region| self.region(b) == Some(region))
+        self.region(a)
+            .is_some_and(|region| self.region(b) == Some(region))
     }
 
     /// The areas connected to `from` as the bytes of a bit set, lowest area first. From outside
@@ -55,10 +64,9 @@ impl Portals {
         let region = from.map(|area| self.region(area));
         self.regions.chunks(8).map(move |eight| match region {
             None => u8::MAX,
-            Some(region) => eight
-                .iter()
-                .rev()
-                .fold(0, |bits, &other| bits << 1 | u8::from(Some(other) == region)),
+            Some(region) => eight.iter().rev().fold(0, |bits, &other| {
+                bits << 1 | u8::from(Some(other) == region)
+            }),
         })
     }
 

@@ -39,7 +39,10 @@ impl Sectors {
             regions[2 * n + 1].mins[axis] = at;
             regions[2 * n + 2].maxs[axis] = at;
         }
-        Self { divisions, residents: Default::default() }
+        Self {
+            divisions,
+            residents: Default::default(),
+        }
     }
 
     pub fn insert(&mut self, entity: EntityId, bounds: &Bounds) -> SectorId {
@@ -76,7 +79,10 @@ impl Sectors {
         bounds: &Bounds,
         visit: &mut impl FnMut(EntityId) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        self.residents[n].iter().rev().try_for_each(|&entity| visit(entity))?;
+        self.residents[n]
+            .iter()
+            .rev()
+            .try_for_each(|&entity| visit(entity))?;
         if let Some(&Division { axis, at }) = self.divisions.get(n) {
             if bounds.maxs[axis] > at {
                 self.visit_from(2 * n + 1, bounds, visit)?;

@@ -5,11 +5,15 @@ use qvm_collision::{Contents, Map, MapBuilder, Material, Shape, Sweep, Trace, Ve
 use crate::sample::{PLAYER, grid, ring};
 
 fn map_of<const WIDTH: usize>(rows: &[[Vec3; WIDTH]]) -> Map {
-    MapBuilder::new().add_patch(rows, Material::SOLID).build().unwrap()
+    MapBuilder::new()
+        .add_patch(rows, Material::SOLID)
+        .build()
+        .unwrap()
 }
 
 fn walk(map: &Map, shape: Shape, from: Vec3, to: Vec3) -> Trace {
-    map.world_model().trace(&Sweep::ray(from, to, Contents::SOLID).with_shape(shape, PLAYER))
+    map.world_model()
+        .trace(&Sweep::ray(from, to, Contents::SOLID).with_shape(shape, PLAYER))
 }
 
 fn assert_carries_a_player(map: &Map, [x, y, z]: Vec3) {
@@ -17,7 +21,10 @@ fn assert_carries_a_player(map: &Map, [x, y, z]: Vec3) {
         let trace = walk(map, shape, [x, y, z + 100.0], [x, y, z - 100.0]);
         let feet = trace.end[2] + PLAYER.mins[2];
         // As in the engines, an almost level facet can reach past its cell and stand proud.
-        assert!((-0.5..2.0).contains(&(feet - z)), "{shape:?} at {x} {y} {z}: {trace:?}");
+        assert!(
+            (-0.5..2.0).contains(&(feet - z)),
+            "{shape:?} at {x} {y} {z}: {trace:?}"
+        );
     }
 }
 
@@ -25,7 +32,11 @@ fn assert_carries_a_player(map: &Map, [x, y, z]: Vec3) {
 fn a_nearly_flat_patch_collides() {
     for ripple in [1e-6, 1e-4, 0.01, 0.05, 0.09, 0.11, 0.15, 0.3] {
         let map = map_of(&grid::<31, 31>(|x, y| {
-            [x * 16.0, y * 16.0, 64.0 + (x * x + 3.0 * y) % 7.0 / 7.0 * ripple]
+            [
+                x * 16.0,
+                y * 16.0,
+                64.0 + (x * x + 3.0 * y) % 7.0 / 7.0 * ripple,
+            ]
         }));
         for &point in grid::<12, 12>(|x, y| [x * 43.0, y * 43.0, 64.0]).as_flattened() {
             assert_carries_a_player(&map, point);
@@ -39,7 +50,11 @@ fn a_thin_patch_far_from_the_origin_collides() {
         for width in [0.5, 1.0, 4.0] {
             for skew in [0.0, 0.37] {
                 let point = |x: f32, y: f32| {
-                    [far + x * 128.0, far + y * width / 2.0 + x * 128.0 * skew, far + x * skew]
+                    [
+                        far + x * 128.0,
+                        far + y * width / 2.0 + x * 128.0 * skew,
+                        far + x * skew,
+                    ]
                 };
                 let map = map_of(&grid::<3, 3>(point));
                 for x in [0.1, 0.5, 1.0, 1.9] {
@@ -58,7 +73,11 @@ fn a_box_moving_along_an_axis_hits_a_cylinder() {
             for aside in [-1.0, -0.5, 0.0, 0.5, 1.0].map(|share| share * radius) {
                 let at = |distance: f32| [x * distance + y * aside, y * distance + x * aside, 64.0];
                 let trace = walk(&map, Shape::Box, at(1000.0), at(-1000.0));
-                assert!(trace.fraction < 0.5, "radius {radius} from {:?}: {trace:?}", at(1000.0));
+                assert!(
+                    trace.fraction < 0.5,
+                    "radius {radius} from {:?}: {trace:?}",
+                    at(1000.0)
+                );
             }
         }
     }
@@ -67,7 +86,10 @@ fn a_box_moving_along_an_axis_hits_a_cylinder() {
 #[test]
 fn a_patch_is_open_from_behind() {
     let map = map_of(&grid::<3, 3>(|x, y| [x * 64.0, y * 64.0, 0.0]));
-    assert_eq!(walk(&map, Shape::Box, [64.0, 64.0, -100.0], [64.0, 64.0, 100.0]).fraction, 1.0);
+    assert_eq!(
+        walk(&map, Shape::Box, [64.0, 64.0, -100.0], [64.0, 64.0, 100.0]).fraction,
+        1.0
+    );
 }
 
 #[test]

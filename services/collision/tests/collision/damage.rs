@@ -33,7 +33,8 @@ impl File {
         let start = self.0.len() as i32;
         self.0.extend(words.into_iter().flat_map(i32::to_le_bytes));
         let length = self.0.len() as i32 - start;
-        self.set(Self::entry(lump), start).set(Self::entry(lump) + 4, length)
+        self.set(Self::entry(lump), start)
+            .set(Self::entry(lump) + 4, length)
     }
 
     fn with_nodes(self, children: impl Iterator<Item = [i32; 2]>) -> Self {
@@ -68,7 +69,10 @@ fn a_refusal_names_the_lump_and_the_cause() {
             File::sample().replace(Lump::Planes, [0]),
             "planes lump: its length is not a multiple of 16",
         ),
-        (File::sample().replace(Lump::Nodes, []), "nodes lump: it is empty"),
+        (
+            File::sample().replace(Lump::Nodes, []),
+            "nodes lump: it is empty",
+        ),
         (
             File::sample().replace(Lump::Visibility, [100, 16]),
             "visibility lump: it does not hold the rows",
@@ -77,23 +81,50 @@ fn a_refusal_names_the_lump_and_the_cause() {
             File::sample().replace(Lump::Models, [0; 2570]),
             "models lump: it exceeds the limit of 256",
         ),
-        (poke(Lump::Planes, 5, nan), "planes lump, record 1: a coordinate is not a finite"),
-        (poke(Lump::Vertices, 0, nan), "surfaces lump, record 0: a coordinate is not a finite"),
-        (poke(Lump::Nodes, 1, 0), "nodes lump, record 0: the node is reached twice"),
+        (
+            poke(Lump::Planes, 5, nan),
+            "planes lump, record 1: a coordinate is not a finite",
+        ),
+        (
+            poke(Lump::Vertices, 0, nan),
+            "surfaces lump, record 0: a coordinate is not a finite",
+        ),
+        (
+            poke(Lump::Nodes, 1, 0),
+            "nodes lump, record 0: the node is reached twice",
+        ),
         (
             poke(Lump::Nodes, 2, -9),
             "nodes lump, record 0: it refers to 1 record(s) from 8 in the leaves lump, which has 2",
         ),
-        (poke(Lump::Leaves, 0, -2), "leaves lump, record 0: -2 is neither"),
+        (
+            poke(Lump::Leaves, 0, -2),
+            "leaves lump, record 0: -2 is neither",
+        ),
         (
             poke(Lump::Leaves, 1, i32::MAX),
             "leaves lump, record 0: it exceeds the limit of 256 areas",
         ),
-        (poke(Lump::LeafBrushes, 1, 99), "leaf brushes lump, record 1: it refers to"),
-        (poke(Lump::Brushes, 1, i32::MAX), "brushes lump, record 0: it refers to"),
-        (poke(Lump::BrushSides, 1, -1), "brush sides lump, record 0: it refers to"),
-        (poke(Lump::Surfaces, 24, 4), "surfaces lump, record 0: a patch of 4 by 3"),
-        (poke(Lump::Surfaces, 24, i32::MAX), "surfaces lump, record 0: a patch of 2147483647 by 3"),
+        (
+            poke(Lump::LeafBrushes, 1, 99),
+            "leaf brushes lump, record 1: it refers to",
+        ),
+        (
+            poke(Lump::Brushes, 1, i32::MAX),
+            "brushes lump, record 0: it refers to",
+        ),
+        (
+            poke(Lump::BrushSides, 1, -1),
+            "brush sides lump, record 0: it refers to",
+        ),
+        (
+            poke(Lump::Surfaces, 24, 4),
+            "surfaces lump, record 0: a patch of 4 by 3",
+        ),
+        (
+            poke(Lump::Surfaces, 24, i32::MAX),
+            "surfaces lump, record 0: a patch of 2147483647 by 3",
+        ),
         (
             poke(Lump::Vertices, 11, 1e30f32.to_bits() as i32),
             "limit of 129 points along a flattened patch",
@@ -109,7 +140,11 @@ fn a_refusal_names_the_lump_and_the_cause() {
         ),
     ];
     for (file, expected) in cases {
-        assert!(file.refusal().contains(expected), "{:?} lacks {expected:?}", file.refusal());
+        assert!(
+            file.refusal().contains(expected),
+            "{:?} lacks {expected:?}",
+            file.refusal()
+        );
     }
 }
 
@@ -126,22 +161,43 @@ fn shared_records_cannot_multiply_the_work() {
     let file = File::sample()
         .replace(Lump::LeafBrushes, vec![0; 50_000])
         .replace(Lump::Leaves, leaf.repeat(5000));
-    assert!(file.refusal().contains("references to solids"), "{}", file.refusal());
+    assert!(
+        file.refusal().contains("references to solids"),
+        "{}",
+        file.refusal()
+    );
 
     let mut surface = [0; 26];
     (surface[2], surface[24], surface[25]) = (2, 31, 31);
     let file = File::sample()
         .replace(Lump::Vertices, vec![0; 11 * 31 * 31])
         .replace(Lump::Surfaces, surface.repeat(5000));
-    assert!(file.refusal().contains("steps of building patches"), "{}", file.refusal());
+    assert!(
+        file.refusal().contains("steps of building patches"),
+        "{}",
+        file.refusal()
+    );
 }
 
 #[test]
 fn a_patch_of_too_many_facets_is_refused() {
     let bumpy = grid::<31, 31>(|x, y| [x * 64.0, y * 64.0, (x + y) % 2.0 * 100.0]);
-    let error = MapBuilder::new().add_patch(&bumpy, Material::SOLID).build().unwrap_err();
-    let cause = Damage::Limit { what: "facets in a patch", limit: 1024 };
-    assert_eq!(error, MapError::Damaged { lump: Lump::Surfaces, record: Some(0), cause });
+    let error = MapBuilder::new()
+        .add_patch(&bumpy, Material::SOLID)
+        .build()
+        .unwrap_err();
+    let cause = Damage::Limit {
+        what: "facets in a patch",
+        limit: 1024,
+    };
+    assert_eq!(
+        error,
+        MapError::Damaged {
+            lump: Lump::Surfaces,
+            record: Some(0),
+            cause
+        }
+    );
 }
 
 #[test]
@@ -152,9 +208,18 @@ fn the_deepest_tree_is_walked_in_a_small_stack() {
         let fall = Sweep::ray([512.0, 0.0, 100.0], [512.0, 0.0, -100.0], Contents::SOLID);
         assert_eq!(map.world_model().trace(&fall).end[2], 0.125);
         let mut list = vec![Leaf::default(); 2000];
-        assert_eq!(map.leaves_in_box(&Bounds::new([-1e4; 3], [1e4; 3]), &mut list).count, 1025);
+        assert_eq!(
+            map.leaves_in_box(&Bounds::new([-1e4; 3], [1e4; 3]), &mut list)
+                .count,
+            1025
+        );
     };
-    std::thread::Builder::new().stack_size(512 << 10).spawn(walk).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(512 << 10)
+        .spawn(walk)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
@@ -163,27 +228,51 @@ fn a_position_test_stops_after_1024_leaves() {
     for (empty_leaves, stuck) in [(1023, true), (1024, false)] {
         let children =
             (1..=empty_leaves).map(|next| [-1, if next == empty_leaves { -2 } else { next }]);
-        let file =
-            File::sample().replace(Lump::Leaves, empty_then_full.concat()).with_nodes(children);
+        let file = File::sample()
+            .replace(Lump::Leaves, empty_then_full.concat())
+            .with_nodes(children);
         let still = Sweep::ray([512.0, 0.0, 0.0], [512.0, 0.0, 0.0], Contents::SOLID)
             .with_shape(Default::default(), PLAYER);
-        assert_eq!(Map::load(&file.0).unwrap().world_model().trace(&still).all_solid, stuck);
+        assert_eq!(
+            Map::load(&file.0)
+                .unwrap()
+                .world_model()
+                .trace(&still)
+                .all_solid,
+            stuck
+        );
     }
 }
 
 #[test]
 fn visibility_rows_are_read_by_viewer() {
-    let map = Map::load(&File::sample().replace(Lump::Visibility, [2, 4, 0b01, 0b11]).0).unwrap();
+    let map = Map::load(
+        &File::sample()
+            .replace(Lump::Visibility, [2, 4, 0b01, 0b11])
+            .0,
+    )
+    .unwrap();
     let (west, east) = ([-9.0; 3], [9.0; 3]);
     assert_eq!(
-        [map.in_pvs(west, west), map.in_pvs(west, east), map.in_pvs(east, west)],
+        [
+            map.in_pvs(west, west),
+            map.in_pvs(west, east),
+            map.in_pvs(east, west)
+        ],
         [true, false, true]
     );
 }
 
 #[test]
 fn any_overwritten_word_is_refused_or_harmless() {
-    let values = [-1, i32::MAX, i32::MIN, 3, f32::MAX.to_bits() as i32, 1e5f32.to_bits() as i32];
+    let values = [
+        -1,
+        i32::MAX,
+        i32::MIN,
+        3,
+        f32::MAX.to_bits() as i32,
+        1e5f32.to_bits() as i32,
+    ];
     let sweeps = world_sweeps(sample::RECORDING);
     let (mut loaded, mut refused) = (0, 0);
     for word in 0..sample::BSP.len() / 4 {
@@ -195,8 +284,14 @@ fn any_overwritten_word_is_refused_or_harmless() {
         loaded += 1;
         map.floors().unwrap();
         for sweep in &sweeps[..20] {
-            assert!((0.0..=1.0).contains(&map.world_model().trace(sweep).fraction), "word {word}");
+            assert!(
+                (0.0..=1.0).contains(&map.world_model().trace(sweep).fraction),
+                "word {word}"
+            );
         }
     }
-    assert!(loaded > 100 && refused > 100, "{loaded} loaded, {refused} refused");
+    assert!(
+        loaded > 100 && refused > 100,
+        "{loaded} loaded, {refused} refused"
+    );
 }

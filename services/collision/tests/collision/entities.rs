@@ -65,12 +65,17 @@ impl Game {
 
     pub fn link(&mut self, entity: Entity) -> Link {
         let link = self.world.link(entity.number, &entity).unwrap();
-        self.entities.insert(entity.number.0, (entity, link.abs_bounds));
+        self.entities
+            .insert(entity.number.0, (entity, link.abs_bounds));
         link
     }
 
     fn try_ray(&self, from: f32, to: f32, pass: i32) -> Result<EntityTrace, WorldError> {
-        let sweep = Sweep::ray([from, 0.0, SKY], [to, 0.0, SKY], Contents::SOLID | Contents::BODY);
+        let sweep = Sweep::ray(
+            [from, 0.0, SKY],
+            [to, 0.0, SKY],
+            Contents::SOLID | Contents::BODY,
+        );
         self.world.trace(self, &sweep, EntityId(pass))
     }
 
@@ -90,25 +95,48 @@ impl Game {
 #[test]
 fn linking_packs_the_size_and_grows_the_bounds() {
     let mut game = Game::with([]);
-    for (half, solid) in
-        [(0.0, 0x200101), (15.875, 0x2f0f0f), (224.0, 0xffe0e0), (300.0, 0xffffff), (3e9, 0x010101)]
-    {
+    for (half, solid) in [
+        (0.0, 0x200101),
+        (15.875, 0x2f0f0f),
+        (224.0, 0xffe0e0),
+        (300.0, 0xffffff),
+        (3e9, 0x010101),
+    ] {
         assert_eq!(game.link(cube(70, 8.0, half)).solid, solid);
     }
-    let link = game.link(Entity { contents: Contents::TRIGGER, ..cube(70, 8.0, 16.0) });
+    let link = game.link(Entity {
+        contents: Contents::TRIGGER,
+        ..cube(70, 8.0, 16.0)
+    });
     assert_eq!(link.solid, 0);
-    assert_eq!(link.abs_bounds, Bounds::new([-9.0, -17.0, SKY - 17.0], [25.0, 17.0, SKY + 17.0]));
+    assert_eq!(
+        link.abs_bounds,
+        Bounds::new([-9.0, -17.0, SKY - 17.0], [25.0, 17.0, SKY + 17.0])
+    );
     assert_eq!(link.clusters(), [Cluster(1), Cluster(0)]);
 
-    let turned = door(70, Placement { origin: [0.0; 3], angles: [0.0, 1.0, 0.0] });
-    let link =
-        game.link(Entity { bounds: Bounds::new([-2.0, -1.0, 0.0], [1.0, 3.0, 6.0]), ..turned });
-    assert_eq!((link.solid, link.abs_bounds), (0xffffff, Bounds::new([-8.0; 3], [8.0; 3])));
+    let turned = door(
+        70,
+        Placement {
+            origin: [0.0; 3],
+            angles: [0.0, 1.0, 0.0],
+        },
+    );
+    let link = game.link(Entity {
+        bounds: Bounds::new([-2.0, -1.0, 0.0], [1.0, 3.0, 6.0]),
+        ..turned
+    });
+    assert_eq!(
+        (link.solid, link.abs_bounds),
+        (0xffffff, Bounds::new([-8.0; 3], [8.0; 3]))
+    );
 }
 
 #[test]
 fn a_ray_stops_at_a_box() {
-    let hit = Game::with([cube(70, 0.0, 16.0)]).try_ray(-100.0, 100.0, NONE).unwrap();
+    let hit = Game::with([cube(70, 0.0, 16.0)])
+        .try_ray(-100.0, 100.0, NONE)
+        .unwrap();
     assert_eq!(hit.entity, EntityId(70));
     assert_eq!(
         describe(&hit.trace),
@@ -118,8 +146,10 @@ fn a_ray_stops_at_a_box() {
 
 #[test]
 fn the_world_wins_ties_and_ends_the_trace_at_fraction_zero() {
-    let level_with_floor =
-        Entity { placement: Placement::at([0.0, 0.0, -16.0]), ..cube(70, 0.0, 16.0) };
+    let level_with_floor = Entity {
+        placement: Placement::at([0.0, 0.0, -16.0]),
+        ..cube(70, 0.0, 16.0)
+    };
     let mut game = Game::with([level_with_floor]);
     let fall = |game: &Game, z| {
         game.world
@@ -132,10 +162,16 @@ fn the_world_wins_ties_and_ends_the_trace_at_fraction_zero() {
     };
     assert_eq!(fall(&game, 8.0).entity, EntityId::WORLD);
 
-    game.link(Entity { placement: Placement::default(), ..cube(70, 0.0, 16.0) });
+    game.link(Entity {
+        placement: Placement::default(),
+        ..cube(70, 0.0, 16.0)
+    });
     assert_eq!(fall(&game, 8.0).entity, EntityId(70));
     let blocked = fall(&game, 0.0625);
-    assert_eq!((blocked.entity, blocked.trace.all_solid), (EntityId::WORLD, false));
+    assert_eq!(
+        (blocked.entity, blocked.trace.all_solid),
+        (EntityId::WORLD, false)
+    );
 }
 
 #[test]
@@ -151,9 +187,16 @@ fn the_last_entity_linked_wins_a_tie() {
 
 #[test]
 fn a_trace_passes_its_children_and_siblings_but_not_its_owner() {
-    let owned = |number, x| Entity { owner: EntityId(71), ..cube(number, x, 16.0) };
-    let game =
-        Game::with([owned(70, 0.0), cube(71, 64.0, 16.0), owned(72, 128.0), cube(73, 192.0, 16.0)]);
+    let owned = |number, x| Entity {
+        owner: EntityId(71),
+        ..cube(number, x, 16.0)
+    };
+    let game = Game::with([
+        owned(70, 0.0),
+        cube(71, 64.0, 16.0),
+        owned(72, 128.0),
+        cube(73, 192.0, 16.0),
+    ]);
     for (from, pass, hit) in [
         (-100.0, NONE, 70),
         (-100.0, 71, 73),
@@ -162,7 +205,11 @@ fn a_trace_passes_its_children_and_siblings_but_not_its_owner() {
         (-100.0, 73, 70),
         (-100.0, -1, 70),
     ] {
-        assert_eq!(game.ray(from, 300.0, pass).0, hit, "from {from} passing {pass}");
+        assert_eq!(
+            game.ray(from, 300.0, pass).0,
+            hit,
+            "from {from} passing {pass}"
+        );
     }
 }
 
@@ -172,15 +219,24 @@ fn solid_flags_accumulate() {
     assert_eq!(game.ray(0.0, 100.0, NONE), (71, false, true));
     assert_eq!(game.ray(0.0, 30.0, NONE), (NONE, false, true));
     let (against, around) = (cube(70, 16.0625, 16.0), cube(71, 0.0, 64.0));
-    assert_eq!(Game::with([against, around]).ray(0.0, 30.0, NONE), (71, true, true));
-    assert_eq!(Game::with([around, against]).ray(0.0, 30.0, NONE), (70, true, false));
+    assert_eq!(
+        Game::with([against, around]).ray(0.0, 30.0, NONE),
+        (71, true, true)
+    );
+    assert_eq!(
+        Game::with([around, against]).ray(0.0, 30.0, NONE),
+        (70, true, false)
+    );
 }
 
 #[test]
 fn queries_see_fields_that_changed_since_the_link() {
     let mut game = Game::with([cube(70, 0.0, 16.0)]);
     game.entities.get_mut(&70).unwrap().0.placement.origin[0] = 40.0;
-    assert_eq!(game.try_ray(-100.0, 100.0, NONE).unwrap().trace.end[0], 23.875);
+    assert_eq!(
+        game.try_ray(-100.0, 100.0, NONE).unwrap().trace.end[0],
+        23.875
+    );
     assert_eq!(game.ray(100.0, 30.0, NONE).0, NONE);
     game.entities.get_mut(&70).unwrap().1.maxs[0] = 60.0;
     assert_eq!(game.ray(100.0, 30.0, NONE).0, 70);
@@ -188,12 +244,12 @@ fn queries_see_fields_that_changed_since_the_link() {
 
 #[test]
 fn a_box_query_lists_large_sectors_first_and_stops_when_full() {
-    let game = Game::with([cube(1, -300.0, 8.0), cube(2, 300.0, 8.0), cube(3, 0.0, 8.0)].map(
-        |mut entity| {
+    let game = Game::with(
+        [cube(1, -300.0, 8.0), cube(2, 300.0, 8.0), cube(3, 0.0, 8.0)].map(|mut entity| {
             entity.placement.origin[1] = 100.0;
             entity
-        },
-    ));
+        }),
+    );
     let everywhere = Bounds::new([-1e5; 3], [1e5; 3]);
     assert_eq!(game.listed(everywhere, 8), [3, 2, 1]);
     assert_eq!(game.listed(everywhere, 2), [3, 2]);
@@ -204,15 +260,31 @@ fn a_box_query_lists_large_sectors_first_and_stops_when_full() {
 
 #[test]
 fn contents_and_contact_follow_a_turned_model() {
-    let turned = door(70, Placement { origin: [0.0, 0.0, SKY], angles: [0.0, 90.0, 0.0] });
+    let turned = door(
+        70,
+        Placement {
+            origin: [0.0, 0.0, SKY],
+            angles: [0.0, 90.0, 0.0],
+        },
+    );
     let game = Game::with([turned]);
-    for (point, inside) in [([50.0, 0.0, SKY + 9.0], true), ([0.0, 50.0, SKY + 9.0], false)] {
+    for (point, inside) in [
+        ([50.0, 0.0, SKY + 9.0], true),
+        ([0.0, 50.0, SKY + 9.0], false),
+    ] {
         assert_eq!(
             game.world.contents(&game, point, EntityId::NONE).unwrap() == Contents::SOLID,
             inside
         );
-        assert_eq!(game.world.contents(&game, point, EntityId(70)), Ok(Contents::NONE));
-        assert_eq!(game.world.contact(&turned, Shape::Box, Bounds::point(point)), Ok(inside));
+        assert_eq!(
+            game.world.contents(&game, point, EntityId(70)),
+            Ok(Contents::NONE)
+        );
+        assert_eq!(
+            game.world
+                .contact(&turned, Shape::Box, Bounds::point(point)),
+            Ok(inside)
+        );
     }
 }
 
@@ -228,14 +300,25 @@ fn a_portal_is_open_while_any_door_holds_it() {
     assert_eq!(sees_after(71, true), Ok(true));
     assert_eq!(sees_after(70, false), Ok(true));
     assert_eq!(sees_after(71, false), Ok(false));
-    assert_eq!(sees_after(71, false), Err(WorldError::PortalNotOpen(Area(1), Area(0))));
+    assert_eq!(
+        sees_after(71, false),
+        Err(WorldError::PortalNotOpen(Area(1), Area(0)))
+    );
 }
 
 #[test]
 fn impossible_entities_are_errors() {
-    let hit =
-        |shape| Game::with([Entity { shape, ..cube(70, 0.0, 16.0) }]).try_ray(-100.0, 100.0, NONE);
-    assert_eq!(hit(EntityShape::Capsule), Err(WorldError::CapsuleEntity(EntityId(70))));
+    let hit = |shape| {
+        Game::with([Entity {
+            shape,
+            ..cube(70, 0.0, 16.0)
+        }])
+        .try_ray(-100.0, 100.0, NONE)
+    };
+    assert_eq!(
+        hit(EntityShape::Capsule),
+        Err(WorldError::CapsuleEntity(EntityId(70)))
+    );
     assert_eq!(
         hit(EntityShape::Inline(ModelIndex(3))),
         Err(WorldError::NoSuchModel(ModelIndex(3)))

@@ -8,9 +8,17 @@ use qvm_collision::Map;
 use crate::{paks, recording, sample};
 
 fn assert_matches(name: &str, map: Map, recording: &str) {
-    assert!(recording.lines().count() > 1000, "{name}: the recording is cut short");
+    assert!(
+        recording.lines().count() > 1000,
+        "{name}: the recording is cut short"
+    );
     let wrong = recording::mismatches(Arc::new(map), recording);
-    assert!(wrong.is_empty(), "{name}: {} differ, first {}", wrong.len(), wrong[0]);
+    assert!(
+        wrong.is_empty(),
+        "{name}: {} differ, first {}",
+        wrong.len(),
+        wrong[0]
+    );
 }
 
 #[test]
@@ -29,7 +37,9 @@ fn openarena_maps_answer_as_recorded() {
 #[test]
 #[ignore = "needs OpenArena's paks in QVM_BASEPATH"]
 fn every_openarena_map_loads_and_has_floors() {
-    let files = fs::read_dir(paks::game_folder()).unwrap().map(|entry| entry.unwrap().path());
+    let files = fs::read_dir(paks::game_folder())
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let paks = files.filter(|path| path.extension().is_some_and(|extension| extension == "pk3"));
     let mut loaded = 0;
     for (name, bytes) in paks.flat_map(|pak| paks::maps_in(&pak)) {

@@ -38,10 +38,14 @@ pub fn maps_in(pak: &Path) -> Vec<(String, Vec<u8>)> {
 pub fn recorded_maps() -> [(&'static str, Map, String); 6] {
     let maps = maps_in(&game_folder().join("pak1-maps.pk3"));
     RECORDED_MAPS.map(|name| {
-        let (_, bytes) =
-            maps.iter().find(|(member, _)| *member == format!("maps/{name}.bsp")).unwrap();
-        let recording =
-            fs::read_to_string(format!("{}/tests/data/{name}.cm.txt", env!("CARGO_MANIFEST_DIR")));
+        let (_, bytes) = maps
+            .iter()
+            .find(|(member, _)| *member == format!("maps/{name}.bsp"))
+            .unwrap();
+        let recording = fs::read_to_string(format!(
+            "{}/tests/data/{name}.cm.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ));
         (name, Map::load(bytes).unwrap(), recording.unwrap())
     })
 }

@@ -37,14 +37,24 @@ impl<'a> Fields<'a> {
     }
 
     fn placement(&mut self) -> Placement {
-        Placement { origin: self.vector(), angles: self.vector() }
+        Placement {
+            origin: self.vector(),
+            angles: self.vector(),
+        }
     }
 
     fn model_and_sweep(&mut self) -> (i32, Sweep) {
-        let shape = if self.word() == "capsule" { Shape::Capsule } else { Shape::Box };
+        let shape = if self.word() == "capsule" {
+            Shape::Capsule
+        } else {
+            Shape::Box
+        };
         let model = self.int();
         let mask = Contents(u32::from_str_radix(self.word(), 16).unwrap());
-        (model, Sweep::ray(self.vector(), self.vector(), mask).with_shape(shape, self.bounds()))
+        (
+            model,
+            Sweep::ray(self.vector(), self.vector(), mask).with_shape(shape, self.bounds()),
+        )
     }
 }
 
@@ -59,12 +69,19 @@ fn queries(recording: &str) -> impl Iterator<Item = (&str, &str)> {
 pub fn world_sweeps(recording: &str) -> Vec<Sweep> {
     let traces = queries(recording).filter_map(|(query, _)| query.strip_prefix("trace "));
     let parsed = traces.map(|fields| Fields(fields.split(' ')).model_and_sweep());
-    parsed.filter(|(model, _)| *model == 0).map(|(_, sweep)| sweep).collect()
+    parsed
+        .filter(|(model, _)| *model == 0)
+        .map(|(_, sweep)| sweep)
+        .collect()
 }
 
 /// Describes each query whose answer differs from the recorded one.
 pub fn mismatches(map: Arc<Map>, recording: &str) -> Vec<String> {
-    let mut replay = Replay { portals: Portals::new(&map), map, temporary_box: Bounds::default() };
+    let mut replay = Replay {
+        portals: Portals::new(&map),
+        map,
+        temporary_box: Bounds::default(),
+    };
     let differing = queries(recording).filter_map(|(query, expected)| {
         let actual = replay.answer(Fields(query.split(' ')));
         (actual != expected).then(|| format!("{query}\n  expected {expected}\n  actual   {actual}"))
@@ -94,7 +111,12 @@ impl Replay {
         let map = &self.map;
         match fields.word() {
             "mapinfo" => {
-                format!("{:x} {} {}", map.checksum(), map.model_count(), map.cluster_count())
+                format!(
+                    "{:x} {} {}",
+                    map.checksum(),
+                    map.model_count(),
+                    map.cluster_count()
+                )
             }
             "bounds" => {
                 let bounds = self.model(fields.int()).bounds();
@@ -115,10 +137,17 @@ impl Replay {
             "contents" => format!("{:x}", self.model(fields.int()).contents(fields.vector()).0),
             "xcontents" => format!(
                 "{:x}",
-                self.model(fields.int()).contents_placed(fields.vector(), &fields.placement()).0
+                self.model(fields.int())
+                    .contents_placed(fields.vector(), &fields.placement())
+                    .0
             ),
             "leaf" => {
-                let Leaf { index, cluster, area, .. } = map.leaf_at(fields.vector());
+                let Leaf {
+                    index,
+                    cluster,
+                    area,
+                    ..
+                } = map.leaf_at(fields.vector());
                 format!(
                     "{index} {} {}",
                     cluster.map_or(-1, |n| n.0 as i32),
@@ -129,8 +158,10 @@ impl Replay {
                 let bounds = fields.bounds();
                 let mut list = vec![Leaf::default(); fields.int() as usize];
                 let found = map.leaves_in_box(&bounds, &mut list);
-                let indices: Vec<_> =
-                    list[..found.count].iter().map(|leaf| leaf.index.to_string()).collect();
+                let indices: Vec<_> = list[..found.count]
+                    .iter()
+                    .map(|leaf| leaf.index.to_string())
+                    .collect();
                 format!(
                     "{} {} {}",
                     found.last_with_cluster.map_or(0, |leaf| leaf.index),
@@ -146,14 +177,20 @@ impl Replay {
             }
             "portal" => {
                 self.portals
-                    .adjust(fields.area().unwrap(), fields.area().unwrap(), fields.int() == 1)
+                    .adjust(
+                        fields.area().unwrap(),
+                        fields.area().unwrap(),
+                        fields.int() == 1,
+                    )
                     .unwrap();
                 "ok".to_owned()
             }
             "connected" => u8::from(self.connected(fields.area(), fields.area())).to_string(),
-            "areabits" => {
-                self.portals.area_bits(fields.area()).map(|byte| format!("{byte:02x}")).collect()
-            }
+            "areabits" => self
+                .portals
+                .area_bits(fields.area())
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
             other => panic!("unknown query {other}"),
         }
     }

@@ -18,14 +18,25 @@ pub fn ring(x: f32, y: f32, radii: [f32; 3]) -> [[Vec3; 9]; 3] {
     const COSINES: [f32; 8] = [1.0, 1.0, 0.0, -1.0, -1.0, -1.0, 0.0, 1.0];
     grid(|column, row| {
         let (step, radius) = (column as usize, radii[row as usize]);
-        [x + radius * COSINES[step % 8], y + radius * COSINES[(step + 6) % 8], row * 64.0]
+        [
+            x + radius * COSINES[step % 8],
+            y + radius * COSINES[(step + 6) % 8],
+            row * 64.0,
+        ]
     })
 }
 
 pub fn builder() -> MapBuilder {
-    let slick = Material { surface: SurfaceFlags(2), ..Material::SOLID };
+    let slick = Material {
+        surface: SurfaceFlags(2),
+        ..Material::SOLID
+    };
     let hills = grid::<5, 5>(|x, y| {
-        [x * 90.0 - 500.0, y * 70.0 + 200.0, (x * 7.0 + y * y * 3.0) % 5.0 * 37.3]
+        [
+            x * 90.0 - 500.0,
+            y * 70.0 + 200.0,
+            (x * 7.0 + y * y * 3.0) % 5.0 * 37.3,
+        ]
     });
     let repeated_columns = grid::<7, 3>(|x, y| {
         [
@@ -35,7 +46,11 @@ pub fn builder() -> MapBuilder {
         ]
     });
     let repeated_rows = grid::<3, 7>(|x, y| {
-        [x * 60.0 + 300.0, (y - 2.0).max(0.0) * 40.0 + 300.0, 30.0 + x % 2.0 * y * 20.0]
+        [
+            x * 60.0 + 300.0,
+            (y - 2.0).max(0.0) * 40.0 + 300.0,
+            30.0 + x % 2.0 * y * 20.0,
+        ]
     });
     let line = grid::<3, 3>(|x, _| [x * 40.0, -450.0, 60.0]);
     let arch = grid::<3, 3>(|x, y| [x * 50.0 - 50.0, y * 30.0 - 30.0, x % 2.0 * 80.0]);
@@ -43,7 +58,10 @@ pub fn builder() -> MapBuilder {
     builder
         .entity_string("{\n\"classname\" \"worldspawn\"\n}\n")
         .add_area_boundary(0.0)
-        .add_box(Bounds::new([-512.0, -512.0, -16.0], [512.0, 512.0, 0.0]), Material::SOLID)
+        .add_box(
+            Bounds::new([-512.0, -512.0, -16.0], [512.0, 512.0, 0.0]),
+            Material::SOLID,
+        )
         .add_box(
             Bounds::new([-400.0, -400.0, 0.0], [-300.0, -300.0, 48.0]),
             Material::of(Contents::WATER),
@@ -60,7 +78,10 @@ pub fn builder() -> MapBuilder {
         .add_patch(&repeated_rows, Material::SOLID)
         .add_patch(&line, Material::SOLID)
         .start_model()
-        .add_box(Bounds::new([-8.0, -64.0, 0.0], [8.0, 64.0, 128.0]), Material::SOLID)
+        .add_box(
+            Bounds::new([-8.0, -64.0, 0.0], [8.0, 64.0, 128.0]),
+            Material::SOLID,
+        )
         .start_model()
         .add_patch(&arch, slick);
     builder

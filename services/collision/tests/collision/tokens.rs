@@ -12,7 +12,10 @@ fn tokens(text: &[u8]) -> Vec<&[u8]> {
 #[test]
 fn words_strings_and_comments() {
     let text = b"{\r\n\"a b\"\"\" // no\n/* \"no\" */ x//y \"//\" }/* open";
-    assert_eq!(tokens(text), [&b"{"[..], b"a b", b"", b"x//y", b"//", b"}/*", b"open"]);
+    assert_eq!(
+        tokens(text),
+        [&b"{"[..], b"a b", b"", b"x//y", b"//", b"}/*", b"open"]
+    );
 }
 
 #[test]

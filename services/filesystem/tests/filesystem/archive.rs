@@ -13,8 +13,10 @@ pub fn pak(members: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = ZipArchiveWriter::new(Vec::new());
     for (name, contents) in members {
         let file = archive.new_file(name.as_ref());
-        let (mut entry, config) =
-            file.compression_method(CompressionMethod::DEFLATE).start().unwrap();
+        let (mut entry, config) = file
+            .compression_method(CompressionMethod::DEFLATE)
+            .start()
+            .unwrap();
         let mut writer = config.wrap(DeflateEncoder::new(&mut entry, Compression::fast()));
         writer.write_all(contents.as_ref()).unwrap();
         let (encoder, descriptor) = writer.finish().unwrap();

@@ -9,8 +9,9 @@ const FEEDS: [i32; 5] = [0, 1, 0x1234_5678, i32::MIN, -1];
 
 /// Checks the recorded rows whose path starts with `prefix`, and returns how many there were.
 fn check_paks(prefix: &str, folder: PathBuf) -> usize {
-    let rows =
-        include_str!("../data/checksums.tsv").lines().filter_map(|row| row.strip_prefix(prefix));
+    let rows = include_str!("../data/checksums.tsv")
+        .lines()
+        .filter_map(|row| row.strip_prefix(prefix));
     let mut count = 0;
     for row in rows {
         let cells: Vec<_> = row.split('\t').collect();
@@ -33,7 +34,10 @@ fn check_paks(prefix: &str, folder: PathBuf) -> usize {
 
 #[test]
 fn blocks_match() {
-    let rows: Vec<_> = include_str!("../data/block-checksum.tsv").lines().skip(1).collect();
+    let rows: Vec<_> = include_str!("../data/block-checksum.tsv")
+        .lines()
+        .skip(1)
+        .collect();
     assert_eq!(rows.len(), 16);
     for row in rows {
         let (bytes, expected) = row.split_once('\t').unwrap();

@@ -21,14 +21,28 @@ fn names_cannot_climb_out() {
     let tree = Tree::new();
     tree.put("secret.txt", "secret");
     tree.put("home/mod/sub/inner.txt", "");
-    let absolute = tree.path("secret.txt").into_os_string().into_string().unwrap();
+    let absolute = tree
+        .path("secret.txt")
+        .into_os_string()
+        .into_string()
+        .unwrap();
     for dialect in DIALECTS {
         let files = &mut tree.mount(dialect);
-        for name in ["../../secret.txt", "..\\..\\secret.txt", "sub/../../../secret.txt", &absolute]
-        {
+        for name in [
+            "../../secret.txt",
+            "..\\..\\secret.txt",
+            "sub/../../../secret.txt",
+            &absolute,
+        ] {
             assert!(files.read_file(name).is_err(), "{name}");
             assert_eq!(files.probe(name), 0, "{name}");
-            assert_eq!(files.list(name.trim_end_matches("secret.txt"), ".txt").names().len(), 0);
+            assert_eq!(
+                files
+                    .list(name.trim_end_matches("secret.txt"), ".txt")
+                    .names()
+                    .len(),
+                0
+            );
         }
         for name in ["../../secret.txt", "..\\..\\secret.txt"] {
             assert_refused(files.open(name, Write), "`..`");
@@ -57,7 +71,15 @@ fn code_and_paks_are_never_written() {
     for name in code {
         assert_refused(files.open(name, Write), "a library, a pak or a .qvm");
     }
-    for name in ["a.pk3/", "a.qvm/.", "", "a.dll:stream", "c:a", "a.so\0.txt", &"a".repeat(256)] {
+    for name in [
+        "a.pk3/",
+        "a.qvm/.",
+        "",
+        "a.dll:stream",
+        "c:a",
+        "a.so\0.txt",
+        &"a".repeat(256),
+    ] {
         assert_refused(files.open(name, Append), "is refused");
     }
     assert!(!tree.path("home").exists());
@@ -97,9 +119,19 @@ fn the_operators_links_mount_but_no_link_leads_a_module_out() {
             assert_eq!(files.probe(name), 0);
         }
         assert_eq!(files.list("out", "").names().len(), 0);
-        assert!(files.list("", ".txt").names().all(|name| name != b"leak.txt"));
-        for name in ["leak.txt", "out/secret.txt", "out/new/a.txt", "dangling.txt", "harmless.txt"]
-        {
+        assert!(
+            files
+                .list("", ".txt")
+                .names()
+                .all(|name| name != b"leak.txt")
+        );
+        for name in [
+            "leak.txt",
+            "out/secret.txt",
+            "out/new/a.txt",
+            "dangling.txt",
+            "harmless.txt",
+        ] {
             assert_refused(files.open(name, Write), "through a link");
         }
     }
@@ -110,8 +142,15 @@ fn the_operators_links_mount_but_no_link_leads_a_module_out() {
 
 #[test]
 fn a_server_cannot_name_a_download_outside_the_home_root() {
-    let names =
-        ["/tmp/a", "mod/../../a", "c:/a", "mod\\a", "mod/a@b", "mod/\x1b[2J", &"a".repeat(243)];
+    let names = [
+        "/tmp/a",
+        "mod/../../a",
+        "c:/a",
+        "mod\\a",
+        "mod/a@b",
+        "mod/\x1b[2J",
+        &"a".repeat(243),
+    ];
     let files = Tree::new().mount(Dialect::Q3);
     let missing = files.missing_paks(&[Checksum(1); 7], &names.join(" "));
     assert_eq!(missing.wanted, []);
@@ -121,5 +160,8 @@ fn a_server_cannot_name_a_download_outside_the_home_root() {
 #[test]
 fn messages_escape_a_modules_text() {
     let mut files = Tree::new().mount(Dialect::Q3);
-    assert_refused(files.read_file("\x1b[2J\n"), r#""\u{1b}[2J\n" was not found"#);
+    assert_refused(
+        files.read_file("\x1b[2J\n"),
+        r#""\u{1b}[2J\n" was not found"#,
+    );
 }

@@ -31,7 +31,9 @@ fn seek_and_read(
     offset: i32,
     origin: i32,
 ) -> (i32, [u8; 4]) {
-    let result = files.seek(handle, offset, SeekOrigin::from_raw(origin).unwrap()).unwrap();
+    let result = files
+        .seek(handle, offset, SeekOrigin::from_raw(origin).unwrap())
+        .unwrap();
     (result, next_four(files, handle))
 }
 
@@ -56,7 +58,10 @@ fn the_file_traps_match_the_engines() {
         assert_eq!((length, next_four(files, packed)), (256, [0, 1, 2, 3]));
         assert_eq!(seek_and_read(files, packed, 10, 2), (10, [10, 11, 12, 13]));
         assert_eq!(seek_and_read(files, packed, 2, 0), (2, packed_after));
-        assert_eq!(seek_and_read(files, packed, 254, 2), (254, [254, 255, 0xee, 0xee]));
+        assert_eq!(
+            seek_and_read(files, packed, 254, 2),
+            (254, [254, 255, 0xee, 0xee])
+        );
         assert_refused(files.open("absent", read), "not found");
     }
 }
@@ -122,7 +127,10 @@ fn handles_run_out_without_harm_and_are_reused() {
 fn sizes_are_limited() {
     let tree = tree();
     let mut files = limited(&tree, |limits| limits.file_bytes = 255);
-    assert_refused(files.open("three.bin", Read), "256 bytes; the limit for a file is 255");
+    assert_refused(
+        files.open("three.bin", Read),
+        "256 bytes; the limit for a file is 255",
+    );
     assert_refused(files.read_file("loose.bin"), "the limit for a file is 255");
 
     let mut files = limited(&tree, |limits| limits.open_member_bytes = 256);
@@ -135,8 +143,9 @@ fn sizes_are_limited() {
 #[test]
 fn writing_is_limited_and_gaps_count() {
     let tree = tree();
-    let files =
-        &mut limited(&tree, |limits| (limits.written_bytes, limits.created_files) = (10, 2));
+    let files = &mut limited(&tree, |limits| {
+        (limits.written_bytes, limits.created_files) = (10, 2)
+    });
     let (handle, _) = files.open("logs/a.log", Write).unwrap();
     files.write(handle, b"abcd").unwrap();
     files.seek(handle, 6, SeekOrigin::End).unwrap();

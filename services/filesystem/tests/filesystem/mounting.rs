@@ -37,8 +37,11 @@ fn bad_settings_name_their_cause() {
 fn a_single_pak_can_be_listed_read_and_mounted() {
     let members = [("vm/QAGame.qvm", "code"), ("vm/qagame.map", "symbols")];
     let pak = Pak::from_bytes("mod.pk3", pak(&members)).unwrap();
-    let listed: Vec<_> =
-        pak.members().iter().map(|member| (member.name(), member.size())).collect();
+    let listed: Vec<_> = pak
+        .members()
+        .iter()
+        .map(|member| (member.name(), member.size()))
+        .collect();
     assert_eq!(listed, [(&b"vm/QAGame.qvm"[..], 4), (b"vm/qagame.map", 7)]);
     assert_eq!(pak.read("VM\\qagame.qvm").unwrap(), b"code");
     assert_refused(pak.read("vm/ui.qvm"), "not found");
@@ -46,7 +49,10 @@ fn a_single_pak_can_be_listed_read_and_mounted() {
     let mut config = Config::new(Dialect::Q3);
     config.paks = vec![data("paks/b.pk3"), data("paks/a.pk3")];
     assert_eq!(
-        Filesystem::mount(config).unwrap().read_file("shared.bin").unwrap(),
+        Filesystem::mount(config)
+            .unwrap()
+            .read_file("shared.bin")
+            .unwrap(),
         b"b:shared.bin"
     );
 }
@@ -54,13 +60,20 @@ fn a_single_pak_can_be_listed_read_and_mounted() {
 #[test]
 fn paks_are_found_in_search_order_and_damaged_ones_reported() {
     let tree = Tree::new();
-    for (name, pak) in
-        [("pak10.pk3", "a"), ("pak9.PK3", "b"), ("x.pk3", "cut-short"), ("y.zip", "c")]
-    {
+    for (name, pak) in [
+        ("pak10.pk3", "a"),
+        ("pak9.PK3", "b"),
+        ("x.pk3", "cut-short"),
+        ("y.zip", "c"),
+    ] {
         tree.put(&format!("base/mod/{name}"), recorded_pak(pak));
     }
     let found = find_paks(tree.path("base/mod")).unwrap();
-    let listed: Vec<_> = found.paks.iter().map(|pak| (pak.name(), pak.checksum().0)).collect();
+    let listed: Vec<_> = found
+        .paks
+        .iter()
+        .map(|pak| (pak.name(), pak.checksum().0))
+        .collect();
     assert_eq!(listed, [("pak9", 1829965963), ("pak10", 565161869)]);
     for skipped in [&found.skipped, tree.mount(Dialect::Q3).skipped()] {
         assert!(matches!(skipped, [error] if error.to_string().contains("x.pk3")));
@@ -73,7 +86,10 @@ fn paks_are_found_in_search_order_and_damaged_ones_reported() {
 fn members_that_lie_are_refused() {
     let with_field = |offset: usize, value: &[u8]| {
         let mut bytes = pak(&[("a", "text")]);
-        let record = bytes.windows(4).position(|tag| tag == b"PK\x01\x02").unwrap();
+        let record = bytes
+            .windows(4)
+            .position(|tag| tag == b"PK\x01\x02")
+            .unwrap();
         bytes[record + offset..][..value.len()].copy_from_slice(value);
         Pak::from_bytes("a.pk3", bytes).unwrap().read("a")
     };
@@ -97,7 +113,10 @@ fn lists_too_long_for_the_protocol_are_errors() {
     assert_refused(files.pure_reply(), "limit of 1008 bytes in a pure reply");
     let missing = files.missing_paks(&[Checksum(1); 100], &"mod/absent ".repeat(100));
     assert_eq!(missing.wanted.len(), 100);
-    assert_refused(missing.request(1024), "limit of 1024 bytes in a download list");
+    assert_refused(
+        missing.request(1024),
+        "limit of 1024 bytes in a download list",
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -106,7 +125,10 @@ fn more_paks_than_file_descriptors_mount_with_none_held_open() {
     use qvm_filesystem::OpenMode;
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-    let limit = Rlimit { current: Some(1024), ..getrlimit(Resource::Nofile) };
+    let limit = Rlimit {
+        current: Some(1024),
+        ..getrlimit(Resource::Nofile)
+    };
     setrlimit(Resource::Nofile, limit).unwrap();
     let tree = Tree::new();
     many_paks(&tree.path("base/mod"), 1200, 1);

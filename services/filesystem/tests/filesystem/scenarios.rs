@@ -26,7 +26,12 @@ impl Replay {
         config.game = scenario["fs_game"].as_str().map(Into::into);
         config.parent_game = scenario["fs_basegame"].as_str().map(Into::into);
         let files = Filesystem::mount(config).unwrap();
-        Self { tree, files, feed: 0, server_references: Default::default() }
+        Self {
+            tree,
+            files,
+            feed: 0,
+            server_references: Default::default(),
+        }
     }
 
     /// The step's result, or null if it has none.
@@ -53,7 +58,11 @@ impl Replay {
             "list" => {
                 let mut buffer = vec![0xee; number("size") as usize];
                 let count = files.list(text("dir"), text("ext")).write_to(&mut buffer);
-                buffer.split(|&byte| byte == 0).take(count).map(String::from_utf8_lossy).collect()
+                buffer
+                    .split(|&byte| byte == 0)
+                    .take(count)
+                    .map(String::from_utf8_lossy)
+                    .collect()
             }
             "loaded" => self.loaded(),
             "referenced" => {
@@ -63,11 +72,20 @@ impl Replay {
             "pure_reply" => json!(files.pure_reply().unwrap()),
             "missing" => {
                 let (checksums, names) = &self.server_references;
-                let (missing, size) =
-                    (files.missing_paks(checksums, names), number("size") as usize);
+                let (missing, size) = (
+                    files.missing_paks(checksums, names),
+                    number("size") as usize,
+                );
                 let (batch, left) = missing.first_batch(size);
-                assert_eq!(missing.request(size).ok().as_ref(), left.is_empty().then_some(&batch));
-                json!(if step["download"] == true { batch } else { missing.to_string() })
+                assert_eq!(
+                    missing.request(size).ok().as_ref(),
+                    left.is_empty().then_some(&batch)
+                );
+                json!(if step["download"] == true {
+                    batch
+                } else {
+                    missing.to_string()
+                })
             }
             "verify" => {
                 assert_eq!(number("feed"), self.feed);
@@ -90,7 +108,9 @@ impl Replay {
             Source::Folder(path) => path,
             Source::Pak(pak) => pak.path(),
         });
-        paths.map(|path| path.strip_prefix(self.tree.path("")).unwrap().to_str()).collect()
+        paths
+            .map(|path| path.strip_prefix(self.tree.path("")).unwrap().to_str())
+            .collect()
     }
 
     fn loaded(&self) -> Value {

@@ -9,7 +9,9 @@ use tempfile::TempDir;
 pub const DIALECTS: [Dialect; 2] = [Dialect::Q3, Dialect::Urt];
 
 pub fn data(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/data")
+        .join(path)
 }
 
 pub fn recorded_pak(name: &str) -> Vec<u8> {

@@ -7,7 +7,9 @@ fn every_codeword_matches() {
     for row in rows(include_str!("../data/huffman.tsv"), 257) {
         let symbol = row.number("symbol") as u32;
         let mut raw = BitWriter::new();
-        row.text("bits").chars().for_each(|bit| raw.write_flag(bit == '1'));
+        row.text("bits")
+            .chars()
+            .for_each(|bit| raw.write_flag(bit == '1'));
         let bytes = raw.finish();
 
         let mut reader = BitReader::new(&bytes);
@@ -24,7 +26,9 @@ fn every_codeword_matches() {
 #[test]
 fn the_spare_symbol_spills_into_the_next_byte() {
     let mut writer = BitWriter::new();
-    "00000000100".chars().for_each(|bit| writer.write_flag(bit == '1'));
+    "00000000100"
+        .chars()
+        .for_each(|bit| writer.write_flag(bit == '1'));
     writer.write(0x10, 8);
     assert_eq!(BitReader::new(&writer.finish()).read(16), Ok(0x1100));
 }
@@ -34,7 +38,11 @@ fn fields_match() {
     for row in rows(include_str!("../data/bits.tsv"), 64) {
         let bytes = row.bytes("bytes");
         let (mut writer, mut reader) = (BitWriter::new(), BitReader::new(&bytes));
-        for (field, back) in row.text("writes").split(',').zip(row.text("read_back").split(',')) {
+        for (field, back) in row
+            .text("writes")
+            .split(',')
+            .zip(row.text("read_back").split(','))
+        {
             let (value, width) = field.split_once(':').unwrap();
             let width = width.parse().unwrap();
             writer.write(word(value), width);
@@ -61,7 +69,11 @@ fn deltas_match() {
             reader.read(row.number("start_bit") as u32).unwrap();
             let decoded = Usercmd::read_delta(&mut reader, dialect, key, &baseline).unwrap();
             let expected = row.result("decoded", dialect);
-            assert_eq!(hex::encode(decoded.to_bytes()), expected, "{dialect:?} {row:?}");
+            assert_eq!(
+                hex::encode(decoded.to_bytes()),
+                expected,
+                "{dialect:?} {row:?}"
+            );
         }
     }
 }
@@ -71,7 +83,11 @@ fn server_command_hashes_match() {
     for row in rows(include_str!("../data/hash.tsv"), 40) {
         for dialect in DIALECTS {
             let key = Key::derive(dialect, 0, 0, &row.bytes("command"));
-            assert_eq!(key, Key(word(row.result("hash", dialect))), "{dialect:?} {row:?}");
+            assert_eq!(
+                key,
+                Key(word(row.result("hash", dialect))),
+                "{dialect:?} {row:?}"
+            );
         }
     }
 }

@@ -9,8 +9,16 @@ use qvm_usercmd::{
 
 use crate::table::DIALECTS;
 
-const LEVEL: Level = Level { server_id: 0, first_server_id: 0, checksum_feed: 0, pure: false };
-const PURE: Level = Level { pure: true, ..LEVEL };
+const LEVEL: Level = Level {
+    server_id: 0,
+    first_server_id: 0,
+    checksum_feed: 0,
+    pure: false,
+};
+const PURE: Level = Level {
+    pure: true,
+    ..LEVEL
+};
 
 fn client(dialect: Dialect, state: ClientState) -> Client {
     let mut client = Client::new(dialect);
@@ -30,10 +38,18 @@ fn at(server_time: i32) -> Usercmd {
 fn with_texts(texts: &[(i32, &str)], commands: &[Usercmd]) -> Result<Vec<u8>, Error> {
     let texts: Vec<_> = texts
         .iter()
-        .map(|&(sequence, text)| ReliableCommand { sequence, text: text.into() })
+        .map(|&(sequence, text)| ReliableCommand {
+            sequence,
+            text: text.into(),
+        })
         .collect();
-    Packet { header: Header::default(), reliable_commands: &texts, accepts_delta: true, commands }
-        .encode(Key(0))
+    Packet {
+        header: Header::default(),
+        reliable_commands: &texts,
+        accepts_delta: true,
+        commands,
+    }
+    .encode(Key(0))
 }
 
 fn deliver(client: &mut Client, level: &Level, packet: &[u8]) -> Result<Vec<Event>, Error> {
@@ -47,8 +63,11 @@ fn a_packet_cut_before_its_end_marker_is_an_error() {
     for dialect in DIALECTS {
         // The end marker touches at most the last two bytes.
         for length in 0..packet.len() - 2 {
-            let result =
-                deliver(&mut client(dialect, ClientState::Active), &LEVEL, &packet[..length]);
+            let result = deliver(
+                &mut client(dialect, ClientState::Active),
+                &LEVEL,
+                &packet[..length],
+            );
             assert_eq!(result, Err(Error::Truncated(length)));
         }
     }
@@ -59,17 +78,35 @@ fn limits_are_errors() {
     let mut client = client(Dialect::Q3, ClientState::Active);
     let mut packet = client.compose(&LEVEL, &[at(1000)]).unwrap();
     packet.resize(MAX_PACKET_BYTES + 1, 0);
-    assert_eq!(deliver(&mut client, &LEVEL, &packet), Err(Error::Oversized(16385)));
+    assert_eq!(
+        deliver(&mut client, &LEVEL, &packet),
+        Err(Error::Oversized(16385))
+    );
     packet.pop();
-    assert_eq!(deliver(&mut client, &LEVEL, &packet), Ok(vec![Event::Think]));
+    assert_eq!(
+        deliver(&mut client, &LEVEL, &packet),
+        Ok(vec![Event::Think])
+    );
 
     let longest = "x".repeat(1023);
     let packet = with_texts(&[(1, &longest)], &[]).unwrap();
-    assert_eq!(deliver(&mut client, &LEVEL, &packet), Ok(vec![Event::Command(longest.clone())]));
-    assert!(matches!(with_texts(&[(1, longest.as_str()); 32], &[]), Err(Error::Oversized(_))));
-    assert_eq!(with_texts(&[(1, &(longest + "x"))], &[]), Err(Error::TextTooLong));
+    assert_eq!(
+        deliver(&mut client, &LEVEL, &packet),
+        Ok(vec![Event::Command(longest.clone())])
+    );
+    assert!(matches!(
+        with_texts(&[(1, longest.as_str()); 32], &[]),
+        Err(Error::Oversized(_))
+    ));
+    assert_eq!(
+        with_texts(&[(1, &(longest + "x"))], &[]),
+        Err(Error::TextTooLong)
+    );
     assert_eq!(with_texts(&[(1, "a\0b")], &[]), Err(Error::NulInText));
-    assert_eq!(with_texts(&[], &[at(1); 33]), Err(Error::TooManyCommands(33)));
+    assert_eq!(
+        with_texts(&[], &[at(1); 33]),
+        Err(Error::TooManyCommands(33))
+    );
 }
 
 #[test]
@@ -77,9 +114,18 @@ fn reliable_commands_arrive_once_and_in_order() {
     let mut client = client(Dialect::Q3, ClientState::Active);
     let mut send = |texts| deliver(&mut client, &LEVEL, &with_texts(texts, &[]).unwrap()).unwrap();
     assert_eq!(send(&[(1, "say 5%")]), [Event::Command("say 5.".into())]);
-    assert_eq!(send(&[(1, "say 5%"), (2, "kill")]), [Event::Command("kill".into())]);
-    assert_eq!(send(&[(4, "late")]), [Event::Drop(DropReason::LostReliableCommands)]);
-    assert_eq!(send(&[(3, "gone")]), [Event::Ignored(IgnoreReason::NotPlaying)]);
+    assert_eq!(
+        send(&[(1, "say 5%"), (2, "kill")]),
+        [Event::Command("kill".into())]
+    );
+    assert_eq!(
+        send(&[(4, "late")]),
+        [Event::Drop(DropReason::LostReliableCommands)]
+    );
+    assert_eq!(
+        send(&[(3, "gone")]),
+        [Event::Ignored(IgnoreReason::NotPlaying)]
+    );
 }
 
 #[test]
@@ -87,7 +133,10 @@ fn a_pure_reply_admits_the_moves_of_its_own_packet() {
     let mut client = client(Dialect::Urt, ClientState::Primed);
     let packet = with_texts(&[(1, "cp 0")], &[at(1000)]).unwrap();
     let mut delivery = client.receive(&PURE, &packet).unwrap();
-    assert_eq!(delivery.step(&mut client), Some(Event::Command("cp 0".into())));
+    assert_eq!(
+        delivery.step(&mut client),
+        Some(Event::Command("cp 0".into()))
+    );
     client.purity = Purity::Verified;
     assert_eq!(delivery.step(&mut client), Some(Event::Begin));
     assert_eq!(delivery.step(&mut client), None);
@@ -107,13 +156,18 @@ fn a_client_dropped_during_begin_is_not_dropped_again() {
 #[test]
 fn a_command_stored_during_think_moves_the_time_filter() {
     let mut client = client(Dialect::Q3, ClientState::Active);
-    let packet = client.compose(&LEVEL, &[at(1000), at(1008), at(1016)]).unwrap();
+    let packet = client
+        .compose(&LEVEL, &[at(1000), at(1008), at(1016)])
+        .unwrap();
     let mut delivery = client.receive(&LEVEL, &packet).unwrap();
     assert_eq!(delivery.step(&mut client), Some(Event::Think));
     assert!(client.store_command(at(1010)));
     assert_eq!(delivery.step(&mut client), Some(Event::Think));
     assert_eq!(client.last_command, at(1016));
-    assert!(client.store_command(at(5)), "a bot's commands have no time filter");
+    assert!(
+        client.store_command(at(5)),
+        "a bot's commands have no time filter"
+    );
     assert_eq!(client.last_command, at(5));
 }
 

@@ -5,12 +5,21 @@ use qvm_usercmd::{
 use crate::table::{DIALECTS, Row, command, rows};
 
 /// In the order of their recorded numbers, from 1.
-const STATES: [ClientState; 4] =
-    [ClientState::Dropped, ClientState::Connected, ClientState::Primed, ClientState::Active];
+const STATES: [ClientState; 4] = [
+    ClientState::Dropped,
+    ClientState::Connected,
+    ClientState::Primed,
+    ClientState::Active,
+];
 
 /// These end inside a usercmd. ioquake3 makes the rest up from zeros; here they are errors.
-const CUT_INSIDE_A_COMMAND: [&str; 5] =
-    ["truncated/2", "truncated/4", "truncated/8", "truncated/16", "truncated/24"];
+const CUT_INSIDE_A_COMMAND: [&str; 5] = [
+    "truncated/2",
+    "truncated/4",
+    "truncated/8",
+    "truncated/16",
+    "truncated/24",
+];
 
 fn packets() -> Vec<Row> {
     rows(include_str!("../data/packets.tsv"), 208)
@@ -22,7 +31,14 @@ fn opening(row: &Row) -> (Header, u32) {
     let mut reader = BitReader::new(&bytes);
     let [server_id, message_acknowledge, reliable_acknowledge, opcode] =
         [32, 32, 32, 8].map(|width| reader.read(width).unwrap() as i32);
-    (Header { server_id, message_acknowledge, reliable_acknowledge }, opcode as u32)
+    (
+        Header {
+            server_id,
+            message_acknowledge,
+            reliable_acknowledge,
+        },
+        opcode as u32,
+    )
 }
 
 fn client_before(row: &Row, dialect: Dialect) -> Client {
@@ -36,7 +52,10 @@ fn client_before(row: &Row, dialect: Dialect) -> Client {
     client.last_command = command(row.text("last_cmd"));
     client.delta_message = Some(77);
     client.gamestate_message = row.number("gamestate_num");
-    let (acknowledged, text) = (opening(row).0.reliable_acknowledge, row.bytes("acked_command"));
+    let (acknowledged, text) = (
+        opening(row).0.reliable_acknowledge,
+        row.bytes("acked_command"),
+    );
     for number in 1..=row.number("reliable_seq") {
         let in_slot = (number - acknowledged) % 128 == 0;
         client.record_server_command(if in_slot { &text } else { b"another command" });
@@ -72,8 +91,16 @@ fn play(row: &Row, dialect: Dialect) -> Result<String, Error> {
             other => panic!("unexpected {other:?}"),
         }
     }
-    let events = if events.is_empty() { "-".into() } else { events.join(",") };
-    let state = STATES.iter().position(|&state| state == client.state).unwrap() + 1;
+    let events = if events.is_empty() {
+        "-".into()
+    } else {
+        events.join(",")
+    };
+    let state = STATES
+        .iter()
+        .position(|&state| state == client.state)
+        .unwrap()
+        + 1;
     let delta = client.delta_message.unwrap_or(-1);
     Ok(format!("{events};{state};{delta};{}", last(&client)))
 }
@@ -90,7 +117,12 @@ fn the_server_does_what_the_engines_do() {
                 "*" => continue,
                 recorded => Ok(recorded.to_owned()),
             };
-            assert_eq!(play(&row, dialect), expected, "{dialect:?} {}", row.text("name"));
+            assert_eq!(
+                play(&row, dialect),
+                expected,
+                "{dialect:?} {}",
+                row.text("name")
+            );
         }
     }
 }
@@ -108,8 +140,12 @@ fn the_writer_gives_the_recorded_bytes() {
             continue;
         }
         let commands: Vec<_> = row.text("written").split(',').map(command).collect();
-        let packet =
-            Packet { header, accepts_delta: opcode == 2, commands: &commands, ..Packet::default() };
+        let packet = Packet {
+            header,
+            accepts_delta: opcode == 2,
+            commands: &commands,
+            ..Packet::default()
+        };
         let mut bytes = packet.encode(key).unwrap();
         if let Some(cut) = name.strip_prefix("truncated/") {
             bytes.truncate(bytes.len() - cut.parse::<usize>().unwrap());

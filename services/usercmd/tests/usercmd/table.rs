@@ -12,7 +12,9 @@ pub struct Row(HashMap<&'static str, &'static str>);
 pub fn rows(table: &'static str, expected: usize) -> Vec<Row> {
     let mut lines = table.lines().map(|line| line.split('\t'));
     let columns = lines.next().unwrap();
-    let rows: Vec<_> = lines.map(|cells| Row(columns.clone().zip(cells).collect())).collect();
+    let rows: Vec<_> = lines
+        .map(|cells| Row(columns.clone().zip(cells).collect()))
+        .collect();
     assert_eq!(rows.len(), expected);
     rows
 }
