@@ -1,0 +1,118 @@
+//! Blocks, the edges between them, and the cold blocks that are kept out of the way.
+
+use super::{Cold, Emitter, Label};
+use crate::ir::{self, BlockId, Body, Edge, Exit};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, SourceLoc, TrapCode, Value};
+use cranelift_frontend::FunctionBuilder;
+use smallvec::SmallVec;
+
+impl Emitter<'_> {
+    pub(super) fn fill(&mut self, id: BlockId) {
+        if id != Body::ENTRY {
+            let block = self.block(id);
+            self.switch_to(block);
+        }
+        self.masked.clear();
+        for &value in &self.body[id].ops {
+            self.values[value.index()] = self.op(value);
+        }
+        self.exit(&self.body[id]);
+    }
+
+    fn exit(&mut self, block: &ir::Block) {
+        match block.exit {
+            Exit::Jump => {
+                let (to, arguments) = self.edge(&block.edges[0]);
+                self.builder.ins().jump(to, &arguments);
+            }
+            Exit::Branch(test) => {
+                let [(yes, yes_arguments), (no, no_arguments)] =
+                    [0, 1].map(|at| self.edge(&block.edges[at]));
+                let condition = self.test(test);
+                self.builder
+                    .ins()
+                    .brif(condition, yes, &yes_arguments, no, &no_arguments);
+            }
+            Exit::Switch {
+                table,
+                target,
+                entry,
+                site,
+            } => self.switch(table, target, entry, site, &block.edges),
+            Exit::Dispatch(target) => self.dispatch(target, &block.edges),
+            Exit::Return(value) => {
+                let value = self.int(value);
+                self.save_fuel();
+                self.builder.ins().return_(&[value]);
+            }
+        }
+    }
+
+    pub(super) fn block(&mut self, id: BlockId) -> Block {
+        self.blocks[id.index()].unwrap_or_else(|| {
+            let block = self.builder.create_block();
+            for &phi in &self.body[id].phis {
+                let ty = self.chosen_type(phi);
+                self.values[phi.index()] = Some(self.builder.append_block_param(block, ty));
+            }
+            *self.blocks[id.index()].insert(block)
+        })
+    }
+
+    fn edge(&mut self, edge: &Edge) -> (Block, SmallVec<[BlockArg; 8]>) {
+        let pairs = edge.arguments.iter().zip(&self.body[edge.to].phis);
+        let arguments = pairs
+            .map(|(&value, &phi)| self.get(value, self.chosen_type(phi)).into())
+            .collect();
+        (self.block(edge.to), arguments)
+    }
+
+    pub(super) fn switch_to(&mut self, block: Block) {
+        self.base = None;
+        self.builder.switch_to_block(block);
+    }
+
+    pub(super) fn cold_block(&mut self) -> Block {
+        let block = self.builder.create_block();
+        self.builder.set_cold_block(block);
+        block
+    }
+
+    pub(super) fn defer(&mut self, work: Cold) -> Block {
+        let block = self.cold_block();
+        self.cold.push((block, work));
+        block
+    }
+
+    /// Leaves for `block` if the condition holds, and otherwise goes on.
+    pub(super) fn leave_if(&mut self, condition: Value, block: Block) {
+        let next = self.builder.create_block();
+        self.builder.ins().brif(condition, block, &[], next, &[]);
+        self.builder.seal_block(next);
+        self.switch_to(next);
+    }
+
+    pub(super) fn guard(&mut self, condition: Value, work: Cold) {
+        let block = self.defer(work);
+        self.leave_if(condition, block);
+    }
+
+    pub(super) fn unreachable(&mut self) {
+        self.builder.ins().trap(TrapCode::unwrap_user(1));
+    }
+
+    pub(super) fn labelled<T>(
+        &mut self,
+        label: Option<Label>,
+        emit: impl FnOnce(&mut FunctionBuilder<'_>) -> T,
+    ) -> T {
+        if let Some(label) = label {
+            self.builder
+                .set_srcloc(SourceLoc::new(self.labels.len() as u32));
+            self.labels.push(label);
+        }
+        let made = emit(&mut self.builder);
+        self.builder.set_srcloc(SourceLoc::default());
+        made
+    }
+}

@@ -1,0 +1,70 @@
+//! Constants, and the Cranelift value that stands for each of ours.
+
+use super::Emitter;
+use crate::ir::{self, Op};
+use cranelift_codegen::ir::immediates::Ieee32;
+use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
+
+impl Emitter<'_> {
+    pub(super) fn word(&mut self, constant: i32) -> Value {
+        self.builder.ins().iconst(I32, i64::from(constant as u32))
+    }
+
+    pub(super) fn wide(&mut self, constant: i64) -> Value {
+        self.builder.ins().iconst(I64, constant)
+    }
+
+    pub(super) fn type_of(&self, value: Value) -> Type {
+        self.builder.func.dfg.value_type(value)
+    }
+
+    pub(super) fn chosen_type(&self, value: ir::Value) -> Type {
+        if self.types.is_float(value) { F32 } else { I32 }
+    }
+
+    /// A value in the register class of `ty`.
+    pub(super) fn get(&mut self, value: ir::Value, ty: Type) -> Value {
+        let made = match self.body[value] {
+            Op::Const(bits) if ty == F32 => {
+                self.builder.ins().f32const(Ieee32::with_bits(bits as u32))
+            }
+            Op::Const(constant) => self.word(constant),
+            Op::Frame(offset) => {
+                let top = self.stack_pointer();
+                self.add_constant(top, offset)
+            }
+            _ => self.values[value.index()].expect("a value is made before it is used"),
+        };
+        if self.type_of(made) == ty {
+            made
+        } else {
+            self.builder.ins().bitcast(ty, MemFlagsData::new(), made)
+        }
+    }
+
+    pub(super) fn int(&mut self, value: ir::Value) -> Value {
+        self.get(value, I32)
+    }
+
+    pub(super) fn add_constant(&mut self, word: Value, constant: i32) -> Value {
+        if constant == 0 {
+            word
+        } else {
+            self.builder.ins().iadd_imm_s(word, i64::from(constant))
+        }
+    }
+
+    /// The same sum, which Cranelift will not fold into its uses and so make again at each.
+    pub(super) fn sealed(&mut self, sum: Value) -> Value {
+        self.builder.ins().bitcast(I64, MemFlagsData::new(), sum)
+    }
+
+    /// The address of `words[index]`, for a host array of words.
+    pub(super) fn element(&mut self, words: Value, index: Value) -> Value {
+        let index = self.builder.ins().uextend(I64, index);
+        let two = self.wide(2);
+        let bytes = self.builder.ins().ishl(index, two);
+        self.builder.ins().iadd(words, bytes)
+    }
+}
