@@ -22,8 +22,11 @@ named_choices! {
 named_choices! {
     /// When the JIT compiles a function. It never changes a result.
     Compilation {
+        /// On a background thread, once it is hot. Until then it is interpreted, so no call waits
+        /// for the compiler, and code that runs little is never compiled.
+        Tiered [3] = "tiered",
         /// When it is first called, unless a background thread gets there first.
-        Background = "background",
+        Background [0] = "background",
         /// At load, on every core: a pause then, and no hitch later.
         Eager = "eager",
         /// When it is first called. No thread is started.
@@ -43,6 +46,9 @@ pub struct Config {
     pub(crate) semantics: qvm_core::Config,
     pub(crate) backend: Backend,
     pub(crate) compilation: Compilation,
+    /// Whether the embedder named the backend, and so wants no other in its place.
+    pub(crate) is_backend_chosen: bool,
+    pub(crate) random_tiers: Option<u64>,
     pub(crate) verify_code: bool,
     pub(crate) perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
 }
@@ -66,6 +72,8 @@ impl Config {
             semantics,
             backend: Backend::default(),
             compilation: Compilation::default(),
+            is_backend_chosen: false,
+            random_tiers: None,
             verify_code: cfg!(debug_assertions),
             perf_map: None,
         }
@@ -94,7 +102,12 @@ impl Config {
     }
 
     /// What executes the module.
+    ///
+    /// Where the system forbids executable memory, a module is interpreted unless the JIT was
+    /// chosen here, in which case making an instance fails. See
+    /// [`Module::jit_refusal`](crate::Module::jit_refusal).
     pub fn backend(mut self, backend: Backend) -> Self {
+        self.is_backend_chosen = true;
         self.backend = backend;
         self
     }
@@ -102,6 +115,14 @@ impl Config {
     /// When the JIT compiles.
     pub fn compilation(mut self, compilation: Compilation) -> Self {
         self.compilation = compilation;
+        self
+    }
+
+    /// For testing: moves between the interpreter and compiled code at points drawn from a seed,
+    /// whatever the [`Compilation`].
+    #[doc(hidden)]
+    pub fn random_tiers(mut self, seed: u64) -> Self {
+        self.random_tiers = Some(seed);
         self
     }
 

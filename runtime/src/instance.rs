@@ -4,7 +4,7 @@ use crate::engine::Engine;
 use crate::runner::Runner;
 use crate::stored::Header;
 use crate::tape::{self, Player};
-use crate::{InterruptHandle, Module, Observer, Sampler, Snapshot, StorageError};
+use crate::{CompileError, InterruptHandle, Module, Observer, Sampler, Snapshot, StorageError};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
 use std::io::{self, Write};
@@ -26,6 +26,9 @@ pub enum InstanceError {
     /// The system refused memory or a thread.
     #[error("the system refused memory or a thread: {0}")]
     System(#[from] io::Error),
+    /// The JIT was chosen by name, and the system forbids it.
+    #[error("{0}; choose the interpreter")]
+    JitRefused(CompileError),
 }
 
 /// A module with its own guest memory, a trap table, and the embedder's state `S`.

@@ -28,6 +28,9 @@ pub(crate) struct Shared {
     pub program: Arc<Program>,
     pub interpreted: Option<Arc<qvm_interp::Code>>,
     pub compiled: Option<jit::Code>,
+    pub jit_refusal: Option<CompileError>,
+    /// Whether the embedder would rather have no instance than an interpreted one.
+    pub needs_jit: bool,
 }
 
 /// Verified code: immutable, cheap to clone, and shared by all its instances.
@@ -48,9 +51,11 @@ impl Module {
         semantics.canonical_nans |= config.backend == Backend::Lockstep;
         let program = Arc::new(Program::load(file, &semantics)?);
         let wants_jit = config.backend != Backend::Interp;
-        let compiled = wants_jit
-            .then(|| jit::Code::new(&program, config))
-            .flatten();
+        let (compiled, jit_refusal) = match wants_jit.then(|| jit::Code::new(&program, config)) {
+            None => (None, None),
+            Some(Ok(code)) => (code, None),
+            Some(Err(refusal)) => (None, Some(refusal)),
+        };
         let interpreted = (config.backend != Backend::Jit || compiled.is_none())
             .then(|| Arc::new(qvm_interp::Code::new(Arc::clone(&program))));
         Ok(Self(Arc::new(Shared {
@@ -58,6 +63,8 @@ impl Module {
             program,
             interpreted,
             compiled,
+            jit_refusal,
+            needs_jit: config.is_backend_chosen,
         })))
     }
 
@@ -68,6 +75,12 @@ impl Module {
             (Some(_), None) => Backend::Jit,
             (Some(_), Some(_)) => Backend::Lockstep,
         }
+    }
+
+    /// Why the JIT cannot run here although the build has it, such as systemd's
+    /// `MemoryDenyWriteExecute`. It is worth a warning, as the module is then interpreted.
+    pub fn jit_refusal(&self) -> Option<&CompileError> {
+        self.0.jit_refusal.as_ref()
     }
 
     /// The file that it was loaded from.
@@ -108,10 +121,9 @@ impl Module {
     }
 
     fn jit(&self) -> Result<&jit::Code, CompileError> {
-        self.0
-            .compiled
-            .as_ref()
-            .ok_or_else(|| CompileError("the module is interpreted".into()))
+        let interpreted = || CompileError("the module is interpreted".into());
+        let why_not = || self.jit_refusal().cloned().unwrap_or_else(interpreted);
+        self.0.compiled.as_ref().ok_or_else(why_not)
     }
 }
 

@@ -28,6 +28,9 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub fn new(module: &Module) -> Result<Self, InstanceError> {
+        if let Some(refusal) = module.jit_refusal().filter(|_| module.0.needs_jit) {
+            return Err(InstanceError::JitRefused(refusal.clone()));
+        }
         let compiled = module
             .0
             .compiled

@@ -74,7 +74,7 @@ macro_rules! service {
                     let mut kinds = PARAMETERS.iter();
                     $(let mut $parameter = <$type as Parameter>::Held::default();)*
                     let result = {
-                        let memory = caller.machine.memory();
+                        let memory = caller.guest.memory();
                         $(
                             let source = words.take(memory, kinds.next().expect("one each").kind);
                             let $parameter = <$type as Parameter>::read(&mut $parameter, source)?;

@@ -66,7 +66,7 @@ impl<S: 'static> StandardTraps<S> {
     pub fn print_with(mut self, print: impl Fn(&mut S, &BStr) + Send + Sync + 'static) -> Self {
         self.serve(services::PRINT, move |caller| {
             let text = Address(caller.argument(0).cast_unsigned());
-            print(caller.state, caller.machine.memory().string(text)?.into());
+            print(caller.state, caller.guest.memory().string(text)?.into());
             Ok(0)
         });
         self

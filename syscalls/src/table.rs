@@ -1,6 +1,7 @@
 //! The trap table: a value that maps trap numbers to closures and built-ins.
 
 use crate::{Caller, Handler};
+use qvm_core::gate::{Paused, Routed, Routes, Serve};
 use qvm_core::{
     Arguments, Builtin, Builtins, CallError, FaultKind, Host, Machine, TrapCall, TrapNumber,
 };
@@ -9,53 +10,62 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 /// The most argument words that a trap can declare.
 pub const MAX_TRAP_WORDS: usize = 16;
 
-/// Numbers below this are looked up by indexing.
-const DENSE: usize = 2048;
-
-type Closure<S> = dyn Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Send + Sync;
-
-enum Action<S> {
-    Host(Arc<Closure<S>>),
+#[derive(Clone, Copy)]
+enum Action {
+    Host,
     Builtin(Builtin),
     /// Nothing serves the trap; its name is the explanation.
     Unbound,
 }
 
-struct Entry<S> {
+#[derive(Clone)]
+struct Entry {
     name: Cow<'static, str>,
     arity: usize,
-    action: Action<S>,
+    action: Action,
 }
 
-impl<S> Clone for Entry<S> {
-    fn clone(&self) -> Self {
-        let action = match &self.action {
-            Action::Host(closure) => Action::Host(Arc::clone(closure)),
-            Action::Builtin(builtin) => Action::Builtin(*builtin),
-            Action::Unbound => Action::Unbound,
-        };
-        Self {
-            name: self.name.clone(),
-            arity: self.arity,
-            action,
-        }
+/// A closure that serves a trap.
+struct Bound<F>(F);
+
+impl<S, F> Serve<S, TrapTable<S>> for Bound<F>
+where
+    F: Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Send + Sync + 'static,
+{
+    #[inline(always)]
+    fn serve(
+        &self,
+        state: &mut S,
+        table: &TrapTable<S>,
+        guest: Paused<'_>,
+    ) -> Result<i32, CallError> {
+        self.0(&mut Caller {
+            state,
+            table,
+            guest,
+        })
     }
+}
+
+fn unbound<S>(caller: &mut Caller<'_, S>) -> Result<i32, CallError> {
+    let entry = caller.table.entry(caller.trap());
+    let explanation = entry.map(|entry| entry.name.to_string());
+    Err(FaultKind::UnboundTrap(caller.trap(), explanation.unwrap_or_default()).into())
 }
 
 /// Which trap numbers do what, for instances whose embedder's state is `S`. It is cheap to clone.
 ///
 /// A later entry replaces an earlier one with the same number.
 pub struct TrapTable<S> {
-    entries: Arc<BTreeMap<TrapNumber, Entry<S>>>,
-    /// The closures of the entries with low numbers.
-    dense: Arc<Vec<Option<Arc<Closure<S>>>>>,
+    entries: Arc<BTreeMap<TrapNumber, Entry>>,
+    routes: Routes<S, Self>,
 }
 
 impl<S> TrapTable<S> {
     /// A table with no traps.
     pub fn new() -> Self {
         Self {
-            dense: Arc::default(),
+            routes: Routes::new(Bound(|caller: &mut Caller<'_, S>| unbound(caller))),
             entries: Arc::default(),
         }
     }
@@ -89,12 +99,9 @@ impl<S> TrapTable<S> {
         arity: usize,
         handler: impl Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.insert(
-            number,
-            name.into(),
-            arity.min(MAX_TRAP_WORDS),
-            Action::Host(Arc::new(handler)),
-        )
+        self.insert(number, name.into(), arity.min(MAX_TRAP_WORDS), Action::Host);
+        self.routes.insert(number, Bound(handler));
+        self
     }
 
     /// Makes a trap a built-in, which backends may inline. The module must have been loaded with
@@ -132,14 +139,14 @@ impl<S> TrapTable<S> {
 
     /// The table's built-in traps.
     pub fn builtins(&self) -> Builtins {
-        let builtin = |(number, entry): (_, &Entry<S>)| match entry.action {
+        let builtin = |(number, entry): (_, &Entry)| match entry.action {
             Action::Builtin(builtin) => Some((number, builtin)),
             _ => None,
         };
         self.entries().filter_map(builtin).collect()
     }
 
-    fn entries(&self) -> impl Iterator<Item = (TrapNumber, &Entry<S>)> {
+    fn entries(&self) -> impl Iterator<Item = (TrapNumber, &Entry)> {
         self.entries.iter().map(|(number, entry)| (*number, entry))
     }
 
@@ -148,16 +155,9 @@ impl<S> TrapTable<S> {
         number: TrapNumber,
         name: Cow<'static, str>,
         arity: usize,
-        action: Action<S>,
+        action: Action,
     ) -> &mut Self {
-        if number.index() < DENSE {
-            let dense = Arc::make_mut(&mut self.dense);
-            dense.resize(dense.len().max(number.index() + 1), None);
-            dense[number.index()] = match &action {
-                Action::Host(closure) => Some(Arc::clone(closure)),
-                _ => None,
-            };
-        }
+        self.routes.remove(number);
         Arc::make_mut(&mut self.entries).insert(
             number,
             Entry {
@@ -169,7 +169,7 @@ impl<S> TrapTable<S> {
         self
     }
 
-    fn entry(&self, number: TrapNumber) -> Option<&Entry<S>> {
+    fn entry(&self, number: TrapNumber) -> Option<&Entry> {
         self.entries.get(&number)
     }
 }
@@ -183,7 +183,7 @@ impl<S> Default for TrapTable<S> {
 impl<S> Clone for TrapTable<S> {
     fn clone(&self) -> Self {
         Self {
-            dense: Arc::clone(&self.dense),
+            routes: self.routes.clone(),
             entries: Arc::clone(&self.entries),
         }
     }
@@ -202,7 +202,6 @@ impl<S> fmt::Debug for TrapTable<S> {
 
 /// A table with its state, as a backend's [`Host`].
 pub struct Dispatcher<'a, S> {
-    dense: &'a [Option<Arc<Closure<S>>>],
     table: &'a TrapTable<S>,
     state: &'a mut S,
 }
@@ -211,48 +210,20 @@ impl<'a, S> Dispatcher<'a, S> {
     /// Serves traps from `table`.
     #[inline]
     pub fn new(table: &'a TrapTable<S>, state: &'a mut S) -> Self {
-        Self {
-            dense: &table.dense,
-            table,
-            state,
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn rare_trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
-        match self.table.entry(call.number) {
-            Some(Entry {
-                action: Action::Host(closure),
-                ..
-            }) => closure(&mut Caller {
-                state: self.state,
-                table: self.table,
-                machine,
-                call,
-            }),
-            entry => {
-                let explanation = entry
-                    .map(|entry| entry.name.to_string())
-                    .unwrap_or_default();
-                Err(FaultKind::UnboundTrap(call.number, explanation).into())
-            }
-        }
+        Self { table, state }
     }
 }
 
 impl<S> Host for Dispatcher<'_, S> {
     #[inline]
     fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
-        let Some(Some(closure)) = self.dense.get(call.number.index()) else {
-            return self.rare_trap(machine, call);
-        };
-        closure(&mut Caller {
-            state: self.state,
-            table: self.table,
-            machine,
-            call,
-        })
+        let mut routed = self.table.routes.with(self.state, self.table);
+        routed.trap(machine, call)
+    }
+
+    #[inline]
+    fn routed(&mut self) -> Option<Routed<'_>> {
+        Some(self.table.routes.with(self.state, self.table))
     }
 
     fn arity(&self, number: TrapNumber) -> usize {

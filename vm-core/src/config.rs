@@ -20,16 +20,17 @@ impl UnknownName {
     }
 }
 
-/// Declares an option whose choices have names. The first is the default.
+/// Declares an option whose choices have names. The first is the default. A number in brackets
+/// fixes a discriminant, so that a new default leaves those of the older choices as they were.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! named_choices {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $choice:ident = $text:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $choice:ident $([$number:literal])? = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$about])* $choice,)*
+            $($(#[$about])* $choice $(= $number)?,)*
         }
 
         impl $name {
@@ -47,7 +48,7 @@ macro_rules! named_choices {
 
         impl ::std::fmt::Display for $name {
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(Self::NAMES[*self as usize])
+                f.pad(match self { $(Self::$choice => $text),* })
             }
         }
 

@@ -12,6 +12,9 @@ mod analysis;
 mod builtin;
 mod config;
 mod fault;
+#[doc(hidden)]
+#[allow(unsafe_code)]
+pub mod gate;
 mod image;
 mod index;
 mod machine;

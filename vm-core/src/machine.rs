@@ -1,5 +1,6 @@
 //! The interface between a backend and its host.
 
+use crate::gate::Routed;
 use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
 
 /// What `vmMain` receives: the command, then its arguments.
@@ -64,4 +65,10 @@ pub trait Host {
 
     /// Takes the sample that [`Signal::request_sample`](crate::Signal::request_sample) asked for.
     fn sample(&mut self, _machine: &dyn Machine) {}
+
+    /// A table that does all that this host does, for a backend to call straight into.
+    #[doc(hidden)]
+    fn routed(&mut self) -> Option<Routed<'_>> {
+        None
+    }
 }

@@ -1,293 +1,430 @@
 //! What entering, leaving, calling and jumping do, and where fuel is charged.
 
-use crate::execute::{Executor, note_writer};
-use crate::steps::{Entrance, Register, Registers, WINDOW};
-use crate::{Code, Interpreter};
+use crate::Code;
+use crate::execute::{Executor, Pause, note_writer};
+use crate::registers::Register;
+use crate::steps::{Step, Steps};
+use crate::thread::{Activation, Call, Owner, Parts, Position, Thread, window};
 use qvm_core::{
-    Address, Arguments, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host,
-    InstructionIndex, Meaning, Opcode, TrapCall, TrapNumber, rules,
+    Address, Builtin, CallError, Config, Fault, FaultKind, FunctionIndex, Host, InstructionIndex,
+    Meaning, Opcode, Program, TrapCall, TrapNumber, rules,
 };
 
-/// One active function.
+/// About how many steps take as long as a call, a return or a trap does.
+const TRANSFER_STEPS: u64 = 6;
+
+/// Interprets a call, whatever its meter says, and gives its result. A fault gets the frames that
+/// it ends.
+#[inline]
+pub fn interpret<O: Owner>(
+    owner: &mut O,
+    code: &Code,
+    host: &mut dyn Host,
+    call: Call,
+) -> Result<u32, CallError> {
+    let outer = owner.parts().thread.depth();
+    let mut run = Run {
+        owner,
+        host,
+        code,
+        program: &code.program,
+        config: code.program.config(),
+        outer,
+    };
+    let mut result = run.start(call);
+    let thread = run.thread();
+    if let Err(CallError::Fault(fault)) = &mut result {
+        let ended = outer..thread.depth();
+        thread.add_frames(&code.program, ended, fault.backtrace_mut());
+    }
+    thread.unwind_to(outer);
+    result
+}
+
+/// The next step to run, which is in the innermost function.
 #[derive(Clone, Copy)]
-pub(crate) struct Activation {
-    function: FunctionIndex,
-    /// The instruction that it is executing, whenever anyone can ask.
-    pub at: InstructionIndex,
-    /// Where its registers start and end.
-    registers: (usize, usize),
-    /// Its caller's CALL step.
-    called_from: usize,
+struct Next<'a> {
+    function: &'a Steps,
+    step: usize,
 }
 
-fn window(registers: &mut [u32], start: usize) -> &mut Registers {
-    registers[start..]
-        .first_chunk_mut()
-        .expect("ENTER makes room for a whole window")
+/// What follows a step that the executor leaves to this file.
+enum Then<'a> {
+    Go(Next<'a>),
+    /// The innermost function has ended, with this result.
+    Return(u32),
 }
 
-impl Interpreter {
-    pub(crate) fn run(
-        &mut self,
-        code: &Code,
-        host: &mut dyn Host,
-        arguments: &Arguments,
-    ) -> Result<i32, CallError> {
-        self.push(code, rules::ENTRY_BYTES)?;
-        let words = [0, 0].iter().chain(arguments);
-        let pushed = &mut self.memory.bytes_mut()[self.stack_pointer as usize..];
-        for (to, word) in pushed.as_chunks_mut().0.iter_mut().zip(words) {
-            *to = word.to_le_bytes();
-        }
-        let (outer, config) = (self.activations.len(), code.program.config());
-        let polls = config.fuel || config.interruptible || config.observable;
-        let mut next = self.enter(code, &code.entrances[0], 0)?;
-        loop {
-            let start = self.current().registers.0;
-            let executor = Executor {
-                config,
-                polls,
-                memory: self.memory.bytes_mut(),
-                registers: window(&mut self.registers, start),
-                writers: &mut self.writers,
-            };
-            let pause = executor.run(&code.steps, &mut next);
-            let step = &code.steps[next];
-            self.current().at = step.at;
-            let registers = window(&mut self.registers, start);
-            let (a, b) = (step.a.read(registers), step.b.read(registers));
-            if let Some(fault) =
-                pause.fault(|| Address(if step.opcode.pops() == 2 { a } else { b }))
-            {
-                return Err(fault.into());
+struct Run<'a, O> {
+    owner: &'a mut O,
+    host: &'a mut dyn Host,
+    code: &'a Code,
+    program: &'a Program,
+    config: &'a Config,
+    /// How many functions were active before.
+    outer: usize,
+}
+
+impl<'a, O: Owner> Run<'a, O> {
+    #[inline(always)]
+    fn thread(&mut self) -> &mut Thread {
+        self.owner.parts().thread
+    }
+
+    fn start(&mut self, call: Call) -> Result<u32, CallError> {
+        let mut next = self.enter(call.function, call.position, true)?;
+        let parameters = &self.program.function(call.function).parameters;
+        let thread = self.thread();
+        let first_register = thread.current().first_register;
+        let registers = window(&mut thread.registers, first_register);
+        for parameter in parameters {
+            if let Some(&argument) = call.arguments.get(usize::from(parameter.word)) {
+                registers[Register::private(parameter.slot).index()] = argument;
             }
-            self.offer_sample(code, host);
-            next = match step.opcode {
-                Opcode::Call => match code.entrances.get(step.operand as usize) {
-                    Some(entrance) => self.enter(code, entrance, next)?,
-                    None => self.call_step(code, host, next, b)?,
-                },
-                Opcode::Leave => {
-                    let called_from = self.current().called_from;
-                    self.activations.pop();
-                    self.stack_pointer += step.operand;
-                    if self.activations.len() == outer {
-                        return Ok(b as i32);
-                    }
-                    self.finish(code, called_from, b)
-                }
-                Opcode::Jump => self.computed_jump(code, step.at, InstructionIndex(b))?,
-                Opcode::BlockCopy => {
-                    self.builtin(code, Builtin::Memcpy, [a, b, step.operand])?;
-                    next + 1
-                }
-                _ => {
-                    self.charge(code)?;
-                    step.operand as usize
+        }
+        loop {
+            next = match self.advance(next)? {
+                Then::Go(next) => next,
+                Then::Return(result) if self.thread().depth() == self.outer => return Ok(result),
+                Then::Return(result) => {
+                    let caller = *self.thread().current();
+                    let call = Next {
+                        function: self.code.steps(caller.function),
+                        step: caller.call_step as usize,
+                    };
+                    self.finish(call, result)
                 }
             };
         }
     }
 
-    fn current(&mut self) -> &mut Activation {
-        self.activations
-            .last_mut()
-            .expect("steps run only inside a function")
+    /// Runs steps up to and including one that needs more than its function's registers.
+    #[inline(always)]
+    fn advance(&mut self, mut next: Next<'a>) -> Result<Then<'a>, CallError> {
+        let pause = self.execute(&mut next);
+        let step = &next.function.steps[next.step];
+        let thread = self.thread();
+        let active = thread.current();
+        active.at = step.at;
+        let first_register = active.first_register;
+        let registers = window(&mut thread.registers, first_register);
+        let (a, b) = (step.a.read(registers), step.b.read(registers));
+        let accessed = || Address(if step.opcode.pops() == 2 { a } else { b });
+        if let Some(fault) = pause.fault(accessed) {
+            return Err(fault.into());
+        }
+        self.offer_sample();
+        match step.opcode {
+            Opcode::Call if step.operand == Step::UNKNOWN_CALLEE => {
+                self.call_target(next, b as i32).map(Then::Go)
+            }
+            Opcode::Call => {
+                let callee = FunctionIndex(step.operand);
+                self.call(next, callee, step.by_value).map(Then::Go)
+            }
+            Opcode::Leave => {
+                self.thread().activations.pop();
+                Ok(Then::Return(b))
+            }
+            Opcode::BlockCopy => {
+                self.builtin(Builtin::Memcpy, [a, b, step.operand])?;
+                next.step += 1;
+                Ok(Then::Go(next))
+            }
+            Opcode::Jump => {
+                self.charge()?;
+                let target = InstructionIndex(b);
+                self.check_jump(step.at, target)?;
+                next.step = next.function.step_of(target);
+                if target <= step.at && self.is_loop_offered() {
+                    return self.offer_loop(target, next);
+                }
+                Ok(Then::Go(next))
+            }
+            _ => {
+                self.charge()?;
+                next.step = step.operand as usize;
+                if self.is_loop_offered() {
+                    return self.offer_loop(self.branch_target(step.at), next);
+                }
+                Ok(Then::Go(next))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, next: &mut Next<'a>) -> Pause {
+        let config = self.config;
+        let Parts { thread, memory, .. } = self.owner.parts();
+        let active = *thread.current();
+        let executor = Executor {
+            config,
+            polls: config.fuel || config.interruptible || config.observable,
+            memory: memory.bytes_mut(),
+            registers: window(&mut thread.registers, active.first_register),
+            writers: &mut thread.writers,
+        };
+        let steps = &next.function.steps;
+        if !O::TAKES_HOT_CODE {
+            return executor.run::<false>(steps, &mut next.step, &mut 0);
+        }
+        let meter = &mut thread.meters[active.function.index()];
+        let allowance = meter.loop_allowance();
+        let mut left = allowance;
+        let pause = executor.run::<true>(steps, &mut next.step, &mut left);
+        meter.steps += (allowance - left).cast_unsigned() + TRANSFER_STEPS;
+        pause
     }
 
     /// A unit of fuel is due, and interruption is polled, at function entry, at a branch taken
     /// backwards and at a computed jump.
     #[inline]
-    fn charge(&mut self, code: &Code) -> Result<(), Fault> {
-        let config = code.program.config();
-        if config.fuel {
-            self.fuel = self.fuel.checked_sub(1).ok_or(FaultKind::OutOfFuel)?;
+    fn charge(&mut self) -> Result<(), Fault> {
+        if self.config.fuel {
+            let fuel = self.owner.parts().fuel;
+            *fuel = fuel.checked_sub(1).ok_or(FaultKind::OutOfFuel)?;
         }
-        self.poll(code)
+        self.poll()
     }
 
     #[inline]
-    fn poll(&self, code: &Code) -> Result<(), Fault> {
-        if code.program.config().interruptible && self.memory.signal().is_interrupted() {
+    fn poll(&mut self) -> Result<(), Fault> {
+        if self.config.interruptible && self.owner.parts().memory.signal().is_interrupted() {
             return Err(FaultKind::Interrupted.into());
         }
         Ok(())
     }
 
     #[inline]
-    fn offer_sample(&self, code: &Code, host: &mut dyn Host) {
-        if code.program.config().observable && self.memory.signal().take_sample() {
-            host.sample(self);
+    fn offer_sample(&mut self) {
+        if self.config.observable && self.owner.parts().memory.signal().take_sample() {
+            self.host.sample(self.owner);
         }
     }
 
-    #[inline]
-    fn push(&mut self, code: &Code, bytes: u32) -> Result<(), Fault> {
-        let lowered = self.stack_pointer.checked_sub(bytes);
-        let lowered = lowered.filter(|&top| top >= code.program.stack_floor().0);
-        self.stack_pointer = lowered.ok_or_else(|| Fault::from(FaultKind::StackOverflow))?;
-        Ok(())
-    }
-
-    /// ENTER. Returns the function's next step.
+    /// ENTER.
     #[inline(always)]
     fn enter(
         &mut self,
-        code: &Code,
-        entrance: &Entrance,
-        called_from: usize,
-    ) -> Result<usize, Fault> {
-        let &Entrance {
-            function,
-            at,
-            frame,
-            first_step,
-            locals,
-            operands,
-            end,
-        } = entrance;
-        let start = self
-            .activations
-            .last()
-            .map_or(0, |caller| caller.registers.1);
-        let registers = (start, start + end.index());
-        self.activations.push(Activation {
-            function,
-            at,
-            registers,
-            called_from,
+        index: FunctionIndex,
+        caller: Position,
+        by_value: bool,
+    ) -> Result<Next<'a>, Fault> {
+        let function = self.code.steps(index);
+        let position = Position {
+            stack_pointer: caller.stack_pointer.wrapping_sub(function.frame),
+            calls_left: caller.calls_left.wrapping_sub(1),
+        };
+        let thread = self.thread();
+        let first_register = thread.next_register();
+        // It is active first, so that a fault in entering it has its frame.
+        thread.activations.push(Activation {
+            function: index,
+            at: function.entry,
+            position,
+            first_register,
+            end_register: first_register + function.end.index() as u32,
+            call_step: 0,
+            looped: 0,
         });
-        if self.activations.len() > code.program.config().limits.call_depth as usize {
+        if caller.calls_left == 0 {
             return Err(FaultKind::CallDepth.into());
         }
-        self.push(code, frame)?;
-        self.charge(code)?;
+        caller.pushed(self.program, function.frame)?;
+        self.charge()?;
 
-        if self.registers.len() < start + WINDOW {
-            self.make_room(start + locals.index());
-        }
-        let registers = window(&mut self.registers, start);
+        let thread = self.thread();
+        let first_local = function.locals.index();
+        thread.reserve_window(first_register, first_register as usize + first_local);
+        let registers = window(&mut thread.registers, first_register);
         registers[Register::ZERO.index()] = 0;
-        registers[Register::STACK_POINTER.index()] = self.stack_pointer;
+        registers[Register::STACK_POINTER.index()] = position.stack_pointer;
         // Whole groups are quicker to clear, and the registers after the locals are unused.
-        let mut group = locals.index();
+        let mut group = first_local;
         loop {
             registers[group..][..8].fill(0);
             group += 8;
-            if group >= operands.index() {
-                return Ok(first_step);
+            if group >= function.operands.index() {
+                break;
             }
+        }
+        let step = if by_value { function.by_value_start } else { 0 };
+        Ok(Next {
+            function,
+            step: step as usize,
+        })
+    }
+
+    /// CALL of a function. Gives its first step or, if the owner ran it, the caller's next.
+    #[inline(always)]
+    fn call(
+        &mut self,
+        call: Next<'a>,
+        callee: FunctionIndex,
+        by_value: bool,
+    ) -> Result<Next<'a>, CallError> {
+        let thread = self.thread();
+        let caller = thread.current();
+        caller.call_step = call.step as u32;
+        let position = caller.position;
+        if O::TAKES_HOT_CODE
+            && thread.meter(callee).offers_calls()
+            && let Some(result) = self.offer_call(callee, position, by_value)?
+        {
+            return Ok(self.finish(call, result));
+        }
+        Ok(self.enter(callee, position, by_value)?)
+    }
+
+    #[inline(never)]
+    fn offer_call(
+        &mut self,
+        function: FunctionIndex,
+        position: Position,
+        by_value: bool,
+    ) -> Result<Option<u32>, CallError> {
+        let Parts { thread, memory, .. } = self.owner.parts();
+        let mut arguments = [0; rules::VALUE_ARGUMENTS];
+        if by_value {
+            let registers = &thread.registers[thread.next_register() as usize..];
+            for parameter in &self.program.function(function).parameters {
+                if let Some(argument) = arguments.get_mut(usize::from(parameter.word)) {
+                    *argument = registers[Register::private(parameter.slot).index()];
+                }
+            }
+        } else {
+            let first = Address(position.stack_pointer + rules::FIRST_ARGUMENT);
+            arguments = memory.view().words(first).map(i32::cast_unsigned);
+        }
+        let call = Call {
+            function,
+            position,
+            arguments,
+        };
+        self.owner.offer_call(self.host, call)
+    }
+
+    #[inline]
+    fn is_loop_offered(&mut self) -> bool {
+        if !O::TAKES_HOT_CODE {
+            return false;
+        }
+        let thread = self.thread();
+        let function = thread.current().function;
+        thread.meter(function).loop_allowance() <= 0
+    }
+
+    fn branch_target(&self, branch: InstructionIndex) -> InstructionIndex {
+        let node = self.program.nodes()[branch.index()];
+        match node.meaning {
+            Meaning::Goto(target) => target,
+            _ => InstructionIndex(node.operand as u32),
         }
     }
 
-    #[cold]
-    fn make_room(&mut self, in_use: usize) {
-        // A new allocation costs nothing until it is touched, unlike a resized one.
-        let earlier = std::mem::replace(&mut self.registers, vec![0; 2 * in_use + WINDOW + 4096]);
-        self.registers
-            .iter_mut()
-            .zip(earlier)
-            .take(in_use)
-            .for_each(|(to, from)| *to = from);
+    #[inline(never)]
+    fn offer_loop(
+        &mut self,
+        head: InstructionIndex,
+        next: Next<'a>,
+    ) -> Result<Then<'a>, CallError> {
+        let function = self.thread().current().function;
+        let result = self.owner.offer_loop(self.host, function, head)?;
+        Ok(result.map_or(Then::Go(next), Then::Return))
     }
 
     /// Gives a CALL step its result, and returns the step after it.
-    #[inline]
-    fn finish(&mut self, code: &Code, call: usize, result: u32) -> usize {
-        let start = self.current().registers.0;
-        self.registers[start + code.steps[call].to.index()] = result;
-        call + 1
+    #[inline(always)]
+    fn finish(&mut self, call: Next<'a>, result: u32) -> Next<'a> {
+        let to = call.function.steps[call.step].to;
+        let thread = self.thread();
+        let first_register = thread.current().first_register as usize;
+        thread.registers[first_register + to.index()] = result;
+        Next {
+            step: call.step + 1,
+            ..call
+        }
     }
 
-    /// CALL of a trap or through a pointer. Returns the next step, of the callee or of this function.
+    /// CALL of a trap or through a pointer.
     #[inline(never)]
-    fn call_step(
-        &mut self,
-        code: &Code,
-        host: &mut dyn Host,
-        call: usize,
-        target: u32,
-    ) -> Result<usize, CallError> {
-        let program = &code.program;
-        let meaning = program.nodes()[code.steps[call].at.index()].meaning;
-        let Some(number) = TrapNumber::from_call_target(target as i32) else {
-            let callee = program.function_at(InstructionIndex(target));
-            let callee = callee.ok_or(FaultKind::BadCall(target as i32))?;
-            return Ok(self.enter(code, &code.entrances[Entrance::index(callee, false)], call)?);
+    fn call_target(&mut self, call: Next<'a>, target: i32) -> Result<Next<'a>, CallError> {
+        let Some(number) = TrapNumber::from_call_target(target) else {
+            let Some(callee) = self.program.function_at(InstructionIndex(target as u32)) else {
+                return Err(FaultKind::BadCall(target).into());
+            };
+            return self.call(call, callee, false);
         };
+        let caller = *self.thread().current();
         let trap = TrapCall {
             number,
-            arguments: Address(self.stack_pointer + rules::FIRST_ARGUMENT),
+            arguments: Address(caller.position.stack_pointer + rules::FIRST_ARGUMENT),
         };
-        let Some(builtin) = program.config().builtins.get(number) else {
-            let result = host.trap(self, trap)?;
-            return Ok(self.finish(code, call, result as u32));
+        let meaning = self.program.nodes()[caller.at.index()].meaning;
+        let builtin = match meaning {
+            Meaning::Trap(_) => None,
+            Meaning::Builtin { builtin, .. } => Some(builtin),
+            _ => self.config.builtins.get(number),
         };
-        let Activation {
-            function,
-            registers: (start, _),
-            ..
-        } = *self.current();
-        let arguments: [i32; 3] = std::array::from_fn(|word| {
-            if matches!(meaning, Meaning::Builtin { by_value: true, .. }) {
-                let register = Register::builtin_argument(program.function(function), word as u8);
-                self.registers[start + register.index()] as i32
-            } else {
-                trap.argument(self.memory.view(), word)
+        let Some(builtin) = builtin else {
+            let result = self.host.trap(self.owner, trap)?;
+            return Ok(self.finish(call, result as u32));
+        };
+
+        let Parts { thread, memory, .. } = self.owner.parts();
+        let arguments: [i32; 3] = match meaning {
+            Meaning::Builtin { by_value: true, .. } => {
+                let function = self.program.function(caller.function);
+                let registers = window(&mut thread.registers, caller.first_register);
+                let register = |word| Register::builtin_argument(function, word as u8);
+                std::array::from_fn(|word| registers[register(word).index()].cast_signed())
             }
-        });
-        let result = self.builtin(code, builtin, arguments.map(i32::cast_unsigned));
-        if program.config().observable {
+            _ => memory.view().words(trap.arguments),
+        };
+        let result = self.builtin(builtin, arguments.map(i32::cast_unsigned));
+        if self.config.observable {
             let heard = result.as_ref().map(|&bits| bits as i32);
-            host.builtin(self, number, &arguments[..builtin.arity()], heard);
+            let arguments = &arguments[..builtin.arity()];
+            self.host.builtin(self.owner, number, arguments, heard);
         }
-        Ok(self.finish(code, call, result?))
+        Ok(self.finish(call, result?))
     }
 
-    fn builtin(
-        &mut self,
-        code: &Code,
-        builtin: Builtin,
-        arguments: [u32; 3],
-    ) -> Result<u32, Fault> {
-        let fuel = code.program.config().fuel.then_some(&mut self.fuel);
-        let result = builtin.run(&mut self.memory.view_mut(), arguments, fuel)?;
+    fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
+        let parts = self.owner.parts();
+        let fuel = self.config.fuel.then_some(parts.fuel);
+        let result = builtin.run(&mut parts.memory.view_mut(), arguments, fuel)?;
         if builtin.arity() == 3 {
-            let written = self
-                .memory
-                .view()
-                .range(Address(arguments[0]), arguments[2].into())?;
-            let at = self.current().at;
-            note_writer(&mut self.writers, written, at);
-            self.poll(code)?;
+            let [to, _, length] = arguments;
+            let written = parts.memory.view().range(Address(to), length.into())?;
+            let at = parts.thread.current().at;
+            note_writer(&mut parts.thread.writers, written, at);
+            self.poll()?;
         }
         Ok(result)
     }
 
-    fn computed_jump(
+    fn check_jump(
         &mut self,
-        code: &Code,
         from: InstructionIndex,
         target: InstructionIndex,
-    ) -> Result<usize, Fault> {
-        self.charge(code)?;
-        let nodes = code.program.nodes();
+    ) -> Result<(), Fault> {
+        let nodes = self.program.nodes();
         let jump = nodes[from.index()];
-        let function = code.program.function(self.current().function);
         let allowed = match jump.meaning {
-            Meaning::Table(table) => code.program.jump_tables()[table as usize]
-                .targets
-                .binary_search(&target)
-                .is_ok(),
+            Meaning::Table(table) => {
+                let targets = &self.program.jump_tables()[table as usize].targets;
+                targets.binary_search(&target).is_ok()
+            }
             _ => {
+                let function = self.program.function(self.thread().current().function);
                 let inside = function.entry < target && target < function.end;
                 inside && nodes[target.index()].depth == jump.depth - 1
             }
         };
-        if allowed {
-            Ok(code.step_of(target))
-        } else {
-            Err(FaultKind::BadJump(target.0 as i32).into())
+        if !allowed {
+            return Err(FaultKind::BadJump(target.0 as i32).into());
         }
+        Ok(())
     }
 }

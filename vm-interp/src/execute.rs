@@ -1,6 +1,7 @@
 //! What each opcode computes.
 
-use crate::steps::{Registers, Step};
+use crate::registers::Registers;
+use crate::steps::Step;
 use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, NanBranches, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
 
@@ -11,7 +12,7 @@ const INDEFINITE: u32 = 0x8000_0000;
 pub(crate) enum Pause {
     /// The step is a LEAVE, CALL, computed JUMP or BLOCK_COPY.
     Transfer,
-    /// The step is a branch that was taken backwards, and fuel or requests need attention.
+    /// The step is a branch that was taken backwards, and fuel, requests or its meter need attention.
     BackwardBranch,
     DivisionByZero,
     OutOfBounds,
@@ -19,6 +20,7 @@ pub(crate) enum Pause {
 
 impl Pause {
     /// `address` is the one that the step accesses, if it does.
+    #[inline]
     pub fn fault(self, address: impl FnOnce() -> Address) -> Option<FaultKind> {
         match self {
             Self::DivisionByZero => Some(FaultKind::DivisionByZero),
@@ -41,31 +43,44 @@ pub(crate) struct Executor<'a> {
     /// Guest memory with its padding.
     pub memory: &'a mut [u8],
     pub registers: &'a mut Registers,
-
     pub writers: &'a mut [u32],
 }
 
 impl Executor<'_> {
-    /// Runs from step `next` to a pause, and leaves `next` at the step that paused.
+    /// Runs from step `next` to a pause, and leaves `next` at the step that paused. If `COUNTS`, it
+    /// takes the steps that it runs from `allowance`, and pauses in any loop once that is used up.
     #[inline(always)]
-    pub fn run(mut self, steps: &[Step], next: &mut usize) -> Pause {
+    pub fn run<const COUNTS: bool>(
+        mut self,
+        steps: &[Step],
+        next: &mut usize,
+        allowance: &mut i64,
+    ) -> Pause {
         let mut ahead = steps[*next..].iter();
+        // The step that straight-line code would have reached when the allowance ran out. Only a
+        // taken branch changes it, so that other steps count for free.
+        let mut horizon = *allowance + *next as i64;
         let pause = loop {
             let step = ahead
                 .next()
                 .expect("the verifier rules out running off the end");
             match self.execute(step) {
                 Ok(Flow::Next) => {}
-                Ok(Flow::Branch)
-                    if self.polls && (step.operand as usize) < steps.len() - ahead.len() =>
-                {
-                    break Pause::BackwardBranch;
+                Ok(Flow::Branch) => {
+                    let (after, target) = (steps.len() - ahead.len(), step.operand as usize);
+                    let is_due = self.polls || COUNTS && horizon <= after as i64;
+                    if is_due && target < after {
+                        break Pause::BackwardBranch;
+                    }
+                    horizon += target as i64 - after as i64;
+                    ahead = steps[target..].iter();
                 }
-                Ok(Flow::Branch) => ahead = steps[step.operand as usize..].iter(),
                 Err(pause) => break pause,
             }
         };
-        *next = steps.len() - ahead.len() - 1;
+        let after = steps.len() - ahead.len();
+        *next = after - 1;
+        *allowance = horizon - after as i64;
         pause
     }
 

@@ -1,40 +1,43 @@
-//! The reference interpreter: safe Rust, meant to be read as the specification.
+//! The fast portable interpreter, in safe Rust. It is also the JIT's first tier.
 //!
-//! - `execute.rs` says what each opcode computes.
-//! - `calls.rs` says what entering, leaving and calling do.
 //! - `steps.rs` gives each operand a register, so that pushes take no time.
-//!
-//! It shares nothing with the JIT but `qvm-core`, so that it can judge it.
+//! - `execute.rs` runs one function's steps.
+//! - `calls.rs` enters, leaves and calls functions, and charges fuel.
+//! - `thread.rs` holds the active functions, and lets its owner take over hot ones.
 
 #![forbid(unsafe_code)]
 
 mod calls;
+mod code;
 mod execute;
+mod registers;
 mod steps;
+mod thread;
 
-use calls::Activation;
+/// What the JIT needs to interpret the code that is not hot. It may change in any release.
+#[doc(hidden)]
+pub mod tier {
+    pub use crate::calls::interpret;
+    pub use crate::thread::{Call, Meter, Owner, Parts, Position, Thread};
+}
+
+pub use code::Code;
 use qvm_core::{
     Address, Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, InstructionIndex,
     Machine, Memory, MemoryMut, Signal, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{io, sync::Arc};
-pub use steps::Code;
+use thread::{Call, Owner, Parts, Position, Thread};
 
 /// An instance of a program, run by interpretation.
 pub struct Interpreter {
     code: Arc<Code>,
     memory: GuestMemory,
     fuel: u64,
-    stack_pointer: u32,
     /// How many calls of `vmMain` are active.
     entries: u32,
-    activations: Vec<Activation>,
-    /// The operands and private slots of every activation.
-    registers: Vec<u32>,
-
-    /// For each word of memory, the instruction that last wrote it, or 0. Empty unless asked for.
-    writers: Vec<u32>,
+    thread: Thread,
 }
 
 impl Interpreter {
@@ -43,12 +46,8 @@ impl Interpreter {
         Ok(Self {
             memory: GuestMemory::new(&code.program, 0)?,
             fuel: rules::MAX_FUEL,
-            stack_pointer: code.program.memory_size(),
             entries: 0,
-            activations: Vec::new(),
-            registers: Vec::new(),
-
-            writers: Vec::new(),
+            thread: Thread::default(),
             code,
         })
     }
@@ -65,20 +64,25 @@ impl Interpreter {
 
     /// Starts noting which instruction writes each word, for [`last_writer`](Self::last_writer).
     pub fn track_writers(&mut self) {
-        self.writers = vec![0; self.memory.view().all().len() / 4];
+        self.thread.writers = vec![0; self.memory.view().all().len() / 4];
     }
 
     /// The instruction that last wrote the word holding `address`.
     pub fn last_writer(&self, address: Address) -> Option<InstructionIndex> {
-        self.writers
-            .get(address.0 as usize / 4)
-            .filter(|&&at| at != 0)
-            .map(|&at| InstructionIndex(at))
+        let writer = *self.thread.writers.get(address.0 as usize / 4)?;
+        (writer != 0).then_some(InstructionIndex(writer))
     }
+}
 
-    fn add_frames(&self, backtrace: &mut Backtrace, outermost: usize) {
-        for activation in self.activations[outermost..].iter().rev() {
-            backtrace.push(&self.code.program, activation.at);
+impl Owner for Interpreter {
+    const TAKES_HOT_CODE: bool = false;
+
+    #[inline(always)]
+    fn parts(&mut self) -> Parts<'_> {
+        Parts {
+            thread: &mut self.thread,
+            memory: &mut self.memory,
+            fuel: &mut self.fuel,
         }
     }
 }
@@ -86,22 +90,23 @@ impl Interpreter {
 impl Machine for Interpreter {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
         let code = Arc::clone(&self.code);
-        if self.entries > code.program.config().limits.reentries {
+        let program = &*code.program;
+        if self.entries > program.config().limits.reentries {
             return Err(FaultKind::Reentry.into());
         }
-        let (outer, stack_pointer) = (self.activations.len(), self.stack_pointer);
+        let outer = self.thread.position();
+        let position = outer.unwrap_or(Position::outermost(program));
+        let call = Call::of_main(program, &mut self.memory, position, arguments)?;
+
+        let depth = self.thread.depth();
         self.entries += 1;
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.run(&code, host, arguments)));
-        let outcome = outcome.map(|mut result| {
-            if let Err(CallError::Fault(fault)) = &mut result {
-                self.add_frames(fault.backtrace_mut(), outer);
-            }
-            result
-        });
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            calls::interpret(self, &code, host, call)
+        }));
         self.entries -= 1;
-        self.activations.truncate(outer);
-        self.stack_pointer = stack_pointer;
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        self.thread.unwind_to(depth);
+        let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        result.map(u32::cast_signed)
     }
 
     fn memory(&self) -> Memory<'_> {
@@ -122,7 +127,9 @@ impl Machine for Interpreter {
 
     fn backtrace(&self) -> Backtrace {
         let mut backtrace = Backtrace::default();
-        self.add_frames(&mut backtrace, 0);
+        let all = 0..self.thread.depth();
+        self.thread
+            .add_frames(&self.code.program, all, &mut backtrace);
         backtrace
     }
 }

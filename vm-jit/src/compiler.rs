@@ -4,13 +4,14 @@ use crate::emit::{self, Label, Tier, Unit};
 use crate::ir::{Body, Site};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
-use crate::runtime::{Links, Mark, native_frame_limit};
+use crate::runtime::{Links, Mark, UnitId, native_frame_limit};
 use crate::{CompileError, Stage, build, optimise};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
-use qvm_core::{FunctionIndex, Program};
+use qvm_core::{FunctionIndex, InstructionIndex, Program};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ops::Range, sync::Arc};
 
 /// Longer functions are compiled frugally: register allocation grows faster than they do.
@@ -19,8 +20,35 @@ const MAX_OPTIMISED_INSTRUCTIONS: usize = 32_768;
 /// The return address and the saved frame pointer.
 const FRAME_RECORD_BYTES: usize = 16;
 
+/// One way to compile one function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Form {
+    pub function: FunctionIndex,
+    pub tier: Tier,
+    /// Where the code starts, if it takes over a running loop from the interpreter.
+    pub head: Option<InstructionIndex>,
+}
+
+impl Form {
+    pub fn of_call(function: FunctionIndex, tier: Tier) -> Self {
+        Self {
+            function,
+            tier,
+            head: None,
+        }
+    }
+
+    pub fn of_loop(function: FunctionIndex, head: InstructionIndex) -> Self {
+        Self {
+            head: Some(head),
+            ..Self::of_call(function, Tier::Optimised)
+        }
+    }
+}
+
 /// What a backtrace needs to know of a compiled function.
 pub(crate) struct Marks {
+    pub unit: UnitId,
     pub function: FunctionIndex,
     /// Where each call instruction ends, in rising order.
     pub calls: Vec<(u32, Mark)>,
@@ -42,6 +70,7 @@ pub(crate) struct Workspace {
 pub(crate) struct Compiler {
     pub program: Arc<Program>,
     pub links: Links,
+    next_unit: AtomicU32,
     isa: Result<OwnedTargetIsa, CompileError>,
     #[cfg(target_arch = "x86_64")]
     jcc_erratum: bool,
@@ -68,6 +97,7 @@ impl Compiler {
     pub fn new(program: Arc<Program>, verify: bool) -> Self {
         Self {
             links: Links::new(&program),
+            next_unit: AtomicU32::new(0),
             isa: host_isa(verify),
             #[cfg(target_arch = "x86_64")]
             jcc_erratum: relayout::has_jcc_erratum(),
@@ -75,19 +105,20 @@ impl Compiler {
         }
     }
 
-    fn optimised(&self, index: FunctionIndex, tier: Tier) -> (Body, Tier) {
-        let (program, function) = (&*self.program, self.program.function(index));
+    fn optimised(&self, form: Form) -> (Body, Tier) {
+        let (program, function) = (&*self.program, self.program.function(form.function));
+        let tier = form.tier;
+        let build = |inline| build::build(program, form.function, form.head, inline);
         let tractable =
             function.range().len() <= MAX_OPTIMISED_INSTRUCTIONS && !function.has_open_jump;
         if tier == Tier::Optimised
             && tractable
-            && let Some(body) =
-                optimise::optimise(program, function, build::build(program, index, true))
+            && let Some(body) = optimise::optimise(program, function, build(true))
         {
             return (body, tier);
         }
         (
-            optimise::frugal(program, function, build::build(program, index, false)),
+            optimise::frugal(program, function, build(false)),
             Tier::Frugal,
         )
     }
@@ -95,7 +126,8 @@ impl Compiler {
     fn emit<'a>(
         &self,
         workspace: &'a mut Workspace,
-        index: FunctionIndex,
+        form: Form,
+        id: UnitId,
         (body, tier): (&Body, Tier),
     ) -> Result<(&'a mut cranelift_codegen::Context, Vec<Label>), CompileError> {
         let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
@@ -107,8 +139,10 @@ impl Compiler {
             program: &self.program,
             links: &self.links,
             isa,
-            index,
+            id,
+            index: form.function,
             tier,
+            resumes: form.head.is_some(),
             body,
         };
         let labels = emit::emit(&unit, &mut context.func, &mut workspace.frontend);
@@ -124,14 +158,10 @@ impl Compiler {
         compiled.map_err(|error| CompileError::new(format_args!("{:?}", error.inner)))
     }
 
-    pub fn compile(
-        &self,
-        workspace: &mut Workspace,
-        index: FunctionIndex,
-        tier: Tier,
-    ) -> Result<Compiled, CompileError> {
-        let (body, tier) = self.optimised(index, tier);
-        let (context, labels) = self.emit(workspace, index, (&body, tier))?;
+    pub fn compile(&self, workspace: &mut Workspace, form: Form) -> Result<Compiled, CompileError> {
+        let unit = UnitId(self.next_unit.fetch_add(1, Ordering::Relaxed));
+        let (body, tier) = self.optimised(form);
+        let (context, labels) = self.emit(workspace, form, unit, (&body, tier))?;
         let buffer = &self.generate(context)?.buffer;
         if !buffer.relocs().is_empty() {
             return Err(CompileError::new("this CPU needs a library call"));
@@ -142,7 +172,13 @@ impl Compiler {
             .map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
         if frame > native_frame_limit(tier, &self.program.config().limits) - FRAME_RECORD_BYTES {
             return match tier {
-                Tier::Optimised => self.compile(workspace, index, Tier::Frugal),
+                Tier::Optimised => self.compile(
+                    workspace,
+                    Form {
+                        tier: Tier::Frugal,
+                        ..form
+                    },
+                ),
                 Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
             };
         }
@@ -157,7 +193,8 @@ impl Compiler {
         Ok(Compiled {
             code,
             marks: Marks {
-                function: index,
+                unit,
+                function: form.function,
                 calls,
                 sites: body.sites,
             },
@@ -182,9 +219,10 @@ impl Compiler {
     }
 
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
-        let (body, tier) = self.optimised(index, Tier::Optimised);
+        let form = Form::of_call(index, Tier::Optimised);
+        let (body, tier) = self.optimised(form);
         let mut workspace = Workspace::default();
-        let (context, _) = self.emit(&mut workspace, index, (&body, tier))?;
+        let (context, _) = self.emit(&mut workspace, form, UnitId(0), (&body, tier))?;
         Ok(match stage {
             Stage::Ir => body.to_string(),
             Stage::Clif => context.func.to_string(),

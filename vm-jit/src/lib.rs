@@ -12,16 +12,24 @@ mod compiler;
 mod emit;
 mod ir;
 mod optimise;
+mod perf_map;
 #[cfg(target_arch = "x86_64")]
 mod relayout;
 #[allow(unsafe_code)]
 mod runtime;
 mod schedule;
+mod slots;
+mod store;
+mod tiering;
+mod worker;
 
 pub use code::Code;
 use qvm_core::InstructionIndex;
 pub use runtime::Jit;
-use std::{collections::BTreeMap, fmt::Display, sync::Arc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{collections::BTreeMap, fmt::Display};
+#[doc(hidden)]
+pub use tiering::Tiering;
 
 /// How a program is compiled. None of it changes a result.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +37,9 @@ use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 pub struct Options {
     /// Whether a thread compiles functions before they are called.
     pub background: bool,
+    /// Whether functions are interpreted before they are compiled.
+    #[doc(hidden)]
+    pub tiering: Tiering,
     /// Whether Cranelift's verifier checks each function.
     pub verify: bool,
     /// Function names by ENTER, if the code is to be listed in `/tmp/perf-PID.map`.
@@ -56,4 +67,9 @@ impl CompileError {
     fn new(cause: impl Display) -> Self {
         Self(cause.to_string())
     }
+}
+
+/// Nothing in this crate is left inconsistent by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::{Compilation, CompileError, Config, Listing};
 use qvm_core::{FunctionIndex, Program, Signal};
-use qvm_jit::{Jit, Options, Stage};
+use qvm_jit::{Jit, Options, Stage, Tiering};
 use std::{io, sync::Arc};
 
 pub(crate) struct Code(Arc<qvm_jit::Code>);
@@ -13,13 +13,16 @@ fn compile_error(error: qvm_jit::CompileError) -> CompileError {
 }
 
 impl Code {
-    #[allow(
-        clippy::unnecessary_wraps,
-        reason = "a build without the JIT gives `None`"
-    )]
-    pub fn new(program: &Arc<Program>, config: &Config) -> Option<Self> {
+    /// Gives `None` in a build without the JIT, and an error on a system that forbids it.
+    pub fn new(program: &Arc<Program>, config: &Config) -> Result<Option<Self>, CompileError> {
+        qvm_jit::Code::check_system().map_err(compile_error)?;
         let mut options = Options::default();
         options.background = config.compilation == Compilation::Background;
+        options.tiering = match (config.random_tiers, config.compilation) {
+            (Some(seed), _) => Tiering::Random(seed),
+            (None, Compilation::Tiered) => Tiering::Hot,
+            (None, _) => Tiering::Off,
+        };
         options.verify = config.verify_code;
         options.perf_map.clone_from(&config.perf_map);
         let code = qvm_jit::Code::new(Arc::clone(program), &options);
@@ -27,7 +30,7 @@ impl Code {
             // The module is not to blame for an error, which the call that needs the code reports.
             let _ = code.compile_all();
         }
-        Some(Self(Arc::new(code)))
+        Ok(Some(Self(Arc::new(code))))
     }
 
     pub fn instantiate(&self) -> io::Result<Box<dyn Engine>> {

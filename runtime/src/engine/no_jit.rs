@@ -8,9 +8,14 @@ use std::{io, sync::Arc};
 pub(crate) enum Code {}
 
 impl Code {
-    pub fn new(_program: &Arc<Program>, config: &Config) -> Option<Self> {
-        let _unused = (config.compilation, config.verify_code, &config.perf_map);
-        None
+    pub fn new(_program: &Arc<Program>, config: &Config) -> Result<Option<Self>, CompileError> {
+        let _unused = (
+            config.compilation,
+            config.random_tiers,
+            config.verify_code,
+            &config.perf_map,
+        );
+        Ok(None)
     }
 
     pub fn instantiate(&self) -> io::Result<Box<dyn Engine>> {

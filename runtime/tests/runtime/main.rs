@@ -12,3 +12,4 @@ mod readme;
 mod stopping;
 mod storage;
 mod support;
+mod tiers;

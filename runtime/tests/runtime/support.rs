@@ -38,14 +38,19 @@ pub fn lazy(backend: Backend) -> Config {
         .verify_code(true)
 }
 
-/// Each backend under each frame model.
+/// Each backend, and the JIT moving between its tiers at several sets of points.
+fn executions() -> impl Iterator<Item = Config> {
+    let backends = Backend::ALL.iter().map(|&backend| lazy(backend));
+    backends.chain((0..3).map(|seed| lazy(Backend::Jit).random_tiers(seed)))
+}
+
+/// Each of those under each frame model.
 pub fn configs() -> impl Iterator<Item = Config> {
-    let models = |&backend| {
-        FrameModel::ALL
-            .iter()
-            .map(move |&model| lazy(backend).frame_model(model))
+    let models = |config: Config| {
+        let with_model = move |&model| config.clone().frame_model(model);
+        FrameModel::ALL.iter().map(with_model)
     };
-    Backend::ALL.iter().flat_map(models)
+    executions().flat_map(models)
 }
 
 pub fn instance(file: &[u8], config: &Config) -> Instance<Vec<u8>> {
@@ -96,11 +101,7 @@ pub fn run_with(
     arguments: &[i32],
     adjust: impl Fn(Config) -> Config,
 ) -> Result<i32, Fault> {
-    agreed(
-        source,
-        arguments,
-        Backend::ALL.iter().map(|&backend| adjust(lazy(backend))),
-    )
+    agreed(source, arguments, executions().map(adjust))
 }
 
 /// The instructions of a fault's backtrace.

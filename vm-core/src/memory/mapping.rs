@@ -1,14 +1,27 @@
 //! The pages behind guest memory. They never move, and cost nothing until touched.
+//!
+//! ```text
+//! | the backend's prefix, the signal | guard | guest memory, padding | guard |
+//! ```
+//!
+//! The guards are inaccessible. No correct code touches them: they turn a wrong address in
+//! generated code into the death of the process, where it would otherwise be an escape.
 
+use super::pages::Pages;
 use super::{Memory, MemoryMut};
 use crate::{Bounds, Program, rules};
-use memmap2::{MmapOptions, MmapRaw};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{io, ptr, slice};
 
 /// A multiple of every supported page size.
 const PAGE_MULTIPLE: usize = 1 << 16;
+
+/// Generated code adds nothing to a guest address that would reach below this guard.
+const LOWER_GUARD: usize = PAGE_MULTIPLE;
+
+/// Beyond any address within memory, plus a 32-bit index, plus a signed 32-bit displacement.
+const UPPER_GUARD: u64 = 7 << 30;
 
 /// One instance's memory, after a prefix that belongs to its backend.
 #[derive(Debug)]
@@ -22,20 +35,43 @@ pub struct GuestMemory {
 
 impl GuestMemory {
     /// How far before guest address 0 the word behind [`Signal`] lies.
-    pub const SIGNAL_DISTANCE: usize = 8;
+    pub const SIGNAL_DISTANCE: usize = LOWER_GUARD + 8;
 
     /// Maps and initialises a program's memory, with at least `prefix` zeroed bytes before the
     /// signal word.
     pub fn new(program: &Program, prefix: usize) -> io::Result<Self> {
-        let start = (prefix + Self::SIGNAL_DISTANCE).next_multiple_of(PAGE_MULTIPLE);
+        Self::map(program, prefix, PAGE_MULTIPLE)
+    }
+
+    /// The same for generated code, with as much of the upper guard as the address space allows.
+    #[doc(hidden)]
+    pub fn guarded(program: &Program, prefix: usize) -> io::Result<Self> {
+        let wanted = UPPER_GUARD.min(Pages::affordable_guard());
+        let mut guard = usize::try_from(wanted).unwrap_or(0);
+        while guard > PAGE_MULTIPLE {
+            if let Ok(memory) = Self::map(program, prefix, guard) {
+                return Ok(memory);
+            }
+            guard /= 16;
+        }
+        Self::new(program, prefix)
+    }
+
+    fn map(program: &Program, prefix: usize, upper_guard: usize) -> io::Result<Self> {
+        let too_large = || io::Error::from(io::ErrorKind::OutOfMemory);
+        let after = |offset: usize, bytes: usize| {
+            let end = offset.checked_add(bytes).ok_or_else(too_large)?;
+            end.checked_next_multiple_of(PAGE_MULTIPLE)
+                .ok_or_else(too_large)
+        };
         let size = program.memory_size() as usize;
-        let length = start + size + rules::PADDING_BYTES;
-        let map = MmapOptions::new()
-            .len(length)
-            .no_reserve_swap()
-            .map_anon()?;
+        let start = after(prefix, Self::SIGNAL_DISTANCE)?;
+        let end = after(start, size + rules::PADDING_BYTES)?;
+        let pages = Pages::reserve(after(end, upper_guard)?)?;
+        pages.open(0..start - LOWER_GUARD)?;
+        pages.open(start..start + size + rules::PADDING_BYTES)?;
         let signal = Signal {
-            map: Arc::new(map.into()),
+            pages: Arc::new(pages),
             start,
         };
         let mut memory = Self {
@@ -62,11 +98,9 @@ impl GuestMemory {
 
     #[cfg(target_os = "linux")]
     fn discard_pages(&mut self) -> bool {
-        let Signal { map, start } = &self.signal;
-        let advice = memmap2::UncheckedAdvice::DontNeed;
-        // SAFETY: On Linux this zeroes private anonymous pages. The range starts on a page, after
-        // the signal word, and `&mut self` excludes every borrow of it.
-        unsafe { map.unchecked_advise_range(advice, *start, map.len() - start) }.is_ok()
+        let Signal { pages, start } = &self.signal;
+        // SAFETY: The range is guest memory, and `&mut self` excludes every borrow of it.
+        unsafe { pages.discard(*start..start + self.size + rules::PADDING_BYTES) }
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -120,7 +154,7 @@ impl GuestMemory {
 /// none. Only an interruption makes it greater than the address of guest memory.
 #[derive(Clone, Debug)]
 pub struct Signal {
-    map: Arc<MmapRaw>,
+    pages: Arc<Pages>,
     start: usize,
 }
 
@@ -130,7 +164,7 @@ impl Signal {
 
     #[inline]
     fn base(&self) -> *mut u8 {
-        self.map.as_mut_ptr().wrapping_add(self.start)
+        self.pages.start().wrapping_add(self.start)
     }
 
     #[inline]

@@ -3,6 +3,8 @@
 mod journal;
 #[allow(unsafe_code)]
 mod mapping;
+#[allow(unsafe_code)]
+mod pages;
 mod view;
 
 pub use journal::Journal;

@@ -11,8 +11,8 @@ use std::ops::Range;
 /// is a fault.
 #[derive(Clone, Copy)]
 pub struct Memory<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) bounds: Bounds,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) bounds: Bounds,
 }
 
 impl<'a> Memory<'a> {
@@ -101,9 +101,9 @@ impl<'a> Memory<'a> {
 
 /// Guest memory, for writing. Lockstep and recording see whatever is written through it.
 pub struct MemoryMut<'a> {
-    pub(super) bytes: &'a mut [u8],
-    pub(super) bounds: Bounds,
-    pub(super) journal: Option<&'a mut Journal>,
+    pub(crate) bytes: &'a mut [u8],
+    pub(crate) bounds: Bounds,
+    pub(crate) journal: Option<&'a mut Journal>,
 }
 
 impl<'a> MemoryMut<'a> {

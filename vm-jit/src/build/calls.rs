@@ -109,20 +109,19 @@ impl<'a> Builder<'a> {
         let stack = stack - callee.frame as i32;
         self.body.inlined_stack = self.body.inlined_stack.max(stack.unsigned_abs());
         let Variable(first_variable) = active.end_of_variables();
-        let inlined = Activation {
+        let mut inlined = Activation {
             site: Site {
                 at: callee.entry,
                 caller: Some(site),
                 depth: depth + 1,
                 stack,
-                callee: None,
             },
             first_variable,
             returns: Some((result, after)),
             repeats,
             ..Activation::new(callee)
         };
-        self.function(inlined, arguments);
+        self.function(&mut inlined, arguments);
         self.start(active, after, active.stack.len() + 1);
         // Jump threading must be able to see which local the result is stored in.
         for (operand, op) in active.stack.iter_mut().zip(waiting) {

@@ -5,7 +5,7 @@ use qvm_core::{Function, FunctionIndex, Meaning, Program};
 /// The most inlined calls active at once. Function entry checks that this much depth is left.
 pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
 /// The most stack that inlined calls use at once.
-const MAX_INLINE_STACK: u32 = 2048;
+pub(crate) const MAX_INLINE_STACK: u32 = 2048;
 
 /// A callee this small costs about as much as calling it.
 const TINY: usize = 40;

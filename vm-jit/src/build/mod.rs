@@ -3,11 +3,12 @@
 mod calls;
 mod inlining;
 mod jumps;
+mod resume;
 
 use crate::ir::{BlockId, Body, Exit, Failure, Op, Place, Site, SiteId, Test, Value, Variable};
 use inlining::Inliner;
 
-pub(crate) use inlining::{MAX_INLINE_DEPTH, remaining_calls};
+pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK, remaining_calls};
 use qvm_core::{
     Bounds, Builtin, Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot,
     Program, rules,
@@ -27,7 +28,13 @@ pub(crate) fn own_stack(function: &Function) -> u32 {
     function.frame + rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words)
 }
 
-pub(crate) fn build(program: &Program, index: FunctionIndex, inline: bool) -> Body {
+/// With a `head`, the body starts there, with the variables that the interpreter has.
+pub(crate) fn build(
+    program: &Program,
+    index: FunctionIndex,
+    head: Option<InstructionIndex>,
+    inline: bool,
+) -> Body {
     let function = program.function(index);
     let inliner = if inline {
         Inliner::new(function)
@@ -44,7 +51,12 @@ pub(crate) fn build(program: &Program, index: FunctionIndex, inline: bool) -> Bo
     let arguments = std::array::from_fn(|word| {
         (word < register_arguments(function)).then(|| builder.op(Op::Parameter(word as u8)))
     });
-    builder.function(Activation::new(function), arguments);
+    let mut root = Activation::new(function);
+    builder.function(&mut root, arguments);
+    if let Some(head) = head {
+        let Variable(variables) = root.operand(program.nodes()[head.index()].depth.into());
+        resume::start_at(&mut builder.body, root.landings[&head], variables, inline);
+    }
     builder.body
 }
 
@@ -75,7 +87,6 @@ impl<'a> Activation<'a> {
                 caller: None,
                 depth: 0,
                 stack: 0,
-                callee: None,
             },
             first_variable: 0,
             returns: None,
@@ -186,10 +197,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn function(&mut self, mut active: Activation<'a>, arguments: Passed) {
+    fn function(&mut self, active: &mut Activation<'a>, arguments: Passed) {
         let function = active.function;
         self.body.variables = self.body.variables.max(active.end_of_variables().0);
-        self.enter(&active, arguments);
+        self.enter(active, arguments);
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
         for (node, repeats) in self.program.nodes()[function.range()]
@@ -200,16 +211,16 @@ impl<'a> Builder<'a> {
             active.site.at.0 += 1;
             if node.landing {
                 let at = active.site.at;
-                let block = self.landing(&mut active, at);
+                let block = self.landing(active, at);
                 if reachable {
-                    self.save_operands(&active);
+                    self.save_operands(active);
                     self.end(Exit::Jump, [block]);
                 }
-                self.start(&mut active, block, node.depth.into());
+                self.start(active, block, node.depth.into());
                 reachable = true;
             }
             if reachable {
-                self.instruction(&mut active, node, repeats);
+                self.instruction(active, node, repeats);
                 reachable = !node.opcode.is_terminator();
             }
         }

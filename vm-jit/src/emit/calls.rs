@@ -3,12 +3,13 @@
 use super::{Cold, Emitter, HOST, Label, Tier};
 use crate::build::own_stack;
 use crate::ir::{self, Callee, Failure, SiteId};
-use crate::runtime::{Context, Cursor, Helper, Mark, Raise};
+use crate::runtime::{Context, Cursor, Helper, Mark, Raise, TrapSite};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
-use qvm_core::{Builtin, TrapNumber, rules};
+use qvm_core::gate::{ROUTED_TRAPS, TrapFunction};
+use qvm_core::{Builtin, FunctionIndex, TrapNumber, rules};
 use smallvec::SmallVec;
 
 pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) -> Signature {
@@ -28,42 +29,23 @@ impl Emitter<'_> {
         self.stack_pointer = self.add_constant(top, -(frame as i32));
         let floor = i64::from(program.stack_floor().0 + self.body.inlined_stack);
 
-        let (too_deep, too_low) = match self.unit.tier {
-            Tier::Optimised => (self.cold_block(), None),
-            Tier::Frugal => (self.cold_block(), Some(self.cold_block())),
-        };
         // The optimised check is early by the deepest inlining, so that it is only a sign test.
-        let least = if self.unit.tier == Tier::Optimised {
-            0
-        } else {
-            Cursor::LAST_CALL
+        let least_cursor = match self.unit.tier {
+            Tier::Optimised => 0,
+            Tier::Frugal => Cursor::LAST_CALL,
         };
-        let deep = self
-            .builder
-            .ins()
-            .icmp_imm_s(IntCC::SignedLessThan, incoming, least);
-        self.leave_if(deep, too_deep);
-        self.check_pointers(too_deep);
-        let low =
-            self.builder
-                .ins()
-                .icmp_imm_s(IntCC::SignedLessThan, top, floor + i64::from(frame));
+        let least_top = floor + i64::from(frame);
+        let below = IntCC::SignedLessThan;
+        let unfit = self.cold_block();
+        let too_deep = self.builder.ins().icmp_imm_s(below, incoming, least_cursor);
+        self.leave_if(too_deep, unfit);
+        self.check_pointers(unfit);
+        let too_low = self.builder.ins().icmp_imm_s(below, top, least_top);
         let entered = self.builder.create_block();
-        self.builder
-            .ins()
-            .brif(low, too_low.unwrap_or(too_deep), &[], entered, &[]);
+        self.builder.ins().brif(too_low, unfit, &[], entered, &[]);
 
-        self.switch_to(too_deep);
-        if let Some(too_low) = too_low {
-            self.raise(Raise::CallDepth, None, Mark::Entry);
-            self.switch_to(too_low);
-            self.raise(Raise::StackOverflow, None, Mark::Entry);
-        } else {
-            let arguments = Vec::from_iter([incoming].into_iter().chain(self.parameters.clone()));
-            let twin = self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal));
-            let result = self.call_code(twin, &arguments, I32, Some(Mark::Handover));
-            self.builder.ins().return_(&[result]);
-        }
+        self.switch_to(unfit);
+        self.hand_over(incoming);
 
         self.switch_to(entered);
         let (top, base) = (
@@ -85,6 +67,26 @@ impl Emitter<'_> {
             }
         }
         self.load_fuel();
+    }
+
+    /// Has a more careful form of this function make the call: frugal code, or else the interpreter.
+    fn hand_over(&mut self, incoming: Value) {
+        let careful = match self.unit.tier {
+            // The interpreter checks what it hands to a loop's code.
+            _ if self.unit.resumes => return self.unreachable(),
+            Tier::Optimised => self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal)),
+            Tier::Frugal => self.wide(Helper::Interpret.address() as i64),
+        };
+        let mut arguments = vec![incoming, self.call_target(self.unit.index)];
+        arguments.extend(&self.parameters);
+        let result = self.call_code(careful, &arguments, I32, Some(Mark::Handover));
+        self.builder.ins().return_(&[result]);
+    }
+
+    /// The word by which the guest calls a function.
+    fn call_target(&mut self, function: FunctionIndex) -> Value {
+        let entry = self.unit.program.function(function).entry;
+        self.word(entry.0.cast_signed())
     }
 
     /// Leaves for `otherwise` unless each pointer is as the optimiser supposed.
@@ -143,19 +145,23 @@ impl Emitter<'_> {
         self.builder.inst_results(call)[0]
     }
 
-    /// Calls a guest function or a helper, with the cursor as it is at the site.
+    fn cursor_at(&mut self, site: SiteId) -> Value {
+        // A function that makes no calls has only helpers that fail or poll, and neither reads it.
+        let cursor = self.cursor().unwrap_or_else(|| self.wide(0));
+        match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
+            0 => cursor,
+            step => self.builder.ins().iadd_imm_s(cursor, step),
+        }
+    }
+
+    /// Calls a guest function, a trap or a helper, with the cursor as it is at the site.
     fn call_out(
         &mut self,
         code: Value,
         arguments: impl IntoIterator<Item = Value>,
         site: SiteId,
     ) -> Value {
-        // A function that makes no calls has only helpers that fail or poll, and neither reads it.
-        let cursor = self.cursor().unwrap_or_else(|| self.wide(0));
-        let cursor = match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
-            0 => cursor,
-            step => self.builder.ins().iadd_imm_s(cursor, step),
-        };
+        let cursor = self.cursor_at(site);
         let arguments: SmallVec<[_; 6]> = [cursor].into_iter().chain(arguments).collect();
         self.save_fuel();
         let result = self.call_code(code, &arguments, I32, Some(Mark::Site(site)));
@@ -179,37 +185,52 @@ impl Emitter<'_> {
         arguments: [Option<ir::Value>; rules::VALUE_ARGUMENTS],
         site: SiteId,
     ) -> Value {
-        let code = match callee {
+        // Whatever helper stands in for the callee needs the target.
+        let (code, target) = match callee {
             Callee::Function(index) => {
-                self.load_context(I64, Context::slot(index, Tier::Optimised))
+                let code = self.load_context(I64, Context::slot(index, Tier::Optimised));
+                (code, self.call_target(index))
             }
             Callee::Indirect(target) => {
-                // Anything but a compiled function goes to a helper, which needs the target.
                 let target = self.int(target);
-                self.store_context(target, Context::TARGET);
-                let slots = &self.unit.links.slot_offsets;
-                let last = self.word(slots.len() as i32 - 1);
-                let (index, slots) = (
-                    self.builder.ins().umin(target, last),
-                    self.wide(slots.as_ptr() as i64),
-                );
-                let element = self.element(slots, index);
-                let (offset, base) = (self.builder.ins().sload32(HOST, element, 0), self.base());
-                let slot = self.builder.ins().iadd(base, offset);
-                self.builder.ins().load(I64, HOST, slot, Context::ELSEWHERE)
+                (self.code_of(target), target)
             }
         };
-        let arguments: SmallVec<[_; 4]> = arguments
-            .into_iter()
-            .flatten()
-            .map(|value| self.int(value))
-            .collect();
-        self.call_out(code, arguments, site)
+        let mut words = SmallVec::<[Value; 5]>::from_slice(&[target]);
+        for argument in arguments.into_iter().flatten() {
+            words.push(self.int(argument));
+        }
+        self.call_out(code, words, site)
     }
 
+    /// What the call table holds for any word.
+    fn code_of(&mut self, target: Value) -> Value {
+        let slot_offsets = &self.unit.links.slot_offsets;
+        let last = self.word(slot_offsets.len() as i32 - 1);
+        let index = self.builder.ins().umin(target, last);
+        let slot_offsets = self.wide(slot_offsets.as_ptr() as i64);
+        let element = self.element(slot_offsets, index);
+        let slot_offset = self.builder.ins().sload32(HOST, element, 0);
+        let base = self.base();
+        let slot = self.builder.ins().iadd(base, slot_offset);
+        self.builder.ins().load(I64, HOST, slot, Context::ELSEWHERE)
+    }
+
+    /// Calls the host's [`TrapFunction`] for this number.
     pub(super) fn trap(&mut self, number: TrapNumber, site: SiteId) -> Value {
-        let number = self.word(number.0 as i32);
-        self.call_helper(Helper::Trap, [number], site)
+        if number.index() >= ROUTED_TRAPS {
+            let target = self.word(number.call_target());
+            return self.call_helper(Helper::Elsewhere, [target], site);
+        }
+        let table = self.load_context(I64, Context::TRAPS);
+        let offset = (number.index() * size_of::<TrapFunction>()) as i32;
+        let function = self.builder.ins().load(I64, HOST, table, offset);
+        let frame = self.builder.ins().get_frame_pointer(I64);
+        let unit = self.unit.id;
+        let origin = self.wide(TrapSite { unit, site }.to_bits().cast_signed());
+        let number = self.word(number.0.cast_signed());
+        let gate = self.load_context(I64, Context::GATE);
+        self.call_out(function, [frame, origin, number, gate], site)
     }
 
     pub(super) fn bulk(&mut self, builtin: Builtin, arguments: [ir::Value; 3], site: SiteId) {
@@ -229,9 +250,8 @@ impl Emitter<'_> {
         site: SiteId,
     ) -> Value {
         let target = self.word(number.call_target());
-        self.store_context(target, Context::TARGET);
-        let arguments = arguments.map(|argument| self.int(argument));
-        self.call_helper(Helper::Elsewhere, arguments, site)
+        let [first, second, third] = arguments.map(|argument| self.int(argument));
+        self.call_helper(Helper::Elsewhere, [target, first, second, third], site)
     }
 
     pub(super) fn check_jump(&mut self, target: ir::Value, site: SiteId) {
@@ -261,7 +281,7 @@ impl Emitter<'_> {
     }
 
     /// Ends the block with a fault. The fuel must have been saved.
-    fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, mark: Mark) {
+    fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, site: SiteId) {
         let (kind, code) = (
             self.word(raise as i32),
             self.wide(Helper::Abandon.address() as i64),
@@ -270,7 +290,12 @@ impl Emitter<'_> {
         let arguments = [self.wide(0), kind]
             .into_iter()
             .chain(detail.map(|value| self.int(value)));
-        self.call_code(code, &Vec::from_iter(arguments), I32, Some(mark));
+        self.call_code(
+            code,
+            &Vec::from_iter(arguments),
+            I32,
+            Some(Mark::Site(site)),
+        );
         self.unreachable();
     }
 
@@ -298,7 +323,7 @@ impl Emitter<'_> {
             if raise != Raise::OutOfFuel {
                 self.save_fuel();
             }
-            self.raise(raise, detail, Mark::Site(site));
+            self.raise(raise, detail, site);
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The optimised IR to Cranelift's.
 //!
-//! Every function has the signature `(cursor, arguments...) -> result`, where `cursor` is the
-//! caller's [`Cursor`](crate::runtime::Cursor). The pinned register holds the host address of guest
-//! address 0, with the instance's [`Context`](crate::runtime::Context) before it. The code needs no
+//! Every function has the signature `(cursor, target, arguments...) -> result`, where `cursor` is
+//! the caller's [`Cursor`](crate::runtime::Cursor), and `target` is what the guest called, for any
+//! helper that stands in for the function. The pinned register holds the host address of guest
+//! address 0, with the instance's [`Context`](crate::runtime::Context) below it. The code needs no
 //! relocation.
 
 mod arithmetic;
@@ -19,7 +20,7 @@ mod values;
 
 use crate::build::register_arguments;
 use crate::ir::{self, Body, Failure, Graph, SiteId};
-use crate::runtime::{Links, Mark, Raise};
+use crate::runtime::{Links, Mark, Raise, UnitId};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     Block, Function, MemFlagsData, SigRef, StackSlot, StackSlotData, StackSlotKind, Type, Value,
@@ -37,7 +38,8 @@ pub(crate) enum Tier {
     /// Fully optimised. Near the limit of stack or depth, or if a pointer argument is not as it
     /// supposed, it hands over to the frugal code at entry.
     Optimised,
-    /// With nothing inlined, exact checks at entry, and variables on the native stack.
+    /// With nothing inlined, and variables on the native stack. It hands a call that has no stack
+    /// or depth left to the interpreter.
     Frugal,
 }
 
@@ -67,8 +69,11 @@ pub(crate) struct Unit<'a> {
     pub program: &'a Program,
     pub links: &'a Links,
     pub isa: &'a dyn TargetIsa,
+    pub id: UnitId,
     pub index: FunctionIndex,
     pub tier: Tier,
+    /// Whether the code takes over a running loop.
+    pub resumes: bool,
     pub body: &'a Body,
 }
 
@@ -106,7 +111,8 @@ pub(crate) fn emit(
 ) -> Vec<Label> {
     let (body, graph) = (unit.body, Graph::of(unit.body));
     let count = register_arguments(unit.program.function(unit.index));
-    function.signature = calls::signature(unit.isa, &[I64, I32, I32, I32, I32][..1 + count], I32);
+    function.signature =
+        calls::signature(unit.isa, &[I64, I32, I32, I32, I32, I32][..2 + count], I32);
     let mut builder = FunctionBuilder::new(function, scratch);
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
@@ -127,7 +133,7 @@ pub(crate) fn emit(
             builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
         }),
         frame: incoming[0],
-        parameters: incoming[1..].into(),
+        parameters: incoming[2..].into(),
         fuel: unit.program.config().fuel.then(|| builder.declare_var(I64)),
         variables: (body.variables > 0).then(|| builder.create_sized_stack_slot(slot)),
         masked: SmallVec::new(),

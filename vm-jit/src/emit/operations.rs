@@ -2,6 +2,7 @@
 
 use super::{Cold, Emitter};
 use crate::ir::{self, Op};
+use crate::runtime::Context;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
@@ -17,6 +18,9 @@ impl Emitter<'_> {
                 } else {
                     parameter
                 });
+            }
+            Op::Resumed(variable) => {
+                return Some(self.load_context(I32, Context::variable(variable)));
             }
             Op::Get(variable) => {
                 return Some(self.builder.ins().stack_load(

@@ -125,6 +125,7 @@ impl Printer<'_> {
             Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {
                 format!("{op:?}")
             }
+            Op::Resumed(variable) => format!("resumed {}", variable.0),
             Op::Parameter(word) => format!("parameter {word}"),
             Op::Get(variable) => format!("get {}", variable.0),
             Op::Set(variable, a) => format!("set {}, {}", variable.0, self.value(a)),

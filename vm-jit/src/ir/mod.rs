@@ -44,8 +44,6 @@ pub(crate) struct Site {
     pub depth: u32,
     /// The stack pointer here, relative to the compiled function's own.
     pub stack: i32,
-    /// The function called, if the code here calls a known one.
-    pub callee: Option<FunctionIndex>,
 }
 
 /// A comparison, named by the branch opcode that makes it.
@@ -128,6 +126,8 @@ pub(crate) enum Op {
     Frame(i32),
     /// An argument that came in a register.
     Parameter(u8),
+    /// What the interpreter had in a variable when it handed over a loop. Only the entry has these.
+    Resumed(Variable),
     Phi,
     /// After the optimiser, variables remain only in frugal code, as native stack slots.
     Get(Variable),
@@ -171,6 +171,7 @@ impl Op {
             Const(_)
                 | Frame(_)
                 | Parameter(_)
+                | Self::Resumed(_)
                 | Phi
                 | Get(_)
                 | Unary(..)
@@ -198,7 +199,11 @@ impl Op {
         let mut visit = |value: &mut Value| *value = map(*value);
         match self {
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi | Self::Get(_) => {}
-            Self::Forget(_) | Self::Charge(..) | Self::Poll(_) | Self::Trap(..) => {}
+            Self::Resumed(_)
+            | Self::Forget(_)
+            | Self::Charge(..)
+            | Self::Poll(_)
+            | Self::Trap(..) => {}
             Self::Set(_, a) | Self::Unary(_, a) | Self::CheckJump(a, _) => visit(a),
             Self::Binary(_, a, b) | Self::Maths(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(Test(_, a, b), yes, no) => [a, b, yes, no].into_iter().for_each(visit),

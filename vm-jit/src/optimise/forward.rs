@@ -233,7 +233,6 @@ impl Pass<'_> {
             }
             Op::Call(callee, arguments, site) => {
                 let known = self.known_function(callee);
-                self.out[site].callee = known;
                 return Some(self.clobber(Op::Call(
                     known.map_or(callee, Callee::Function),
                     arguments,

@@ -1,6 +1,7 @@
 //! Executable memory. Pages are written once, then made executable, and never writable again.
 
 use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
+use memmap2::MmapMut;
 use std::io;
 
 /// Functions start on a cache line, which also aligns their constants.
@@ -17,8 +18,15 @@ pub(crate) struct CodeMemory {
 }
 
 impl CodeMemory {
+    /// Finds out whether the system lets this process make memory executable.
+    pub fn probe() -> io::Result<()> {
+        MmapMut::map_anon(1)?.make_exec().map(drop)
+    }
+
     /// Makes a batch of functions executable, and returns their addresses.
     pub fn publish(&mut self, functions: &[&[u8]]) -> io::Result<Vec<usize>> {
+        // The arena panics if it is refused, and a process may forbid this at any time.
+        Self::probe()?;
         // Each batch has its own pages. If all began at a page's start, they would share cache sets.
         self.batches += 1;
         let mut length = self.batches * 7 % 32 * ALIGNMENT;

@@ -1,82 +1,67 @@
 //! The runtime's functions that generated code calls.
 
-use super::machine::{Entry, Failure, Jit};
-use super::sys::{self, FrameRecord};
-use super::{Context, Cursor};
-
+use super::machine::{Entry, Jit};
+use super::sys::{self, ShimFrame};
+use super::{Context, Cursor, TrapSite};
+use crate::emit::Tier;
+use qvm_core::gate::{Failure, Pause};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
     TrapCall, TrapNumber, rules,
 };
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use qvm_interp::tier::{Call, Owner};
 
-/// What a helper gives its shim, in two registers.
-#[repr(C)]
-pub(super) struct Reply {
-    value: u64,
-    /// 0, or the frame of `enter` to return from.
-    exit: usize,
-}
+/// What generated code passes after the cursor. Those that it leaves out may be anything.
+type Words = [u32; 1 + rules::VALUE_ARGUMENTS];
 
 /// What a helper works with.
 pub(super) struct Paused<'a> {
     jit: &'a mut Jit,
     host: &'a mut dyn Host,
     cursor: Cursor,
-    return_address: usize,
 }
 
 pub(super) trait HelperFunction {
-    fn run(paused: Paused<'_>, arguments: [u32; 3]) -> Result<u64, CallError>;
+    fn run(paused: Paused<'_>, words: Words) -> Result<u32, CallError>;
 }
 
 /// Runs a helper, so that neither an error nor a panic unwinds through generated code.
 ///
 /// # Safety
-/// Only a shim may call this, for generated code that `Jit::call` entered.
+/// Only a shim may call this, for generated code that `Jit::enter` entered.
 pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
     cursor: Cursor,
-    a: u32,
-    b: u32,
-    c: u32,
+    first: u32,
+    second: u32,
+    third: u32,
     base: *mut u8,
-    frame: *const FrameRecord,
-) -> Reply {
-    // SAFETY: `Jit::call` put a live entry in the context, and lends it the machine and the host
-    // until it returns. `frame` is the shim's own record.
-    let (entry, paused) = unsafe {
-        let entry = (*base.offset(Context::START as isize).cast::<Context>()).entry;
-        ((*entry).frame, (*entry).cursor) = (frame, cursor);
-        let (jit, host) = (&mut *(*entry).machine, &mut *(*entry).host);
-        (
-            entry,
-            Paused {
-                jit,
-                host,
-                cursor,
-                return_address: (*frame).return_address,
-            },
-        )
+    frame: *const ShimFrame,
+) -> u32 {
+    // SAFETY: `Jit::enter` put the gate of a live entry in the context, and lends it the machine
+    // and the host until it returns. `frame` is the shim's own.
+    let (gate, paused, [fourth, fifth]) = unsafe {
+        let gate = (*base.offset(Context::START as isize).cast::<Context>()).gate;
+        (*gate).pause = Pause {
+            cursor: cursor.0,
+            frame: (&raw const (*frame).record).cast(),
+            site: TrapSite::NONE,
+        };
+        let paused = Paused {
+            jit: &mut *(*Entry::of(gate)).machine,
+            host: &mut *(*gate).link().host(),
+            cursor,
+        };
+        (gate, paused, (*frame).spilled)
     };
-    let failure = match catch_unwind(AssertUnwindSafe(|| H::run(paused, [a, b, c]))) {
-        Ok(Ok(value)) => return Reply { value, exit: 0 },
-        Ok(Err(error)) => Failure::Error(error),
-        Err(panic) => Failure::Panic(panic),
-    };
-    // SAFETY: The entry is still live, and the helper's borrows have ended.
-    fail(unsafe { &mut *entry }, failure)
-}
-
-#[cold]
-fn fail(entry: &mut Entry, mut failure: Failure) -> Reply {
-    if let Failure::Error(CallError::Fault(fault)) = &mut failure {
-        // SAFETY: An entry's machine outlives it, and no helper is using it now.
-        unsafe { &*entry.machine }.add_frames(entry, fault.backtrace_mut());
-    }
-    entry.failure = Some(failure);
-    Reply {
-        value: 0,
-        exit: entry.exit,
+    let words = [first, second, third, fourth as u32, fifth as u32];
+    match Failure::catch(|| H::run(paused, words)) {
+        Ok(result) => result,
+        // SAFETY: The entry is still live, the helper's borrows have ended, and once the failure
+        // has moved this frame has nothing to drop.
+        Err(failure) => unsafe {
+            (*gate).failure = Some(failure);
+            Entry::leave(gate)
+        },
     }
 }
 
@@ -84,39 +69,27 @@ fn fail(entry: &mut Entry, mut failure: Failure) -> Reply {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Raise {
     DivisionByZero,
-    StackOverflow,
-    CallDepth,
     BadJump,
     OutOfBounds,
     OutOfFuel,
     Interrupted,
 }
 
+impl Raise {
+    /// In the order of their discriminants, which is how generated code names them.
+    const ALL: [Self; 5] = [
+        Self::DivisionByZero,
+        Self::BadJump,
+        Self::OutOfBounds,
+        Self::OutOfFuel,
+        Self::Interrupted,
+    ];
+}
+
 impl Paused<'_> {
-    fn target(&self) -> i32 {
-        // SAFETY: See `Jit::context`.
-        unsafe { (*self.jit.context()).target }
-    }
-
-    #[inline]
-    fn trap_call(&self, number: TrapNumber) -> TrapCall {
-        TrapCall {
-            number,
-            arguments: Address(self.cursor.stack_pointer() + rules::FIRST_ARGUMENT),
-        }
-    }
-
-    #[inline]
-    fn trap(&mut self, number: TrapNumber) -> Result<u64, CallError> {
-        let call = self.trap_call(number);
-        self.host
-            .trap(self.jit, call)
-            .map(|result| u64::from(result as u32))
-    }
-
     #[inline]
     fn poll(&self) -> Result<(), Fault> {
-        if self.jit.code.program().config().interruptible && self.jit.signal().is_interrupted() {
+        if self.jit.program().config().interruptible && self.jit.signal().is_interrupted() {
             return Err(FaultKind::Interrupted.into());
         }
         Ok(())
@@ -124,65 +97,57 @@ impl Paused<'_> {
 
     #[inline(always)]
     fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
-        let (mut fuel, metered) = (self.jit.fuel(), self.jit.code.program().config().fuel);
-        let result = builtin.run(
-            &mut self.jit.memory.view_mut(),
-            arguments,
-            metered.then_some(&mut fuel),
-        );
-        self.jit.set_fuel(fuel);
-        result.and_then(|result| self.poll().map(|()| result))
+        let is_metered = self.jit.program().config().fuel;
+        let parts = self.jit.parts();
+        let fuel = is_metered.then_some(parts.fuel);
+        let result = builtin.run(&mut parts.memory.view_mut(), arguments, fuel)?;
+        self.poll()?;
+        Ok(result)
     }
 
-    /// The code that a call wants, which from now on it will find in the call table.
-    fn resolve(&mut self) -> Result<u64, CallError> {
-        let (function, tier) = self.jit.code.request_at(self.return_address, self.target());
-        let address = self
-            .jit
-            .code
-            .demand(function, tier)
-            .map_err(CallError::host)?;
-        self.jit.link(function, tier, address);
-        Ok(address as u64)
-    }
-
-    /// An indirect call of anything but a function.
+    /// The call that generated code made with these words.
     #[inline]
-    fn call_elsewhere(&mut self, arguments: [u32; 3]) -> Result<u64, CallError> {
-        let target = self.target();
+    fn call(&self, [target, arguments @ ..]: Words) -> Call {
+        let links = self.jit.code().links();
+        Call {
+            function: links.function_at(InstructionIndex(target)),
+            position: self.jit.position_at(self.cursor),
+            arguments,
+        }
+    }
+
+    /// A call of anything but a function, or of a trap that has no place in the table.
+    #[inline]
+    fn call_elsewhere(&mut self, target: i32, arguments: [u32; 3]) -> Result<u32, CallError> {
         let Some(number) = TrapNumber::from_call_target(target) else {
             return Err(FaultKind::BadCall(target).into());
         };
-        let config = self.jit.code.program().config();
-        let (Some(builtin), observable) = (config.builtins.get(number), config.observable) else {
-            return self.trap(number);
+        let config = self.jit.program().config();
+        let is_observed = config.observable;
+        let Some(builtin) = config.builtins.get(number) else {
+            let arguments = Address(self.cursor.stack_pointer() + rules::FIRST_ARGUMENT);
+            let result = self.host.trap(self.jit, TrapCall { number, arguments })?;
+            return Ok(result.cast_unsigned());
         };
         let result = self.builtin(builtin, arguments);
-        if observable {
-            let heard = result.as_ref().map(|&bits| bits as i32);
-            self.host.builtin(
-                self.jit,
-                number,
-                &arguments.map(u32::cast_signed)[..builtin.arity()],
-                heard,
-            );
+        if is_observed {
+            let heard = result.as_ref().map(|&bits| bits.cast_signed());
+            let arguments = &arguments.map(u32::cast_signed)[..builtin.arity()];
+            self.host.builtin(self.jit, number, arguments, heard);
         }
-        Ok(result?.into())
+        Ok(result?)
     }
 
-    fn raise(&mut self, kind: u32, detail: u32) -> FaultKind {
-        let is = |raise: Raise| kind == raise as u32;
-        if is(Raise::OutOfFuel) {
-            self.jit.set_fuel(0);
-        }
-        match () {
-            () if is(Raise::DivisionByZero) => FaultKind::DivisionByZero,
-            () if is(Raise::StackOverflow) => FaultKind::StackOverflow,
-            () if is(Raise::CallDepth) => FaultKind::CallDepth,
-            () if is(Raise::BadJump) => FaultKind::BadJump(detail as i32),
-            () if is(Raise::OutOfBounds) => FaultKind::OutOfBounds(Address(detail)),
-            () if is(Raise::OutOfFuel) => FaultKind::OutOfFuel,
-            () => FaultKind::Interrupted,
+    fn raise(&mut self, raise: Raise, detail: u32) -> FaultKind {
+        match raise {
+            Raise::DivisionByZero => FaultKind::DivisionByZero,
+            Raise::BadJump => FaultKind::BadJump(detail.cast_signed()),
+            Raise::OutOfBounds => FaultKind::OutOfBounds(Address(detail)),
+            Raise::OutOfFuel => {
+                self.jit.set_fuel(0);
+                FaultKind::OutOfFuel
+            }
+            Raise::Interrupted => FaultKind::Interrupted,
         }
     }
 
@@ -191,26 +156,29 @@ impl Paused<'_> {
         target: InstructionIndex,
         from: InstructionIndex,
         function: FunctionIndex,
-    ) -> bool {
-        let program = self.jit.code.program();
+    ) -> Result<(), Fault> {
+        let program = self.jit.program();
         let depth = |at: InstructionIndex| program.nodes()[at.index()].depth;
         let function = program.function(function);
-        function.entry < target && target < function.end && depth(target) + 1 == depth(from)
+        let is_inside = function.entry < target && target < function.end;
+        if !is_inside || depth(target) + 1 != depth(from) {
+            return Err(FaultKind::BadJump(target.0.cast_signed()).into());
+        }
+        Ok(())
     }
 }
 
 /// Declares each helper: a type for its shim to name, and its variant of [`Helper`].
 macro_rules! helpers {
-    ($($name:ident($paused:ident, $arguments:pat) $body:block)*) => {
-        /// A function that generated code can call with the cursor and up to three words.
+    ($($(#[$doc:meta])* $name:ident($paused:ident, $words:pat) $body:block)*) => {
+        /// A function that generated code can call with the cursor and up to five words.
         #[derive(Clone, Copy, Debug)]
-        pub(crate) enum Helper { $($name),* }
+        pub(crate) enum Helper { $($(#[$doc])* $name),* }
 
         impl Helper {
             pub fn address(self) -> usize {
                 let code: unsafe extern "C" fn() = match self {
-                    Self::Resolve => sys::resolver,
-                    $(#[allow(unreachable_patterns)] Self::$name => sys::shim::<$name>,)*
+                    $(Self::$name => sys::shim::<$name>,)*
                 };
                 code as usize
             }
@@ -220,32 +188,58 @@ macro_rules! helpers {
             pub(super) struct $name;
 
             impl HelperFunction for $name {
-                #[inline]
+                #[inline(always)]
                 #[allow(unused_mut)]
-                fn run(mut $paused: Paused<'_>, $arguments: [u32; 3]) -> Result<u64, CallError> $body
+                fn run(mut $paused: Paused<'_>, $words: Words) -> Result<u32, CallError> $body
             }
         )*
     };
 }
 
 helpers! {
-    Resolve(paused, _) { paused.resolve() }
-    Elsewhere(paused, arguments) { paused.call_elsewhere(arguments) }
-    Trap(paused, [number, ..]) { paused.trap(TrapNumber(number)) }
-    Memset(paused, arguments) { Ok(paused.builtin(Builtin::Memset, arguments)?.into()) }
-    Memcpy(paused, arguments) { Ok(paused.builtin(Builtin::Memcpy, arguments)?.into()) }
-    Strncpy(paused, arguments) { Ok(paused.builtin(Builtin::Strncpy, arguments)?.into()) }
+    /// Stands in for a function until this instance has linked its optimised code.
+    Optimised(paused, words) {
+        let call = paused.call(words);
+        paused.jit.run(paused.host, call, Tier::Optimised)
+    }
+    /// The same for its frugal code.
+    Frugal(paused, words) {
+        let call = paused.call(words);
+        paused.jit.run(paused.host, call, Tier::Frugal)
+    }
+    /// Takes a call for which frugal code finds no stack or depth. The interpreter raises the
+    /// fault or, if it is only the native stack that has run short, goes on without it.
+    Interpret(paused, words) {
+        let call = paused.call(words);
+        paused.jit.interpret(paused.host, call)
+    }
+    Elsewhere(paused, [target, first, second, third, _]) {
+        paused.call_elsewhere(target.cast_signed(), [first, second, third])
+    }
+    Memset(paused, [to, byte, length, ..]) {
+        Ok(paused.builtin(Builtin::Memset, [to, byte, length])?)
+    }
+    Memcpy(paused, [to, from, length, ..]) {
+        Ok(paused.builtin(Builtin::Memcpy, [to, from, length])?)
+    }
+    Strncpy(paused, [to, from, length, ..]) {
+        Ok(paused.builtin(Builtin::Strncpy, [to, from, length])?)
+    }
     Poll(paused, _) {
         if paused.jit.signal().take_sample() {
             paused.host.sample(paused.jit);
         }
-        Ok(paused.poll().map(|()| 0)?)
+        paused.poll()?;
+        Ok(0)
     }
-    CheckJump(paused, [target, from, function]) {
-        let allowed = paused.check_jump(InstructionIndex(target), InstructionIndex(from), FunctionIndex(function));
-        if allowed { Ok(0) } else { Err(FaultKind::BadJump(target as i32).into()) }
+    CheckJump(paused, [target, from, function, ..]) {
+        let (target, from) = (InstructionIndex(target), InstructionIndex(from));
+        paused.check_jump(target, from, FunctionIndex(function))?;
+        Ok(0)
     }
-    Abandon(paused, [kind, detail, _]) { Err(paused.raise(kind, detail).into()) }
+    Abandon(paused, [kind, detail, ..]) {
+        Err(paused.raise(Raise::ALL[kind as usize], detail).into())
+    }
 }
 
 /// The address of a function `(f32, f32) -> f32` for a maths built-in.

@@ -1,24 +1,29 @@
 //! The data that generated code and the runtime share.
 
-use super::machine::Entry;
 use crate::build::MAX_INLINE_DEPTH;
 use crate::emit::Tier;
-use crate::ir::SiteId;
-use qvm_core::{FunctionIndex, GuestMemory, Limits, Program};
+use crate::ir::{SiteId, Variable};
+use qvm_core::gate::{Gate, TrapFunctions};
+use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
 use std::mem::offset_of;
 
-/// An instance's state, just below guest address 0. Below it lies the call table: the code address
-/// of each tier of each function, which starts as the resolver's.
+/// A function's private slots and operands.
+const MAX_VARIABLES: usize = rules::PRIVATE_WORDS + u8::MAX as usize;
+
+/// An instance's state, below the guard under guest address 0. Below it lies the call table: the
+/// code address of each tier of each function, which starts as that of a helper.
 #[repr(C)]
 pub(crate) struct Context {
     /// The call table's slot for every target that is not a function.
     pub(super) elsewhere: usize,
-    /// The innermost active call of `vmMain`.
-    pub(super) entry: *mut Entry,
+    /// What the interpreter hands to code that takes over a running loop.
+    pub(super) variables: [u32; MAX_VARIABLES],
+    /// That of the innermost run of generated code, or null.
+    pub(super) gate: *mut Gate,
+    /// That gate's table.
+    pub(super) traps: *const TrapFunctions,
     /// Never more than `i64::MAX`: generated code looks at its sign.
     pub(super) fuel: u64,
-    /// The target of the latest indirect call.
-    pub(super) target: i32,
 }
 
 /// The associated constants are offsets from guest address 0.
@@ -27,11 +32,19 @@ impl Context {
     pub(super) const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
+    pub const GATE: i32 = Self::START + offset_of!(Self, gate) as i32;
+    pub const TRAPS: i32 = Self::START + offset_of!(Self, traps) as i32;
     pub const FUEL: i32 = Self::START + offset_of!(Self, fuel) as i32;
-    pub const TARGET: i32 = Self::START + offset_of!(Self, target) as i32;
+
+    const SLOT_BYTES: i32 = size_of::<usize>() as i32;
 
     pub fn slot(function: FunctionIndex, tier: Tier) -> i32 {
-        Self::ELSEWHERE - size_of::<usize>() as i32 * (2 * function.0 as i32 + tier as i32 + 1)
+        Self::ELSEWHERE - Self::SLOT_BYTES * (2 * function.0 as i32 + tier as i32 + 1)
+    }
+
+    pub fn variable(variable: Variable) -> i32 {
+        assert!(variable.index() < MAX_VARIABLES);
+        Self::START + (offset_of!(Self, variables) + 4 * variable.index()) as i32
     }
 }
 
@@ -43,7 +56,7 @@ pub(crate) struct Cursor(pub i64);
 
 impl Cursor {
     /// A call of optimised code, and all that may be inlined in it.
-    const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
+    pub(super) const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
     /// The lowest cursor that allows one more call.
     pub const LAST_CALL: i64 = (1 - Self::RESERVED_CALLS) << 32;
 
@@ -68,12 +81,37 @@ impl Cursor {
 /// What a return address in generated code stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
-    /// The function's ENTER.
-    Entry,
-    /// The optimised code's call of its frugal twin, which is no guest frame.
+    /// A function's call of a more careful form of itself, which is no guest frame.
     Handover,
-
     Site(SiteId),
+}
+
+/// Tells one compilation's code from any other of the same module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct UnitId(pub u32);
+
+/// Where a trap was called from. Generated code passes it, as the trap's function cannot find its
+/// own return address.
+#[derive(Clone, Copy)]
+pub(crate) struct TrapSite {
+    pub unit: UnitId,
+    pub site: SiteId,
+}
+
+impl TrapSite {
+    /// What a helper, which has a return address, gives in its place.
+    pub(super) const NONE: u64 = u64::MAX;
+
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.unit.0) << 32 | u64::from(self.site.0)
+    }
+
+    pub(super) fn from_bits(bits: u64) -> Option<Self> {
+        (bits != Self::NONE).then_some(Self {
+            unit: UnitId((bits >> 32) as u32),
+            site: SiteId(bits as u32),
+        })
+    }
 }
 
 /// Tables whose addresses are built into a module's code.
@@ -91,6 +129,13 @@ impl Links {
                 Context::slot(index, Tier::Optimised) - Context::ELSEWHERE;
         }
         Self { slot_offsets }
+    }
+
+    /// The function that starts at an instruction, which must be an ENTER.
+    #[inline]
+    pub(super) fn function_at(&self, entry: InstructionIndex) -> FunctionIndex {
+        let slots_below = -self.slot_offsets[entry.index()] / Context::SLOT_BYTES;
+        FunctionIndex(slots_below as u32 / 2)
     }
 }
 

@@ -1,53 +1,108 @@
 //! An instance that runs generated code.
 
+use super::stack::{self, Extent, NativeStack};
 use super::sys::{self, FrameRecord};
-use super::{Context, Cursor, Helper, native_frame_limit};
+use super::{Context, Cursor, Helper, TrapSite};
 use crate::Code;
 use crate::emit::Tier;
-use corosensei::stack::{DefaultStack, Stack};
+use crate::tiering::Judge;
+use qvm_core::gate::{Failure, Gate, Link};
 use qvm_core::{
     Arguments, Backtrace, CallError, FaultKind, FunctionIndex, GuestMemory, Host, Machine, Memory,
     MemoryMut, Program, Signal, rules,
 };
-use std::{any::Any, io, ptr, sync::Arc};
+use qvm_interp::tier::{Call, Position, Thread};
+use std::{io, ptr, sync::Arc};
 
-/// Native stack for the host's traps, and for compiling, beyond what the guest can use.
-const HOST_STACK: usize = 8 << 20;
-/// A nested call moves to a new stack rather than leave its own traps less than this.
-const MIN_HOST_STACK: usize = 2 << 20;
+/// Generated code is not entered with native stack for fewer calls than this.
+const MIN_NATIVE_CALLS: u32 = 2 * Cursor::RESERVED_CALLS as u32;
 
-pub(super) enum Failure {
-    Error(CallError),
-    Panic(Box<dyn Any + Send>),
+/// One run of generated code, for a call of `vmMain` or for the interpreter. Interpreted functions
+/// lie between one entry and the next.
+#[repr(C)]
+pub(super) struct Entry {
+    /// It comes first, so that a gate's address is its entry's.
+    gate: Gate,
+    pub machine: *mut Jit,
+    /// The frame pointer of `sys::enter`.
+    exit: usize,
+    outer: *mut Entry,
+    /// How many functions were being interpreted when it began.
+    interpreted: usize,
+    /// The calls that the guest may make beyond those in its cursor.
+    withheld_calls: u32,
+    setting: Setting,
 }
 
-/// One active call of `vmMain`.
-pub(super) struct Entry {
-    pub machine: *mut Jit,
-    pub host: *mut dyn Host,
-    /// The frame pointer of `sys::enter`.
-    pub exit: usize,
-    /// While a helper runs: its shim's frame, and the guest's cursor.
-    pub frame: *const FrameRecord,
-    pub cursor: Cursor,
-    pub failure: Option<Failure>,
-    outer: *mut Entry,
+/// What all the entries of one call of `vmMain` share.
+#[derive(Clone, Copy)]
+struct Setting {
+    stack: Extent,
     reentries: u32,
+}
+
+/// Where an entry's code runs.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    setting: Setting,
+    /// The stack pointer to move to, or 0 to stay.
+    switch_to: usize,
+    /// How many calls surely fit.
+    pub calls: u32,
+}
+
+impl Entry {
+    #[inline]
+    pub fn of(gate: *mut Gate) -> *mut Self {
+        gate.cast()
+    }
+
+    /// Adds the entry's frames to its failure, and returns from `sys::enter`.
+    ///
+    /// # Safety
+    /// The gate must be that of the innermost entry, and no frame since may have anything to drop.
+    #[cold]
+    pub unsafe fn leave(gate: *mut Gate) -> ! {
+        // SAFETY: The caller promises the entry. Its machine outlives it, and nothing uses it now.
+        unsafe {
+            let entry = &mut *Self::of(gate);
+            let mut failure = entry.gate.failure.take();
+            if let Some(Failure::Error(CallError::Fault(fault))) = &mut failure {
+                entry.add_frames((*entry.machine).code(), fault.backtrace_mut());
+            }
+            entry.gate.failure = failure;
+            sys::leave(entry.exit)
+        }
+    }
+
+    /// Adds the guest frames of its generated code, which must be paused in a helper or a trap.
+    fn add_frames(&self, code: &Code, backtrace: &mut Backtrace) {
+        let pause = self.gate.pause;
+        if let Some(site) = TrapSite::from_bits(pause.site) {
+            code.add_frames_of_trap(site, backtrace);
+        }
+        let mut frame = pause.frame.cast::<FrameRecord>();
+        loop {
+            // SAFETY: The shim and every generated function keep a frame record, and their chain
+            // leads to that of `enter`, where the loop stops.
+            let record = unsafe { frame.read() };
+            if record.caller as usize == self.exit {
+                return;
+            }
+            code.add_frames(record.return_address, backtrace);
+            frame = record.caller;
+        }
+    }
 }
 
 /// An instance of a program, run as native code.
 pub struct Jit {
-    pub(super) code: Arc<Code>,
+    code: Arc<Code>,
     pub(super) memory: GuestMemory,
-    stack: DefaultStack,
-}
-
-/// The native stack that generated code needs for `calls` guest calls, each of which may pass
-/// through both tiers. The spare frames are for the call that faults.
-fn guest_stack(program: &Program, calls: u32) -> usize {
-    let frames = [Tier::Optimised, Tier::Frugal]
-        .map(|tier| native_frame_limit(tier, &program.config().limits));
-    (calls + 2) as usize * frames.iter().sum::<usize>()
+    pub(super) thread: Thread,
+    pub(super) judge: Judge,
+    stack: NativeStack,
+    bytes_for_each_call: u32,
 }
 
 impl Jit {
@@ -55,30 +110,22 @@ impl Jit {
     pub fn new(code: Arc<Code>) -> io::Result<Self> {
         let program = code.program();
         let functions = program.functions().len() as u32;
-        let memory = GuestMemory::new(
-            program,
-            -Context::slot(FunctionIndex(functions), Tier::Optimised) as usize,
-        )?;
-        let stack = DefaultStack::new(
-            guest_stack(program, program.config().limits.call_depth) + HOST_STACK,
-        )?;
+        let table_start = Context::slot(FunctionIndex(functions), Tier::Optimised);
+        let prefix = (Context::SIGNAL - table_start) as usize;
         let mut jit = Self {
+            memory: GuestMemory::guarded(program, prefix)?,
+            thread: Thread::metered(program),
+            judge: Judge::new(code.tiering()),
+            stack: NativeStack::new()?,
+            bytes_for_each_call: stack::bytes_for_each_call(&program.config().limits),
             code,
-            memory,
-            stack,
         };
-        let (resolver, elsewhere) = (Helper::Resolve.address(), Helper::Elsewhere.address());
-        let context = Context {
-            elsewhere,
-            entry: ptr::null_mut(),
-            fuel: rules::MAX_FUEL,
-            target: 0,
-        };
-        // SAFETY: The context lies in the prefix just mapped, and is aligned.
-        unsafe { jit.context().write(context) };
+        // SAFETY: The context lies in the prefix just mapped, which is zeroed and aligned.
+        unsafe { (*jit.context()).elsewhere = Helper::Elsewhere.address() };
+        jit.set_fuel(rules::MAX_FUEL);
         for function in (0..functions).map(FunctionIndex) {
-            jit.link(function, Tier::Optimised, resolver);
-            jit.link(function, Tier::Frugal, resolver);
+            jit.link(function, Tier::Optimised, Helper::Optimised.address());
+            jit.link(function, Tier::Frugal, Helper::Frugal.address());
         }
         Ok(jit)
     }
@@ -93,132 +140,175 @@ impl Jit {
         self.memory.signal()
     }
 
+    #[inline]
+    pub(super) fn code(&self) -> &Code {
+        &self.code
+    }
+
+    #[inline]
+    pub(super) fn program(&self) -> &Program {
+        self.code.program()
+    }
+
     /// The context is valid for as long as `self`, and only ever reached through this pointer.
     #[inline]
     pub(super) fn context(&self) -> *mut Context {
-        self.memory
-            .base()
-            .wrapping_offset(Context::START as isize)
-            .cast()
+        let base = self.memory.base();
+        base.wrapping_offset(Context::START as isize).cast()
     }
 
+    #[inline]
     fn slot(&self, function: FunctionIndex, tier: Tier) -> *mut usize {
-        assert!(function.index() < self.code.program().functions().len());
-        self.memory
-            .base()
-            .wrapping_offset(Context::slot(function, tier) as isize)
-            .cast()
+        assert!(function.index() < self.program().functions().len());
+        let offset = Context::slot(function, tier) as isize;
+        self.memory.base().wrapping_offset(offset).cast()
+    }
+
+    /// Where calls of a function go.
+    #[inline]
+    pub(super) fn linked(&self, function: FunctionIndex, tier: Tier) -> usize {
+        // SAFETY: The prefix has an aligned slot for each function.
+        unsafe { self.slot(function, tier).read() }
     }
 
     /// Makes calls of a function go to `address`.
     pub(super) fn link(&mut self, function: FunctionIndex, tier: Tier, address: usize) {
-        // SAFETY: The prefix has an aligned slot for each function.
+        // SAFETY: As in `linked`.
         unsafe { self.slot(function, tier).write(address) };
     }
 
-    /// Adds the guest frames of one call, which must be paused in a helper.
-    pub(super) fn add_frames(&self, entry: &Entry, backtrace: &mut Backtrace) {
-        let mut frame = entry.frame;
-        loop {
-            // SAFETY: The shim and every generated function keep a frame record, and their chain
-            // leads to that of `enter`, where the loop stops.
-            let FrameRecord {
-                caller,
-                return_address,
-            } = unsafe { frame.read() };
-            if caller as usize == entry.exit {
-                return;
-            }
-            self.code.add_frames(return_address, backtrace);
-            frame = caller;
+    #[inline]
+    fn innermost_entry(&self) -> Option<&Entry> {
+        // SAFETY: A context's gate is null, or is in an entry further up this thread's stack.
+        unsafe { Entry::of((*self.context()).gate).as_ref() }
+    }
+
+    /// The position of generated code that has called out with this cursor.
+    #[inline]
+    pub(super) fn position_at(&self, cursor: Cursor) -> Position {
+        let withheld = self
+            .innermost_entry()
+            .map_or(0, |entry| entry.withheld_calls);
+        Position {
+            stack_pointer: cursor.stack_pointer(),
+            calls_left: cursor.calls_left() + withheld,
         }
     }
 
-    /// Whether the current thread is on the instance's stack, with room for `calls` more calls.
-    fn has_room(&self, calls: u32) -> bool {
-        let marker = 0u8;
-        let here = ptr::from_ref(std::hint::black_box(&marker)).addr();
-        let needed = guest_stack(self.code.program(), calls) + MIN_HOST_STACK;
-        (self.stack.limit().get() + needed..self.stack.base().get()).contains(&here)
+    /// The position of the innermost guest function, whichever tier runs it.
+    #[inline]
+    fn position(&self) -> Position {
+        let Some(entry) = self.innermost_entry() else {
+            return Position::outermost(self.program());
+        };
+        match self.thread.position() {
+            Some(position) if self.thread.depth() > entry.interpreted => position,
+            _ => self.position_at(Cursor(entry.gate.pause.cursor)),
+        }
+    }
+
+    /// The rest of the stack that the present call of `vmMain` is on, if generated code fits there.
+    #[inline]
+    pub(super) fn room(&self) -> Option<Room> {
+        let setting = self.innermost_entry()?.setting;
+        let calls = setting.stack.room() / self.bytes_for_each_call;
+        (calls >= MIN_NATIVE_CALLS).then_some(Room {
+            setting,
+            switch_to: 0,
+            calls,
+        })
+    }
+
+    #[inline]
+    fn whole_of(&self, stack: Extent) -> Room {
+        Room {
+            setting: Setting {
+                stack,
+                reentries: 0,
+            },
+            switch_to: stack.top,
+            calls: stack.size() / self.bytes_for_each_call,
+        }
+    }
+
+    /// Makes a call in generated code.
+    ///
+    /// # Safety
+    /// `code` must be in this instance's call table, or be this module's code for `call`. The room
+    /// must be unused, and stay mapped until this returns.
+    #[inline]
+    pub(super) unsafe fn enter(
+        &mut self,
+        host: &mut dyn Host,
+        code: usize,
+        call: Call,
+        room: Room,
+    ) -> Result<u32, CallError> {
+        let calls = call.position.calls_left.min(room.calls);
+        let cursor = Cursor::new(call.position.stack_pointer, calls);
+        let target = self.program().function(call.function).entry;
+        let [first, second, third, fourth] = call.arguments;
+        let words = [target.0, first, second, third, fourth];
+        let (base, context) = (self.memory.base(), self.context());
+        let interpreted = self.thread.depth();
+        let machine = ptr::from_mut(self);
+
+        // SAFETY: The code reaches only this instance's memory and context, and hands over before
+        // it outgrows the room. Traps and helpers reach the machine and the host through the entry,
+        // and neither is used here until they are done.
+        let (result, failure) = Link::with(host, |link| unsafe {
+            let outer = ((*context).gate, (*context).traps);
+            let mut entry = Entry {
+                gate: Gate::new(link, machine, &(*machine).memory, Entry::leave),
+                machine,
+                exit: 0,
+                outer: Entry::of(outer.0),
+                interpreted,
+                withheld_calls: call.position.calls_left - calls,
+                setting: room.setting,
+            };
+            let pointer = &raw mut entry;
+            ((*context).gate, (*context).traps) = (pointer.cast(), link.functions());
+            let exit = &raw mut (*pointer).exit;
+            let result = sys::enter(base, cursor.0, &words, code, room.switch_to, exit);
+            ((*context).gate, (*context).traps) = outer;
+            (result, entry.gate.failure)
+        });
+        match failure {
+            None => Ok(result),
+            Some(failure) => {
+                self.thread.unwind_to(interpreted);
+                Err(failure.resume())
+            }
+        }
     }
 }
 
 impl Machine for Jit {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
-        let (program, context) = (self.code.program(), self.context());
-        let limits = &program.config().limits;
-        // SAFETY: See `context`.
-        let outer = unsafe { (*context).entry };
-        // SAFETY: A context's entry is null, or belongs to a call further up this thread's stack.
-        let (cursor, reentries) = match unsafe { outer.as_ref() } {
-            Some(outer) => (outer.cursor, outer.reentries + 1),
-            None => (Cursor::new(program.memory_size(), limits.call_depth), 0),
-        };
-        if reentries > limits.reentries {
+        let outer = self.innermost_entry();
+        let reentries = outer.map_or(0, |outer| outer.setting.reentries + 1);
+        if reentries > self.program().config().limits.reentries {
             return Err(FaultKind::Reentry.into());
         }
-        if cursor.stack_pointer() < program.stack_floor().0 + rules::ENTRY_BYTES {
-            return Err(FaultKind::StackOverflow.into());
-        }
-        let cursor = Cursor(cursor.0 + Cursor::step(0, -(rules::ENTRY_BYTES as i32)));
-
         // A trap may have used much of the stack, or have moved to one of the host's own.
         let spare;
-        let stack = if outer.is_null() {
-            self.stack.base().get()
-        } else if self.has_room(cursor.calls_left()) {
-            0
-        } else {
-            let size = guest_stack(program, cursor.calls_left()) + HOST_STACK;
-            spare = DefaultStack::new(size).map_err(CallError::host)?;
-            spare.base().get()
+        let mut room = match self.room() {
+            Some(room) => room,
+            None if reentries == 0 => self.whole_of(self.stack.extent()),
+            None => {
+                spare = NativeStack::new().map_err(CallError::host)?;
+                self.whole_of(spare.extent())
+            }
         };
+        room.setting.reentries = reentries;
 
-        let pushed = &mut self.memory.bytes_mut()[cursor.stack_pointer() as usize..]
-            [..rules::ENTRY_BYTES as usize];
-        let (reserved, words) = pushed.split_at_mut(rules::FIRST_ARGUMENT as usize);
-        reserved.fill(0);
-        words.copy_from_slice(arguments.map(i32::to_le_bytes).as_flattened());
-
-        let (base, main) = (
-            self.memory.base(),
-            self.slot(FunctionIndex(0), Tier::Optimised),
-        );
-        // SAFETY: Only the lifetime changes. The pointer is not used after this call returns.
-        let host = unsafe { std::mem::transmute::<*mut (dyn Host + '_), *mut dyn Host>(host) };
-        let (frame, failure) = (ptr::null(), None);
-        let mut entry = Entry {
-            machine: self,
-            host,
-            exit: 0,
-            frame,
-            cursor,
-            failure,
-            outer,
-            reentries,
-        };
-        let pointer = &raw mut entry;
-        // SAFETY: The call table holds only the resolver and this module's code. That code reaches
-        // only this instance's memory and context, and faults before it outgrows the stack. Helpers
-        // reach `self` and `host` through the entry, and neither is used here until they are done.
-        let result = unsafe {
-            (*context).entry = pointer;
-            let result = sys::enter(
-                base,
-                cursor.0,
-                arguments.as_ptr(),
-                *main,
-                stack,
-                &raw mut (*pointer).exit,
-            );
-            (*context).entry = outer;
-            result
-        };
-        match entry.failure {
-            None => Ok(result),
-            Some(Failure::Error(error)) => Err(error),
-            Some(Failure::Panic(panic)) => std::panic::resume_unwind(panic),
-        }
+        let position = self.position();
+        let call = Call::of_main(self.code.program(), &mut self.memory, position, arguments)?;
+        let main = self.linked(call.function, Tier::Optimised);
+        // SAFETY: The address is from the call table, and the room's stack outlives the call.
+        let result = unsafe { self.enter(host, main, call, room) }?;
+        Ok(result.cast_signed())
     }
 
     #[inline]
@@ -245,12 +335,16 @@ impl Machine for Jit {
 
     fn backtrace(&self) -> Backtrace {
         let mut backtrace = Backtrace::default();
-        // SAFETY: See `context`.
-        let mut entry = unsafe { (*self.context()).entry };
-        // SAFETY: Each entry belongs to a call further up this thread's stack, paused in a helper.
-        while let Some(active) = unsafe { entry.as_ref() } {
-            self.add_frames(active, &mut backtrace);
-            entry = active.outer;
+        let mut depth = self.thread.depth();
+        let mut next = self.innermost_entry();
+        while let Some(entry) = next {
+            let interpreted = entry.interpreted..depth;
+            self.thread
+                .add_frames(self.program(), interpreted, &mut backtrace);
+            entry.add_frames(&self.code, &mut backtrace);
+            depth = entry.interpreted;
+            // SAFETY: It is null, or is further up this thread's stack and paused.
+            next = unsafe { entry.outer.as_ref() };
         }
         backtrace
     }

@@ -1,7 +1,7 @@
 //! The trampolines for aarch64. They do what those in `x86_64.rs` do.
 
 use crate::runtime::helpers::{self, HelperFunction};
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 
 /// Returns from `enter`, whose frame pointer is in `x29`.
 macro_rules! leave_guest {
@@ -27,11 +27,11 @@ macro_rules! leave_guest {
 pub(in crate::runtime) unsafe extern "C" fn enter(
     base: *mut u8,
     cursor: i64,
-    arguments: *const i32,
+    words: *const [u32; 5],
     code: usize,
     stack: usize,
     exit: *mut usize,
-) -> i32 {
+) -> u32 {
     naked_asm!(
         "stp x29, x30, [sp, -160]!",
         "mov x29, sp",
@@ -50,6 +50,7 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
         "2: mov x16, x3",
         "mov x21, x0",
         "mov x0, x1",
+        "ldr w5, [x2, 16]",
         "ldp w3, w4, [x2, 8]",
         "ldp w1, w2, [x2]",
         "blr x16",
@@ -58,50 +59,32 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
 }
 
 /// # Safety
-/// Only generated code may call this.
+/// The `enter` that stored `exit` must be active, and no frame since may have anything to drop.
 #[unsafe(naked)]
-pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
-    naked_asm!(
-        "stp x29, x30, [sp, -16]!",
-        "mov x29, sp",
-        "mov x4, x21",
-        "mov x5, x29",
-        "bl {helper}",
-        "cbnz x1, 2f",
-        "ldp x29, x30, [sp], 16",
-        "ret",
-        "2: mov x29, x1",
-        leave_guest!(),
-        helper = sym helpers::entry::<H>,
-    )
+pub(in crate::runtime) unsafe extern "C" fn leave(exit: usize) -> ! {
+    naked_asm!("mov x29, x0", leave_guest!())
 }
 
 /// # Safety
 /// Only generated code and `enter` may call this.
 #[unsafe(naked)]
-pub(in crate::runtime) unsafe extern "C" fn resolver() {
+pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
     naked_asm!(
-        "stp x29, x30, [sp, -64]!",
+        "stp x29, x30, [sp, -16]!",
         "mov x29, sp",
-        "stp x0, x1, [sp, 16]",
-        "stp x2, x3, [sp, 32]",
-        "stp x4, x5, [sp, 48]",
+        "stp x4, x5, [sp, -16]!",
         "mov x4, x21",
-        "mov x5, x29",
+        "mov x5, sp",
         "bl {helper}",
-        "cbnz x1, 2f",
-
-        "mov x16, x0",
-        "ldp x0, x1, [sp, 16]",
-        "ldp x2, x3, [sp, 32]",
-        "ldp x4, x5, [sp, 48]",
-        "ldp x29, x30, [sp], 64",
-        // Another thread may have written the code.
-        "isb",
-        "br x16",
-
-        "2: mov x29, x1",
-        leave_guest!(),
-        helper = sym helpers::entry::<helpers::Resolve>,
+        "mov sp, x29",
+        "ldp x29, x30, [sp], 16",
+        "ret",
+        helper = sym helpers::entry::<H>,
     )
+}
+
+#[inline]
+pub(in crate::runtime) fn notice_new_code() {
+    // SAFETY: This only discards the instructions that have been fetched ahead.
+    unsafe { asm!("isb", options(nostack, preserves_flags)) };
 }

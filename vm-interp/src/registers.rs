@@ -1,0 +1,86 @@
+//! Where an active function keeps its operands and private slots.
+
+use qvm_core::{Function, PrivateSlot};
+
+/// As many registers as can be named, so that indexing needs no check. Windows overlap.
+pub(crate) const WINDOW: usize = 1 << u16::BITS;
+pub(crate) type Registers = [u32; WINDOW];
+
+/// An activation's registers are 0, the stack pointer, its private slots, and then its operands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Register(u16);
+
+impl Register {
+    pub const ZERO: Self = Self(0);
+    pub const STACK_POINTER: Self = Self(1);
+    pub const FIRST_PRIVATE: Self = Self(2);
+
+    #[inline]
+    pub fn private(slot: PrivateSlot) -> Self {
+        Self(Self::FIRST_PRIVATE.0 + u16::from(slot.0))
+    }
+
+    #[inline]
+    pub fn operand(function: &Function, depth: u8) -> Self {
+        Self(Self::FIRST_PRIVATE.0 + function.private_slots + u16::from(depth))
+    }
+
+    /// The register after a function's last.
+    #[inline]
+    pub fn end(function: &Function) -> Self {
+        Self::operand(function, function.max_depth)
+    }
+
+    /// This register of the function that `caller` calls next, whose window starts where its own
+    /// ends.
+    #[inline]
+    pub fn of_callee(self, caller: &Function) -> Self {
+        Self(Self::end(caller).0 + self.0)
+    }
+
+    /// Where `caller` puts an argument that it passes to a built-in by value.
+    #[inline]
+    pub fn builtin_argument(caller: &Function, word: u8) -> Self {
+        Self::private(PrivateSlot(word)).of_callee(caller)
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub fn plus(self, constant: i32) -> Source {
+        Source {
+            register: self,
+            constant,
+        }
+    }
+
+    /// Its value as it is.
+    pub fn value(self) -> Source {
+        self.plus(0)
+    }
+}
+
+/// Where an operand's value is: in a register, plus a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub register: Register,
+    pub constant: i32,
+}
+
+impl Source {
+    pub const ZERO: Self = Self::constant(0);
+
+    pub const fn constant(constant: i32) -> Self {
+        Self {
+            register: Register::ZERO,
+            constant,
+        }
+    }
+
+    #[inline]
+    pub fn read(self, registers: &Registers) -> u32 {
+        registers[self.register.index()].wrapping_add_signed(self.constant)
+    }
+}

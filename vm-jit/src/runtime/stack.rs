@@ -1,0 +1,67 @@
+//! The native stack that generated code runs on.
+//!
+//! Generated code never looks at it. It is told that it may make only as many calls as surely fit,
+//! and hands any further one to the interpreter, which needs no native stack for a guest's calls.
+
+use super::native_frame_limit;
+use crate::emit::Tier;
+use corosensei::stack::{DefaultStack, Stack};
+use qvm_core::Limits;
+use std::{io, ptr};
+
+const STACK_BYTES: usize = 8 << 20;
+
+/// What is always left for a trap, or for compiling.
+const HOST_BYTES: usize = 2 << 20;
+
+/// For the runtime's own frames between two looks at the stack.
+const RUNTIME_BYTES: usize = 256 << 10;
+
+pub(super) struct NativeStack(DefaultStack);
+
+/// The part of a stack that generated code may use.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    floor: usize,
+    pub top: usize,
+}
+
+impl NativeStack {
+    pub fn new() -> io::Result<Self> {
+        DefaultStack::new(STACK_BYTES).map(Self)
+    }
+
+    #[inline]
+    pub fn extent(&self) -> Extent {
+        Extent {
+            floor: self.0.limit().get() + HOST_BYTES + RUNTIME_BYTES,
+            top: self.0.base().get(),
+        }
+    }
+}
+
+/// The most native stack that one guest call takes, as it may pass through both tiers.
+pub(super) fn bytes_for_each_call(limits: &Limits) -> u32 {
+    let both =
+        native_frame_limit(Tier::Optimised, limits) + native_frame_limit(Tier::Frugal, limits);
+    both as u32
+}
+
+impl Extent {
+    /// How many bytes are free with nothing on the stack.
+    #[inline]
+    pub fn size(self) -> u32 {
+        (self.top - self.floor) as u32
+    }
+
+    /// How many bytes are free now. There are none if this thread is on another stack.
+    #[inline]
+    pub fn room(self) -> u32 {
+        let marker = 0u8;
+        let here = ptr::from_ref(std::hint::black_box(&marker)).addr();
+        if !(self.floor..self.top).contains(&here) {
+            return 0;
+        }
+        (here - self.floor) as u32
+    }
+}

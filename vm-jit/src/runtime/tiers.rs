@@ -1,0 +1,135 @@
+//! Where interpreted and generated code meet: each calls the other, and generated code takes over
+//! a running loop. What to compile and when is for [`Judge`](crate::tiering::Judge) to say.
+
+use super::machine::Jit;
+use super::{Cursor, sys};
+use crate::Code;
+use crate::build::MAX_INLINE_STACK;
+use crate::emit::Tier;
+use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex};
+use qvm_interp::tier::{self, Call, Owner, Parts, Position};
+use std::ptr;
+
+impl Jit {
+    /// The code, for use while the instance is borrowed.
+    ///
+    /// # Safety
+    /// The reference must not outlive the instance, which keeps the code alive and never replaces it.
+    #[inline]
+    unsafe fn detached_code<'a>(&self) -> &'a Code {
+        // SAFETY: The caller promises the lifetime.
+        unsafe { &*ptr::from_ref(self.code()) }
+    }
+
+    /// Runs a call for which generated code found no code of this tier linked.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        host: &mut dyn Host,
+        call: Call,
+        tier: Tier,
+    ) -> Result<u32, CallError> {
+        if self.thread.meter(call.function).offers_calls()
+            && let Some(result) = self.run_natively(host, call, tier)?
+        {
+            return Ok(result);
+        }
+        self.interpret(host, call)
+    }
+
+    #[inline(never)]
+    pub(super) fn interpret(&mut self, host: &mut dyn Host, call: Call) -> Result<u32, CallError> {
+        // SAFETY: It is not used after this returns.
+        let code = unsafe { self.detached_code() };
+        tier::interpret(self, code.interpreted(), host, call)
+    }
+
+    /// Gives `None` if the function has no code yet, or the native stack has no room for it.
+    #[inline(never)]
+    fn run_natively(
+        &mut self,
+        host: &mut dyn Host,
+        call: Call,
+        tier: Tier,
+    ) -> Result<Option<u32>, CallError> {
+        let Some(mut room) = self.room() else {
+            return Ok(None);
+        };
+        // SAFETY: It is not used after this returns.
+        let code = unsafe { self.detached_code() };
+        let meter = self.thread.meter(call.function);
+        let Some(address) = self.judge.call(code, call.function, tier, meter)? else {
+            return Ok(None);
+        };
+        if self.linked(call.function, tier) != address {
+            sys::notice_new_code();
+            if self.judge.links() {
+                self.link(call.function, tier, address);
+            }
+        }
+        room.calls = self.judge.native_calls(room.calls);
+        // SAFETY: It is this function's code, and the room is the rest of the present stack.
+        unsafe { self.enter(host, address, call, room) }.map(Some)
+    }
+}
+
+impl Owner for Jit {
+    const TAKES_HOT_CODE: bool = true;
+
+    #[inline(always)]
+    fn parts(&mut self) -> Parts<'_> {
+        // SAFETY: See `context`. No generated code runs while `self` is borrowed.
+        let fuel = unsafe { &mut (*self.context()).fuel };
+        Parts {
+            thread: &mut self.thread,
+            memory: &mut self.memory,
+            fuel,
+        }
+    }
+
+    #[inline]
+    fn offer_call(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
+        self.run_natively(host, call, Tier::Optimised)
+    }
+
+    fn offer_loop(
+        &mut self,
+        host: &mut dyn Host,
+        function: FunctionIndex,
+        head: InstructionIndex,
+    ) -> Result<Option<u32>, CallError> {
+        // SAFETY: It is not used after this returns.
+        let code = unsafe { self.detached_code() };
+        let Some(address) = self.judge.turn(code, function, head, &mut self.thread)? else {
+            return Ok(None);
+        };
+        let (Some(room), Some(inside)) = (self.room(), self.thread.position()) else {
+            return Ok(None);
+        };
+        // The code starts as a call does, but cannot hand over. So its checks must be sure to pass.
+        let program = code.program();
+        let position = Position {
+            stack_pointer: inside.stack_pointer + program.function(function).frame,
+            calls_left: inside.calls_left + 1,
+        };
+        let has_stack = inside.stack_pointer >= program.stack_floor().0 + MAX_INLINE_STACK;
+        let has_depth = i64::from(position.calls_left) >= Cursor::RESERVED_CALLS;
+        if !has_stack || !has_depth {
+            return Ok(None);
+        }
+
+        let context = self.context();
+        let variables = self.thread.hand_over();
+        // SAFETY: See `context`. No generated code is running that has yet to read them.
+        let buffer = unsafe { &mut (*context).variables };
+        buffer[..variables.len()].copy_from_slice(variables);
+        sys::notice_new_code();
+        let call = Call {
+            function,
+            position,
+            arguments: Default::default(),
+        };
+        // SAFETY: It is the code for this loop, and the room is the rest of the present stack.
+        unsafe { self.enter(host, address, call, room) }.map(Some)
+    }
+}

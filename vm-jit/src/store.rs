@@ -1,0 +1,88 @@
+//! A module's finished code: where it lies, and what each place in it stands for.
+
+use crate::CompileError;
+use crate::compiler::{Compiled, Marks};
+use crate::ir::SiteId;
+use crate::perf_map::PerfMap;
+use crate::runtime::{CodeMemory, Mark, TrapSite, UnitId};
+use qvm_core::{Backtrace, Program};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Where one compilation's address is announced. It is 0 until the code is executable.
+pub(crate) type Announcement = Arc<AtomicUsize>;
+
+#[derive(Default)]
+pub(crate) struct Store {
+    memory: CodeMemory,
+    unpublished: Vec<(Compiled, Announcement)>,
+    /// By the address of each compilation's code.
+    marks: BTreeMap<usize, Marks>,
+    addresses: FxHashMap<UnitId, usize>,
+    perf_map: Option<PerfMap>,
+}
+
+impl Store {
+    pub fn new(perf_map: Option<PerfMap>) -> Self {
+        Self {
+            perf_map,
+            ..Self::default()
+        }
+    }
+
+    pub fn add(&mut self, compiled: Compiled, announcement: Announcement) {
+        self.unpublished.push((compiled, announcement));
+    }
+
+    /// Makes all added code executable, if there is more than `threshold` bytes of it.
+    pub fn publish(&mut self, program: &Program, threshold: usize) -> Result<(), CompileError> {
+        let waiting = self.unpublished.iter();
+        let functions = Vec::from_iter(waiting.map(|(compiled, _)| &compiled.code[..]));
+        let bytes: usize = functions.iter().map(|code| code.len()).sum();
+        if bytes <= threshold {
+            return Ok(());
+        }
+        let addresses = self.memory.publish(&functions).map_err(CompileError::new)?;
+        for ((compiled, announcement), address) in self.unpublished.drain(..).zip(addresses) {
+            if let Some(perf_map) = &self.perf_map {
+                let entry = program.function(compiled.marks.function).entry;
+                perf_map.add(address..address + compiled.code.len(), entry);
+            }
+            self.addresses.insert(compiled.marks.unit, address);
+            self.marks.insert(address, compiled.marks);
+            announcement.store(address, Ordering::Release);
+        }
+        Ok(())
+    }
+
+    /// Adds the guest frames, inlined ones included, of the native frame that returns here.
+    pub fn add_frames(&self, program: &Program, return_address: usize, backtrace: &mut Backtrace) {
+        let (start, marks) = self
+            .marks
+            .range(..return_address)
+            .next_back()
+            .expect("only published code runs");
+        let offset = (return_address - start) as u32;
+        let call = marks.calls.partition_point(|&(end, _)| end < offset);
+        if let (_, Mark::Site(site)) = marks.calls[call] {
+            add_site(program, marks, site, backtrace);
+        }
+    }
+
+    /// The same for the native frame that has called a trap.
+    pub fn add_frames_of_trap(&self, program: &Program, trap: TrapSite, backtrace: &mut Backtrace) {
+        let marks = &self.marks[&self.addresses[&trap.unit]];
+        add_site(program, marks, trap.site, backtrace);
+    }
+}
+
+fn add_site(program: &Program, marks: &Marks, innermost: SiteId, backtrace: &mut Backtrace) {
+    let mut next = Some(innermost);
+    while let Some(site) = next {
+        let site = marks.sites[site.index()];
+        backtrace.push(program, site.at);
+        next = site.caller;
+    }
+}

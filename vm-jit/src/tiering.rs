@@ -1,0 +1,198 @@
+//! Decides what is compiled, and when. None of it changes a result.
+//!
+//! A function is hot once interpreting it has cost about as much as compiling it would. So code
+//! that runs little is never compiled, and no function costs much more than twice what it would
+//! have with perfect foresight. A loop gets code of its own only if one call spends that long in it.
+
+use crate::Code;
+use crate::emit::Tier;
+use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex};
+use qvm_interp::tier::{Meter, Thread};
+
+/// When functions are compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tiering {
+    /// When first called, if not before.
+    #[default]
+    Off,
+    /// On another thread, once hot. Until then they are interpreted.
+    Hot,
+    /// For testing: at points drawn from this seed, without waiting for anything to get hot.
+    Random(u64),
+}
+
+/// The steps that take about as long as compiling any function, and each instruction of it.
+const STEPS_FOR_A_FUNCTION: u64 = 20_000;
+const STEPS_FOR_AN_INSTRUCTION: u64 = 500;
+
+/// How many steps a function runs between two looks at its heat.
+const QUANTUM: u32 = 2048;
+
+/// About how many steps take as long as one such look.
+const STEPS_FOR_A_LOOK: u64 = 16;
+
+fn cost_of_compiling(function: &Function) -> u64 {
+    STEPS_FOR_A_FUNCTION + STEPS_FOR_AN_INSTRUCTION * function.range().len() as u64
+}
+
+/// Takes the steps that a meter has counted.
+fn read(meter: &mut Meter) -> u64 {
+    std::mem::take(&mut meter.steps) + STEPS_FOR_A_LOOK
+}
+
+/// One instance's decisions.
+pub(crate) enum Judge {
+    Off,
+    Hot,
+    Random(Dice),
+}
+
+impl Judge {
+    pub fn new(tiering: Tiering) -> Self {
+        match tiering {
+            Tiering::Off => Self::Off,
+            Tiering::Hot => Self::Hot,
+            Tiering::Random(seed) => Self::Random(Dice(seed)),
+        }
+    }
+
+    /// The code to make a call with, if it is not to be interpreted.
+    #[inline]
+    pub fn call(
+        &mut self,
+        code: &Code,
+        function: FunctionIndex,
+        tier: Tier,
+        meter: &mut Meter,
+    ) -> Result<Option<usize>, CallError> {
+        let compiles_now = match self {
+            Self::Hot => return warm_call(code, function, tier, meter),
+            Self::Off => true,
+            Self::Random(dice) => dice.one_in(3),
+        };
+        if !compiles_now {
+            return Ok(None);
+        }
+        let address = code.demand(function, tier).map_err(CallError::host)?;
+        Ok(Some(address))
+    }
+
+    /// The code with which the innermost function is to go on from `head`, if any.
+    pub fn turn(
+        &mut self,
+        code: &Code,
+        function: FunctionIndex,
+        head: InstructionIndex,
+        thread: &mut Thread,
+    ) -> Result<Option<usize>, CallError> {
+        let compiles_now = match self {
+            Self::Hot => return warm_loop(code, function, head, thread),
+            Self::Off => {
+                // Only a call at the end of the native stack is interpreted.
+                let meter = thread.meter(function);
+                meter.steps = 0;
+                meter.offer_loops_at = u32::MAX;
+                false
+            }
+            Self::Random(dice) => dice.one_in(4),
+        };
+        if !compiles_now {
+            return Ok(None);
+        }
+        let address = code.demand_loop(function, head).map_err(CallError::host)?;
+        Ok(Some(address))
+    }
+
+    /// Whether generated code is to call a function's code directly from now on.
+    #[inline]
+    pub fn links(&mut self) -> bool {
+        match self {
+            Self::Random(dice) => dice.one_in(2),
+            _ => true,
+        }
+    }
+
+    /// How many calls generated code may make before it hands over, if `room` of them fit.
+    #[inline]
+    pub fn native_calls(&mut self, room: u32) -> u32 {
+        let Self::Random(dice) = self else {
+            return room;
+        };
+        if dice.one_in(4) {
+            return room.min(dice.below(8));
+        }
+        room
+    }
+}
+
+#[inline]
+fn warm_call(
+    code: &Code,
+    function: FunctionIndex,
+    tier: Tier,
+    meter: &mut Meter,
+) -> Result<Option<usize>, CallError> {
+    if let Some(address) = code.address(function, tier) {
+        meter.offer_calls_at = 0;
+        return Ok(Some(address));
+    }
+    let heat = code.warm(function, tier, read(meter));
+    let is_hot = heat >= cost_of_compiling(code.program().function(function));
+    if is_hot {
+        code.request(function, tier).map_err(CallError::host)?;
+    }
+    // Code is used as soon as it is ready. Calls of a function that has some are always offered.
+    let has_code = tier == Tier::Frugal;
+    meter.offer_calls_at = if is_hot || has_code { 0 } else { QUANTUM };
+    meter.offer_loops_at = QUANTUM;
+    Ok(None)
+}
+
+fn warm_loop(
+    code: &Code,
+    function: FunctionIndex,
+    head: InstructionIndex,
+    thread: &mut Thread,
+) -> Result<Option<usize>, CallError> {
+    let meter = thread.meter(function);
+    let steps = read(meter);
+    let tier = match code.address(function, Tier::Optimised) {
+        None => Tier::Optimised,
+        Some(_) => Tier::Frugal,
+    };
+    // The next call, if there is one, finds out whether this has made the function hot.
+    code.warm(function, tier, steps);
+    meter.offer_calls_at = 0;
+
+    let loops = code.loops(function, head);
+    // Once any loop has code, every turn is looked at, so that its head is not missed.
+    meter.offer_loops_at = if loops.any_is_ready { 0 } else { QUANTUM };
+    if loops.address.is_some() || loops.any_is_pending {
+        return Ok(loops.address);
+    }
+    // Each further loop of a function must earn twice as much, which bounds their number.
+    let cost = cost_of_compiling(code.program().function(function));
+    let earned = thread.looped();
+    *earned += steps;
+    if *earned >> loops.count >= cost {
+        *earned = 0;
+        code.request_loop(function, head).map_err(CallError::host)?;
+    }
+    Ok(None)
+}
+
+/// A seeded generator. It need not be good, only repeatable.
+pub(crate) struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, bound: u32) -> u32 {
+        const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+        self.0 = self.0.wrapping_mul(MULTIPLIER).wrapping_add(1);
+        (self.0 >> 33) as u32 % bound
+    }
+
+    fn one_in(&mut self, bound: u32) -> bool {
+        self.below(bound) == 0
+    }
+}

@@ -1,0 +1,87 @@
+//! The thread that compiles hot code, so that no call waits for the compiler.
+
+use crate::compiler::Workspace;
+use crate::lock;
+use crate::slots::{Slot, Slots};
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::thread::{self, JoinHandle};
+
+/// While requests are waiting, code is published a few pages at a time, to pack it more tightly.
+const BATCH_BYTES: usize = 6 << 10;
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<Arc<Slot>>,
+    is_closed: bool,
+}
+
+#[derive(Default)]
+struct Requests {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+impl Requests {
+    /// Waits for the next request. There is none once the queue is closed.
+    fn next(&self) -> Option<Arc<Slot>> {
+        let is_idle = |queue: &mut Queue| queue.waiting.is_empty() && !queue.is_closed;
+        let queue = self.changed.wait_while(lock(&self.queue), is_idle);
+        let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        queue.waiting.pop_front()
+    }
+
+    fn serve(&self, slots: &Slots) {
+        let mut workspace = Workspace::default();
+        while let Some(slot) = self.next() {
+            // After an error the function is still interpreted.
+            let _ = slots.compile(&mut workspace, &slot);
+            let is_idle = lock(&self.queue).waiting.is_empty();
+            let is_urgent = is_idle || slot.form.head.is_some();
+            let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
+        }
+    }
+}
+
+/// It starts with the first request. Dropping it waits for the function that is being compiled.
+#[derive(Default)]
+pub(crate) struct Worker {
+    requests: Arc<Requests>,
+    thread: OnceLock<Option<JoinHandle<()>>>,
+}
+
+impl Worker {
+    /// Queues a slot. Gives `false` if the system has no thread to compile it on.
+    pub fn request(&self, slots: &Arc<Slots>, slot: &Arc<Slot>) -> bool {
+        let start = || {
+            let (requests, slots) = (Arc::clone(&self.requests), Arc::clone(slots));
+            let builder = thread::Builder::new().name("qvm-compile".into());
+            builder.spawn(move || requests.serve(&slots)).ok()
+        };
+        if self.thread.get_or_init(start).is_none() {
+            return false;
+        }
+        let mut queue = lock(&self.requests.queue);
+        match slot.form.head {
+            // A call is stuck in that loop now.
+            Some(_) => queue.waiting.push_front(Arc::clone(slot)),
+            None => queue.waiting.push_back(Arc::clone(slot)),
+        }
+        drop(queue);
+        self.requests.changed.notify_one();
+        true
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        *lock(&self.requests.queue) = Queue {
+            waiting: VecDeque::new(),
+            is_closed: true,
+        };
+        self.requests.changed.notify_one();
+        if let Some(Some(thread)) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
