@@ -1,6 +1,7 @@
 //! Options by name, so that a new one changes no struct.
 
 use crate::status::{Failure, QvmStatus, boundary, create, destroy, string};
+use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
 use qvm_runtime::{Config, Limits};
 use std::{ffi::c_char, fmt::Display, str::FromStr};
@@ -63,6 +64,10 @@ impl QvmConfig {
             _ => return Err("there is no such option".into()),
         }
         Ok(())
+    }
+
+    pub(crate) fn translator(&self) -> Option<Translator> {
+        Some(Translator::new(self.module?, self.dialect))
     }
 
     pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {

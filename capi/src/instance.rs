@@ -2,7 +2,7 @@
 
 use crate::status::{Failure, array, boundary, create, destroy, string};
 use crate::{QvmModule, QvmStatus};
-use qvm_runtime::traps::Trap;
+use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, c_char, c_void};
@@ -32,13 +32,14 @@ pub struct QvmInstance {
     is_freed: Cell<bool>,
     callback: QvmTrapCallback,
     user: *mut c_void,
-    pub(crate) traps: Arc<[Option<&'static Trap>]>,
+    pub(crate) translator: Option<Arc<Translator>>,
 }
 
 /// The way from a trap back to the handle that the call came through.
 pub(crate) struct Owner(*mut QvmInstance);
 
 /// Passes the first `N` argument words to the callback, and zero for the rest.
+#[inline(always)]
 pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i32, CallError> {
     let handle = caller.state().0;
     // SAFETY: `qvm_call` stored its handle, which is not destroyed until that call ends.
@@ -147,7 +148,7 @@ pub unsafe extern "C" fn qvm_instance_new(
             is_freed: Cell::new(false),
             callback,
             user,
-            traps: Arc::clone(&module.traps),
+            translator: module.translator.clone(),
         })
     };
     // SAFETY: The caller promises that it is writable.

@@ -3,8 +3,7 @@
 use crate::instance::with_instance;
 use crate::status::{Failure, array};
 use crate::{QVM_TRAP_WORDS, QvmInstance, QvmStatus};
-use qvm_runtime::traps::{ArgumentKind, Direction, Trap, Value};
-use qvm_runtime::{Address, CallError, Fault, FaultKind, MemoryMut, TrapNumber};
+use qvm_runtime::{Address, Fault, FaultKind, MemoryMut, TrapNumber};
 use std::ffi::{c_char, c_void};
 use std::{ops::Range, ptr};
 
@@ -23,11 +22,10 @@ fn guest(word: isize) -> Address {
 
 /// The host address of a place in memory, after telling lockstep and recording what may change.
 fn host(memory: &mut MemoryMut<'_>, place: &Range<usize>, is_written: bool) -> *mut u8 {
-    let written = if is_written { place.clone() } else { 0..0 };
-    memory
-        .all_for_writing(&written)
-        .as_mut_ptr()
-        .wrapping_add(place.start)
+    if is_written {
+        memory.all_for_writing(place);
+    }
+    memory.as_mut_ptr().wrapping_add(place.start)
 }
 
 /// Gives null if `locate` fails.
@@ -152,41 +150,13 @@ pub unsafe extern "C" fn qvm_translate(
         let args = unsafe { args.cast::<[isize; 1 + QVM_TRAP_WORDS]>().as_mut() };
         let [number, words @ ..] = args.ok_or_else(|| Failure::null("args"))?;
         let number = TrapNumber(*number as u32);
-        this.with_memory(|memory| match this.traps.get(number.index()) {
-            Some(Some(trap)) => translate(trap, memory, words, max_clients),
-            _ => Err(FaultKind::UnboundTrap(number, String::new()).into()),
+        this.with_memory(|mut memory| match &this.translator {
+            Some(translator) => {
+                Ok(translator.translate(number, &mut memory, words, max_clients)?)
+            }
+            None => Err(FaultKind::UnboundTrap(number, String::new()).into()),
         })
     };
     // SAFETY: The caller promises the instance.
     unsafe { with_instance(instance, body) }
-}
-
-fn translate(
-    trap: &Trap,
-    mut memory: MemoryMut<'_>,
-    words: &mut [isize; QVM_TRAP_WORDS],
-    max_clients: u16,
-) -> Result<(), CallError> {
-    let values = trap.resolve(memory.as_ref(), &words.map(|word| word as i32), max_clients)?;
-    let mut kept = Vec::new();
-    for ((word, value), argument) in words.iter_mut().zip(&*values).zip(trap.arguments) {
-        let (Value::String(place) | Value::Buffer(place)) = value else {
-            continue;
-        };
-        let direction = match argument.kind {
-            ArgumentKind::Buffer(buffer) => buffer.direction,
-            _ => Direction::In,
-        };
-        if direction == Direction::Keep {
-            kept.push((guest(*word), place.len()));
-        }
-        let is_written = matches!(direction, Direction::Out | Direction::InOut);
-        *word = host(&mut memory, place, is_written)
-            .expose_provenance()
-            .cast_signed();
-    }
-    if !kept.is_empty() {
-        memory.keep(&kept)?;
-    }
-    Ok(())
 }

@@ -4,7 +4,8 @@ use crate::QVM_TRAP_WORDS;
 use crate::instance::{self, Owner};
 use crate::status::{Failure, array, create, destroy};
 use crate::{QvmConfig, QvmStatus};
-use qvm_runtime::traps::{Provider, Trap};
+use qvm_runtime::traps::Provider;
+use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::{Module, TrapNumber, TrapTable};
 use std::{ffi::c_void, sync::Arc};
 
@@ -15,33 +16,51 @@ pub const QVM_TRAP_NUMBERS: u32 = 4096;
 pub struct QvmModule {
     pub(crate) module: Module,
     pub(crate) table: TrapTable<Owner>,
-    /// The standard traps that an engine serves, by number.
-    pub(crate) traps: Arc<[Option<&'static Trap>]>,
+    /// For the standard traps. A game with its own numbering has none.
+    pub(crate) translator: Option<Arc<Translator>>,
 }
 
 impl QvmModule {
     fn load(file: &[u8], config: &QvmConfig) -> Result<Self, Failure> {
+        let translator = config.translator().map(Arc::new);
         let (config, catalog) = config.resolve();
         let module = Module::with_config(file, &config)
             .map_err(|error| Failure(QvmStatus::Refused, error.to_string()))?;
-        let (mut table, mut traps) = (TrapTable::new(), Vec::new());
+        let mut table = TrapTable::new();
         for number in (0..QVM_TRAP_NUMBERS).map(TrapNumber) {
             let trap = catalog.as_ref().and_then(|catalog| catalog.get(number));
             if !trap.is_some_and(|trap| matches!(trap.provider, Provider::Builtin(_))) {
                 let (name, arity) =
                     trap.map_or(("trap", QVM_TRAP_WORDS), |t| (t.name, t.arguments.len()));
                 match arity {
-                    ..=3 => table.bind_raw(number, name, arity, instance::serve::<3>),
-                    4..=7 => table.bind_raw(number, name, arity, instance::serve::<7>),
-                    _ => table.bind_raw(number, name, arity, instance::serve::<QVM_TRAP_WORDS>),
+                    ..=3 => table.bind_raw(
+                        number,
+                        name,
+                        arity,
+                        #[inline(always)]
+                        |caller| instance::serve::<3>(caller),
+                    ),
+                    4..=7 => table.bind_raw(
+                        number,
+                        name,
+                        arity,
+                        #[inline(always)]
+                        |caller| instance::serve::<7>(caller),
+                    ),
+                    _ => table.bind_raw(
+                        number,
+                        name,
+                        arity,
+                        #[inline(always)]
+                        |caller| instance::serve::<QVM_TRAP_WORDS>(caller),
+                    ),
                 };
             }
-            traps.push(trap.filter(|trap| trap.provider != Provider::Nothing));
         }
         Ok(Self {
             module,
             table,
-            traps: traps.into(),
+            translator,
         })
     }
 }

@@ -1,21 +1,13 @@
 //! Keeps the engine's stack free of anything that needs dropping.
 //!
-//! An engine leaves a trap by `longjmp` whenever it meets an error. So the game lives in a
-//! coroutine, which hands each trap to a bare loop on the engine's own stack. A jump skips only
-//! that loop, and the coroutine ends later by ordinary returns.
+//! An engine leaves a trap by `longjmp` whenever it meets an error. So the game lives on a stack of
+//! its own, and borrows the engine's for each trap. A jump skips only the bare frame of `vmMain`,
+//! and the game ends later by ordinary returns.
 
-use corosensei::stack::DefaultStack;
-use corosensei::{Coroutine, CoroutineResult, Yielder};
-use std::{cell::Cell, mem::ManuallyDrop, ptr::NonNull};
-
-/// The engine's trap function. It takes the trap's number, then its arguments.
-pub type Syscall = unsafe extern "C" fn(isize, ...) -> isize;
-
-/// The most arguments that a qagame trap has.
-pub(crate) const MAX_ARGUMENTS: usize = 13;
-
-/// A trap as the engine takes it: the number, then integers, float bits and host addresses.
-pub(crate) type Words = [isize; 1 + MAX_ARGUMENTS];
+use crate::switch::{self, MAX_ARGUMENTS, Resumed, Stacks, Syscall, Words};
+use corosensei::stack::{DefaultStack, Stack};
+use qvm_runtime::TrapNumber;
+use std::{cell::Cell, io, mem::ManuallyDrop, ptr};
 
 /// For the loader and the interpreter. The JIT has a stack of its own.
 const STACK_BYTES: usize = 8 << 20;
@@ -38,79 +30,121 @@ pub(crate) enum Turn {
     Left,
 }
 
-/// What crosses the switch fits in a register, as it does twice in every trap. For anything but
-/// a trap and its result it is `None`, and the rest goes through the [`Bridge`].
-type Request = Option<NonNull<Words>>;
-type Reply = Option<i32>;
-
-/// The game's end of the bridge.
-#[derive(Clone, Copy)]
-pub(crate) struct Port(*const Yielder<Reply, Request>);
-
-impl Port {
-    /// Has the engine serve a trap.
-    ///
-    /// # Safety
-    /// The words must be valid arguments of that trap, and what they point at must not be borrowed.
-    #[inline(always)]
-    pub unsafe fn trap(self, words: &Words) -> Turn {
-        self.request(Some(words.into()))
-    }
-
-    /// Returns from the latest call of `vmMain`.
-    #[inline]
-    pub fn answer(self, result: isize) -> Turn {
-        BRIDGE.with(|bridge| bridge.answer.set(result));
-        self.request(None)
-    }
-
-    #[inline(always)]
-    fn request(self, request: Request) -> Turn {
-        // SAFETY: Only `connect` makes a port, for a game that cannot outlive its coroutine and
-        // that keeps it in no static. A port cannot be sent to another thread.
-        turn_of(unsafe { &*self.0 }.suspend(request))
-    }
-}
-
-#[inline(always)]
-fn turn_of(reply: Reply) -> Turn {
-    reply.map_or_else(|| BRIDGE.with(|bridge| bridge.turn.get()), Turn::Returns)
-}
-
-type Game = Coroutine<Reply, Request, ()>;
+/// A game's whole life. It starts with the engine's first turn.
+type Game = fn(Port, Turn);
 
 struct Bridge {
-    /// Empty while the game runs, so that a call from the engine's signal handler finds no game.
+    stacks: Stacks,
+    game: Cell<Option<Game>>,
     /// The thread's end does not drop it, as engines exit from inside traps.
-    game: Cell<Option<ManuallyDrop<Box<Game>>>>,
-    syscall: Cell<Option<Syscall>>,
-    /// Tells a trap that returns after its game was replaced.
-    generation: Cell<u64>,
+    game_stack: Cell<Option<ManuallyDrop<DefaultStack>>>,
+    /// What the game was resumed for, other than a trap's result.
     turn: Cell<Turn>,
     answer: Cell<isize>,
 }
 
 thread_local! {
     static BRIDGE: Bridge = const {
-        Bridge { game: Cell::new(None), syscall: Cell::new(None), generation: Cell::new(0), turn: Cell::new(Turn::Left), answer: Cell::new(0) }
+        Bridge {
+            stacks: Stacks {
+                engine: Cell::new(0),
+                game: Cell::new(0),
+                generation: Cell::new(0),
+                syscall: Cell::new(None),
+            },
+            game: Cell::new(None),
+            game_stack: Cell::new(None),
+            turn: Cell::new(Turn::Left),
+            answer: Cell::new(0),
+        }
     };
 }
 
-impl Bridge {
-    /// Runs the game until it wants something, or gives `None` if it is over.
+/// The game's end of the bridge. Only the game has one, and it cannot go to another thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Port(*const Bridge);
+
+impl Port {
     #[inline(always)]
-    fn resume(&self, reply: Reply) -> Option<Request> {
-        let mut game = self.game.take()?;
-        match game.resume(reply) {
-            CoroutineResult::Yield(request) => {
-                self.game.set(Some(game));
-                Some(request)
-            }
-            CoroutineResult::Return(()) => {
-                drop(ManuallyDrop::into_inner(game));
-                None
-            }
+    fn bridge(&self) -> &Bridge {
+        // SAFETY: It is this thread's, and has no destructor.
+        unsafe { &*self.0 }
+    }
+
+    /// Whether the engine has unloaded the game. No trap may be made after that.
+    pub fn has_left(self) -> bool {
+        matches!(self.bridge().turn.get(), Turn::Left)
+    }
+
+    /// Has the engine serve a trap.
+    ///
+    /// # Safety
+    /// The arguments must be valid for that trap, and what they point at must not be borrowed.
+    #[inline(always)]
+    pub unsafe fn trap<const N: usize>(self, number: TrapNumber, arguments: &[isize; N]) -> Turn {
+        let mut words = Words::default();
+        words[0] = number.index().cast_signed();
+        words[1..]
+            .iter_mut()
+            .zip(arguments)
+            .for_each(|(word, argument)| *word = *argument);
+        assert!(N <= MAX_ARGUMENTS, "the engine takes no more");
+        // SAFETY: The game is running, so the engine is suspended. The caller promises the words.
+        self.turn_after(unsafe { switch::trap::<N>(&raw const self.bridge().stacks, words) })
+    }
+
+    /// Returns from the latest call of `vmMain`.
+    pub fn answer(self, result: isize) -> Turn {
+        let Bridge { stacks, answer, .. } = self.bridge();
+        answer.set(result);
+        // SAFETY: The game is running, so the engine is suspended.
+        self.turn_after(unsafe { switch::switch(stacks.game.as_ptr(), stacks.engine.get()) })
+    }
+
+    #[inline(always)]
+    fn turn_after(self, resumed: Resumed) -> Turn {
+        match resumed {
+            Some(result) => Turn::Returns(result),
+            None => self.bridge().turn.get(),
         }
+    }
+}
+
+/// The bottom of the game's stack.
+extern "C" fn live() -> ! {
+    let port = Port(BRIDGE.with(ptr::from_ref));
+    let bridge = port.bridge();
+    if let Some(game) = bridge.game.get() {
+        game(port, bridge.turn.get());
+    }
+    let Stacks {
+        engine, generation, ..
+    } = &bridge.stacks;
+    bridge.game.set(None);
+    generation.set(generation.get() + 1);
+    // SAFETY: The engine is suspended. Nothing knows where this side stops, so it is never resumed.
+    unsafe { switch::switch(&mut 0, engine.get()) };
+    unreachable!("an ended game was resumed")
+}
+
+impl Bridge {
+    /// Runs the game until it answers or ends. While it runs there is no game to resume, so a call
+    /// from the engine's signal handler gets no answer.
+    fn resume(&self, turn: Turn) -> Option<isize> {
+        let stacks = &self.stacks;
+        let game = stacks.game.replace(0);
+        if game == 0 {
+            return None;
+        }
+        let (generation, outer_call) = (stacks.generation.get(), stacks.engine.get());
+        self.turn.set(turn);
+        // SAFETY: The game was suspended there, and has just been forgotten.
+        unsafe { switch::switch(stacks.engine.as_ptr(), game) };
+        stacks.engine.set(outer_call);
+        if self.game.get().is_none() {
+            drop(self.game_stack.take().map(ManuallyDrop::into_inner));
+        }
+        (stacks.generation.get() == generation).then(|| self.answer.get())
     }
 }
 
@@ -118,57 +152,22 @@ impl Bridge {
 /// all later ones give 0.
 ///
 /// # Safety
-/// `syscall` must serve qagame's traps.
-pub(crate) unsafe fn connect(syscall: Syscall, game: fn(Port, Turn)) {
+/// `syscall` must serve the game's traps.
+pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
     BRIDGE.with(|bridge| {
-        bridge.turn.set(Turn::Left);
-        while bridge.resume(None).is_some() {}
-        bridge.generation.set(bridge.generation.get() + 1);
-        bridge.syscall.set(Some(syscall));
-        let Some(stack) = DefaultStack::new(STACK_BYTES).ok() else {
-            let error = crate::engine::number_of("G_ERROR");
-            // SAFETY: The trap takes one string, and nothing here needs dropping.
-            unsafe {
-                syscall(
-                    error,
-                    c"qvm: the system refused memory for a stack".as_ptr(),
-                )
-            };
-            return;
-        };
-        let game = Game::with_stack(stack, move |yielder, reply| {
-            game(Port(yielder), turn_of(reply))
-        });
-        bridge.game.set(Some(ManuallyDrop::new(Box::new(game))));
-    });
+        while bridge.resume(Turn::Left).is_some() {}
+        let stack = DefaultStack::new(STACK_BYTES)?;
+        // SAFETY: The stack is new, and is kept until the game has ended.
+        let start = unsafe { switch::prepare(stack.base().get(), live) };
+        bridge.game_stack.set(Some(ManuallyDrop::new(stack)));
+        bridge.game.set(Some(game));
+        bridge.stacks.syscall.set(Some(syscall));
+        bridge.stacks.game.set(start);
+        Ok(())
+    })
 }
 
 /// Runs one call of `vmMain`, and the traps that it makes.
 pub(crate) fn call(command: Command) -> isize {
-    BRIDGE.with(|bridge| {
-        let Some(syscall) = bridge.syscall.get() else {
-            return 0;
-        };
-        let generation = bridge.generation.get();
-        bridge.turn.set(Turn::Calls(command));
-        let mut reply = None;
-        while bridge.generation.get() == generation {
-            let words = match bridge.resume(reply) {
-                Some(Some(words)) => words.as_ptr(),
-                Some(None) => return bridge.answer.get(),
-                None => break,
-            };
-            // SAFETY: The words lie in the suspended `Port::trap`, whose caller vouches for them.
-            // If the engine jumps away, no frame between it and `vmMain` has anything to drop.
-            let result = unsafe {
-                // One word at a time: wider loads would wait for the stores that have just made them.
-                let words: Words =
-                    std::array::from_fn(|at| (&raw const (*words)[at]).read_volatile());
-                let [number, a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
-                syscall(number, a, b, c, d, e, f, g, h, i, j, k, l, m)
-            };
-            reply = Some(result as i32);
-        }
-        0
-    })
+    BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)).unwrap_or(0))
 }

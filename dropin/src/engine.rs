@@ -1,6 +1,7 @@
 //! The traps that the drop-in makes for itself.
 
-use crate::bridge::{Command, Port, Turn, Words};
+use crate::bridge::{Command, Port, Turn};
+use qvm_runtime::TrapNumber;
 use qvm_runtime::traps::abi::FileHandle;
 use qvm_runtime::traps::{ModuleKind, Trap, exports::qagame};
 use std::ffi::{CStr, CString};
@@ -23,9 +24,9 @@ impl Command {
     }
 }
 
-pub(crate) fn number_of(name: &str) -> isize {
+pub(crate) fn number_of(name: &str) -> TrapNumber {
     let trap = Trap::all().find(|trap| trap.module == ModuleKind::Qagame && trap.name == name);
-    trap.expect("a qagame trap has this name").number.index() as isize
+    trap.expect("a qagame trap has this name").number
 }
 
 /// A pointer as a trap's argument.
@@ -38,22 +39,29 @@ fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
 }
 
-fn words(name: &str, arguments: &[isize]) -> Words {
-    let mut words = Words::default();
-    words[0] = number_of(name);
-    words[1..=arguments.len()].copy_from_slice(arguments);
-    words
-}
-
 #[derive(Clone, Copy)]
 pub(crate) struct Engine(pub Port);
 
 impl Engine {
     /// # Safety
     /// As for [`Port::trap`].
-    pub unsafe fn ask(self, name: &str, arguments: &[isize]) -> Result<i32, Ended> {
+    unsafe fn send<const N: usize>(self, name: &str, arguments: &[isize; N]) -> Turn {
+        if self.0.has_left() {
+            return Turn::Left;
+        }
         // SAFETY: The caller promises the same.
-        let mut turn = unsafe { self.0.trap(&words(name, arguments)) };
+        unsafe { self.0.trap(number_of(name), arguments) }
+    }
+
+    /// # Safety
+    /// As for [`Port::trap`].
+    pub unsafe fn ask<const N: usize>(
+        self,
+        name: &str,
+        arguments: &[isize; N],
+    ) -> Result<i32, Ended> {
+        // SAFETY: The caller promises the same.
+        let mut turn = unsafe { self.send(name, arguments) };
         loop {
             match turn {
                 Turn::Returns(result) => return Ok(result),
@@ -73,7 +81,7 @@ impl Engine {
     pub fn raise(self, message: &str) -> Turn {
         let text = c_string(&format!("qvm: {message}"));
         // SAFETY: The trap takes one string.
-        unsafe { self.0.trap(&words("G_ERROR", &[word(text.as_ptr())])) }
+        unsafe { self.send("G_ERROR", &[word(text.as_ptr())]) }
     }
 
     /// A cvar's value. It is empty if there is no such cvar.

@@ -1,72 +1,19 @@
 //! One life of the game, from the engine's first command to `GAME_SHUTDOWN`.
 
 use crate::bridge::{Command, Port, Turn};
-use crate::engine::{Ended, Engine, FileMode, word};
-use crate::guards::Ledger;
+use crate::engine::{Ended, Engine, FileMode};
+use crate::forward::{self, Host};
+use crate::game_data;
 use crate::recorder::Recorder;
 use crate::settings::{CodeSettings, Settings};
-use crate::{forward, game_data};
-use qvm_runtime::traps::exports::Export;
-use qvm_runtime::traps::{ModuleKind, Returns};
-use qvm_runtime::{Address, CallError, Caller, Instance, MemoryMut, Module};
+use qvm_runtime::traps::forward::Ledger;
+use qvm_runtime::{CallError, Instance, Module};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
 const MODULE_PATH: &str = "vm/qagame.qvm";
 /// The largest module file that is read.
 const MAX_FILE_BYTES: usize = 256 << 20;
-
-/// The state that traps work with.
-pub(crate) struct Host {
-    pub engine: Engine,
-    /// The host address of guest address 0.
-    pub base: isize,
-    pub ledger: Ledger,
-    /// Handed to the engine in place of a guest buffer that it may overrun.
-    pub spare: Box<[u8]>,
-    /// Whether the engine has shut the game down from inside a trap.
-    pub ended: bool,
-}
-
-/// A way to call the guest, between calls or from a trap.
-pub(crate) trait Entrance {
-    fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError>;
-    fn parts(&mut self) -> (MemoryMut<'_>, &mut Host);
-}
-
-macro_rules! entrances {
-    ($($type:ty),*) => {$(
-        impl Entrance for $type {
-            fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
-                self.call(command, arguments)
-            }
-
-            fn parts(&mut self) -> (MemoryMut<'_>, &mut Host) {
-                self.parts()
-            }
-        }
-    )*};
-}
-
-entrances!(Instance<Host>, Caller<'_, Host>);
-
-/// Runs one command, and gives its result as the engine takes it.
-pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, CallError> {
-    // The words after a command's own arguments are whatever the engine had in its registers.
-    let export = Export::find(ModuleKind::Qagame, command.number);
-    let count = export.map_or(command.arguments.len(), |export| export.arguments.len());
-    let result = guest.call(command.number, &command.arguments[..count]);
-    let (mut memory, host) = guest.parts();
-    host.ledger.game_data.open(&mut memory);
-    let result = result?;
-    if result != 0 && export.is_some_and(|export| export.returns == Returns::OptionalString) {
-        let text = memory
-            .as_ref()
-            .string_range(Address(result.cast_unsigned()), usize::MAX)?;
-        return Ok(host.base + text.start as isize);
-    }
-    Ok(result as isize)
-}
 
 struct Level {
     instance: Instance<Host>,
@@ -93,15 +40,9 @@ impl Level {
             .try_into()
             .unwrap_or(0);
         let is_quake3e = engine.integer_cvar(c"//trap_GetValue")? != 0;
-        let (ledger, spare) = (
-            Ledger::new(max_clients),
-            vec![0; forward::SPARE_BYTES].into(),
-        );
         let host = Host {
             engine,
-            base: 0,
-            ledger,
-            spare,
+            ledger: Ledger::new(max_clients),
             ended: false,
         };
         let table = forward::table(settings.dialect, is_quake3e);
@@ -109,8 +50,6 @@ impl Level {
         instance
             .set_timeout(settings.timeout)
             .map_err(CallError::host)?;
-        let (mut memory, host) = instance.parts();
-        host.base = word(memory.all_for_writing(&(0..0)).as_mut_ptr());
         let recorder = settings
             .record
             .map(|stem| Recorder::start(engine, &stem, &mut instance));
@@ -121,7 +60,7 @@ impl Level {
     }
 
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
-        let result = run(&mut self.instance, command)?;
+        let result = forward::run(&mut self.instance, command)?;
         self.recorder.as_ref().map_or(Ok(()), Recorder::flush)?;
         Ok(result)
     }

@@ -12,12 +12,12 @@ mod bridge;
 mod engine;
 mod forward;
 mod game_data;
-mod guards;
 mod level;
 mod recorder;
 mod settings;
+mod switch;
 
-pub use bridge::Syscall;
+pub use switch::Syscall;
 
 /// The engine calls this after loading the library, once for each level.
 ///
@@ -26,7 +26,13 @@ pub use bridge::Syscall;
 #[unsafe(export_name = "dllEntry")]
 pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
     // SAFETY: The caller promises the same.
-    unsafe { bridge::connect(syscall, level::serve) };
+    if unsafe { bridge::connect(syscall, level::serve) }.is_ok() {
+        return;
+    }
+    let error = engine::number_of("G_ERROR").index().cast_signed();
+    let text = c"qvm: the system refused memory for a stack";
+    // SAFETY: The trap takes one string, and nothing here needs dropping.
+    unsafe { syscall(error, text.as_ptr()) };
 }
 
 /// Gives the game a command, on the thread that called [`dll_entry`]. An engine may pass more

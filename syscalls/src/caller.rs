@@ -13,6 +13,17 @@ pub struct Caller<'a, S> {
 }
 
 impl<S> Caller<'_, S> {
+    /// A copy to pass to a function that is not inlined, so that the original can stay in registers.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Caller<'_, S> {
+        Caller {
+            state: self.state,
+            table: self.table,
+            guest: self.guest.reborrow(),
+        }
+    }
+
     /// The trap being served.
     #[inline(always)]
     pub fn trap(&self) -> TrapNumber {

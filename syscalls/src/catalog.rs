@@ -1,6 +1,6 @@
 //! What is known about each standard trap, and the checking of a call against it.
 
-use crate::{Argument, ArgumentKind, Direction, MAX_TRAP_WORDS, Returns, services};
+use crate::{Argument, ArgumentKind, Direction, Extent, MAX_TRAP_WORDS, Returns, services};
 use qvm_core::{Address, Builtin, Builtins, Fault, FaultKind, Memory, TrapNumber, named_choices};
 use std::{collections::BTreeMap, fmt, ops::Deref, ops::Range};
 
@@ -107,6 +107,12 @@ impl Trap {
             .flatten()
     }
 
+    /// The one of `traps` that this module and dialect has.
+    pub(crate) fn among(traps: &[Self], module: ModuleKind, dialect: Dialect) -> Option<&Self> {
+        let is_wanted = |trap: &&Self| trap.module == module && trap.dialects.admits(dialect);
+        traps.iter().find(is_wanted)
+    }
+
     /// Checks a call's words and gives the value or the place in memory of each. Missing words
     /// count as 0. `max_clients` sizes the client array of `G_LOCATE_GAME_DATA`.
     ///
@@ -121,35 +127,50 @@ impl Trap {
         let words: [i32; MAX_TRAP_WORDS] =
             std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
         let mut values = [const { Value::Null }; MAX_TRAP_WORDS];
-        for ((value, argument), word) in values.iter_mut().zip(self.arguments).zip(words) {
-            let address = Address(word.cast_unsigned());
-            *value = match argument.kind {
-                ArgumentKind::Int => Value::Int(word),
-                ArgumentKind::Float => Value::Float(f32::from_bits(address.0)),
-                _ if argument.nullable && address.is_null() => Value::Null,
-                ArgumentKind::String => Value::String(memory.string_range(address, usize::MAX)?),
-                // A short source may end nearer to the end of memory than the bound does.
-                ArgumentKind::Buffer(buffer) if buffer.holds == "strn" => {
-                    let crate::Extent::Counted { count, .. } = buffer.extent else {
-                        continue;
-                    };
-                    let bound = words[count].cast_unsigned() as usize;
-                    Value::Buffer(memory.string_range(address, bound)?)
-                }
-                ArgumentKind::Buffer(buffer) => {
-                    let range = buffer.locate(memory, address, &words, max_clients)?;
-                    let is_read = buffer.direction == Direction::InOut && buffer.holds == "text";
-                    if is_read && !memory.all()[range.clone()].contains(&0) {
-                        return Err(FaultKind::UnterminatedString(address).into());
-                    }
-                    Value::Buffer(range)
-                }
-            };
+        for (position, argument) in self.arguments.iter().enumerate() {
+            values[position] = argument.resolve(memory, position, &words, max_clients)?;
         }
         Ok(Values {
             values,
             count: self.arguments.len(),
         })
+    }
+}
+
+impl Argument {
+    /// Checks the word at `position` of a call.
+    #[inline(always)]
+    pub(crate) fn resolve(
+        &self,
+        memory: Memory<'_>,
+        position: usize,
+        words: &[i32],
+        max_clients: u16,
+    ) -> Result<Value, Fault> {
+        let word = words[position];
+        let address = Address(word.cast_unsigned());
+        let buffer = match self.kind {
+            ArgumentKind::Int => return Ok(Value::Int(word)),
+            ArgumentKind::Float => return Ok(Value::Float(f32::from_bits(address.0))),
+            _ if self.nullable && address.is_null() => return Ok(Value::Null),
+            ArgumentKind::String => {
+                return Ok(Value::String(memory.string_range(address, usize::MAX)?));
+            }
+            ArgumentKind::Buffer(buffer) => buffer,
+        };
+        if let Extent::Counted { count, .. } = buffer.extent
+            && buffer.is_bounded_string()
+        {
+            // A short source may end nearer to the end of memory than the bound does.
+            let bound = words[count].cast_unsigned() as usize;
+            return Ok(Value::Buffer(memory.string_range(address, bound)?));
+        }
+        let range = buffer.locate(memory, address, words, max_clients)?;
+        let is_read_as_text = buffer.direction == Direction::InOut && buffer.is_text();
+        if is_read_as_text && !memory.all()[range.clone()].contains(&0) {
+            return Err(FaultKind::UnterminatedString(address).into());
+        }
+        Ok(Value::Buffer(range))
     }
 }
 

@@ -1,16 +1,47 @@
 //! The macros with which each trap is declared, once.
 
+use crate::guard::Guard;
+use crate::{Argument, Trap};
+
+/// A signature as a type, so that code can be compiled for it.
+pub(crate) trait Signature: 'static {
+    /// The traps that have it, of which no two belong to one module in one dialect.
+    const TRAPS: &[Trap];
+    const ARGUMENTS: &[Argument];
+    /// At most one that judges the call, and then [`Guard::WritesGameData`] if that applies.
+    const GUARDS: &[Guard];
+}
+
+/// Does something for every signature.
+pub(crate) trait Visitor {
+    /// `N` is how many argument words it has.
+    fn visit<T: Signature, const N: usize>(&mut self);
+}
+
 /// Declares a service: its trait, the metadata of its traps, and the method of
-/// [`StandardTraps`](crate::StandardTraps) that binds them.
+/// [`StandardTraps`](crate::StandardTraps) that binds them. This entry:
 ///
-/// Each entry lists the traps that reach it, then its signature. A parameter's type gives its
-/// kind, which the methods of [`Argument`](crate::Argument) in brackets refine. The signature
-/// ends in `;` or a default body, and starts with one of:
+/// ```text
+/// [Qagame 12 G_FS_WRITE, Ui 15 UI_FS_WRITE] { File(2) }
+/// fn write(bytes: &[u8] [counted_by(1)], file: FileHandle) -> ();
+/// ```
+///
+/// becomes:
+///
+/// - the method `fn write(&mut self, bytes: &[u8], file: FileHandle) -> Served`;
+/// - a [`Trap`] for each module, with the words `bytes`, `count` and `file`;
+/// - a handler that checks the buffer, calls the method and writes back any results;
+/// - a [`Signature`], from which the forwarder is compiled. The braces hold its [`Guard`]s.
+///
+/// A parameter's type gives its kind, which the methods of [`Argument`] in brackets refine. The
+/// signature ends in `;` or a default body, and starts with one of:
 ///
 /// - `fn`: a method that takes `&mut self`;
 /// - `reads`: the same, with guest memory;
 /// - `calls`: a method that takes a [`Guest`](crate::Guest), and may call it again;
 /// - `glue`: no method. A free function of that name gets the guest and the dialect.
+///
+/// For each of those, the `@method` rules write the trait's method, and the `@call` rules call it.
 macro_rules! service {
     (
         $(#[$about:meta])*
@@ -19,6 +50,7 @@ macro_rules! service {
             $(
                 $(#[$doc:meta])*
                 [$($module:ident $number:literal $trap:ident $($dialects:ident)?),+]
+                $({ $($guard:expr),+ })?
                 $style:ident $method:ident(
                     $($parameter:ident: $type:ty $([$($refinement:tt)*])?),*
                 ) -> $returns:tt $body:tt
@@ -43,6 +75,10 @@ macro_rules! service {
                 service!(@first $(Provider::$provider,)? Provider::Service(stringify!($Service)),);
             pub const DECLARED: &[&[$crate::Trap]] = &[$($method::TRAPS),*];
 
+            pub fn visit(visitor: &mut impl $crate::declare::Visitor) {
+                $(visitor.visit::<$method::Declared, { $method::ARITY }>();)*
+            }
+
             $(pub mod $method {
                 #[allow(unused_imports, reason = "some signatures name no type")]
                 use super::super::*;
@@ -51,6 +87,18 @@ macro_rules! service {
                     super::PROVIDER,
                     [$($module $number $trap $($dialects)?),+]
                     ($($parameter: $type $([$($refinement)*])?),*) -> $returns
+                }
+
+                pub struct Declared;
+
+                impl $crate::declare::Signature for Declared {
+                    const TRAPS: &[$crate::Trap] = TRAPS;
+                    const ARGUMENTS: &[$crate::Argument] = TRAPS[0].arguments;
+                    const GUARDS: &[$crate::guard::Guard] = {
+                        #[allow(unused_imports, reason = "most signatures have no guard")]
+                        use $crate::guard::Guard::*;
+                        &[$($($guard),+)?]
+                    };
                 }
             })*
         }
@@ -68,7 +116,7 @@ macro_rules! service {
             ) -> Self {
                 use $crate::marshal::{Held, Parameter, Words};
                 let dialect = self.dialect();
-                $(self.serve($binder::$method::TRAPS, move |caller| {
+                $(self.serve($binder::$method::TRAPS, #[inline(always)] move |caller| {
                     use $binder::$method::{ARITY, COUNT_WORDS, PARAMETERS};
                     let mut words = Words::<ARITY> { words: caller.arguments(), skipped: COUNT_WORDS };
                     let mut kinds = PARAMETERS.iter();

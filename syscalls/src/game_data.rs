@@ -1,7 +1,9 @@
 //! The arrays that a game shares with its server.
 
+use crate::TrapArgument;
 use crate::abi::{AbiType, ClientNumber, EntityNumber, PlayerState, SharedEntity};
 use qvm_core::{Address, Fault, FaultKind, Memory};
+use std::ops::Range;
 
 /// Where a game keeps its entities and its players' states, checked against guest memory.
 /// The game changes them at any time, so each read is of the present contents.
@@ -13,15 +15,16 @@ pub struct GameData {
 
 /// An array as the game described it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Array {
+struct Array {
     start: usize,
     count: usize,
     stride: usize,
 }
 
 impl Array {
-    pub fn checked<T: AbiType>(
+    fn checked<T: AbiType>(
         memory: Memory<'_>,
+        elements: &str,
         address: Address,
         count: i32,
         stride: i32,
@@ -29,7 +32,7 @@ impl Array {
         let (name, size, most) = (T::C_NAME, size_of::<T>(), EntityNumber::COUNT);
         let refuse = |cause| Err(FaultKind::BadTrapCall(cause).into());
         if !(0..=most as i32).contains(&count) {
-            return refuse(format!("a game has at most {most} of {name}, not {count}"));
+            return refuse(format!("a game has at most {most} {elements}, not {count}"));
         }
         if stride < size as i32 {
             return refuse(format!(
@@ -46,6 +49,11 @@ impl Array {
         })
     }
 
+    /// Where its first `count` elements lie.
+    fn first(&self, count: usize) -> Range<usize> {
+        self.start..self.start + count * self.stride
+    }
+
     #[inline]
     fn element<'m, T>(&self, memory: Memory<'m>, index: usize) -> Option<&'m [u8]> {
         let start = index.checked_mul(self.stride)?.checked_add(self.start)?;
@@ -56,8 +64,79 @@ impl Array {
 }
 
 impl GameData {
-    pub(crate) fn new(entities: Array, clients: Array) -> Self {
-        Self { entities, clients }
+    /// Checks the words of `G_LOCATE_GAME_DATA`. Every engine's go through here.
+    pub(crate) fn locate(
+        memory: Memory<'_>,
+        words: &[i32],
+        max_clients: u16,
+    ) -> Result<Self, Fault> {
+        let &[
+            entities,
+            entity_count,
+            entity_stride,
+            clients,
+            client_stride,
+        ] = words
+        else {
+            unreachable!("the trap has five arguments");
+        };
+        let (entities, clients) = (Address::from_word(entities), Address::from_word(clients));
+        let client_count = max_clients.into();
+        Ok(Self {
+            entities: Array::checked::<SharedEntity>(
+                memory,
+                "entities",
+                entities,
+                entity_count,
+                entity_stride,
+            )?,
+            clients: Array::checked::<PlayerState>(
+                memory,
+                "clients",
+                clients,
+                client_count,
+                client_stride,
+            )?,
+        })
+    }
+
+    /// Checks that every slot lies within memory, for an engine that looks past the counts.
+    pub(crate) fn check_every_slot(
+        &self,
+        memory: Memory<'_>,
+        client_slots: usize,
+    ) -> Result<(), Fault> {
+        for (array, slots) in [
+            (self.entities, EntityNumber::COUNT),
+            (self.clients, client_slots),
+        ] {
+            let bytes = slots as i64 * array.stride as i64;
+            memory.range(Address(array.start as u32), bytes)?;
+        }
+        Ok(())
+    }
+
+    /// The two arrays, as far as their counts go.
+    pub(crate) fn buffers(&self) -> [(Address, usize); 2] {
+        let buffer = |array: Array| (Address(array.start as u32), array.count * array.stride);
+        [self.entities, self.clients].map(buffer)
+    }
+
+    /// The parts of the two arrays that a stock engine writes, once every slot has been checked.
+    /// Each client has an entity, however few are in use.
+    pub(crate) fn in_use(&self) -> [Range<usize>; 2] {
+        let entities = self.entities.count.max(self.clients.count);
+        [
+            self.entities.first(entities),
+            self.clients.first(self.clients.count),
+        ]
+    }
+
+    /// Whether an engine stays within guest memory if it looks up an entity that is no slot.
+    pub(crate) fn reaches(&self, memory: Memory<'_>, entity: EntityNumber) -> bool {
+        let offset = i64::from(entity.0) * self.entities.stride as i64;
+        let last = (memory.size() - size_of::<SharedEntity>()) as i64;
+        (0..=last).contains(&(self.entities.start as i64 + offset))
     }
 
     /// How many entities are in use.

@@ -42,7 +42,10 @@ mod buffers;
 mod caller;
 mod catalog;
 pub mod exports;
+#[doc(hidden)]
+pub mod forward;
 mod game_data;
+mod guard;
 mod guest;
 mod marshal;
 mod maths;

@@ -90,6 +90,17 @@ pub enum Extent {
 }
 
 impl Buffer {
+    #[inline(always)]
+    pub(crate) const fn is_text(self) -> bool {
+        matches!(self.holds.as_bytes(), b"text")
+    }
+
+    /// Whether it is read only up to a NUL.
+    #[inline(always)]
+    pub(crate) const fn is_bounded_string(self) -> bool {
+        matches!(self.holds.as_bytes(), b"strn")
+    }
+
     /// Where the buffer at `address` lies, given all of the call's words.
     #[inline(always)]
     pub(crate) fn locate(

@@ -87,8 +87,7 @@ impl<S: 'static> StandardTraps<S> {
         traps: &[Trap],
         handler: impl Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Send + Sync + 'static,
     ) {
-        let ours = |trap: &&Trap| trap.module == self.module && trap.dialects.admits(self.dialect);
-        if let Some(trap) = traps.iter().find(ours) {
+        if let Some(trap) = Trap::among(traps, self.module, self.dialect) {
             self.table
                 .bind_raw(trap.number, trap.name, trap.arguments.len(), handler);
         }

@@ -87,7 +87,13 @@ impl<S> TrapTable<S> {
         name: impl Into<Cow<'static, str>>,
         handler: H,
     ) -> &mut Self {
-        self.bind_raw(number, name, H::ARITY, move |caller| handler.serve(caller))
+        self.bind_raw(
+            number,
+            name,
+            H::ARITY,
+            #[inline(always)]
+            move |caller| handler.serve(caller),
+        )
     }
 
     /// Serves a trap with a closure that reads its own `arity` words, at most

@@ -67,7 +67,7 @@ macro_rules! handlers {
         {
             const ARITY: usize = <[&str]>::len(&[$(stringify!($word)),*]);
 
-            #[inline]
+            #[inline(always)]
             fn serve(&self, caller: &mut Caller<'_, S>) -> Result<i32, CallError> {
                 let [$($word),*] = caller.arguments();
                 self(caller, $($type::from_word($word)),*).map(Return::into_word)

@@ -269,6 +269,12 @@ impl Paused<'_> {
         self.call
     }
 
+    /// The same guest, for a shorter time.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Paused<'_> {
+        Paused { ..*self }
+    }
+
     #[inline(always)]
     fn gate(&self) -> &Gate {
         // SAFETY: Only `Gate::pass` makes this, and nothing writes the gate until that returns.

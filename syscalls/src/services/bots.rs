@@ -5,6 +5,12 @@ use super::*;
 /// The library's limit on a chat message, which sizes the modules' buffers.
 const CHAT_BYTES: usize = 256;
 
+/// Where `bot_initmove_t` has its client.
+const MOVE_CLIENT_OFFSET: u32 = 40;
+
+/// A console message without its two pointers, which are wider in the engine and are its own.
+const MESSAGE_BYTES: usize = size_of::<ConsoleMessage>() - 8;
+
 /// The library's error for "not set up".
 const ABSENT: i32 = 1;
 
@@ -19,7 +25,7 @@ service! {
         fn setup() -> i32 { Ok(ABSENT) }
         [Qagame 201 BOTLIB_SHUTDOWN]
         fn shutdown() -> i32 { Ok(ABSENT) }
-        [Qagame 202 BOTLIB_LIBVAR_SET]
+        [Qagame 202 BOTLIB_LIBVAR_SET] { BotLimit }
         fn set_variable(name: &BStr, value: &BStr) -> i32 { Ok(ABSENT) }
         [Qagame 203 BOTLIB_LIBVAR_GET]
         fn variable(name: &BStr, value: &mut Text [counted_by(2)]) -> i32 { Ok(ABSENT) }
@@ -27,7 +33,7 @@ service! {
         fn start_frame(time: f32) -> i32 { Ok(ABSENT) }
         [Qagame 206 BOTLIB_LOAD_MAP]
         fn load_map(name: &BStr) -> i32 { Ok(ABSENT) }
-        [Qagame 207 BOTLIB_UPDATENTITY]
+        [Qagame 207 BOTLIB_UPDATENTITY] { Entity(0) }
         fn update_entity(entity: EntityNumber, state: Option<&BotEntityState>) -> i32 { Ok(ABSENT) }
         [Qagame 208 BOTLIB_TEST]
         fn test(number: i32, text: Option<&BStr>, first: Vec3, second: Vec3) -> i32 { Ok(ABSENT) }
@@ -99,53 +105,53 @@ service! {
         [Qagame 577 BOTLIB_AAS_POINT_REACHABILITY_AREA_INDEX]
         fn point_reachability_area_index(point: Option<Vec3>) -> i32 { Ok(0) }
 
-        [Qagame 400 BOTLIB_EA_SAY]
+        [Qagame 400 BOTLIB_EA_SAY] { Client(0) }
         fn say(client: ClientNumber, text: &BStr) -> () { Ok(()) }
-        [Qagame 401 BOTLIB_EA_SAY_TEAM]
+        [Qagame 401 BOTLIB_EA_SAY_TEAM] { Client(0) }
         fn say_team(client: ClientNumber, text: &BStr) -> () { Ok(()) }
-        [Qagame 402 BOTLIB_EA_COMMAND]
+        [Qagame 402 BOTLIB_EA_COMMAND] { Client(0) }
         fn command(client: ClientNumber, text: &BStr) -> () { Ok(()) }
-        [Qagame 403 BOTLIB_EA_ACTION]
+        [Qagame 403 BOTLIB_EA_ACTION] { Client(0) }
         fn action(client: ClientNumber, action: i32) -> () { Ok(()) }
-        [Qagame 404 BOTLIB_EA_GESTURE]
+        [Qagame 404 BOTLIB_EA_GESTURE] { Client(0) }
         fn gesture(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 405 BOTLIB_EA_TALK]
+        [Qagame 405 BOTLIB_EA_TALK] { Client(0) }
         fn talk(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 406 BOTLIB_EA_ATTACK]
+        [Qagame 406 BOTLIB_EA_ATTACK] { Client(0) }
         fn attack(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 407 BOTLIB_EA_USE]
+        [Qagame 407 BOTLIB_EA_USE] { Client(0) }
         fn use_item(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 408 BOTLIB_EA_RESPAWN]
+        [Qagame 408 BOTLIB_EA_RESPAWN] { Client(0) }
         fn respawn(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 409 BOTLIB_EA_CROUCH]
+        [Qagame 409 BOTLIB_EA_CROUCH] { Client(0) }
         fn crouch(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 410 BOTLIB_EA_MOVE_UP]
+        [Qagame 410 BOTLIB_EA_MOVE_UP] { Client(0) }
         fn move_up(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 411 BOTLIB_EA_MOVE_DOWN]
+        [Qagame 411 BOTLIB_EA_MOVE_DOWN] { Client(0) }
         fn move_down(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 412 BOTLIB_EA_MOVE_FORWARD]
+        [Qagame 412 BOTLIB_EA_MOVE_FORWARD] { Client(0) }
         fn move_forward(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 413 BOTLIB_EA_MOVE_BACK]
+        [Qagame 413 BOTLIB_EA_MOVE_BACK] { Client(0) }
         fn move_back(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 414 BOTLIB_EA_MOVE_LEFT]
+        [Qagame 414 BOTLIB_EA_MOVE_LEFT] { Client(0) }
         fn move_left(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 415 BOTLIB_EA_MOVE_RIGHT]
+        [Qagame 415 BOTLIB_EA_MOVE_RIGHT] { Client(0) }
         fn move_right(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 416 BOTLIB_EA_SELECT_WEAPON]
+        [Qagame 416 BOTLIB_EA_SELECT_WEAPON] { Client(0) }
         fn select_weapon(client: ClientNumber, weapon: i32) -> () { Ok(()) }
-        [Qagame 417 BOTLIB_EA_JUMP]
+        [Qagame 417 BOTLIB_EA_JUMP] { Client(0) }
         fn jump(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 418 BOTLIB_EA_DELAYED_JUMP]
+        [Qagame 418 BOTLIB_EA_DELAYED_JUMP] { Client(0) }
         fn delayed_jump(client: ClientNumber) -> () { Ok(()) }
-        [Qagame 419 BOTLIB_EA_MOVE]
+        [Qagame 419 BOTLIB_EA_MOVE] { Client(0) }
         fn move_along(client: ClientNumber, direction: Vec3, speed: f32) -> () { Ok(()) }
-        [Qagame 420 BOTLIB_EA_VIEW]
+        [Qagame 420 BOTLIB_EA_VIEW] { Client(0) }
         fn view(client: ClientNumber, angles: Vec3) -> () { Ok(()) }
-        [Qagame 421 BOTLIB_EA_END_REGULAR]
+        [Qagame 421 BOTLIB_EA_END_REGULAR] { Client(0) }
         fn end_regular(client: ClientNumber, think_time: f32) -> () { Ok(()) }
-        [Qagame 422 BOTLIB_EA_GET_INPUT]
+        [Qagame 422 BOTLIB_EA_GET_INPUT] { Client(0) }
         fn get_input(client: ClientNumber, think_time: f32, input: &mut BotInput) -> () { Ok(()) }
-        [Qagame 423 BOTLIB_EA_RESET_INPUT]
+        [Qagame 423 BOTLIB_EA_RESET_INPUT] { Client(0) }
         fn reset_input(client: ClientNumber) -> () { Ok(()) }
 
         [Qagame 500 BOTLIB_AI_LOAD_CHARACTER]
@@ -178,16 +184,17 @@ service! {
         [Qagame 510 BOTLIB_AI_REMOVE_CONSOLE_MESSAGE]
         fn remove_console_message(state: i32, handle: i32) -> () { Ok(()) }
         [Qagame 511 BOTLIB_AI_NEXT_CONSOLE_MESSAGE]
+        { WiderInEngine { argument: 1, shared: MESSAGE_BYTES } }
         fn next_console_message(state: i32, message: &mut ConsoleMessage) -> i32 { Ok(0) }
         [Qagame 512 BOTLIB_AI_NUM_CONSOLE_MESSAGE]
         fn console_message_count(state: i32) -> i32 { Ok(0) }
-        [Qagame 513 BOTLIB_AI_INITIAL_CHAT]
+        [Qagame 513 BOTLIB_AI_INITIAL_CHAT] { Chat(2) }
         fn initial_chat(
             state: i32, kind: &BStr, context: i32, var0: Option<&BStr>, var1: Option<&BStr>,
             var2: Option<&BStr>, var3: Option<&BStr>, var4: Option<&BStr>, var5: Option<&BStr>,
             var6: Option<&BStr>, var7: Option<&BStr>
         ) -> () { Ok(()) }
-        [Qagame 514 BOTLIB_AI_REPLY_CHAT]
+        [Qagame 514 BOTLIB_AI_REPLY_CHAT] { Chat(1) }
         fn reply_chat(
             state: i32, text: &BStr, context: i32, variable_context: i32, var0: Option<&BStr>,
             var1: Option<&BStr>, var2: Option<&BStr>, var3: Option<&BStr>, var4: Option<&BStr>,
@@ -204,7 +211,7 @@ service! {
         ) -> i32 { Ok(-1) }
         [Qagame 518 BOTLIB_AI_FIND_MATCH]
         fn find_match(text: &BStr, found: &mut ChatMatch, context: i32) -> bool { Ok(false) }
-        [Qagame 519 BOTLIB_AI_MATCH_VARIABLE]
+        [Qagame 519 BOTLIB_AI_MATCH_VARIABLE] { MatchVariable }
         fn match_variable(
             found: &ChatMatch, variable: i32, value: &mut Text [counted_by(3)]
         ) -> () { Ok(()) }
@@ -219,7 +226,7 @@ service! {
         fn load_chat_file(state: i32, name: &BStr, chat: &BStr) -> i32 { Ok(ABSENT) }
         [Qagame 523 BOTLIB_AI_SET_CHAT_GENDER]
         fn set_chat_gender(state: i32, gender: i32) -> () { Ok(()) }
-        [Qagame 524 BOTLIB_AI_SET_CHAT_NAME]
+        [Qagame 524 BOTLIB_AI_SET_CHAT_NAME] { Client(2) }
         fn set_chat_name(state: i32, name: &BStr, client: ClientNumber) -> () { Ok(()) }
         [Qagame 569 BOTLIB_AI_NUM_INITIAL_CHATS]
         fn initial_chat_count(state: i32, kind: &BStr) -> i32 { Ok(0) }
@@ -277,7 +284,7 @@ service! {
         fn free_item_weights(state: i32) -> () { Ok(()) }
         [Qagame 545 BOTLIB_AI_SAVE_GOAL_FUZZY_LOGIC]
         fn save_goal_fuzzy_logic(state: i32, name: &BStr) -> () { Ok(()) }
-        [Qagame 546 BOTLIB_AI_ALLOC_GOAL_STATE]
+        [Qagame 546 BOTLIB_AI_ALLOC_GOAL_STATE] { Client(0) }
         fn alloc_goal_state(client: ClientNumber) -> i32 { Ok(0) }
         [Qagame 547 BOTLIB_AI_FREE_GOAL_STATE]
         fn free_goal_state(state: i32) -> () { Ok(()) }
@@ -326,6 +333,7 @@ service! {
         [Qagame 556 BOTLIB_AI_FREE_MOVE_STATE]
         fn free_move_state(state: i32) -> () { Ok(()) }
         [Qagame 557 BOTLIB_AI_INIT_MOVE_STATE]
+        { ClientField { argument: 1, offset: MOVE_CLIENT_OFFSET } }
         fn init_move_state(state: i32, start: &MoveStart) -> () { Ok(()) }
         [Qagame 572 BOTLIB_AI_PREDICT_VISIBLE_POSITION]
         fn predict_visible_position(

@@ -61,6 +61,7 @@ service! {
         fn argument(index: i32, word: &mut Text [counted_by(2)]) -> ();
         /// Runs commands: now (0), before those waiting (1) or after them (2).
         [Qagame 14 G_SEND_CONSOLE_COMMAND, Ui 12 UI_CMD_EXECUTETEXT]
+        { CommandTime, WritesGameData }
         calls execute(when: i32, text: &Text) -> ();
     }
 }
@@ -70,16 +71,17 @@ service! {
     pub trait Files as files {
         /// Opens a file to read (0), write (1) or append (2 or 3). Returns its length, or -1. With
         /// no handle, it only asks whether the file exists.
-        [Qagame 10 G_FS_FOPEN_FILE, Cgame 10 CG_FS_FOPENFILE, Ui 13 UI_FS_FOPENFILE]
+        [Qagame 10 G_FS_FOPEN_FILE, Cgame 10 CG_FS_FOPENFILE, Ui 13 UI_FS_FOPENFILE] { OpensFile }
         fn open(name: &BStr, file: Option<&mut FileHandle>, mode: i32) -> i32;
         /// Reads as much as fits.
-        [Qagame 11 G_FS_READ, Cgame 11 CG_FS_READ, Ui 14 UI_FS_READ]
+        [Qagame 11 G_FS_READ, Cgame 11 CG_FS_READ, Ui 14 UI_FS_READ] { File(2) }
         fn read(buffer: &mut List<u8> [counted_by(1).of_file(2)], file: FileHandle) -> ();
         /// Writes all the bytes.
-        [Qagame 12 G_FS_WRITE, Cgame 12 CG_FS_WRITE, Ui 15 UI_FS_WRITE]
+        [Qagame 12 G_FS_WRITE, Cgame 12 CG_FS_WRITE, Ui 15 UI_FS_WRITE] { File(2) }
         fn write(bytes: &[u8] [counted_by(1).of_file(2)], file: FileHandle) -> ();
         /// Frees the handle.
         [Qagame 13 G_FS_FCLOSE_FILE, Cgame 13 CG_FS_FCLOSEFILE, Ui 16 UI_FS_FCLOSEFILE]
+        { ClosesFile }
         fn close(file: FileHandle) -> ();
         /// Lists names, each ended by a NUL, and returns how many.
         [Qagame 38 G_FS_GETFILELIST, Ui 17 UI_FS_GETFILELIST]
@@ -87,7 +89,7 @@ service! {
             folder: &BStr, extension: Option<&BStr>, names: &mut List<u8> [counted_by(3)]
         ) -> i32;
         /// Moves from the present position (0), the end (1) or the start (2).
-        [Qagame 45 G_FS_SEEK, Cgame 89 CG_FS_SEEK, Ui 86 UI_FS_SEEK]
+        [Qagame 45 G_FS_SEEK, Cgame 89 CG_FS_SEEK, Ui 86 UI_FS_SEEK] { File(0) }
         fn seek(file: FileHandle, offset: i32, origin: i32) -> i32;
     }
 }

@@ -1,16 +1,16 @@
 //! The services of a server.
 
 use super::*;
-use crate::{Dialect, GameData, game_data::Array, marshal::Kept};
+use crate::{Dialect, GameData, TrapResult, marshal::Kept};
 
 service! {
     /// The server's client slots, and what it tells its clients.
     pub trait Clients as clients {
         /// Drops a client, and tells the game with command 5.
-        [Qagame 16 G_DROP_CLIENT]
+        [Qagame 16 G_DROP_CLIENT] { WritesGameData }
         calls drop_client(client: ClientNumber, reason: &Text) -> ();
         /// The same, with a message for that client alone.
-        [Qagame 603 G_AUTH_DROP_CLIENT Urt]
+        [Qagame 603 G_AUTH_DROP_CLIENT Urt] { WritesGameData }
         calls drop_unauthorised(client: ClientNumber, reason: &Text, message: &Text) -> ();
         /// Sends a command to one client, or to all for [`ClientNumber::NONE`]. An engine may drop
         /// a client that is too far behind.
@@ -30,15 +30,15 @@ service! {
         [Qagame 22 G_GET_SERVERINFO]
         fn serverinfo(info: &mut Text [counted_by(1)]) -> ();
         /// Takes a free slot, or returns [`ClientNumber::NONE`].
-        [Qagame 34 G_BOT_ALLOCATE_CLIENT]
+        [Qagame 34 G_BOT_ALLOCATE_CLIENT] { WritesGameData }
         fn allocate_bot() -> ClientNumber;
-        [Qagame 35 G_BOT_FREE_CLIENT]
+        [Qagame 35 G_BOT_FREE_CLIENT] { WritesGameData }
         fn free_bot(client: ClientNumber) -> ();
         /// An entity in a bot's snapshot, or -1 past the last.
-        [Qagame 209 BOTLIB_GET_SNAPSHOT_ENTITY]
+        [Qagame 209 BOTLIB_GET_SNAPSHOT_ENTITY] { ClientOr(-1) }
         reads snapshot_entity(client: ClientNumber, index: i32) -> EntityNumber;
         /// Takes the oldest command that was sent to a bot.
-        [Qagame 210 BOTLIB_GET_CONSOLE_MESSAGE]
+        [Qagame 210 BOTLIB_GET_CONSOLE_MESSAGE] { ClientOr(0) }
         fn next_server_command(client: ClientNumber, text: &mut Text [counted_by(2)]) -> bool;
     }
 }
@@ -50,7 +50,7 @@ service! {
         [Qagame 36 G_GET_USERCMD]
         fn usercmd(client: ClientNumber, command: &mut Usercmd) -> ();
         /// Stores a bot's usercmd and, if the bot is in the world, calls command 7.
-        [Qagame 211 BOTLIB_USER_COMMAND]
+        [Qagame 211 BOTLIB_USER_COMMAND] { ClientOr(0) }
         calls bot_usercmd(client: ClientNumber, command: &Usercmd) -> ();
     }
 }
@@ -68,7 +68,7 @@ service! {
             /// Serves `G_LOCATE_GAME_DATA`.
             fn locate_game_data(&mut self, data: GameData) -> Result<(), qvm_core::CallError>;
         }
-        [Qagame 15 G_LOCATE_GAME_DATA]
+        [Qagame 15 G_LOCATE_GAME_DATA] { LocatesGameData }
         glue locate(
             entities: Kept<SharedEntity> [product(1, 2)], entity_count: i32, entity_stride: i32,
             clients: Kept<PlayerState> [per_client(4)], client_stride: i32
@@ -77,13 +77,13 @@ service! {
         [Qagame 23 G_SET_BRUSH_MODEL]
         reads set_brush_model(entity: &mut SharedEntity [inout()], model: &BStr) -> ();
         /// Moves a box until it hits the map or an entity other than `pass`.
-        [Qagame 24 G_TRACE]
+        [Qagame 24 G_TRACE] { PassEntity(5) }
         reads trace(
             result: &mut Trace, start: Vec3, mins: Option<Vec3>, maxs: Option<Vec3>, end: Vec3,
             pass: EntityNumber, mask: i32
         ) -> ();
         /// The same for a capsule.
-        [Qagame 43 G_TRACECAPSULE]
+        [Qagame 43 G_TRACECAPSULE] { PassEntity(5) }
         reads trace_capsule(
             result: &mut Trace, start: Vec3, mins: Option<Vec3>, maxs: Option<Vec3>, end: Vec3,
             pass: EntityNumber, mask: i32
@@ -132,12 +132,16 @@ fn locate<T: World + ?Sized>(
     clients: Kept<PlayerState>,
     client_stride: i32,
 ) -> Served {
-    let client_count = guest.service().max_clients().into();
-    let memory = guest.memory();
-    let data = GameData::new(
-        Array::checked::<SharedEntity>(memory, entities.0, entity_count, entity_stride)?,
-        Array::checked::<PlayerState>(memory, clients.0, client_count, client_stride)?,
-    );
+    let max_clients = guest.service().max_clients();
+    let (entities, clients) = (entities.0.into_word(), clients.0.into_word());
+    let words = [
+        entities,
+        entity_count,
+        entity_stride,
+        clients,
+        client_stride,
+    ];
+    let data = GameData::locate(guest.memory(), &words, max_clients)?;
     guest.service().locate_game_data(data)
 }
 
@@ -145,9 +149,9 @@ service! {
     /// Shapes that a game draws for its developers. By default, none is kept.
     pub trait DebugPolygons as debug_polygons {
         /// Returns the polygon's number, or 0 if there is no room.
-        [Qagame 39 G_DEBUG_POLYGON_CREATE]
+        [Qagame 39 G_DEBUG_POLYGON_CREATE] { CreatesPolygon }
         fn create_polygon(color: i32, corners: &[Unalign<Vec3>] [counted_by(1)]) -> i32 { Ok(0) }
-        [Qagame 40 G_DEBUG_POLYGON_DELETE]
+        [Qagame 40 G_DEBUG_POLYGON_DELETE] { DeletesPolygon }
         fn delete_polygon(polygon: i32) -> () { Ok(()) }
     }
 }

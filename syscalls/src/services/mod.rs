@@ -4,6 +4,7 @@
 //! are the service's to check: [`FaultKind::BadTrapCall`](qvm_core::FaultKind::BadTrapCall)
 //! blames the module. If a method fails, nothing is written to guest memory.
 
+use crate::declare::Visitor;
 use crate::{Guest, List, Text, Trap, abi::*};
 use bstr::BStr;
 
@@ -28,32 +29,44 @@ pub type Served<T = ()> = Result<T, qvm_core::CallError>;
 
 pub(crate) const PRINT: &[Trap] = common::console::print::TRAPS;
 
-/// The traps of each signature of each service.
-pub(crate) const DECLARED: &[&[&[Trap]]] = &[
-    serviceless::DECLARED,
-    intrinsic::helpers::DECLARED,
-    common::console::DECLARED,
-    common::clock::DECLARED,
-    common::cvars::DECLARED,
-    common::commands::DECLARED,
-    common::files::DECLARED,
-    common::scripts::DECLARED,
-    common::network::DECLARED,
-    common::quake3e_extensions::DECLARED,
-    game::clients::DECLARED,
-    game::usercmds::DECLARED,
-    game::world::DECLARED,
-    game::debug_polygons::DECLARED,
-    bots::bot_library::DECLARED,
-    client::session::DECLARED,
-    client::map_models::DECLARED,
-    client::keys::DECLARED,
-    client::display::DECLARED,
-    client::menu_cvars::DECLARED,
-    client::menus::DECLARED,
-    client::formatter::DECLARED,
-    client::server_browser::DECLARED,
-    media::renderer::DECLARED,
-    media::sound::DECLARED,
-    media::cinematics::DECLARED,
-];
+/// Lists the services once, for both ways of going through their traps.
+macro_rules! all_services {
+    ($($file:ident::$service:ident,)*) => {
+        /// The traps of each signature of each service.
+        pub(crate) const DECLARED: &[&[&[Trap]]] =
+            &[serviceless::DECLARED, $($file::$service::DECLARED),*];
+
+        /// Shows a visitor each signature of each service.
+        pub(crate) fn visit(visitor: &mut impl Visitor) {
+            $($file::$service::visit(visitor);)*
+        }
+    };
+}
+
+all_services! {
+    intrinsic::helpers,
+    common::console,
+    common::clock,
+    common::cvars,
+    common::commands,
+    common::files,
+    common::scripts,
+    common::network,
+    common::quake3e_extensions,
+    game::clients,
+    game::usercmds,
+    game::world,
+    game::debug_polygons,
+    bots::bot_library,
+    client::session,
+    client::map_models,
+    client::keys,
+    client::display,
+    client::menu_cvars,
+    client::menus,
+    client::formatter,
+    client::server_browser,
+    media::renderer,
+    media::sound,
+    media::cinematics,
+}

@@ -59,6 +59,22 @@ impl<'a> Memory<'a> {
         }
     }
 
+    /// Where a string starts, if it ends within memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn string_start(self, address: Address) -> Result<usize, Fault> {
+        // The last byte is nearly always 0, being part of the last argument of `vmMain`.
+        if self.bytes[self.size() - 1] == 0 {
+            return self.start(address);
+        }
+        self.scanned_string_start(address)
+    }
+
+    #[cold]
+    fn scanned_string_start(self, address: Address) -> Result<usize, Fault> {
+        Ok(self.string_range(address, usize::MAX)?.start)
+    }
+
     /// A buffer.
     #[inline]
     pub fn bytes(self, address: Address, length: usize) -> Result<&'a [u8], Fault> {
@@ -116,6 +132,13 @@ impl<'a> MemoryMut<'a> {
         }
     }
 
+    /// The host address of guest address 0. What is written through it is not journalled.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.bytes.as_mut_ptr()
+    }
+
     /// The same view, for a shorter time.
     #[inline]
     pub fn reborrow(&mut self) -> MemoryMut<'_> {
@@ -167,6 +190,7 @@ impl<'a> MemoryMut<'a> {
     #[inline]
     pub fn all_for_writing(&mut self, range: &Range<usize>) -> &mut [u8] {
         if let Some(journal) = &mut self.journal {
+            std::hint::cold_path();
             journal.open(self.bytes, range.clone());
         }
         self.bytes

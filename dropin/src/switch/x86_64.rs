@@ -1,0 +1,127 @@
+//! The switches for x86-64, in the System V convention. A side is resumed with a result in `eax`,
+//! and with `edx` not 0 if there is none.
+
+use super::{Resumed, Stacks, Words};
+use std::arch::{asm, naked_asm};
+use std::mem::offset_of;
+
+const REGISTER_WORDS: usize = 6;
+const SAVED_REGISTERS: usize = 6;
+
+macro_rules! suspend {
+    () => {
+        "push rbp; push rbx; push r12; push r13; push r14; push r15"
+    };
+}
+
+macro_rules! resume {
+    () => {
+        "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret"
+    };
+}
+
+/// Makes the stack that ends at `top` a suspended side that will call `main`.
+///
+/// # Safety
+/// `top` must be the aligned end of an unused stack.
+pub(crate) unsafe fn prepare(top: usize, main: extern "C" fn() -> !) -> usize {
+    // It returns to `main`, above which lies a null return address to end backtraces.
+    let mut frame = [0; SAVED_REGISTERS + 2];
+    frame[SAVED_REGISTERS] = main as usize;
+    let start = top - size_of_val(&frame);
+    // SAFETY: The caller promises the stack.
+    unsafe { std::ptr::with_exposed_provenance_mut::<[usize; _]>(start).write(frame) };
+    start
+}
+
+/// Suspends this side into `from`, and resumes the one at `to`.
+///
+/// # Safety
+/// `to` must be a suspended side, and must not be resumed again from there.
+#[inline]
+pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
+    #[unsafe(naked)]
+    unsafe extern "C" fn switch() {
+        naked_asm!(
+            suspend!(),
+            "mov rax, rsp; mov rsp, rsi; mov [rdi], rax",
+            "mov edx, 1",
+            resume!(),
+        )
+    }
+    let (result, has_none): (i32, u32);
+    // SAFETY: The caller promises the other side, which keeps the callee-saved registers.
+    unsafe {
+        asm!(
+            "call {switch}",
+            switch = sym switch,
+            in("rdi") from,
+            in("rsi") to,
+            lateout("eax") result,
+            lateout("edx") has_none,
+            clobber_abi("C"),
+        );
+    }
+    (has_none == 0).then_some(result)
+}
+
+/// Has the engine serve a trap of `N` arguments, on its own stack.
+///
+/// # Safety
+/// This must be the game's side, the engine's must be suspended, and the words must be valid.
+#[inline(always)]
+pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -> Resumed {
+    /// `r10` has the stacks, and `r11` the words that go on the stack.
+    #[unsafe(naked)]
+    unsafe extern "C" fn trap<const N: usize>() {
+        naked_asm!(
+            suspend!(),
+            "mov rbx, r10; mov r12, [rbx + {generation}]; mov r13, [rbx + {engine}]",
+            "mov rax, rsp; lea rsp, [r13 - 8]; mov [rbx + {game}], rax",
+            ".set qvm_word, {stacked}",
+            ".rept {stacked}",
+            ".set qvm_word, qvm_word - 1",
+            "push qword ptr [r11 + 8 * qvm_word]",
+            ".endr",
+            "xor eax, eax",
+            "call [rbx + {syscall}]",
+            "cmp r12, [rbx + {generation}]; jne 2f",
+            "mov rcx, [rbx + {game}]; xor edx, edx; mov [rbx + {game}], rdx; mov rsp, rcx",
+            resume!(),
+            "2: mov rsp, r13; mov edx, 1",
+            resume!(),
+            engine = const offset_of!(Stacks, engine),
+            game = const offset_of!(Stacks, game),
+            generation = const offset_of!(Stacks, generation),
+            syscall = const offset_of!(Stacks, syscall),
+            stacked = const (1 + N).saturating_sub(REGISTER_WORDS).next_multiple_of(2),
+        )
+    }
+    let [number, first, second, third, fourth, fifth, stacked @ ..] = words;
+    let stacked = if N < REGISTER_WORDS {
+        std::ptr::null()
+    } else {
+        &raw const stacked
+    };
+    let (result, has_none): (i32, u32);
+    // SAFETY: The caller promises both sides and the words. If the engine jumps away, no frame on
+    // its stack since `vmMain` has anything to drop, and the game's side can still be resumed.
+    unsafe {
+        asm!(
+            "call {trap}",
+            trap = sym trap::<N>,
+            in("rdi") number,
+            in("rsi") first,
+            in("rdx") second,
+            in("rcx") third,
+            in("r8") fourth,
+            in("r9") fifth,
+            in("r10") stacks,
+            in("r11") stacked,
+            lateout("eax") result,
+            lateout("edx") has_none,
+            clobber_abi("C"),
+        );
+    }
+    (has_none == 0).then_some(result)
+}

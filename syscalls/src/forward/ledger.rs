@@ -1,0 +1,234 @@
+//! Applies a trap's guards, and keeps what they need to know of the engine's state.
+
+use super::stock::SPARE_BYTES;
+use crate::abi::EntityNumber;
+use crate::declare::Signature;
+use crate::guard::Guard;
+use crate::{Argument, ArgumentKind, GameData};
+use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
+
+/// The most clients that a stock engine has room for.
+pub const CLIENT_SLOTS: usize = 64;
+
+/// The size of the buffer in which the bot library joins a chat's variables.
+const CHAT_BYTES: usize = 256;
+const POLYGON_CORNERS: i32 = 128;
+/// Where `bot_match_t` has its variables, each a signed byte of offset and a word of length.
+const MATCH_VARIABLES_OFFSET: u32 = 264;
+const MATCH_VARIABLES: i32 = 8;
+
+/// What the guards know of a stock engine's state.
+pub struct Ledger {
+    pub(super) max_clients: u16,
+    /// Handed to the engine in place of a guest buffer that it may overrun.
+    pub(super) spare: Box<[u8]>,
+    game_data: Option<GameData>,
+    files: Vec<i32>,
+    polygons: Vec<i32>,
+}
+
+/// What becomes of a call that is no fault.
+pub(super) enum Verdict {
+    Forward,
+    /// The engine does not hear of it, and the guest gets this result.
+    Answer(i32),
+}
+
+/// Why a call is a fault.
+pub(super) enum Objection {
+    Fault(Fault),
+    /// This value is not what it should be.
+    IsNot(i32, &'static str),
+    Other(Box<str>),
+}
+
+impl From<Fault> for Objection {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl Objection {
+    #[cold]
+    pub fn against(self, trap: &str) -> Fault {
+        let cause = match self {
+            Self::Fault(fault) => return fault,
+            Self::IsNot(value, what) => format!("{trap}: {value} is not {what}"),
+            Self::Other(cause) => format!("{trap}: {cause}"),
+        };
+        FaultKind::BadTrapCall(cause).into()
+    }
+}
+
+type Judgement = Result<Verdict, Objection>;
+
+#[inline(always)]
+fn forward_if(is_valid: bool, otherwise: i32) -> Judgement {
+    if is_valid {
+        return Ok(Verdict::Forward);
+    }
+    Ok(Verdict::Answer(otherwise))
+}
+
+#[inline(always)]
+fn demand(is_valid: bool, value: i32, what: &'static str) -> Judgement {
+    if is_valid {
+        return Ok(Verdict::Forward);
+    }
+    Err(Objection::IsNot(value, what))
+}
+
+impl Ledger {
+    /// For a server with this many client slots.
+    pub fn new(max_clients: u16) -> Self {
+        Self {
+            max_clients,
+            spare: vec![0; SPARE_BYTES].into(),
+            game_data: None,
+            files: Vec::new(),
+            polygons: Vec::new(),
+        }
+    }
+
+    /// Tells lockstep and recording that the engine may write the game's arrays before the guest
+    /// next runs. `MemoryMut::keep` would have them compared around every trap, which few need.
+    #[inline]
+    pub fn open_game_data(&self, memory: &mut MemoryMut<'_>) {
+        if let Some(game_data) = &self.game_data {
+            for range in game_data.in_use() {
+                memory.all_for_writing(&range);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn is_client(&self, client: i32) -> bool {
+        client.cast_unsigned() < self.max_clients.into()
+    }
+
+    #[inline(always)]
+    fn demand_client(&self, client: i32) -> Judgement {
+        demand(self.is_client(client), client, "a client")
+    }
+
+    /// Judges a call by its first guard, and may replace an argument by a harmless one.
+    #[inline(always)]
+    pub(super) fn check<T: Signature>(
+        &mut self,
+        memory: Memory<'_>,
+        words: &mut [i32],
+    ) -> Judgement {
+        let address = |position: usize| Address(words[position].cast_unsigned());
+        match T::GUARDS[0] {
+            Guard::WritesGameData | Guard::WiderInEngine { .. } => Ok(Verdict::Forward),
+            Guard::Client(position) => self.demand_client(words[position]),
+            Guard::ClientOr(result) => forward_if(self.is_client(words[0]), result),
+            Guard::ClientField { argument, offset } => {
+                self.demand_client(memory.word(address(argument).offset(offset)))
+            }
+            Guard::Entity(position) => forward_if(is_entity(words[position]), 0),
+            Guard::PassEntity(position) => {
+                let entity = words[position];
+                if !is_entity(entity) && !self.reaches(memory, entity) {
+                    words[position] = EntityNumber::NONE.0;
+                }
+                Ok(Verdict::Forward)
+            }
+            Guard::File(position) => forward_if(self.files.contains(&words[position]), 0),
+            Guard::OpensFile if words[1] == 0 => {
+                demand(words[2] == 0, words[2], "a mode that needs no handle")
+            }
+            Guard::OpensFile => demand((0..=3).contains(&words[2]), words[2], "a mode"),
+            Guard::ClosesFile => forward_if(release(&mut self.files, words[0]), 0),
+            Guard::CreatesPolygon => forward_if(words[1] <= POLYGON_CORNERS, 0),
+            Guard::DeletesPolygon => forward_if(release(&mut self.polygons, words[0]), 0),
+            Guard::LocatesGameData => self.locate(memory, words),
+            Guard::CommandTime => {
+                let when = words[0];
+                demand((0..=2).contains(&when), when, "a time to run a command")
+            }
+            Guard::BotLimit => {
+                self.check_bot_limit(memory.string(address(0))?, memory.string(address(1))?)
+            }
+            Guard::MatchVariable => check_match_variable(memory, address(0), words[1]),
+            Guard::Chat(first) => check_chat(memory, &T::ARGUMENTS[first..], &words[first..]),
+        }
+    }
+
+    /// Real games have a trace ignore entity -1, and the engine reads what lies before the array.
+    fn reaches(&self, memory: Memory<'_>, entity: i32) -> bool {
+        let game_data = self.game_data.as_ref();
+        game_data.is_some_and(|game_data| game_data.reaches(memory, EntityNumber(entity)))
+    }
+
+    fn locate(&mut self, memory: Memory<'_>, words: &[i32]) -> Judgement {
+        let game_data = GameData::locate(memory, words, self.max_clients)?;
+        game_data.check_every_slot(memory, CLIENT_SLOTS)?;
+        self.game_data = Some(game_data);
+        Ok(Verdict::Forward)
+    }
+
+    fn check_bot_limit(&self, name: &[u8], value: &[u8]) -> Judgement {
+        let least = match &*name.to_ascii_lowercase() {
+            b"maxclients" => usize::from(self.max_clients),
+            b"maxentities" => EntityNumber::COUNT,
+            _ => return Ok(Verdict::Forward),
+        };
+        let digits = value.split(|&byte| byte == b'.').next().unwrap_or_default();
+        let number = String::from_utf8_lossy(digits).parse::<u16>();
+        let is_enough = number.is_ok_and(|number| usize::from(number) >= least);
+        if is_enough && !digits.starts_with(b"+") {
+            return Ok(Verdict::Forward);
+        }
+        let (name, value) = (name.escape_ascii(), value.escape_ascii());
+        let cause = format!("{name} must be at least {least}, not \"{value}\"");
+        Err(Objection::Other(cause.into()))
+    }
+
+    /// Notes the handle that a forwarded call has given the game.
+    pub(super) fn note(&mut self, guard: Guard, memory: Memory<'_>, words: &[i32], result: i32) {
+        let (handles, handle) = match guard {
+            Guard::OpensFile if words[1] != 0 && result >= 0 => {
+                let handle = memory.word(Address(words[1].cast_unsigned()));
+                (&mut self.files, handle)
+            }
+            Guard::CreatesPolygon => (&mut self.polygons, result),
+            _ => return,
+        };
+        if handle > 0 && !handles.contains(&handle) {
+            handles.push(handle);
+        }
+    }
+}
+
+#[inline(always)]
+fn is_entity(entity: i32) -> bool {
+    (0..EntityNumber::COUNT as i32).contains(&entity)
+}
+
+/// Says whether the handle was held.
+fn release(handles: &mut Vec<i32>, handle: i32) -> bool {
+    let position = handles.iter().position(|&held| held == handle);
+    position.map(|at| handles.swap_remove(at)).is_some()
+}
+
+fn check_match_variable(memory: Memory<'_>, found: Address, variable: i32) -> Judgement {
+    if !(0..MATCH_VARIABLES).contains(&variable) {
+        return Ok(Verdict::Forward);
+    }
+    let variable = found.offset(MATCH_VARIABLES_OFFSET + 8 * variable as u32);
+    let is_unset = (memory.word(variable) as i8) < 0;
+    let length = memory.word(variable.offset(4));
+    demand(is_unset || length >= 0, length, "the length of a variable")
+}
+
+/// Players choose these strings, so too long a chat is dropped and is no fault.
+fn check_chat(memory: Memory<'_>, arguments: &[Argument], words: &[i32]) -> Judgement {
+    let mut length = 0;
+    for (argument, &word) in arguments.iter().zip(words) {
+        if argument.kind == ArgumentKind::String && word != 0 {
+            length += memory.string(Address(word.cast_unsigned()))?.len();
+        }
+    }
+    forward_if(length < CHAT_BYTES, 0)
+}

@@ -1,0 +1,41 @@
+//! What a trap needs, beyond the checks on its buffers, before a stock C engine can be given it.
+
+/// A stock engine uses these numbers and lengths without checking them. Positions count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    /// The argument here must be a client.
+    Client(usize),
+    /// The first argument should be a client. Engines that check it give this result if not.
+    ClientOr(i32),
+    /// The struct that the argument here points to has a client at this offset.
+    ClientField {
+        argument: usize,
+        offset: u32,
+    },
+    /// The argument here should be an entity.
+    Entity(usize),
+    /// The argument here is the entity that a trace ignores.
+    PassEntity(usize),
+    /// The argument here should be a file that the module has open.
+    File(usize),
+    OpensFile,
+    ClosesFile,
+    CreatesPolygon,
+    DeletesPolygon,
+    /// The engine indexes both arrays up to its own limits, whatever the count.
+    LocatesGameData,
+    /// The engine may write game data that it was not handed.
+    WritesGameData,
+    /// The first argument says when a command is to run.
+    CommandTime,
+    /// The bot library sizes its arrays by two of its variables.
+    BotLimit,
+    MatchVariable,
+    /// The strings from here on are joined in one buffer.
+    Chat(usize),
+    /// The engine's struct for this argument is longer, and only these bytes are the module's.
+    WiderInEngine {
+        argument: usize,
+        shared: usize,
+    },
+}
