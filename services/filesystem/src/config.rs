@@ -1,6 +1,6 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::Error;
+use crate::{Error, host};
 
 /// The engine whose behaviour is reproduced where the two differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,17 +55,20 @@ impl Config {
         }
     }
 
-    /// Drops the empty names and trailing slashes that users type, and checks what remains.
+    /// Turns the games' names, as users type them, into those of their folders.
     pub(crate) fn tidied(mut self) -> Result<Self, Error> {
         self.game.take_if(|game| game.is_empty());
         self.parent_game.take_if(|game| game.is_empty());
         let optional = self.game.iter_mut().chain(&mut self.parent_game);
         for game in optional.chain([&mut self.base_game]) {
             let name = game.trim_end_matches(['/', '\\']);
+            let name = name.trim_start_matches("./").trim_start_matches(".\\");
             if matches!(name, "" | "." | "..") || name.contains(['/', '\\', ':', '\0']) {
                 return Err(Error::GameName(game.clone()));
             }
-            game.truncate(name.len());
+            let roots = self.install.iter().chain(&self.home);
+            let mut spellings = roots.filter_map(|root| host::spelling(root, name).transpose());
+            *game = spellings.next().transpose()?.unwrap_or_else(|| name.into());
         }
         Ok(self)
     }
@@ -108,4 +111,9 @@ impl Default for Limits {
             created_files: 4096,
         }
     }
+}
+
+/// A game's folder under a root, in whatever case that root has it. It need not exist.
+pub(crate) fn game_folder(root: &Path, game: &str) -> Result<PathBuf, Error> {
+    Ok(root.join(host::spelling(root, game)?.as_deref().unwrap_or(game)))
 }

@@ -19,7 +19,7 @@ pub enum Error {
         reason: &'static str,
     },
     /// A game's name is not that of a single folder.
-    #[error("the game {0:?} must be the name of one folder, not a path")]
+    #[error("the game {0:?} must be the name of one folder in the base or home path, not a path")]
     GameName(String),
     /// The archive cannot be used.
     #[error("{path:?} is not a usable pak: {cause}")]
@@ -69,6 +69,15 @@ pub enum Error {
     /// A word in a list of checksums is not one.
     #[error("{0:?} is not a checksum")]
     BadChecksum(String),
+    /// A name matches several files or folders, but none in its own case.
+    #[error("both {first:?} and {second:?} exist: give the name in the case of one of them")]
+    #[non_exhaustive]
+    Ambiguous {
+        /// One of them.
+        first: PathBuf,
+        /// Another.
+        second: PathBuf,
+    },
 }
 
 impl Error {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
+use crate::config::game_folder;
 use crate::error::check_limit;
 use crate::open_file::Contents;
 use crate::{Dialect, Error, Filesystem, folder};
@@ -247,7 +248,7 @@ impl Filesystem {
             return Err(Error::refused(name, "there is no home folder to write in"));
         };
         let (path, file) = folder::create(
-            &home.join(self.config.games()[0]),
+            &game_folder(home, self.config.games()[0])?,
             name,
             append,
             &mut self.handles.created_files,

@@ -25,6 +25,8 @@ mod downloads;
 mod error;
 mod folder;
 mod handles;
+#[doc(hidden)]
+pub mod host;
 mod listing;
 mod name;
 mod open_file;
@@ -32,6 +34,7 @@ mod pak;
 mod purity;
 mod scan;
 mod search;
+mod zip;
 
 pub use checksum::Checksum;
 pub use config::{Config, Dialect, Limits};

@@ -23,17 +23,27 @@ enum Backing {
 pub(crate) struct Unpacking {
     stream: Box<dyn Read + Send + Sync>,
     unpacked: Vec<u8>,
+    /// The engines ignore the flag, so it only explains a failure.
+    is_flagged_encrypted: bool,
 }
 
 impl Unpacking {
-    pub(crate) fn new(stream: Box<dyn Read + Send + Sync>) -> Self {
+    pub(crate) fn new(stream: Box<dyn Read + Send + Sync>, is_flagged_encrypted: bool) -> Self {
         Self {
             stream,
             unpacked: Vec::new(),
+            is_flagged_encrypted,
         }
     }
 
     fn reach(&mut self, end: u64) -> io::Result<()> {
+        match self.unpack_to(end) {
+            Err(_) if self.is_flagged_encrypted => Err(io::Error::other("the member is encrypted")),
+            outcome => outcome,
+        }
+    }
+
+    fn unpack_to(&mut self, end: u64) -> io::Result<()> {
         let missing = end.saturating_sub(self.unpacked.len() as u64);
         let found = self
             .stream

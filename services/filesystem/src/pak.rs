@@ -3,24 +3,20 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flate2::read::DeflateDecoder;
-use rawzip::{
-    CompressionMethod, FileReader, RangeReader, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder,
-    ZipLocator,
-};
 
 use crate::error::check_file_size;
 use crate::open_file::{Contents, Unpacking};
-use crate::{Checksum, Error, Limits, name};
+use crate::{Checksum, Error, Limits, host, name, zip};
 
-/// A zip's closing record and the longest comment after it.
-const DIRECTORY_END_SEARCH: u64 = 22 + u16::MAX as u64;
+/// A pak's bytes, in a file or in memory.
+trait Archive: Read + Seek + Send + Sync {}
 
-type Archive = ZipArchive<Box<dyn ReaderAt + Send + Sync>>;
+impl<T: Read + Seek + Send + Sync> Archive for T {}
 
 /// A pak's directory. It holds no file open.
 #[derive(Clone)]
@@ -28,7 +24,7 @@ pub struct Pak {
     path: PathBuf,
     name: String,
     /// The whole archive, if it did not come from `path`.
-    bytes: Option<Arc<Vec<u8>>>,
+    bytes: Option<Arc<[u8]>>,
     members: Vec<Member>,
     by_folded_name: HashMap<Vec<u8>, usize>,
     checksum: Checksum,
@@ -36,23 +32,17 @@ pub struct Pak {
 
 /// An entry of a pak's directory.
 #[derive(Clone, Debug)]
-pub struct Member {
-    name: Box<[u8]>,
-    crc: u32,
-    method: CompressionMethod,
-    encrypted: bool,
-    place: ZipArchiveEntryWayfinder,
-}
+pub struct Member(zip::Entry);
 
 impl Member {
     /// The name as stored. It is untrusted: escape it before showing it or making a path of it.
     pub fn name(&self) -> &[u8] {
-        &self.name
+        &self.0.name
     }
 
     /// The size that the directory states, unpacked.
     pub fn size(&self) -> u64 {
-        self.place.uncompressed_size_hint()
+        self.0.size
     }
 }
 
@@ -64,7 +54,7 @@ impl Pak {
 
     /// Reads the directory of a pak in memory. `path` only names it.
     pub fn from_bytes(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Result<Self, Error> {
-        Self::load(path.into(), Some(Arc::new(bytes)))
+        Self::load(path.into(), Some(bytes.into()))
     }
 
     /// Where the pak was found.
@@ -113,42 +103,34 @@ impl Pak {
     }
 
     pub(crate) fn open_member(&self, member: &Member) -> Result<Contents, Error> {
-        let name = String::from_utf8_lossy(&member.name);
+        let name = String::from_utf8_lossy(member.name());
         let unusable =
             |cause: &dyn Display| bad_pak(&self.path, format!("member {name:?}: {cause}"));
-        if member.encrypted {
-            return Err(unusable(&"it is encrypted"));
-        }
-        let archive = open_archive(&self.path, self.bytes.as_ref())?;
-        let entry = archive
-            .get_entry(member.place)
-            .map_err(|error| unusable(&error))?;
-        let (start, end) = entry.compressed_data_range();
-        let stored = RangeReader::new(archive.into_inner(), start..end);
-        let stream: Box<dyn Read + Send + Sync> = match member.method {
-            CompressionMethod::STORE => Box::new(stored),
-            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(stored)),
+        let entry = &member.0;
+        let packed = || {
+            let archive = open_archive(&self.path, self.bytes.as_ref())?;
+            zip::packed_bytes(archive, entry).map_err(|error| unusable(&error))
+        };
+        let stream: Box<dyn Read + Send + Sync> = match entry.method {
+            _ if entry.size == 0 => Box::new(io::empty()),
+            zip::STORED => Box::new(packed()?),
+            zip::DEFLATED => Box::new(DeflateDecoder::new(packed()?)),
             other => {
                 return Err(unusable(&format!(
-                    "compression {other} is not store or deflate"
+                    "compression method {other} is not store or deflate"
                 )));
             }
         };
         let label = self.path.join(name.trim_start_matches('/'));
-        Ok(Contents::packed(
-            label,
-            member.size(),
-            Unpacking::new(stream),
-        ))
+        let unpacking = Unpacking::new(stream, entry.is_flagged_encrypted);
+        Ok(Contents::packed(label, entry.size, unpacking))
     }
 
-    fn load(path: PathBuf, bytes: Option<Arc<Vec<u8>>>) -> Result<Self, Error> {
+    fn load(path: PathBuf, bytes: Option<Arc<[u8]>>) -> Result<Self, Error> {
         let archive = open_archive(&path, bytes.as_ref())?;
-        let members = read_directory(&archive).map_err(|error| bad_pak(&path, error))?;
-        if members.is_empty() {
-            return Err(bad_pak(&path, "it has no members"));
-        }
-        let folded_names = members.iter().map(|member| name::folded(&member.name));
+        let entries = zip::read_directory(archive).map_err(|error| bad_pak(&path, error))?;
+        let members = Vec::from_iter(entries.into_iter().map(Member));
+        let folded_names = members.iter().map(|member| name::folded(member.name()));
         Ok(Self {
             name: path
                 .file_stem()
@@ -180,53 +162,24 @@ fn bad_pak(path: &Path, cause: impl Display) -> Error {
     }
 }
 
-fn open_archive(path: &Path, bytes: Option<&Arc<Vec<u8>>>) -> Result<Archive, Error> {
-    let (reader, length): (Box<dyn ReaderAt + Send + Sync>, u64) = match bytes {
-        Some(bytes) => (Box::new(Arc::clone(bytes)), bytes.len() as u64),
-        None => {
-            let (file, length) = open_regular_file(path).map_err(Error::io(path))?;
-            (Box::new(FileReader::from(file)), length)
-        }
-    };
-    ZipLocator::new()
-        .max_search_space(DIRECTORY_END_SEARCH)
-        .locate_in_reader(reader, &mut [0; 4096], length)
-        .map_err(|(_, error)| bad_pak(path, format!("it is not a zip, or is cut short ({error})")))
+fn open_archive(path: &Path, bytes: Option<&Arc<[u8]>>) -> Result<Box<dyn Archive>, Error> {
+    Ok(match bytes {
+        Some(bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
+        None => Box::new(open_regular_file(path).map_err(Error::io(path))?),
+    })
 }
 
 /// Looks before opening, because opening a pipe would block.
-fn open_regular_file(path: &Path) -> io::Result<(File, u64)> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
+fn open_regular_file(path: &Path) -> io::Result<File> {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return Err(io::Error::other("not a regular file"));
     }
-    Ok((File::open(path)?, metadata.len()))
-}
-
-fn read_directory(archive: &Archive) -> Result<Vec<Member>, rawzip::Error> {
-    // No record is longer than the directory, which keeps a tiny pak cheap.
-    let directory_size = archive
-        .end_offset()
-        .saturating_sub(archive.directory_offset());
-    let mut buffer =
-        vec![0; directory_size.min(rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE as u64) as usize];
-    let mut entries = archive.entries(&mut buffer);
-    let mut members = Vec::new();
-    while let Some(entry) = entries.next_entry()? {
-        members.push(Member {
-            name: entry.file_path().as_ref().into(),
-            crc: entry.crc32(),
-            method: entry.compression_method(),
-            encrypted: entry.flags().is_encrypted(),
-            place: entry.wayfinder(),
-        });
-    }
-    Ok(members)
+    host::open(path)
 }
 
 fn checksum(prefix: &[u8], members: &[Member]) -> Checksum {
     let counted = members.iter().filter(|member| member.size() > 0);
     let mut block = prefix.to_vec();
-    block.extend(counted.flat_map(|member| member.crc.to_le_bytes()));
+    block.extend(counted.flat_map(|member| member.0.crc.to_le_bytes()));
     Checksum::of(&block)
 }

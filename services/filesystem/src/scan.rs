@@ -5,8 +5,9 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use crate::config::game_folder;
 use crate::purity::Usage;
-use crate::{Config, Dialect, Error, Pak, name};
+use crate::{Config, Dialect, Error, Pak, host, name};
 
 /// The folder below Urban Terror's base game that fetched paks go to.
 pub(crate) const DOWNLOAD_FOLDER: &str = "download";
@@ -49,25 +50,38 @@ pub struct FoundPaks {
     pub paks: Vec<Pak>,
     /// What is wrong with each of the others, which an engine would pass over.
     pub skipped: Vec<Error>,
+    /// The paths of the usable paks and of ioquake3's `.pk3dir` folders, in search order.
+    pub order: Vec<PathBuf>,
 }
 
-/// The pak at `path`, or the paks in the game folder at `path`.
+/// The pak or `.pk3dir` folder at `path`, or those in the game folder at `path`.
 pub fn find_paks(path: impl AsRef<Path>) -> Result<FoundPaks, Error> {
     let path = path.as_ref();
     let mut found = FoundPaks::default();
     if !path.is_dir() {
-        found.paks.push(Pak::open(path)?);
-        return Ok(found);
-    }
-    for entry in entries_in_search_order(path).map_err(Error::io(path))? {
-        if is_pak(&entry) {
-            match Pak::open(entry) {
-                Ok(pak) => found.paks.push(pak),
-                Err(error) => found.skipped.push(error),
+        found.add(Pak::open(path)?);
+    } else if is_pak_folder(path) {
+        found.order.push(path.into());
+    } else {
+        for entry in entries_in_search_order(path).map_err(Error::io(path))? {
+            if is_pak_folder(&entry) {
+                found.order.push(entry);
+            } else if is_pak(&entry) {
+                match Pak::open(entry) {
+                    Ok(pak) => found.add(pak),
+                    Err(error) => found.skipped.push(error),
+                }
             }
         }
     }
     Ok(found)
+}
+
+impl FoundPaks {
+    fn add(&mut self, pak: Pak) {
+        self.order.push(pak.path().into());
+        self.paks.push(pak);
+    }
 }
 
 #[derive(Default)]
@@ -79,7 +93,9 @@ pub(crate) struct Scan {
 impl Scan {
     pub(crate) fn run(config: &Config) -> Result<Self, Error> {
         if let Some(install) = &config.install {
-            fs::read_dir(install).map_err(Error::io(install))?;
+            let listed =
+                fs::read_dir(install).map_err(|error| host::with_suggestion(install, error));
+            listed.map_err(Error::io(install))?;
         }
         let mut roots: Vec<_> = config.home.iter().chain(&config.install).collect();
         roots.dedup();
@@ -92,7 +108,7 @@ impl Scan {
         }
         for game in games {
             for root in &roots {
-                let folder = root.join(game);
+                let folder = game_folder(root, game)?;
                 scan.add_game_folder(config.dialect, &folder, game);
                 if config.dialect == Dialect::Urt && game == config.base_game {
                     scan.add_game_folder(
@@ -120,7 +136,7 @@ impl Scan {
                     Ok(pak) => packed.push(Layer::from_pak(pak, game)),
                     Err(error) => self.skipped.push(error),
                 }
-            } else if dialect == Dialect::Q3 && has_suffix(&entry, ".pk3dir") && entry.is_dir() {
+            } else if dialect == Dialect::Q3 && is_pak_folder(&entry) {
                 packed.push(Layer::Folder(entry));
             }
         }
@@ -133,13 +149,19 @@ impl Scan {
     }
 }
 
-fn has_suffix(path: &Path, suffix: &str) -> bool {
-    name::ends_with(path.as_os_str().as_encoded_bytes(), suffix)
+fn file_name(path: &Path) -> &[u8] {
+    path.file_name().unwrap_or_default().as_encoded_bytes()
 }
 
-/// A dangling link counts, so that it is reported.
+/// A dangling link counts, so that it is reported. What macOS leaves beside a pak does not.
 fn is_pak(path: &Path) -> bool {
-    has_suffix(path, ".pk3") && !path.is_dir()
+    let name = file_name(path);
+    let is_mac_metadata = || name.starts_with(b"._") && Pak::open(path).is_err();
+    name::ends_with(name, ".pk3") && !path.is_dir() && !is_mac_metadata()
+}
+
+fn is_pak_folder(path: &Path) -> bool {
+    name::ends_with(file_name(path), ".pk3dir") && path.is_dir()
 }
 
 /// Later names win. The engines compare C strings of signed bytes, in upper case; names that tie

@@ -8,7 +8,7 @@ use crate::handles::HandleTable;
 use crate::open_file::Contents;
 use crate::purity::PureList;
 use crate::scan::{DOWNLOAD_FOLDER, Layer, MountedPak, Scan};
-use crate::{Config, Dialect, Error, Member, Pak, folder, name};
+use crate::{Config, Dialect, Error, Member, Pak, folder, host, name};
 
 /// A search path over folders and paks, with a module's open files.
 /// It holds one host file open for each open handle, and no others.
@@ -104,6 +104,33 @@ impl Filesystem {
         self.open_contents(name.as_ref())?.into_bytes()
     }
 
+    /// The mod's folder, as it is spelt on disk, if the configuration names one.
+    pub fn game(&self) -> Option<&str> {
+        self.config.game.as_deref()
+    }
+
+    /// The stored name of a file that a person has typed in any case. As in the engines, the
+    /// other methods find a loose file only in the host's way, which on Linux is by exact case.
+    pub fn stored_name(&self, typed: &str) -> Result<String, Error> {
+        let name = name::for_reading(typed.as_bytes())?;
+        match self.find(typed.as_bytes(), name, Reach::Pure) {
+            Ok(Found::Packed { member, .. }) => {
+                return Ok(String::from_utf8_lossy(member.name()).into());
+            }
+            Ok(Found::Loose(_)) => return Ok(typed.into()),
+            Err(Error::NotFound(_)) => {}
+            Err(other) => return Err(other),
+        }
+        for layer in &self.layers {
+            if let Layer::Folder(folder) = layer
+                && let Some(stored) = loose_spelling(folder, name)?
+            {
+                return Ok(stored);
+            }
+        }
+        Err(Error::not_found(typed.as_bytes()))
+    }
+
     /// What the open trap returns for a null handle: 0 if there is no such file, else 1 in `urt`
     /// and the length (at least 1) in `q3`. It ignores the pure list and references nothing.
     pub fn probe(&self, name: impl AsRef<[u8]>) -> i32 {
@@ -169,6 +196,20 @@ impl Filesystem {
         }
         Err(obstacle.unwrap_or_else(|| Error::not_found(given)))
     }
+}
+
+/// How the file `name` is spelt below `folder`, ignoring case at each step.
+fn loose_spelling(folder: &Path, name: &[u8]) -> Result<Option<String>, Error> {
+    let mut path = folder.to_owned();
+    let mut parts = Vec::new();
+    for part in name::components(name) {
+        let Some(part) = host::spelling(&path, &String::from_utf8_lossy(part))? else {
+            return Ok(None);
+        };
+        path.push(&part);
+        parts.push(part);
+    }
+    Ok(path.is_file().then(|| parts.join("/")))
 }
 
 impl fmt::Debug for Filesystem {

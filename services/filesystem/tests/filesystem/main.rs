@@ -4,6 +4,8 @@ mod archive;
 mod checksums;
 mod containment;
 mod handles;
+mod irregular;
 mod mounting;
+mod names;
 mod scenarios;
 mod tree;

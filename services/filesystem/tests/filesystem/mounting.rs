@@ -93,7 +93,6 @@ fn members_that_lie_are_refused() {
         bytes[record + offset..][..value.len()].copy_from_slice(value);
         Pak::from_bytes("a.pk3", bytes).unwrap().read("a")
     };
-    assert_refused(with_field(8, &[1]), "encrypted");
     assert_refused(with_field(10, &[14]), "not store or deflate");
     assert_refused(with_field(24, &[5]), "shorter than");
     assert_refused(with_field(27, &[0x40]), "the limit for a file");
