@@ -9,7 +9,7 @@ use crate::{Bounds, Contents, Plane, SurfaceFlags, Trace, Vec3};
 /// A brush's first sides are those of its bounding box: −x, +x, −y, +y, −z, +z.
 pub(crate) const BOX_SIDES: usize = 6;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Side {
     pub plane: Plane,
     pub surface: SurfaceFlags,

@@ -97,38 +97,48 @@ impl Run {
     }
 }
 
-/// A file whose header has been checked.
+/// A file whose version has been checked. A lump is checked only when it is asked for, as the
+/// engines load a map whose lighting, say, is damaged.
 pub(crate) struct File<'a> {
-    lumps: [&'a [u8]; 17],
+    bytes: &'a [u8],
+    lumps: [Run; 17],
 }
 
 impl<'a> File<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, MapError> {
         let (header, _) =
             Header::ref_from_prefix(bytes).map_err(|_| MapError::TooShort(bytes.len()))?;
-        if header.magic != MAGIC {
-            return Err(MapError::NotBsp);
+        // The engines go by the version alone.
+        match header.version.get() {
+            VERSION => Ok(Self {
+                bytes,
+                lumps: header.lumps,
+            }),
+            other if header.magic == MAGIC => Err(MapError::Version(other)),
+            _ => Err(MapError::NotBsp),
         }
-        if header.version.get() != VERSION {
-            return Err(MapError::Version(header.version.get()));
-        }
-        let mut lumps = [&bytes[..0]; 17];
-        for ((lump, _), run) in LUMPS.into_iter().zip(header.lumps) {
-            let outside = Damage::OutsideFile {
-                offset: run.first.get(),
-                length: run.count.get(),
-            };
-            lumps[lump as usize] = &bytes[run.within(bytes.len()).ok_or(outside.in_lump(lump))?];
-        }
-        Ok(Self { lumps })
     }
 
-    pub fn bytes(&self, lump: Lump) -> &'a [u8] {
-        self.lumps[lump as usize]
+    pub fn bytes(&self, lump: Lump) -> Result<&'a [u8], MapError> {
+        let run = self.lumps[lump as usize];
+        let outside = Damage::OutsideFile {
+            offset: run.first.get(),
+            length: run.count.get(),
+        };
+        let range = run.within(self.bytes.len()).ok_or(outside.in_lump(lump))?;
+        Ok(&self.bytes[range])
+    }
+
+    /// The file from a lump's start on, for one that marks its own end. It may be empty.
+    pub fn rest_from(&self, lump: Lump) -> &'a [u8] {
+        let start = usize::try_from(self.lumps[lump as usize].first.get()).ok();
+        start
+            .and_then(|start| self.bytes.get(start..))
+            .unwrap_or_default()
     }
 
     pub fn table<T: FromBytes + Immutable>(&self, lump: Lump) -> Result<Table<'a, T>, MapError> {
-        let records = <[T]>::ref_from_bytes(self.bytes(lump))
+        let records = <[T]>::ref_from_bytes(self.bytes(lump)?)
             .map_err(|_| Damage::PartialRecord(size_of::<T>()).in_lump(lump))?;
         Ok(Table { lump, records })
     }
@@ -190,6 +200,38 @@ impl<'a, T> Table<'a, T> {
         numbered
             .map(|(n, record)| convert(record).map_err(|cause| cause.in_record(self.lump, n)))
             .collect()
+    }
+
+    /// Converts each record. One that fails is blamed only if it is `used`, and else is a `blank`.
+    pub fn convert_used<U>(
+        &self,
+        used: &[bool],
+        blank: impl Fn(usize) -> U,
+        mut convert: impl FnMut(usize, &T) -> Result<U, Damage>,
+    ) -> Result<Vec<U>, MapError> {
+        let converted = |(n, record)| match convert(n, record) {
+            Ok(converted) => Ok(converted),
+            Err(cause) if used[n] => Err(cause.in_record(self.lump, n)),
+            Err(_) => Ok(blank(n)),
+        };
+        self.records.iter().enumerate().map(converted).collect()
+    }
+
+    /// Which records any of `runs` covers. A run that leaves the lump covers none.
+    pub fn covered_by(&self, runs: impl Iterator<Item = Run>) -> Vec<bool> {
+        // Runs may overlap, so each notes only how far it reaches from its start.
+        let mut reach_from = vec![0; self.records.len()];
+        for range in runs.filter_map(|run| self.range(run).ok()) {
+            if let Some(reach) = reach_from.get_mut(range.start) {
+                *reach = range.end.max(*reach);
+            }
+        }
+        let mut furthest = 0;
+        let is_covered = |(n, reach): (usize, usize)| {
+            furthest = reach.max(furthest);
+            n < furthest
+        };
+        reach_from.into_iter().enumerate().map(is_covered).collect()
     }
 }
 

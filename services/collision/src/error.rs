@@ -9,7 +9,7 @@ pub enum MapError {
     /// The file ends inside the header. Holds its length.
     #[error("header: {0} bytes are too few for a BSP header")]
     TooShort(usize),
-    /// The file does not start with `IBSP`.
+    /// The file has neither the version of a Quake 3 map nor its magic, `IBSP`.
     #[error("header: not a Quake 3 map, as it does not start with \"IBSP\"")]
     NotBsp,
     /// The file is a map of another game.
@@ -59,7 +59,7 @@ pub enum Damage {
         /// How many records the target has.
         available: usize,
     },
-    /// A coordinate is NaN or infinite.
+    /// A coordinate of a patch is NaN or infinite.
     #[error("a coordinate is not a finite number")]
     NotFinite,
     /// The node is its own ancestor, or has two parents.

@@ -50,11 +50,21 @@ impl Map {
             "steps of building patches for a file of this size",
         );
 
-        let sides = tables.sides.convert(|side| tables.side(side))?;
+        let used = Used::find(&tables);
+        tables.check_leaf_lists(&used)?;
+        let sides = tables.sides.convert_used(
+            &used.sides,
+            |_| Side::default(),
+            |_, side| tables.side(side),
+        )?;
         let brushes = tables
             .brushes
             .convert(|brush| tables.brush(brush, &sides, &mut references))?;
-        let nodes = tables.nodes.convert(|node| tables.node(node))?;
+        let nodes = tables.nodes.convert_used(
+            &used.nodes,
+            |_| Node::blank(),
+            |_, node| tables.node(node),
+        )?;
         let mut patches = Vec::new();
         let patch_of_surface = tables.surfaces.convert(|surface| {
             Ok(tables.patch(surface, &mut patch_steps)?.map(|patch| {
@@ -74,22 +84,16 @@ impl Map {
             patch_of_surface,
             references,
         };
-        let (models, cells) = (grouper.models()?, grouper.cells()?);
+        let (models, cells) = (grouper.models()?, grouper.cells(&used)?);
         let clusters = count(cells.iter().filter_map(|cell| Some(cell.leaf.cluster?.0)));
-        let visibility = Visibility::parse(file.bytes(Lump::Visibility), clusters)
-            .map_err(|cause| cause.in_lump(Lump::Visibility))?;
+        let visibility = visibility(&file, clusters)?;
         Ok(Self {
             area_count: count(cells.iter().filter_map(|cell| Some(cell.leaf.area?.0))),
             tree: Tree::new(nodes, cells, &mut grouper.references)?,
             solids,
             models,
             visibility,
-            entity_string: file
-                .bytes(Lump::Entities)
-                .iter()
-                .copied()
-                .take_while(|&byte| byte != 0)
-                .collect(),
+            entity_string: entity_string(&file)?.into(),
             checksum: checksum(bytes),
         })
     }
@@ -107,12 +111,18 @@ fn checksum(bytes: &[u8]) -> u32 {
         .fold(0, |sum, &word| sum ^ u32::from_le_bytes(word))
 }
 
-fn finite<const N: usize>(stored: [F32; N]) -> Result<[f32; N], Damage> {
-    let values = stored.map(F32::get);
-    if values.iter().all(|value| value.is_finite()) {
-        Ok(values)
-    } else {
-        Err(Damage::NotFinite)
+fn entity_string<'a>(file: &File<'a>) -> Result<&'a [u8], MapError> {
+    let before_nul = |text: &'a [u8]| Some(&text[..text.iter().position(|&byte| byte == 0)?]);
+    match file.bytes(Lump::Entities) {
+        Ok(lump) => Ok(before_nul(lump).unwrap_or(lump)),
+        Err(outside) => before_nul(file.rest_from(Lump::Entities)).ok_or(outside),
+    }
+}
+
+fn visibility(file: &File<'_>, clusters: usize) -> Result<Visibility, MapError> {
+    match file.bytes(Lump::Visibility) {
+        Ok(lump) => Visibility::parse(lump, clusters).map_err(|it| it.in_lump(Lump::Visibility)),
+        Err(outside) => Visibility::with_rows(file.rest_from(Lump::Visibility)).ok_or(outside),
     }
 }
 
@@ -142,7 +152,7 @@ struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     fn new(file: &File<'a>) -> Result<Self, MapError> {
-        let tables = Self {
+        Ok(Self {
             shaders: file.table(Lump::Shaders)?.required()?,
             planes: file.table(Lump::Planes)?.required()?,
             nodes: file.table(Lump::Nodes)?.required()?,
@@ -154,21 +164,21 @@ impl<'a> Tables<'a> {
             sides: file.table(Lump::BrushSides)?,
             vertices: file.table(Lump::Vertices)?,
             surfaces: file.table(Lump::Surfaces)?.at_most(MAX_SOLIDS_OF_A_KIND)?,
+        })
+    }
+
+    /// Checked before the leaves, so that an error names the lump that holds the damage.
+    fn check_leaf_lists(&self, used: &Used) -> Result<(), MapError> {
+        let check_brush = |_, &brush: &I32| self.brushes.index(brush).map(drop);
+        let check_surface = |_, &surface: &I32| match surface.get() {
+            NO_SURFACE => Ok(()),
+            _ => self.surfaces.index(surface).map(drop),
         };
-        // Checked here so that the error names the lump that holds the damage.
-        tables
-            .planes
-            .convert(|plane| finite(plane.normal).and(finite([plane.dist])).map(drop))?;
-        tables
-            .leaf_brushes
-            .convert(|&brush| tables.brushes.index(brush).map(drop))?;
-        tables
-            .leaf_surfaces
-            .convert(|&surface| match surface.get() {
-                NO_SURFACE => Ok(()),
-                _ => tables.surfaces.index(surface).map(drop),
-            })?;
-        Ok(tables)
+        self.leaf_brushes
+            .convert_used(&used.leaf_brushes, drop, check_brush)?;
+        self.leaf_surfaces
+            .convert_used(&used.leaf_surfaces, drop, check_surface)?;
+        Ok(())
     }
 
     fn material(&self, shader: I32) -> Result<Material, Damage> {
@@ -199,11 +209,7 @@ impl<'a> Tables<'a> {
     ) -> Result<StoredBrush, Damage> {
         let sides = self.sides.range(brush.sides)?;
         references.spend(sides.len())?;
-        // The engines take the bounds from six sides, even if the brush owns fewer.
-        let faces = &all_sides[self.sides.range(Run {
-            count: (BOX_SIDES as i32).into(),
-            ..brush.sides
-        })?];
+        let faces = &all_sides[self.sides.range(box_sides(brush))?];
         let bounds = Bounds::new(
             from_fn(|i| -faces[2 * i].plane.dist),
             from_fn(|i| faces[2 * i + 1].plane.dist),
@@ -245,10 +251,12 @@ impl<'a> Tables<'a> {
         if material.contents == Contents::NONE {
             return Ok(None);
         }
-        let points: Vec<Vec3> = vertices
-            .iter()
-            .map(|vertex| finite(vertex.position))
-            .collect::<Result<_, _>>()?;
+        let position = |vertex: &bsp::Vertex| vertex.position.map(F32::get);
+        let points: Vec<Vec3> = vertices.iter().map(position).collect();
+        // The engines take NaN anywhere else, but not here.
+        if !points.as_flattened().iter().all(|part| part.is_finite()) {
+            return Err(Damage::NotFinite);
+        }
         Patch::build(&points, width as usize, material, steps).map(Some)
     }
 }
@@ -287,36 +295,102 @@ impl Grouper<'_> {
                 )
             };
             Ok((
-                Bounds::new(finite(model.mins)?, finite(model.maxs)?).grown(1.0),
+                Bounds::new(model.mins.map(F32::get), model.maxs.map(F32::get)).grown(1.0),
                 group?,
             ))
         })
     }
 
-    fn cells(&mut self) -> Result<Vec<Cell>, MapError> {
-        let tables = self.tables;
-        let mut next_index = 0;
-        tables.leaves.convert(|stored| {
-            let area = optional(stored.area)?;
-            Damage::check_limit(count(area.into_iter()), MAX_AREAS, "areas")?;
-            let leaf = Leaf {
-                index: next_index,
-                cluster: optional(stored.cluster)?.map(Cluster),
-                area: area.map(Area),
-            };
-            next_index += 1;
-            let index = |stored: &I32| stored.get() as usize;
-            let brushes = tables.leaf_brushes.slice(stored.brushes)?.iter().map(index);
-            let surfaces = tables
-                .leaf_surfaces
-                .slice(stored.surfaces)?
-                .iter()
-                .map(index);
-            Ok(Cell {
-                leaf,
-                solids: self.group(brushes, surfaces)?,
+    fn cells(&mut self, used: &Used) -> Result<Vec<Cell>, MapError> {
+        let (tables, solids) = (self.tables, self.solids);
+        let blank = |index: usize| Cell {
+            leaf: Leaf {
+                index: index as u32,
+                cluster: None,
+                area: None,
+            },
+            solids: solids.group([].into(), [].into()),
+        };
+        tables
+            .leaves
+            .convert_used(&used.leaves, blank, |n, stored| {
+                let area = optional(stored.area)?;
+                Damage::check_limit(count(area.into_iter()), MAX_AREAS, "areas")?;
+                let leaf = Leaf {
+                    index: n as u32,
+                    cluster: optional(stored.cluster)?.map(Cluster),
+                    area: area.map(Area),
+                };
+                if !used.leaves[n] {
+                    return Ok(Cell { leaf, ..blank(n) });
+                }
+                let index = |stored: &I32| stored.get() as usize;
+                let brushes = tables.leaf_brushes.slice(stored.brushes)?.iter().map(index);
+                let surfaces = tables
+                    .leaf_surfaces
+                    .slice(stored.surfaces)?
+                    .iter()
+                    .map(index);
+                Ok(Cell {
+                    leaf,
+                    solids: self.group(brushes, surfaces)?,
+                })
             })
-        })
+    }
+}
+
+/// The records that a query can reach. Damage in any other does no harm in ioquake3.
+struct Used {
+    nodes: Vec<bool>,
+    leaves: Vec<bool>,
+    leaf_brushes: Vec<bool>,
+    leaf_surfaces: Vec<bool>,
+    sides: Vec<bool>,
+}
+
+impl Used {
+    fn find(tables: &Tables<'_>) -> Self {
+        let mut nodes = vec![false; tables.nodes.records.len()];
+        let mut leaves = vec![false; tables.leaves.records.len()];
+        let mut waiting = vec![Child::Node(0)];
+        while let Some(child) = waiting.pop() {
+            match child {
+                Child::Leaf(n) => leaves[n as usize] = true,
+                Child::Node(n) if nodes[n as usize] => {}
+                Child::Node(n) => {
+                    nodes[n as usize] = true;
+                    if let Ok(node) = tables.node(&tables.nodes.records[n as usize]) {
+                        waiting.extend(node.children);
+                    }
+                }
+            }
+        }
+        let used_leaves = || {
+            let all = tables.leaves.records.iter().zip(&leaves);
+            all.filter_map(|(leaf, &is_used)| is_used.then_some(leaf))
+        };
+        let brushes = tables.brushes.records.iter();
+        Self {
+            leaf_brushes: tables
+                .leaf_brushes
+                .covered_by(used_leaves().map(|leaf| leaf.brushes)),
+            leaf_surfaces: tables
+                .leaf_surfaces
+                .covered_by(used_leaves().map(|leaf| leaf.surfaces)),
+            sides: tables
+                .sides
+                .covered_by(brushes.flat_map(|brush| [brush.sides, box_sides(brush)])),
+            nodes,
+            leaves,
+        }
+    }
+}
+
+/// The engines take a brush's bounds from six sides, even if it owns fewer.
+fn box_sides(brush: &bsp::Brush) -> Run {
+    Run {
+        count: (BOX_SIDES as i32).into(),
+        ..brush.sides
     }
 }
 

@@ -24,6 +24,12 @@ impl Reach {
     };
 
     pub fn new(bounds: Bounds, contents: Contents) -> Self {
+        // A face at NaN keeps nothing out, but a union would pass over it.
+        let or_far = |face: f32, far: f32| if face.is_nan() { far } else { face };
+        let bounds = Bounds::new(
+            bounds.mins.map(|face| or_far(face, f32::NEG_INFINITY)),
+            bounds.maxs.map(|face| or_far(face, f32::INFINITY)),
+        );
         Self {
             bounds: bounds.with_skin(),
             contents,

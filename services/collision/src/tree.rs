@@ -171,6 +171,15 @@ impl Tree {
 }
 
 impl Node {
+    /// Stands in for a damaged node that is not in the tree.
+    pub fn blank() -> Self {
+        Self {
+            plane: Plane::default(),
+            children: [Child::Leaf(0); 2],
+            reach: Reach::NOTHING,
+        }
+    }
+
     #[inline]
     fn height(&self, point: Vec3) -> f32 {
         match self.plane.axis() {

@@ -33,7 +33,7 @@ impl Visibility {
         Self::with_rows(lump).ok_or(Damage::MissingRows)
     }
 
-    fn with_rows(lump: &[u8]) -> Option<Self> {
+    pub fn with_rows(lump: &[u8]) -> Option<Self> {
         let (header, rows) = VisibilityHeader::ref_from_prefix(lump).ok()?;
         let clusters = usize::try_from(header.clusters.get()).ok()?;
         let row_bytes = usize::try_from(header.row_bytes.get()).ok()?;

@@ -4,7 +4,7 @@ use qvm_collision::{
     Bounds, Contents, Damage, Leaf, Lump, Map, MapBuilder, MapError, Material, Sweep,
 };
 
-use crate::recording::world_sweeps;
+use crate::recording::{mismatches, world_sweeps};
 use crate::sample::{self, PLAYER, grid};
 
 struct File(Vec<u8>);
@@ -37,6 +37,17 @@ impl File {
             .set(Self::entry(lump) + 4, length)
     }
 
+    /// Adds words to the end of a lump.
+    fn append(self, lump: Lump, extra: &[i32]) -> Self {
+        let word = |at: usize| i32::from_le_bytes(*self.0[at..].first_chunk().unwrap());
+        let (start, length) = (word(Self::entry(lump)), word(Self::entry(lump) + 4));
+        let words = (start..start + length)
+            .step_by(4)
+            .map(|at| word(at as usize));
+        let words = Vec::from_iter(words.chain(extra.iter().copied()));
+        self.replace(lump, words)
+    }
+
     fn with_nodes(self, children: impl Iterator<Item = [i32; 2]>) -> Self {
         self.replace(
             Lump::Nodes,
@@ -59,7 +70,10 @@ fn a_refusal_names_the_lump_and_the_cause() {
     let poke = |lump, word, value| File::sample().poke(lump, word, value);
     let cases = [
         (File(b"IBSP".to_vec()), "header: 4 bytes"),
-        (File::sample().set(0, 0), "header: not a Quake 3 map"),
+        (
+            File::sample().set(0, 0).set(4, 1),
+            "header: not a Quake 3 map",
+        ),
         (File::sample().set(4, 47), "header: BSP version 47"),
         (
             File::sample().set(File::entry(Lump::Planes), -4),
@@ -80,10 +94,6 @@ fn a_refusal_names_the_lump_and_the_cause() {
         (
             File::sample().replace(Lump::Models, [0; 2570]),
             "models lump: it exceeds the limit of 256",
-        ),
-        (
-            poke(Lump::Planes, 5, nan),
-            "planes lump, record 1: a coordinate is not a finite",
         ),
         (
             poke(Lump::Vertices, 0, nan),
@@ -149,6 +159,65 @@ fn a_refusal_names_the_lump_and_the_cause() {
 }
 
 #[test]
+fn damage_that_no_query_can_reach_changes_no_answer() {
+    let nan = f32::NAN.to_bits() as i32;
+    let overlong = |file: File, lump| file.set(File::entry(lump) + 4, i32::MAX);
+    let sample = File::sample;
+    let cases = [
+        ("magic", sample().set(0, 0)),
+        ("lightmaps", overlong(sample(), Lump::Lightmaps)),
+        ("light grid", overlong(sample(), Lump::LightGrid)),
+        ("fogs", sample().set(File::entry(Lump::Fogs) + 4, -1)),
+        ("indices", overlong(sample(), Lump::Indices)),
+        ("plane", sample().append(Lump::Planes, &[nan; 4])),
+        ("vertex", sample().append(Lump::Vertices, &[nan; 11])),
+        ("side", sample().append(Lump::BrushSides, &[1 << 30, 0])),
+        ("node", sample().append(Lump::Nodes, &[1 << 30; 9])),
+        ("leaf", sample().append(Lump::Leaves, &[-7; 12])),
+        ("leaf brush", sample().append(Lump::LeafBrushes, &[999])),
+        ("leaf surface", sample().append(Lump::LeafSurfaces, &[999])),
+    ];
+    for (what, file) in cases {
+        let map = Map::load(&file.0).unwrap_or_else(|error| panic!("{what}: {error}"));
+        let mut wrong = mismatches(map.into(), sample::RECORDING);
+        // The checksum is of the whole file.
+        wrong.retain(|query| !query.starts_with("mapinfo"));
+        assert_eq!(wrong, [""; 0], "{what}");
+    }
+}
+
+#[test]
+fn a_lump_that_marks_its_end_may_be_said_to_run_past_the_file() {
+    let overlong = |lump, words: &[i32]| {
+        let file = File::sample().replace(lump, words.to_vec());
+        Map::load(&file.set(File::entry(lump) + 4, 1000).0)
+    };
+    let text = |word: &[u8; 4]| i32::from_le_bytes(*word);
+    let map = overlong(Lump::Entities, &[text(b"{ }\0")]).unwrap();
+    assert_eq!(map.entity_string(), b"{ }");
+    assert!(overlong(Lump::Entities, &[text(b"{ } ")]).is_err());
+    let map = overlong(Lump::Visibility, &[2, 4, 0b01, 0b11]).unwrap();
+    assert!(!map.in_pvs([-9.0; 3], [9.0; 3]));
+    assert!(overlong(Lump::Visibility, &[2, 4, 0b01]).is_err());
+}
+
+#[test]
+fn planes_that_are_not_finite_answer_as_recorded() {
+    let recording = include_str!("../data/not-finite.cm.txt");
+    let sections = Vec::from_iter(recording.split("plane ").skip(1));
+    assert!(sections.len() >= 10);
+    for section in sections {
+        let (heading, queries) = section.split_once('\n').unwrap();
+        let (word, bits) = heading.split_once(' ').unwrap();
+        let bits = i32::from_str_radix(bits, 16).unwrap();
+        let file = File::sample().poke(Lump::Planes, word.parse().unwrap(), bits);
+        let map = Map::load(&file.0).unwrap();
+        map.floors().unwrap();
+        assert_eq!(mismatches(map.into(), queries), [""; 0], "{heading}");
+    }
+}
+
+#[test]
 fn every_truncation_is_refused() {
     for length in 0..sample::BSP.len() {
         assert!(Map::load(&sample::BSP[..length]).is_err(), "{length} bytes");
@@ -160,7 +229,8 @@ fn shared_records_cannot_multiply_the_work() {
     let leaf = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 50_000];
     let file = File::sample()
         .replace(Lump::LeafBrushes, vec![0; 50_000])
-        .replace(Lump::Leaves, leaf.repeat(5000));
+        .replace(Lump::Leaves, leaf.repeat(1000))
+        .with_nodes((1..1000).map(|n| [if n == 999 { -1 } else { n }, !n]));
     assert!(
         file.refusal().contains("references to solids"),
         "{}",
