@@ -1,8 +1,8 @@
-//! Finds a module's bytes in a `.qvm` or a `.pk3`.
+//! Finds a module's bytes in a `.qvm` or a pak.
 
 use crate::Error;
 use bstr::ByteSlice;
-use qvm_filesystem::{Limits, Pak};
+use qvm_filesystem::{Limits, Pak, host};
 use qvm_syscalls::ModuleKind;
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -22,36 +22,20 @@ impl GameFile {
         Self::open_kind(path, ModuleKind::Qagame)
     }
 
-    /// Reads a `.qvm` file, or from a `.pk3` the module of this kind or else its only one.
+    /// Reads a `.qvm` file, or from a pak the module of this kind or else its only one. Any zip
+    /// is a pak, whatever its name.
     pub fn open_kind(path: impl AsRef<Path>, kind: ModuleKind) -> Result<Self, Error> {
         let path = path.as_ref();
-        if !has_extension(path, "pk3") {
-            return read_file(path).map(Self::from_bytes);
+        if path.is_dir() {
+            let cause = format!("it is a folder: name its vm/{kind}.qvm, or a .pk3 in it");
+            return Err(unreadable(path)(io::Error::other(cause)));
         }
-        let (pak, wanted) = (Pak::open(path)?, format!("vm/{kind}.qvm"));
-        let names = pak
-            .members()
-            .iter()
-            .map(|member| member.name().to_ascii_lowercase());
-        let modules = Vec::from_iter(BTreeSet::from_iter(names.filter(|n| n.ends_with(b".qvm"))));
-        let bytes = match &modules[..] {
-            [only] => pak.read(only)?,
-            _ if pak.member(&wanted).is_some() => pak.read(&wanted)?,
-            _ => {
-                let found = modules
-                    .iter()
-                    .take(16)
-                    .map(|name| name.as_bstr().to_string())
-                    .collect();
-                return Err(Error::NoModule {
-                    pak: path.into(),
-                    wanted,
-                    found,
-                });
-            }
-        };
+        if !is_pak(path) {
+            return read_whole(path).map(Self::from_bytes);
+        }
+        let pak = Pak::open(path)?;
         Ok(Self {
-            bytes,
+            bytes: pak.read(choose_module(&pak, kind)?)?,
             pak: Some(path.into()),
         })
     }
@@ -77,23 +61,57 @@ pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// Reads a file of up to the size that a pak's member may have.
-pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    let limit = Limits::default().file_bytes;
-    let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        // A pipe or a device states no length.
-        if file.metadata()?.len() > limit
-            || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
-        {
-            return Err(io::Error::other(format!(
-                "it is over the limit of {limit} bytes"
-            )));
-        }
-        Ok(bytes)
+fn is_pak(path: &Path) -> bool {
+    let starts_as_zip = || {
+        let mut start = [0; 4];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == *b"PK\x03\x04"
     };
-    read().map_err(|cause| Error::Read {
+    // A pipe can be read only once.
+    has_extension(path, "pk3") || has_extension(path, "zip") || (path.is_file() && starts_as_zip())
+}
+
+/// The name of the member to run.
+fn choose_module(pak: &Pak, kind: ModuleKind) -> Result<Vec<u8>, Error> {
+    let wanted = format!("vm/{kind}.qvm");
+    if pak.member(&wanted).is_some() {
+        return Ok(wanted.into());
+    }
+    let names = pak
+        .members()
+        .iter()
+        .map(|it| it.name().to_ascii_lowercase());
+    // macOS adds `._NAME` for each file, to hold its metadata.
+    let is_module = |name: &Vec<u8>| name.ends_with(b".qvm") && !last_part(name).starts_with(b"._");
+    let modules = Vec::from_iter(BTreeSet::from_iter(names.filter(is_module)));
+    // A zip of a mod's folder has that folder's name before `vm`.
+    let is_namesake = |name: &&Vec<u8>| last_part(name) == last_part(wanted.as_bytes());
+    let namesakes = Vec::from_iter(modules.iter().filter(is_namesake));
+    match (&modules[..], &namesakes[..]) {
+        ([only], _) | (_, &[only]) => Ok(only.clone()),
+        _ => {
+            let shown = modules.iter().take(16);
+            Err(Error::NoModule {
+                pak: pak.path().into(),
+                found: shown.map(|name| name.as_bstr().to_string()).collect(),
+                wanted,
+            })
+        }
+    }
+}
+
+fn last_part(name: &[u8]) -> &[u8] {
+    &name[name.rfind_byteset(b"/\\").map_or(0, |slash| slash + 1)..]
+}
+
+/// Reads a file of up to the size that a pak's member may have.
+pub(crate) fn read_whole(path: &Path) -> Result<Vec<u8>, Error> {
+    host::read(path, Limits::default().file_bytes).map_err(unreadable(path))
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Read {
         path: path.into(),
         cause,
-    })
+    }
 }

@@ -1,10 +1,14 @@
 //! Finds and loads a map.
 
-use crate::game_file::{has_extension, read_file};
+use crate::game_file::{has_extension, read_whole};
 use crate::{Error, arena};
 use qvm_collision::Map;
-use qvm_filesystem::{Filesystem, Source};
-use std::{path::Path, sync::Arc};
+use qvm_filesystem::{Error as FileError, Filesystem, Source, host};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const FOLDER: &str = "maps/";
+const EXTENSION: &str = ".bsp";
 
 /// A map and the name that the game knows it by.
 #[derive(Clone, Debug)]
@@ -20,23 +24,30 @@ impl Level {
             return Self::load(arena::NAME, &arena::bsp());
         };
         let path = Path::new(choice);
-        if !has_extension(path, "bsp") {
-            return Self::named(choice, files);
+        let is_bsp = has_extension(path, "bsp");
+        if is_bsp && path.exists() {
+            return Self::from_file(path);
         }
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_member = path.parent().is_some_and(|up| up == "" || up == "maps") && !path.exists();
-        if is_member {
-            Self::named(&name, files)
+        let not_found = match Self::named(&map_name(choice), files) {
+            Err(error @ (Error::NoMap { .. } | Error::Files(FileError::Refused { .. }))) => error,
+            found => return found,
+        };
+        let with_extension = PathBuf::from(format!("{choice}.bsp"));
+        let is_on_the_host = Path::new(&map_name(choice)).components().count() > 1;
+        if let Some(file) = host::file_in_any_case(if is_bsp { path } else { &with_extension }) {
+            Self::from_file(&file)
+        } else if is_bsp && is_on_the_host {
+            Self::from_file(path)
         } else {
-            Self::load(&name, &read_file(path)?)
+            Err(not_found)
         }
     }
 
-    /// A map on the search path.
+    /// A map on the search path, named in any case. The level has the name as it is stored.
     pub fn named(name: &str, files: &mut Filesystem) -> Result<Self, Error> {
-        match files.read_file(format!("maps/{name}.bsp")) {
-            Ok(bytes) => Self::load(name, &bytes),
-            Err(qvm_filesystem::Error::NotFound(_)) => {
+        match files.stored_name(&format!("{FOLDER}{name}{EXTENSION}")) {
+            Ok(stored) => Self::load(&map_name(&stored), &files.read_file(&stored)?),
+            Err(FileError::NotFound(_)) => {
                 let folder = |source| match source {
                     Source::Folder(path) => Some(Path::to_path_buf(path)),
                     _ => None,
@@ -51,6 +62,11 @@ impl Level {
         }
     }
 
+    fn from_file(path: &Path) -> Result<Self, Error> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Self::load(&name, &read_whole(path)?)
+    }
+
     fn load(name: &str, bytes: &[u8]) -> Result<Self, Error> {
         let map = Map::load(bytes).map_err(|cause| Error::BadMap {
             name: name.into(),
@@ -61,4 +77,19 @@ impl Level {
             map: Arc::new(map),
         })
     }
+}
+
+/// A map's name without the folder and the extension that it may come with.
+fn map_name(typed: &str) -> String {
+    let slashed = typed.trim().replace('\\', "/");
+    let mut name = slashed.trim_start_matches("./").trim_start_matches('/');
+    if let Some((folder, rest)) = name.split_at_checked(FOLDER.len())
+        && folder.eq_ignore_ascii_case(FOLDER)
+    {
+        name = rest;
+    }
+    if has_extension(Path::new(name), "bsp") {
+        name = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    }
+    name.into()
 }

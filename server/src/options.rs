@@ -2,7 +2,7 @@
 
 use crate::{Dialect, Error, GameFile};
 use qvm_filesystem::{Config, Filesystem};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Where a server finds its files, and how it is set up. The default needs no files at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub struct Options {
     pub basepath: Option<PathBuf>,
     /// The folder under which the module may write. Without one, nothing is written to disk.
     pub homepath: Option<PathBuf>,
-    /// The game folder. It is searched before those that the cvars `fs_basegame` and
+    /// The game folder: its name in any case, or its path. It is searched before those that the cvars `fs_basegame` and
     /// `com_basegame` name, of which the last is `baseq3` or `q3ut4` by default.
     pub game: Option<String>,
     /// A map's name, or the path of a `.bsp` file. Without one, the built-in arena is used.
@@ -32,17 +32,19 @@ impl Options {
         found.map(|(_, value)| value.as_str())
     }
 
-    pub(crate) fn game_folder(&self) -> Option<&str> {
-        self.game.as_deref().or(self.cvar("fs_game"))
-    }
-
     pub(crate) fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
         let mut config = Config::new(self.dialect.into());
         config.install = root(&self.basepath, "fs_basepath");
         config.home = root(&self.homepath, "fs_homepath");
-        config.game = self.game_folder().map(Into::into);
+        config.game = self.game.clone().or(self.cvar("fs_game").map(Into::into));
+        if let Some((parent, name)) = config.game.as_deref().and_then(split_folder) {
+            let install = config.install.get_or_insert_with(|| parent.clone());
+            if install.canonicalize().ok() == parent.canonicalize().ok() {
+                config.game = Some(name);
+            }
+        }
         config.parent_game = self.cvar("fs_basegame").map(Into::into);
         config.base_game = self
             .cvar("com_basegame")
@@ -50,4 +52,11 @@ impl Options {
         config.paks.extend(file.pak().map(Into::into));
         Ok(Filesystem::mount(config)?)
     }
+}
+
+/// The parent and the name of a folder that exists, if `game` is the path of one.
+fn split_folder(game: &str) -> Option<(PathBuf, String)> {
+    let path = Path::new(game);
+    let parent = path.parent().filter(|&up| up != "" && path.is_dir())?;
+    Some((parent.into(), path.file_name()?.to_str()?.into()))
 }

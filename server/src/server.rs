@@ -6,9 +6,6 @@ use qvm_runtime::{Config, Instance, Module};
 use qvm_syscalls::{Guest, exports::qagame, services::Network};
 use std::io;
 
-/// The slots of a server whose `sv_maxclients` is not set.
-pub(crate) const DEFAULT_SLOTS: u16 = 8;
-
 /// A qagame module with every trap served and a map loaded, on the real clock.
 #[derive(Debug)]
 pub struct Server {

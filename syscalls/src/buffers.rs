@@ -15,6 +15,8 @@ pub(crate) struct Staged {
     pub bytes: SmallVec<[u8; INLINE_BYTES]>,
     pub address: Address,
     pub capacity: usize,
+    /// Whether the rest of the buffer becomes zeros.
+    pub is_padded: bool,
 }
 
 impl Staged {
@@ -22,9 +24,18 @@ impl Staged {
     pub fn commit(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
         if self.bytes.is_empty() {
             Ok(())
+        } else if self.is_padded {
+            self.commit_padded(memory)
         } else {
             memory.write(self.address, &self.bytes)
         }
+    }
+
+    #[cold]
+    fn commit_padded(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
+        let mut padded = self.bytes.to_vec();
+        padded.resize(self.capacity, 0);
+        memory.write(self.address, &padded)
     }
 }
 
@@ -58,6 +69,11 @@ impl Text {
             bytes.extend_from_slice(&text[..text.len().min(room)]);
             bytes.push(0);
         }
+    }
+
+    /// Has the rest of the module's buffer filled with zeros, as `strncpy` would leave it.
+    pub fn pad_with_zeros(&mut self) {
+        self.0.is_padded = true;
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 const MAGIC_V1: u32 = 0x1272_1444;
 const MAGIC_V2: u32 = 0x1272_1445;
+const MAGIC_SPEARMINT: u32 = 0x1272_1443;
 
 /// The header's words after the magic number. Version 1 lacks the last.
 const FIELDS: [&str; 8] = [
@@ -136,12 +137,40 @@ fn read_magic(file: &[u8]) -> Result<Version, Refusal> {
         (MAGIC_V1, _) => Ok(Version::V1),
         (MAGIC_V2, _) => Ok(Version::V2),
         (word, _) if matches!(word.swap_bytes(), MAGIC_V1 | MAGIC_V2) => Err(Refusal::ByteSwapped),
+        (MAGIC_SPEARMINT, _) => Err(Refusal::Spearmint),
         (_, b"NTVE") => Err(Refusal::Placeholder),
         (_, b"\x7fELF") => Err(Refusal::NativeLibrary("ELF")),
         (_, [b'M', b'Z', ..]) => Err(Refusal::NativeLibrary("Windows DLL")),
         (0xfeed_face | 0xfeed_facf | 0xbeba_feca, _) => Err(Refusal::NativeLibrary("Mach-O")),
-        (word, _) => Err(Refusal::WrongMagic(word)),
+        (word, _) => {
+            Err(other_format(file).map_or(Refusal::WrongMagic(word), Refusal::OtherFormat))
+        }
     }
+}
+
+/// What a file is, if it is of a kind that people take for a module.
+fn other_format(file: &[u8]) -> Option<&'static str> {
+    const STARTS: [(&[u8], &str); 10] = [
+        (b"PK\x03\x04", "a zip or pk3 archive"),
+        (b"IBSP", "a map"),
+        (b"QVMTAPE\n", "a recording, which `qvm replay` runs"),
+        (b"QVMSNAP\n", "a snapshot"),
+        (
+            b"\x00\x05\x16\x07",
+            "the metadata that macOS keeps beside a file",
+        ),
+        (b"\x1f\x8b", "a gzip archive"),
+        (b"Rar!", "a RAR archive"),
+        (b"7z\xbc\xaf", "a 7z archive"),
+        (
+            b"version https://git-lfs",
+            "a Git LFS pointer to the real file",
+        ),
+        (b"<!DOCTYPE html", "a web page"),
+    ];
+    let file = file.trim_ascii_start();
+    let found = STARTS.iter().find(|(start, _)| file.starts_with(start));
+    found.map(|&(_, what)| what)
 }
 
 /// A decoded file, not yet verified.

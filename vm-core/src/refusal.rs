@@ -117,6 +117,12 @@ pub enum Refusal {
         /// The most allowed.
         limit: u32,
     },
+    /// The file is a module for the Spearmint engine.
+    #[error("this module is in Spearmint's format (magic 0x12721443), which is not supported")]
+    Spearmint,
+    /// The file is of this other kind.
+    #[error("not a QVM module: this is {0}")]
+    OtherFormat(&'static str),
 }
 
 impl Refusal {

@@ -30,7 +30,7 @@ fn foreign_files_are_named() {
     assert_refused(b"\x12\x72\x14\x44", "byte-swapped");
     assert_refused(
         b"PK\x03\x04",
-        "magic number is 0x04034b50 (at file offset 0)",
+        "this is a zip or pk3 archive (at file offset 0)",
     );
 }
 

@@ -4,7 +4,7 @@ use super::cvars::Flags;
 use super::{Engine, cut, refused, within};
 use bstr::{BStr, BString};
 use qvm_runtime::Memory;
-use qvm_syscalls::abi::{ClientNumber, EntityNumber};
+use qvm_syscalls::abi::{ClientNumber, EntityNumber, EntityShared, PlayerState, Vec3};
 use qvm_syscalls::services::{Clients, Served};
 use qvm_syscalls::{Guest, Text, exports::qagame};
 use qvm_usercmd::{Client, ClientState};
@@ -24,7 +24,10 @@ const MAX_UNREAD_COMMANDS: usize = 64;
 
 /// Bits of an entity's `r.sv_flags`.
 const NEVER_SENT: i32 = 0x1;
+const SENT_BY_MASK: i32 = 0x2;
 const ALWAYS_SENT: i32 = 0x20;
+const SENT_TO_ONE: i32 = 0x100;
+const SENT_TO_ALL_BUT_ONE: i32 = 0x800;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Slot {
@@ -110,6 +113,22 @@ pub(crate) fn drop_client(
     guest.call(qagame::client_disconnect(client))?;
     guest.service().slots[slot].userinfo.clear();
     Ok(())
+}
+
+pub(crate) fn eye(state: &PlayerState) -> Vec3 {
+    let [x, y, z] = state.origin;
+    [x, y, z + state.viewheight as f32]
+}
+
+/// Whether an entity's flags keep it from a client, wherever that is.
+fn is_withheld(entity: &EntityShared, client: ClientNumber) -> bool {
+    let has = |flag| entity.sv_flags & flag != 0;
+    let is_the_one = entity.single_client == client.0;
+    let mask_bit = entity.single_client.checked_shr(client.0.cast_unsigned());
+    has(NEVER_SENT)
+        || (has(SENT_TO_ONE) && !is_the_one)
+        || (has(SENT_TO_ALL_BUT_ONE) && is_the_one)
+        || (has(SENT_BY_MASK) && mask_bit.unwrap_or(0) & 1 == 0)
 }
 
 impl Clients for Engine {
@@ -204,11 +223,11 @@ impl Clients for Engine {
         let world = self.world.world();
         let visible = || {
             let data = self.world.game_data()?;
-            let eye = crate::play::eye(&data.player(memory, client)?);
+            let eye = eye(&data.player(memory, client)?);
             let viewer = world.map().leaf_at(eye);
             let is_sent = |number: &EntityNumber| -> Option<bool> {
                 let link = world.linked(qvm_collision::EntityId(number.0))?;
-                let flags = data.entity(memory, *number)?.r.sv_flags;
+                let entity = data.entity(memory, *number)?.r;
                 let (cluster, area) = viewer.cluster.zip(viewer.area)?;
                 let in_view = link
                     .areas
@@ -219,7 +238,8 @@ impl Clients for Engine {
                         .clusters()
                         .iter()
                         .any(|&other| world.map().cluster_sees(cluster, other));
-                Some(flags & NEVER_SENT == 0 && (flags & ALWAYS_SENT != 0 || in_view))
+                let is_broadcast = entity.sv_flags & ALWAYS_SENT != 0;
+                Some(!is_withheld(&entity, client) && (is_broadcast || in_view))
             };
             let others = (0..data.entity_count() as i32)
                 .filter(|&n| n != client.0)

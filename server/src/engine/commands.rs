@@ -1,7 +1,7 @@
 //! The command buffer, and the console commands that games rely on an engine for.
 
 use super::cvars::{Flags, leading_integer};
-use super::{Engine, cut, drop_client, refused};
+use super::{Engine, LevelChange, cut, drop_client, refused};
 use bstr::{BString, ByteSlice};
 use qvm_collision::TokenCursor;
 use qvm_filesystem::OpenMode;
@@ -15,13 +15,6 @@ const MAX_LINE_BYTES: usize = 1023;
 
 /// Commands can queue commands, so each frame runs only this many.
 const MAX_COMMANDS_PER_FRAME: usize = 1024;
-
-/// What a command has asked to happen once the game is not running.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum LevelChange {
-    Restart,
-    Map(String),
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct CommandBuffer {
@@ -117,8 +110,12 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
             engine.commands.frames_to_wait = frames.try_into().unwrap_or(1);
         }
         (b"map_restart", _) => engine.commands.level_change = Some(LevelChange::Restart),
-        (b"map" | b"devmap", [map]) => {
-            engine.commands.level_change = Some(LevelChange::Map(map.to_string()));
+        (command @ (b"map" | b"devmap" | b"spmap" | b"spdevmap"), [map, ..]) => {
+            engine.commands.level_change = Some(LevelChange::Map {
+                name: map.to_string(),
+                cheats: command.ends_with(b"devmap"),
+                single_player: command.starts_with(b"sp"),
+            });
         }
         (b"clientkick" | b"kicknum", [number]) => {
             let client = number.to_str().ok().and_then(|number| number.parse().ok());
@@ -144,6 +141,8 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
 fn read_script(engine: &mut Engine, name: &[u8]) -> Option<Vec<u8>> {
     let has_extension = name.rsplit_str("/").next()?.contains(&b'.');
     let name = [name, if has_extension { b"" } else { b".cfg" }].concat();
+    let stored = engine.files.stored_name(&name.to_str_lossy());
+    let name = stored.map_or(name, String::into_bytes);
     let (handle, length) = engine.files.open(name, OpenMode::Read).ok()?;
     let text = usize::try_from(length)
         .ok()

@@ -21,9 +21,27 @@ impl Flags {
     pub const SERVER_INFO: Self = Self(0x4);
     pub const SYSTEM_INFO: Self = Self(0x8);
     /// The console cannot change it, whether it is set at start-up or by code.
-    pub const READ_ONLY: Self = Self(0x10 | 0x40);
+    pub const READ_ONLY: Self = Self::INIT.and(Self::ROM);
     /// A change from the console waits for the next level.
-    const LATCHED: Self = Self(0x20);
+    pub const LATCHED: Self = Self(0x20);
+    const ARCHIVE: Self = Self(0x1);
+    const INIT: Self = Self(0x10);
+    const ROM: Self = Self(0x40);
+    /// The console can change it only while `sv_cheats` is on.
+    const CHEAT: Self = Self(0x200);
+
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Old games give cvars both `ARCHIVE` and `ROM`, and the engines then drop the second.
+    fn from_module(bits: i32) -> Self {
+        if Self(bits).intersects(Self::ARCHIVE) {
+            Self(bits & !Self::ROM.0)
+        } else {
+            Self(bits)
+        }
+    }
 
     fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
@@ -71,6 +89,12 @@ impl CvarTable {
         self.find(name).map(|handle| &self.cvars[handle].value[..])
     }
 
+    /// The value that a cvar will have in the next level.
+    pub fn next_value(&self, name: &[u8]) -> &[u8] {
+        let cvar = self.find(name).map(|handle| &self.cvars[handle]);
+        cvar.map_or(&[], |cvar| cvar.latched.as_ref().unwrap_or(&cvar.value))
+    }
+
     pub fn number(&self, name: &[u8]) -> i32 {
         self.value(name).map_or(0, leading_integer)
     }
@@ -94,9 +118,13 @@ impl CvarTable {
     /// Sets a cvar as far as its flags let a console command.
     pub fn request(&mut self, name: &[u8], value: &[u8], flags: Flags) -> Served {
         let handle = self.find_or_add(name, value)?;
+        let protected = match self.number(b"sv_cheats") {
+            0 => Flags::READ_ONLY.and(Flags::CHEAT),
+            _ => Flags::READ_ONLY,
+        };
         let cvar = &mut self.cvars[handle];
         cvar.flags.0 |= flags.0;
-        if cvar.flags.intersects(Flags::READ_ONLY) {
+        if cvar.flags.intersects(protected) {
             return Ok(());
         }
         if cvar.flags.intersects(Flags::LATCHED) {
@@ -174,7 +202,7 @@ impl Cvars for CvarTable {
         default: &BStr,
         flags: i32,
     ) -> Served {
-        let handle = self.declare(name, default, Flags(flags))?;
+        let handle = self.declare(name, default, Flags::from_module(flags))?;
         if let Some(copy) = copy {
             copy.handle = handle as i32;
             self.cvars[handle].copy_to(copy);

@@ -5,15 +5,16 @@ mod clock;
 mod commands;
 mod console;
 mod cvars;
+mod levels;
 mod scripts;
 
-pub(crate) use clients::{Slot, drop_client};
+pub(crate) use clients::{Slot, drop_client, eye};
 pub(crate) use clock::Clock;
-pub(crate) use commands::{LevelChange, run_queued_commands};
+pub(crate) use commands::run_queued_commands;
 pub(crate) use console::Obituary;
+pub(crate) use levels::LevelChange;
 
 use crate::level::Level;
-use crate::server::DEFAULT_SLOTS;
 use crate::{Dialect, Error, GameFile, Options};
 use bstr::BString;
 use cvars::{CvarTable, Flags};
@@ -25,12 +26,16 @@ use qvm_usercmd::{Client, ClientState};
 use std::fmt;
 
 pub(crate) const MAX_CLIENTS: u16 = 64;
+/// The slots of a server whose `sv_maxclients` is not set.
+pub(crate) const DEFAULT_SLOTS: u16 = 8;
 const CONFIG_STRINGS: usize = 1024;
+
+const PUBLISHED: Flags = Flags::SYSTEM_INFO.and(Flags::READ_ONLY);
 
 /// The cvars that games expect an engine to have. A copy that was never registered has handle 0,
 /// and so follows the first.
 const CVARS: &[(&str, &str, Flags)] = &[
-    ("sv_cheats", "0", Flags::SYSTEM_INFO),
+    ("sv_cheats", "0", PUBLISHED),
     ("dedicated", "1", Flags::READ_ONLY),
     ("sv_running", "1", Flags::READ_ONLY),
     (
@@ -40,16 +45,22 @@ const CVARS: &[(&str, &str, Flags)] = &[
     ),
     ("protocol", "68", Flags::SERVER_INFO),
     ("sv_hostname", "qvm", Flags::SERVER_INFO),
-    ("sv_maxclients", "", Flags::SERVER_INFO),
+    ("sv_maxclients", "", Flags::SERVER_INFO.and(Flags::LATCHED)),
     ("sv_privateClients", "0", Flags::SERVER_INFO),
-    ("mapname", "", Flags::SERVER_INFO),
-    ("g_gametype", "0", Flags::SERVER_INFO),
+    ("mapname", "", Flags::SERVER_INFO.and(Flags::READ_ONLY)),
+    ("g_gametype", "0", Flags::SERVER_INFO.and(Flags::LATCHED)),
     ("fs_game", "", Flags::SYSTEM_INFO),
     ("sv_pure", "0", Flags::SYSTEM_INFO),
     ("timescale", "1", Flags::SYSTEM_INFO),
     ("sv_fps", "20", Flags::NONE),
     ("bot_enable", "0", Flags::NONE),
-    ("nextmap", "map_restart 0", Flags::NONE),
+    ("nextmap", levels::NEXT_MAP, Flags::NONE),
+    ("sv_mapChecksum", "", Flags::READ_ONLY),
+    ("sv_serverid", "0", PUBLISHED),
+    ("sv_paks", "", PUBLISHED),
+    ("sv_pakNames", "", PUBLISHED),
+    ("sv_referencedPaks", "", PUBLISHED),
+    ("sv_referencedPakNames", "", PUBLISHED),
 ];
 
 /// Everything that the server keeps outside guest memory.
@@ -67,6 +78,8 @@ pub struct Engine {
     pub(crate) channels: Vec<Client>,
     pub(crate) slots: Vec<Slot>,
     config_strings: Vec<BString>,
+    /// The values of the cvars whose change makes a restart load the map again, as the level began.
+    settings: levels::Settings,
     scripts: scripts::Sources,
     bots: NoBots,
 }
@@ -94,8 +107,6 @@ impl Engine {
             })?;
         let mut files = options.mount(file)?;
         let level = Level::chosen(options.map.as_deref(), &mut files)?;
-        let mut vacant = Client::new(options.dialect.into());
-        vacant.state = ClientState::Dropped;
         let mut engine = Self {
             dialect: options.dialect,
             clock,
@@ -106,9 +117,10 @@ impl Engine {
             network: Box::new(NoNetwork),
             world: GameWorld::new(level.map.clone(), max_clients),
             level,
-            channels: vec![vacant; max_clients.into()],
+            channels: vec![vacant_channel(options.dialect); max_clients.into()],
             slots: vec![Slot::default(); max_clients.into()],
             config_strings: vec![BString::default(); CONFIG_STRINGS],
+            settings: levels::Settings::default(),
             scripts: scripts::Sources::default(),
             bots: NoBots,
         };
@@ -136,34 +148,16 @@ impl Engine {
         for (name, value) in &options.cvars {
             self.cvars.assign(name.as_bytes(), value.as_bytes())?;
         }
-        self.cvars.assign(
-            b"fs_game",
-            options.game_folder().unwrap_or_default().as_bytes(),
-        )?;
+        let game = self.files.game().unwrap_or_default();
+        self.cvars.assign(b"fs_game", game.as_bytes())?;
         self.describe_level()
     }
+}
 
-    /// Forgets what the module made of the last level, and gets ready for this one.
-    pub(crate) fn begin_level(&mut self, level: Level, is_restart: bool) -> Result<(), CallError> {
-        self.world = GameWorld::new(level.map.clone(), self.slots.len() as u16);
-        self.level = level;
-        self.files.close_all();
-        self.scripts = scripts::Sources::default();
-        if !is_restart {
-            self.config_strings.fill(BString::default());
-        }
-        self.cvars.apply_latched();
-        self.describe_level()
-    }
-
-    fn describe_level(&mut self) -> Result<(), CallError> {
-        let checksum = self.level.map.checksum().cast_signed();
-        self.cvars.assign(b"mapname", self.level.name.as_bytes())?;
-        self.cvars
-            .assign(b"sv_mapChecksum", checksum.to_string().as_bytes())?;
-        self.cvars
-            .assign(b"sv_maxclients", self.slots.len().to_string().as_bytes())
-    }
+fn vacant_channel(dialect: Dialect) -> Client {
+    let mut vacant = Client::new(dialect.into());
+    vacant.state = ClientState::Dropped;
+    vacant
 }
 
 impl fmt::Debug for Engine {

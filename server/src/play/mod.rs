@@ -5,25 +5,20 @@ mod plot;
 mod report;
 mod tally;
 
-pub(crate) use player::eye;
 pub use report::{Progress, Report, Score};
 
-use crate::engine::{self, Clock, Engine, LevelChange, MAX_CLIENTS};
+use crate::engine::{self, Clock, DEFAULT_SLOTS, Engine, LevelChange, MAX_CLIENTS};
 use crate::level::Level;
-use crate::server::DEFAULT_SLOTS;
 use crate::{Dialect, Error, GameFile, Options, Server};
 use bstr::ByteSlice;
 use oorandom::Rand32;
-use player::{Player, Scene};
+use player::{FRAME_MILLISECONDS, FRAMES_PER_SECOND, Player, Scene};
 use qvm_runtime::{Address, CallError, Config, Instance};
 use qvm_syscalls::abi::{ClientNumber, PlayerState};
 use qvm_syscalls::exports::{ExportCall, qagame};
 use qvm_usercmd::{ClientState, Event, ReliableCommand};
 use std::io;
 use tally::Tally;
-
-const FRAMES_PER_SECOND: u32 = 20;
-const FRAME_MILLISECONDS: i32 = 1000 / FRAMES_PER_SECOND as i32;
 
 /// A level runs some long frames before anyone joins, so that its entities settle.
 const SETTLING_FRAMES: [i32; 4] = [100; 4];
@@ -55,6 +50,7 @@ pub struct Match {
     players: Vec<Player>,
     tally: Tally,
     thinks: u64,
+    seconds_played: u32,
     has_started: bool,
 }
 
@@ -107,6 +103,7 @@ impl Match {
                 .map(|slot| Player::new(seed, slot as usize))
                 .collect(),
             thinks: 0,
+            seconds_played: 0,
             has_started: false,
         })
     }
@@ -142,6 +139,7 @@ impl Match {
             for _ in 0..FRAMES_PER_SECOND {
                 self.frame()?;
             }
+            self.seconds_played = second;
             let (seconds, thinks, kills) = (self.script.seconds, self.thinks, self.tally.kills);
             progress(&Progress {
                 second,
@@ -156,12 +154,21 @@ impl Match {
         }
         self.call(qagame::shutdown(false))?;
         Ok(Report {
+            scoreboard,
+            ..self.report_so_far()
+        })
+    }
+
+    /// How the match stands, for one that [`play`](Self::play) could not finish.
+    pub fn report_so_far(&self) -> Report {
+        Report {
             state: self.instance().memory_hash(),
-            map: self.engine().level.name.clone(),
+            map: self.instance().state().level.name.clone(),
+            seconds: self.seconds_played,
             thinks: self.thinks,
             kills: self.tally.kills,
-            scoreboard,
-        })
+            scoreboard: self.scoreboard(),
+        }
     }
 
     /// An SVG picture of the latest map from above, with the paths and kills on it so far.
@@ -183,11 +190,17 @@ impl Match {
             self.wire.first_server_id = self.wire.server_id;
             self.wire.checksum_feed = self.random.rand_i32();
         }
+        let id = self.wire.server_id.to_string();
+        self.engine().cvars.assign(b"sv_serverid", id.as_bytes())?;
         let seed = self.random.rand_i32() & i32::MAX;
         self.call(qagame::init(self.time, seed, is_restart))?;
         SETTLING_FRAMES
             .into_iter()
-            .try_for_each(|length| self.advance(length))
+            .try_for_each(|length| self.advance(length))?;
+        if !is_restart {
+            self.engine().map_started()?;
+        }
+        Ok(())
     }
 
     fn advance(&mut self, milliseconds: i32) -> Result<(), Error> {
@@ -299,19 +312,22 @@ impl Match {
     fn change_level(&mut self, change: LevelChange) -> Result<(), Error> {
         let engine = self.engine();
         let level = match &change {
-            LevelChange::Map(name) if !name.eq_ignore_ascii_case(&engine.level.name) => {
+            LevelChange::Map { name, .. } if !name.eq_ignore_ascii_case(&engine.level.name) => {
                 match Level::named(name, &mut engine.files) {
                     // The engines play on if they have no such map.
-                    Err(Error::NoMap { .. }) => return Ok(()),
+                    Err(
+                        Error::NoMap { .. } | Error::Files(qvm_filesystem::Error::Refused { .. }),
+                    ) => return Ok(()),
                     found => found.inspect(|_| self.tally.forget_places())?,
                 }
             }
             _ => engine.level.clone(),
         };
-        let is_restart = change == LevelChange::Restart;
+        let is_restart = self.engine().prepare_change(&change)?;
         self.call(qagame::shutdown(is_restart))?;
         self.instance_mut().reset();
-        self.engine().begin_level(level, is_restart)?;
+        let players = self.players.len();
+        self.engine().begin_level(level, is_restart, players)?;
         self.start_level(is_restart)?;
         for slot in 0..self.engine().slots.len() {
             if self.engine().is_occupied(slot) {
@@ -323,7 +339,7 @@ impl Match {
                 }
             }
         }
-        Ok(())
+        Ok(self.engine().finish_change(&change)?)
     }
 
     /// Whether a scripted player still has its slot.

@@ -1,11 +1,14 @@
 //! A scripted player: it sees what a client would be sent, and answers with usercmds.
 
-use super::FRAME_MILLISECONDS;
+use crate::engine::eye;
 use oorandom::Rand32;
 use qvm_collision::{Contents, Map, Sweep};
 use qvm_syscalls::abi::{PlayerState, Vec3};
 use qvm_usercmd::Usercmd;
 use std::f32::consts::{PI, TAU};
+
+pub(super) const FRAMES_PER_SECOND: u32 = 20;
+pub(super) const FRAME_MILLISECONDS: i32 = 1000 / FRAMES_PER_SECOND as i32;
 
 const ATTACK: i32 = 1;
 const FULL_SPEED: f32 = 127.0;
@@ -230,11 +233,6 @@ fn is_spectator(state: &PlayerState) -> bool {
 fn is_enemy(me: &PlayerState, other: &PlayerState) -> bool {
     let team = me.persistant[TEAM];
     is_alive(other) && (team == NO_TEAM || team != other.persistant[TEAM])
-}
-
-pub(crate) fn eye(state: &PlayerState) -> Vec3 {
-    let [x, y, z] = state.origin;
-    [x, y, z + state.viewheight as f32]
 }
 
 fn offset(from: Vec3, to: Vec3) -> Vec3 {

@@ -20,10 +20,12 @@ pub struct Progress {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Report {
-    /// A hash of all guest memory after the game has shut down.
+    /// A hash of all guest memory after the game has shut down, or where it stopped.
     pub state: u64,
     /// The name of the last map. The module may have chosen it, so escape it to show it.
     pub map: String,
+    /// The whole simulated seconds that were played.
+    pub seconds: u32,
     /// The calls of `vmMain` 7 for the players' usercmds: 40 a second for each.
     pub thinks: u64,
     /// The kills that the game logged, with suicides and deaths by the map.

@@ -46,3 +46,20 @@ fn commands_that_queue_themselves_end_with_the_frame() {
     rig.server.execute("exec loop").unwrap();
     assert_eq!(rig.log.take().matches("tick").count(), 512);
 }
+
+#[test]
+fn the_console_obeys_the_flags_as_the_engines_do() {
+    let (mut rig, _root) = with_files(&[("Rules.CFG", "set cheat new; set saved new")]);
+    rig.trap(3, &[Int(0), Str("cheat"), Str("old"), Int(0x200)]);
+    rig.trap(3, &[Int(0), Str("saved"), Str("old"), Int(0x40 | 0x1)]);
+    rig.server
+        .execute("sv_cheats 1; mapname other; g_gametype 4; exec rules")
+        .unwrap();
+    assert_eq!(
+        ["cheat", "saved", "mapname", "g_gametype"].map(|name| rig.cvar(name)),
+        ["old", "new", "arena", "0"]
+    );
+    rig.trap(5, &[Str("sv_cheats"), Str("1")]);
+    rig.server.execute("exec rules").unwrap();
+    assert_eq!(rig.cvar("cheat"), "new");
+}

@@ -1,6 +1,7 @@
 //! The server, with modules written as text, the probe modules and a real game.
 
 mod commands;
+mod entities;
 mod hostile;
 mod matches;
 mod probes;

@@ -162,3 +162,55 @@ fn a_map_name_stays_text_in_the_plot() {
     let plot = game(0, "", "", &options, Config::new()).0.plot().unwrap();
     assert!(plot.contains(r"&lt;a&gt;&amp;\u{1b}: 0 kills"), "{plot}");
 }
+
+/// The cvars after a match, on the map `a` of two, in which `commands` are queued at the start.
+fn cvars_after<const N: usize>(commands: &str, names: [&str; N]) -> [String; N] {
+    let root = tempfile::tempdir().unwrap();
+    let maps = root.path().join("baseq3/maps");
+    std::fs::create_dir_all(&maps).unwrap();
+    for name in ["a.bsp", "b.bsp"] {
+        std::fs::write(maps.join(name), qvm_collision::MapBuilder::new().to_bsp()).unwrap();
+    }
+    let options = options(|o| (o.basepath, o.map) = (Some(root.path().into()), Some("a".into())));
+    let (mut game, _) = game(0, "", "", &options, Config::new());
+    let queued = format!("wait; {commands}");
+    game.server_mut().execute(&queued).unwrap();
+    game.play(|_| ()).unwrap();
+    let engine = game.instance().state();
+    names.map(|name| String::from_utf8_lossy(engine.cvar(name).unwrap()).into())
+}
+
+#[test]
+fn only_loading_a_map_resets_nextmap() {
+    for (change, map) in [
+        ("map a", "a"),
+        ("devmap A", "a"),
+        ("g_gametype 4; map_restart 0", "a"),
+        ("sv_maxclients 9; map_restart 0", "a"),
+        ("map_restart 0", "b"),
+        ("map missing", "b"),
+        ("map ../a", "b"),
+    ] {
+        let commands = format!("set nextmap \"map b\"; {change}; vstr nextmap");
+        assert_eq!(cvars_after(&commands, ["mapname"]), [map], "{change}");
+    }
+}
+
+#[test]
+fn a_map_change_sets_the_cvars_that_the_engines_set() {
+    let names = ["sv_cheats", "g_gametype", "sv_maxclients", "sv_serverid"];
+    for (commands, expected) in [
+        ("", ["0", "0", "8", "1"]),
+        ("devmap b; map_restart 0", ["1", "0", "8", "3"]),
+        ("devmap b; map b", ["0", "0", "8", "3"]),
+        (
+            "g_gametype 3; sv_maxclients 12; map b",
+            ["0", "3", "12", "2"],
+        ),
+        ("g_gametype 2; sv_maxclients 1; map b", ["0", "0", "3", "2"]),
+        ("sv_maxclients 12; spdevmap b", ["1", "2", "8", "2"]),
+    ] {
+        assert_eq!(cvars_after(commands, names), expected, "{commands}");
+    }
+    assert_eq!(cvars_after("set cl_paused 1; map b", ["cl_paused"]), ["0"]);
+}

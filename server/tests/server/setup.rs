@@ -16,13 +16,19 @@ fn refusal(change: impl FnOnce(&mut Options)) -> String {
 #[test]
 fn a_map_is_found_however_it_is_named() {
     let root = tempfile::tempdir().unwrap();
-    let path = root.path().join("mod/maps/small.bsp");
+    let path = root.path().join("mod/Maps/small.bsp");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, MapBuilder::new().to_bsp()).unwrap();
     for map in [
         "small",
         "small.bsp",
         "maps/small.BSP",
+        "maps/small",
+        "SMALL",
+        "Maps\\Small.bsp",
+        "/maps/small",
+        "./maps/small.bsp",
+        path.with_extension("").to_str().unwrap(),
         path.to_str().unwrap(),
     ] {
         let options = options(|o| {
@@ -86,4 +92,25 @@ fn a_module_comes_from_a_pak_that_is_then_searched() {
         error.ends_with("has no vm/qagame.qvm, nor any other module"),
         "{error}"
     );
+}
+
+#[test]
+fn a_game_folder_is_found_however_it_is_named() {
+    let root = tempfile::tempdir().unwrap();
+    let path = root.path().join("mod");
+    fs::create_dir_all(path.join("maps")).unwrap();
+    fs::write(path.join("maps/small.bsp"), MapBuilder::new().to_bsp()).unwrap();
+    let (base, whole) = (Some(root.path()), path.to_str().unwrap());
+    for (basepath, game) in [
+        (base, "MOD"),
+        (base, "./mod/"),
+        (base, whole),
+        (None, whole),
+    ] {
+        let options = options(|o| {
+            (o.basepath, o.game) = (basepath.map(Into::into), Some(game.into()));
+            o.map = Some("small".into());
+        });
+        assert_eq!(Rig::new(Backend::Interp, &options).cvar("fs_game"), "mod");
+    }
 }

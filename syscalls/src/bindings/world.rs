@@ -13,8 +13,8 @@ use qvm_core::Memory;
 use std::sync::Arc;
 use zerocopy::FromBytes;
 
-/// The bit of `r.sv_flags` that makes an entity a capsule.
-const CAPSULE: i32 = 0x200;
+/// `SVF_CAPSULE`, the bit of `r.sv_flags` that makes an entity a capsule.
+const CAPSULE: i32 = 0x400;
 
 /// A level's map and linked entities, whose fields are read from guest memory at each query.
 #[derive(Clone, Debug)]
@@ -93,9 +93,7 @@ impl services::World for GameWorld {
         entity: &mut SharedEntity,
         model: &BStr,
     ) -> Served {
-        let number = model
-            .strip_prefix(b"*")
-            .and_then(|n| n.to_str().ok()?.trim().parse().ok());
+        let number = model.strip_prefix(b"*").and_then(leading_number);
         let found = number.and_then(|n| Some((n, self.world.map().model(ModelIndex(n))?.bounds())));
         let Some((number, bounds)) = found else {
             let shown = &model[..model.len().min(64)];
@@ -245,7 +243,23 @@ impl services::World for GameWorld {
     fn entity_token(&mut self, token: &mut Text) -> Served<bool> {
         let next = self.tokens.next_token(self.world.map().entity_string());
         token.set(next.unwrap_or_default());
+        // Every engine does, and Defrag depends on it.
+        token.pad_with_zeros();
         Ok(next.is_some())
+    }
+}
+
+/// The number that a text starts with, or 0, as C's `atoi` reads it. `None` if it is too large.
+fn leading_number(text: &[u8]) -> Option<i32> {
+    let text = text.trim_ascii_start();
+    let sign = usize::from(matches!(text.first(), Some(b'+' | b'-')));
+    match text[sign..]
+        .iter()
+        .take_while(|it| it.is_ascii_digit())
+        .count()
+    {
+        0 => Some(0),
+        digits => text[..sign + digits].to_str().ok()?.parse().ok(),
     }
 }
 
