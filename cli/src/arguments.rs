@@ -2,6 +2,7 @@
 
 use crate::commands::{check, demo, diff, inspect, paks, play, replay, run, text};
 use clap::{Parser, Subcommand};
+use std::{env, ffi::OsString};
 
 macro_rules! examples {
     ($($line:literal)*) => { concat!("Examples:" $(, "\n  ", $line)*) };
@@ -10,7 +11,8 @@ macro_rules! examples {
 /// Runs and examines Quake 3 virtual machine (QVM) modules.
 ///
 /// Results go to standard output and messages to standard error. The exit status is 0 for
-/// success; 1 for a refused file, a fault, a timeout or a mismatch; and 2 for wrong usage.
+/// success; 1 for a refused file, a fault, a timeout or a mismatch; 2 for wrong usage; and 130
+/// after Ctrl-C.
 #[derive(Parser)]
 #[command(name = "qvm", bin_name = "qvm", version, max_term_width = 100, after_help = examples!(
     "qvm demo                     Fetch Quake 3's game module and play a match"
@@ -92,4 +94,33 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+impl Command {
+    /// Whether standard output is to hold JSON, even if the command fails.
+    pub fn prints_json(&self) -> bool {
+        match self {
+            Self::Play(play) => play.game.json,
+            Self::Demo(demo) => demo.game.json,
+            Self::Diff(diff) => diff.game.json,
+            Self::Replay(replay) => replay.json,
+            Self::Inspect(inspect) => inspect.json,
+            Self::Paks(paks) => paks.json,
+            _ => false,
+        }
+    }
+}
+
+/// The program's arguments, with the `~` of `--option=~/path` expanded, as shells leave it.
+pub fn with_homes_expanded() -> impl Iterator<Item = OsString> {
+    let expand = |argument: &OsString| {
+        let (option, value) = argument.to_str()?.split_once('=')?;
+        let below_home = value
+            .strip_prefix("~/")
+            .filter(|_| option.starts_with("--"))?;
+        let mut expanded = OsString::from(format!("{option}="));
+        expanded.push(env::home_dir()?.join(below_home));
+        Some(expanded)
+    };
+    env::args_os().map(move |argument| expand(&argument).unwrap_or(argument))
 }

@@ -1,15 +1,22 @@
-//! How errors are worded, and which exit status they give.
+//! How errors are worded, as text and as JSON, and which exit status they give.
 
-use crate::output;
-use qvm_runtime::{CallError, FaultKind, Mismatch};
+use crate::output::{self, WriteError};
+use crate::stop::{self, Reason};
+use qvm_runtime::{CallError, Fault, FaultKind, Frame, Mismatch};
 use qvm_tools::Symbols;
-use std::{fmt, process::ExitCode, time::Duration};
+use serde_json::{Value, json};
+use std::fmt::{self, Display};
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+/// As in the shells, a signal's number is added to this.
+const SIGNALLED: u8 = 128;
 
 /// Wrong usage that the argument parser cannot see.
 #[derive(Debug)]
 pub struct Usage(pub String);
 
-impl fmt::Display for Usage {
+impl Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
@@ -17,39 +24,170 @@ impl fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
-pub fn report(error: &anyhow::Error) -> ExitCode {
-    output::error(error);
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+/// Why a command ended early, with what `--json` says of that.
+#[derive(Debug)]
+pub struct Failure {
+    kind: &'static str,
+    pub message: String,
+    backtrace: Vec<Value>,
+    /// Lines for people, after the message.
+    details: String,
+    status: u8,
+    /// The fields of the command's JSON, as far as it came.
+    result: Value,
 }
 
-/// A failed call, with its backtrace.
-pub fn describe_call(error: &CallError, symbols: &Symbols, timeout: Option<Duration>) -> String {
-    if let CallError::Host(error) = error
-        && let Some(mismatch) = error.downcast_ref::<Mismatch>()
-    {
-        return describe_mismatch(mismatch, symbols);
-    }
-    let Some(fault) = error.fault() else {
-        return error.to_string();
-    };
-    let headline = match (fault.kind(), timeout) {
-        (FaultKind::Interrupted, Some(timeout)) => {
-            format!("timeout: interrupted after {timeout:?}")
+impl Failure {
+    pub fn new(kind: &'static str, message: impl Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+            backtrace: Vec::new(),
+            details: String::new(),
+            status: FAILED,
+            result: json!({}),
         }
-        _ => fault.to_string(),
-    };
-    let backtrace = fault
-        .backtrace()
-        .display_with(|entry| symbols.functions().get(&entry));
-    format!("{headline}\n{backtrace}").trim_end().into()
+    }
+
+    pub fn of(error: anyhow::Error) -> Self {
+        match error.downcast() {
+            Ok(failure) => failure,
+            Err(error) if error.is::<WriteError>() => Self::new("output", error),
+            // Anything else is about a file that was given.
+            Err(error) => Self::new("input", error),
+        }
+    }
+
+    pub fn of_stop(reason: &Reason) -> Self {
+        match reason {
+            Reason::Signal(number) => Self {
+                status: SIGNALLED + number,
+                ..Self::new("interrupted", format!("interrupted by signal {number}"))
+            },
+            Reason::Timeout(limit) => {
+                Self::new("timeout", format!("timeout: interrupted after {limit:?}"))
+            }
+            Reason::ClosedPipe => Self {
+                status: 0,
+                ..Self::new("closed_pipe", "the reader of a pipe has gone")
+            },
+            Reason::Output(message) => Self::new("output", message),
+        }
+    }
+
+    /// A call that failed just now.
+    pub fn of_call(error: &CallError, symbols: &Symbols) -> Self {
+        if let CallError::Host(error) = error
+            && let Some(mismatch) = error.downcast_ref::<Mismatch>()
+        {
+            return Self::of_mismatch(mismatch, symbols);
+        }
+        match (error.fault(), stop::reason()) {
+            (Some(fault), Some(reason)) if *fault.kind() == FaultKind::Interrupted => {
+                Self::of_stop(reason).at(fault, symbols)
+            }
+            (Some(fault), _) => Self::of_fault(fault, symbols),
+            (None, Some(reason @ Reason::ClosedPipe)) => Self::of_stop(reason),
+            (None, _) => Self::new("host", error),
+        }
+    }
+
+    pub fn of_fault(fault: &Fault, symbols: &Symbols) -> Self {
+        Self::new(fault_name(fault.kind()), fault).at(fault, symbols)
+    }
+
+    pub fn of_mismatch(mismatch: &Mismatch, symbols: &Symbols) -> Self {
+        let names = symbols.functions();
+        match mismatch.function.and_then(|entry| names.get(&entry)) {
+            Some(name) => Self::new("mismatch", format!("{mismatch}, which is {name}")),
+            None => Self::new("mismatch", mismatch),
+        }
+    }
+
+    pub fn with_result(self, result: Value) -> Self {
+        Self { result, ..self }
+    }
+
+    /// Adds a line that may explain it.
+    pub fn with_hint(mut self, hint: Option<String>) -> Self {
+        if let Some(hint) = hint {
+            self.message = format!("{}\n  hint: {hint}", self.message);
+        }
+        self
+    }
+
+    /// Prints it, and returns the exit status.
+    pub fn report(mut self, as_json: bool) -> u8 {
+        if self.status != 0 {
+            output::error(&self);
+        }
+        if as_json {
+            self.result["error"] = json!({
+                "kind": self.kind,
+                "message": self.message,
+                "backtrace": self.backtrace,
+            });
+            // If standard output is what failed, that has just been said.
+            let _ = output::print_json(&self.result);
+        }
+        self.status
+    }
+
+    fn at(self, fault: &Fault, symbols: &Symbols) -> Self {
+        let frame = |frame: &Frame| {
+            json!({
+                "function": symbols.function_name(frame.function),
+                "entry": frame.function.0,
+                "instruction": frame.instruction.0,
+            })
+        };
+        let (backtrace, names) = (fault.backtrace(), symbols.functions());
+        let details = backtrace.display_with(|entry| names.get(&entry));
+        Self {
+            backtrace: backtrace.frames().iter().map(frame).collect(),
+            details: details.to_string(),
+            ..self
+        }
+    }
 }
 
-pub fn describe_mismatch(mismatch: &Mismatch, symbols: &Symbols) -> String {
-    match mismatch
-        .function
-        .and_then(|entry| symbols.functions().get(&entry))
-    {
-        Some(name) => format!("{mismatch}, which is {name}"),
-        None => mismatch.to_string(),
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.details
+            .lines()
+            .try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Prints an error, and returns the exit status.
+pub fn report(error: anyhow::Error, as_json: bool) -> u8 {
+    if error.is::<Usage>() {
+        output::error(error);
+        WRONG_USAGE
+    } else {
+        Failure::of(error).report(as_json)
+    }
+}
+
+fn fault_name(kind: &FaultKind) -> &'static str {
+    match kind {
+        FaultKind::DivisionByZero => "division_by_zero",
+        FaultKind::StackOverflow => "stack_overflow",
+        FaultKind::CallDepth => "call_depth",
+        FaultKind::Reentry => "reentry",
+        FaultKind::BadJump(_) => "bad_jump",
+        FaultKind::BadCall(_) => "bad_call",
+        FaultKind::UnboundTrap(..) => "unbound_trap",
+        FaultKind::BadBuffer(..) => "bad_buffer",
+        FaultKind::UnterminatedString(_) => "unterminated_string",
+        FaultKind::OutOfBounds(_) => "out_of_bounds",
+        FaultKind::BadTrapCall(_) => "bad_trap_call",
+        FaultKind::Aborted(_) => "aborted",
+        FaultKind::OutOfFuel => "out_of_fuel",
+        FaultKind::Interrupted => "interrupted",
+        _ => "fault",
     }
 }

@@ -47,23 +47,24 @@ impl<'a> Input<'a> {
         Ok(analysis)
     }
 
-    /// A module written for other traps faults in ways that do not name the real cause.
-    pub fn warn_unless_qagame(&self, dialect: Dialect) {
-        let Ok(analysis) = Analysis::new(self.file.bytes(), Symbols::default()) else {
-            return;
-        };
-        let Some(table) = analysis.report().table else {
-            return;
-        };
+    /// What the module seems to be, unless that is a qagame of this dialect. One that was written
+    /// for other traps fails in ways that do not name the real cause.
+    pub fn misfit(&self, dialect: Dialect) -> Option<String> {
+        let analysis = Analysis::new(self.file.bytes(), Symbols::default()).ok()?;
         let path = self.path.display();
-        if table.kind != ModuleKind::Qagame {
-            output::warn(format!(
-                "{path} looks like a {} module, not a qagame",
-                table.kind
+        let Some(table) = analysis.report().table else {
+            let game = analysis.other_game().unwrap_or("another game");
+            return Some(format!(
+                "{path} looks like a module of {game}: its traps are not those of Quake 3 or \
+                 Urban Terror, so it cannot be played here"
             ));
-        } else if (table.dialect, dialect) == (Dialect::Urt, Dialect::Q3) {
-            output::warn(format!("{path} looks as if it needs --dialect urt"));
+        };
+        if table.kind != ModuleKind::Qagame {
+            let kind = table.kind;
+            return Some(format!("{path} looks like a {kind} module, not a qagame"));
         }
+        let needs_urt = (table.dialect, dialect) == (Dialect::Urt, Dialect::Q3);
+        needs_urt.then(|| format!("{path} looks as if it needs --dialect urt"))
     }
 }
 

@@ -9,13 +9,21 @@ mod input;
 mod options;
 mod output;
 mod session;
+mod stop;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
-use std::process::ExitCode;
+use failure::Failure;
+use std::process::{self, ExitCode};
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let command = Arguments::parse_from(arguments::with_homes_expanded()).command;
+    let as_json = command.prints_json();
+    let give_up = move |reason| process::exit(Failure::of_stop(&reason).report(as_json).into());
+    if let Err(error) = stop::on_signals(give_up) {
+        output::warn(format!("Ctrl-C will not save any results: {error}"));
+    }
+    let outcome = match command {
         Command::Run(run) => commands::run::run(&run),
         Command::Play(play) => commands::play::play(&play),
         Command::Demo(demo) => commands::demo::demo(&demo),
@@ -32,5 +40,5 @@ fn main() -> ExitCode {
             output::print(String::from_utf8_lossy(&script))
         }
     };
-    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+    ExitCode::from(outcome.map_or_else(|error| failure::report(error, as_json), |()| 0))
 }

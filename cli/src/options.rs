@@ -2,9 +2,11 @@
 
 use crate::output;
 use clap::Args;
+use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Dialect, ModuleKind};
 use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches};
-use std::{path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
+use std::{fs, time::Duration};
 
 /// A parser for one of the runtime's named choices, which shows them in help and completions.
 macro_rules! choice {
@@ -93,7 +95,7 @@ pub struct Game {
     /// The folder under which the module may write [default: none, and it writes nothing]
     #[arg(long, value_name = "DIR")]
     homepath: Option<PathBuf>,
-    /// The game folder
+    /// The game folder: its name in --basepath, or its path
     #[arg(long, value_name = "NAME")]
     game: Option<String>,
     /// A map's name or a .bsp file's path [default: the built-in arena]
@@ -109,14 +111,48 @@ impl Game {
     pub fn warn_of_missing_folder(&self) {
         let Some(game) = &self.game else { return };
         let name = game.trim_matches(['/', '\\']);
-        let exists = self
-            .basepath
-            .as_ref()
-            .is_some_and(|root| root.join(name).is_dir());
+        let is_named = |folder: &String| folder.eq_ignore_ascii_case(name.trim_start_matches("./"));
+        let is_path = name.contains('/') && Path::new(game).is_dir();
+        let exists = is_path || self.game_folders().iter().any(is_named);
         // With a home, the module makes the folder when it first writes.
         if !exists && self.homepath.is_none() {
-            output::warn(format!("--game: no --basepath holds a folder {game:?}"));
+            let hint = self.hint_at_folder().map(|hint| format!("; {hint}"));
+            let hint = hint.unwrap_or_default();
+            output::warn(format!(
+                "--game: no --basepath holds a folder {game:?}{hint}"
+            ));
         }
+    }
+
+    /// What might make a map be found.
+    pub fn hint_at_map(&self) -> Option<String> {
+        let map = self.map.as_deref()?.to_ascii_lowercase();
+        if map.ends_with(".pk3") || map.ends_with(".zip") {
+            return Some("put the pak in a game folder, and give --map the name of its map".into());
+        }
+        self.game.is_none().then(|| self.hint_at_folder())?
+    }
+
+    fn hint_at_folder(&self) -> Option<String> {
+        let Some(basepath) = &self.basepath else {
+            let is_here = Path::new(self.game.as_ref()?).is_dir();
+            return is_here.then(|| "add --basepath . to use the one here".into());
+        };
+        if find_paks(basepath).is_ok_and(|found| !found.order.is_empty()) {
+            return Some("--basepath holds paks: give its parent, and its name as --game".into());
+        }
+        let folders = self.game_folders();
+        let shown = &folders[..folders.len().min(16)];
+        (!shown.is_empty()).then(|| format!("--game can name one of {shown:?}"))
+    }
+
+    /// The names of the folders in `--basepath`, sorted.
+    fn game_folders(&self) -> Vec<String> {
+        let entries = self.basepath.iter().flat_map(fs::read_dir).flatten();
+        let folders = entries.flatten().filter(|entry| entry.path().is_dir());
+        let mut names = Vec::from_iter(folders.flat_map(|it| it.file_name().into_string()));
+        names.sort();
+        names
     }
 
     pub fn options(&self) -> qvm_server::Options {

@@ -1,21 +1,42 @@
 //! Standard output, standard error and output files.
 
+use crate::stop::{self, Reason};
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use qvm_tools::printable;
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, process};
 
-/// A standard stream that ends the process quietly once its reader has gone, as `head` does.
+/// A result cannot be written. Holds the message.
+#[derive(Debug)]
+pub struct WriteError(String);
+
+impl WriteError {
+    fn new(to: impl Display, cause: impl Display) -> Self {
+        Self(format!("cannot write {to}: {cause}"))
+    }
+}
+
+impl Display for WriteError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WriteError {}
+
+/// A standard stream that ends the command quietly once its reader has gone, as `head` does.
 pub struct Piped<W>(pub W);
 
 fn unless_closed<T>(result: io::Result<T>) -> io::Result<T> {
     if result
         .as_ref()
         .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        && !stop::request(Reason::ClosedPipe)
     {
         process::exit(0);
     }
@@ -36,10 +57,23 @@ impl<W: Write> Write for Piped<W> {
 pub fn print(text: impl Display) -> Result<()> {
     let mut out = BufWriter::new(Piped(io::stdout().lock()));
     let written = write!(out, "{text}").and_then(|()| out.flush());
-    written.map_err(|error| anyhow!("cannot write to standard output: {error}"))
+    Ok(ignore_closed(written).map_err(|error| WriteError::new("to standard output", error))?)
 }
 
+/// For what is written after a run, when there is nothing left to stop.
+fn ignore_closed(written: io::Result<()>) -> io::Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+/// Prints the command's one JSON value. A signal may race to print another, which is dropped.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    static IS_PRINTED: AtomicBool = AtomicBool::new(false);
+    if IS_PRINTED.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
     let json = serde_json::to_string_pretty(value)?;
     // JSON allows DEL and the C1 controls raw, but terminals act on them.
     print(fmt::from_fn(|f| {
@@ -121,11 +155,11 @@ impl OutputFile {
     pub fn new(path: &Path, input: &Path) -> Result<Self> {
         let file = Self(fs::canonicalize(path).unwrap_or_else(|_| path.into()));
         if file.0.is_dir() {
-            bail!("cannot write {}: it is a folder", path.display());
+            return Err(WriteError::new(path.display(), "it is a folder").into());
         }
         if !file.is_stream() {
             if fs::canonicalize(input).is_ok_and(|input| input == file.0) {
-                bail!("cannot write {}: it is the input", path.display());
+                return Err(WriteError::new(path.display(), "it is the input").into());
             }
             file.temporary().map_err(|error| match error.kind() {
                 io::ErrorKind::NotFound => file.failed("its folder does not exist"),
@@ -137,7 +171,7 @@ impl OutputFile {
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         let written = if self.is_stream() {
-            unless_closed(fs::write(&self.0, bytes))
+            ignore_closed(fs::write(&self.0, bytes))
         } else {
             self.temporary().and_then(|mut file| {
                 file.as_file_mut().write_all(bytes)?;
@@ -148,12 +182,15 @@ impl OutputFile {
     }
 
     /// Opens it to be written piece by piece, for a format that is useful when cut short.
-    pub fn create(&self) -> Result<fs::File> {
-        fs::File::create(&self.0).map_err(|error| self.failed(error))
+    pub fn create(&self) -> Result<Streamed> {
+        Ok(Streamed {
+            file: fs::File::create(&self.0).map_err(|error| self.failed(error))?,
+            path: self.0.clone(),
+        })
     }
 
     pub fn failed(&self, cause: impl Display) -> anyhow::Error {
-        anyhow!("cannot write {}: {cause}", self.0.display())
+        WriteError::new(self.0.display(), cause).into()
     }
 
     /// A device or a pipe must be written to, not replaced.
@@ -164,5 +201,26 @@ impl OutputFile {
     fn temporary(&self) -> io::Result<tempfile::NamedTempFile> {
         let folder = self.0.parent().unwrap_or(Path::new("."));
         tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
+    }
+}
+
+/// A file that is written as a run goes. An error in writing it stops the run.
+pub struct Streamed {
+    file: fs::File,
+    path: PathBuf,
+}
+
+impl Write for Streamed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect_err(|error| {
+            if error.kind() != io::ErrorKind::Interrupted {
+                let WriteError(message) = WriteError::new(self.path.display(), error);
+                stop::request(Reason::Output(message));
+            }
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }

@@ -1,13 +1,15 @@
 //! Sets up a run's limits, trace, profile and recording, and closes them afterwards.
 
-use crate::failure::{self, Usage};
+use crate::failure::{Failure, Usage};
 use crate::input::{self, Input};
 use crate::options::{Execution, Watching};
 use crate::output::{self, OutputFile, Piped};
-use anyhow::{Result, anyhow, ensure};
+use crate::stop::{self, Reason};
+use anyhow::{Result, ensure};
 use qvm_runtime::traps::{Catalog, ModuleKind};
 use qvm_runtime::{
-    Backend, Config, Instance, InstanceError, InterruptHandle, Module, Observer, Replay, Sampler,
+    Backend, Config, Fault, FaultKind, Instance, InstanceError, InterruptHandle, Module, Observer,
+    Replay, Sampler,
 };
 use qvm_server::Engine;
 use qvm_tools::{Profile, Profiler, Symbols, Tracer, TrapFilter};
@@ -79,7 +81,7 @@ impl<'a> Watch<'a> {
         } = self.options;
         let config = config
             .compilation(*compilation)
-            .interruptible(timeout.is_some())
+            .interruptible(timeout.is_some() || profile.is_some())
             .observable(trace_traps.is_some() || profile.is_some());
         if *perf_map {
             config.perf_map(self.symbols.functions().clone())
@@ -106,11 +108,13 @@ impl<'a> Watch<'a> {
             guest.observe(observer);
             self.profiler = Some((profiler, catalog));
         }
+        if let Ok(handle) = guest.interrupt_handle() {
+            stop::register(handle);
+        }
         if let Some(timeout) = self.options.timeout {
-            let handle = guest.interrupt_handle()?;
             thread::Builder::new().spawn(move || {
                 thread::sleep(timeout);
-                handle.interrupt();
+                stop::request(Reason::Timeout(timeout));
             })?;
         }
         Ok(())
@@ -187,7 +191,7 @@ impl<'a> Session<'a> {
             .backend(self.backend)
             .fuel(self.options.fuel.is_some());
         if self.recording.is_some() {
-            config.canonical_nans(true)
+            config.canonical_nans(true).interruptible(true)
         } else {
             config
         }
@@ -224,28 +228,46 @@ impl<'a> Session<'a> {
                 .finish_recording()
                 .map_err(|error| file.failed(error))
         });
-        let closed = recorded.and(self.watch.finish());
-        match (outcome, closed) {
-            (Ok(value), closed) => closed.map(|()| value),
-            (Err(error), closed) => {
-                closed.unwrap_or_else(output::error);
-                if matches!(&error, qvm_server::Error::Call(error) if error.fault().is_some()) {
-                    self.input.warn_unless_qagame(self.options.game.dialect);
-                }
-                Err(self.explain(error))
-            }
+        let profiled = self.watch.finish();
+        let error = match outcome {
+            Ok(value) => return recorded.and(profiled).map(|()| value),
+            Err(error) => error,
+        };
+        profiled.unwrap_or_else(output::error);
+        // A recording's failure may be the very thing that stopped the run.
+        let is_explained = matches!(stop::reason(), Some(Reason::Output(_))) && was_stopped(&error);
+        if !is_explained {
+            recorded.unwrap_or_else(output::error);
         }
+        Err(self.explain(error))
     }
 
     pub fn explain(&self, error: qvm_server::Error) -> anyhow::Error {
-        let (symbols, timeout) = (&self.watch.symbols, self.options.watching.timeout);
+        let game = &self.options.game;
+        // A timeout may come of the wrong traps, but Ctrl-C or a full disk does not.
+        let blames_module = matches!(stop::reason(), None | Some(Reason::Timeout(_)));
+        let misfit = || {
+            blames_module
+                .then(|| self.input.misfit(game.dialect))
+                .flatten()
+        };
         match error {
-            qvm_server::Error::Call(error) => {
-                anyhow!(failure::describe_call(&error, symbols, timeout))
-            }
+            qvm_server::Error::Call(error) => Failure::of_call(&error, &self.watch.symbols)
+                .with_hint(misfit())
+                .into(),
+            qvm_server::Error::Refused { .. } => Failure::new("player_refused", error)
+                .with_hint(misfit())
+                .into(),
+            qvm_server::Error::NoMap { .. } => Failure::new("input", error)
+                .with_hint(game.hint_at_map())
+                .into(),
             qvm_server::Error::Load(error) => self.input.failed(error),
             qvm_server::Error::BadOption(message) => Usage(message).into(),
             error => error.into(),
         }
     }
+}
+
+fn was_stopped(error: &qvm_server::Error) -> bool {
+    error.fault().map(Fault::kind) == Some(&FaultKind::Interrupted)
 }

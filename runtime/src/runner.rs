@@ -2,7 +2,7 @@
 
 use crate::engine::Engine;
 use crate::interrupt::Watchdog;
-use crate::tape::{Event, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
 use crate::{
     Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler, StorageError,
 };
@@ -108,7 +108,7 @@ impl Runner {
         let memory = self.engine.memory();
         self.tap.collect_writes(memory);
         self.tap.watch(memory);
-        recording.append(&self.tap.tape, memory);
+        recording.append(&self.tap.tape, None, memory);
         self.tap.taping = self.shadow.is_some();
         if !self.tap.taping {
             self.tap.tape.clear();
@@ -148,13 +148,15 @@ impl Runner {
                 }
             })
         }));
-        if self.tap.interrupted || outcome.is_err() {
+        let interrupted = self.tap.interrupted;
+        if interrupted || outcome.is_err() {
             self.watchdog.iter().for_each(Watchdog::disarm);
             self.resynchronise();
         }
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
         if let Some(recording) = &mut self.recording {
-            recording.append(&self.tap.tape, self.engine.memory());
+            let note = interrupted.then(|| Interruption::of(&result));
+            recording.append(&self.tap.tape, note, self.engine.memory());
         }
         let repeated = self.repeat_on_shadow(arguments[0]);
         self.tap.tape.clear();

@@ -114,6 +114,20 @@ impl<R: Read> Reader<R> {
     }
 
     pub fn frame<T: DeserializeOwned>(&mut self) -> Result<T, StorageError> {
+        postcard::from_bytes(self.frame_bytes()?).map_err(|_| StorageError::Damaged)
+    }
+
+    /// A frame, and the note that may follow its value. Readers that know of no note skip it.
+    pub fn frame_with_note<T: DeserializeOwned, N: DeserializeOwned>(
+        &mut self,
+    ) -> Result<(T, Option<N>), StorageError> {
+        let damaged = |_| StorageError::Damaged;
+        let (value, rest) = postcard::take_from_bytes(self.frame_bytes()?).map_err(damaged)?;
+        let note = (!rest.is_empty()).then(|| postcard::from_bytes(rest));
+        Ok((value, note.transpose().map_err(damaged)?))
+    }
+
+    fn frame_bytes(&mut self) -> Result<&[u8], StorageError> {
         let length = read_word(&mut self.stream)?;
         if length > MAX_FRAME_BYTES {
             return Err(StorageError::Damaged);
@@ -127,7 +141,7 @@ impl<R: Read> Reader<R> {
         if self.frame.len() < length as usize {
             return Err(StorageError::Truncated);
         }
-        postcard::from_bytes(&self.frame).map_err(|_| StorageError::Damaged)
+        Ok(&self.frame)
     }
 
     /// Checks that nothing follows, and the stream's checksum.

@@ -1,8 +1,7 @@
 //! Reads text files of bounded size.
 
 use crate::SymbolError;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// The largest assembly or symbol file that is read: 256 MiB.
@@ -28,17 +27,8 @@ pub enum FileError {
 
 /// Reads a file or a stream of at most [`MAX_FILE_BYTES`].
 pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
-    let failed = |error| FileError::Io(path.into(), error);
-    let file = File::open(path).map_err(failed)?;
-    let stated = file.metadata().map_err(failed)?.len();
-    let mut bytes = Vec::new();
-    if stated <= MAX_FILE_BYTES {
-        bytes.reserve_exact(stated as usize);
-        let mut file = file.take(MAX_FILE_BYTES);
-        file.read_to_end(&mut bytes).map_err(failed)?;
-        if file.into_inner().read(&mut [0]).map_err(failed)? == 0 {
-            return Ok(bytes);
-        }
-    }
-    Err(FileError::TooLarge(path.into()))
+    qvm_filesystem::host::read(path, MAX_FILE_BYTES).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => FileError::TooLarge(path.into()),
+        _ => FileError::Io(path.into(), error),
+    })
 }

@@ -40,10 +40,8 @@ impl Symbols {
     /// `game.map` serves as well as `game.v2.map`.
     pub fn beside(path: &Path) -> Result<Option<Self>, FileError> {
         let stems = [path.to_owned(), path.with_extension("")];
-        let mut maps = stems
-            .iter()
-            .flat_map(|at| ["map", "MAP"].map(|end| at.with_extension(end)));
-        maps.find(|map| map.is_file())
+        let mut maps = stems.iter().map(|stem| stem.with_extension("map"));
+        maps.find_map(|map| qvm_filesystem::host::file_in_any_case(&map))
             .map(|map| Self::open(&map))
             .transpose()
     }

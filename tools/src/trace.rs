@@ -2,13 +2,12 @@
 
 use crate::{Symbols, escape::quoted};
 use qvm_runtime::traps::exports::Export;
-use qvm_runtime::traps::{ArgumentKind, Catalog, Direction, ModuleKind, Returns, Trap, Value};
+use qvm_runtime::traps::{
+    ArgumentKind, Catalog, Direction, Extent, ModuleKind, Returns, Trap, Value,
+};
 use qvm_runtime::{Guest, Memory, Observer, TrapNumber};
 use std::{collections::BTreeSet, error::Error, io::Write};
 use wildmatch::WildMatch;
-
-const SHOWN_BYTES: usize = 200;
-const SHOWN_WORDS: usize = 8;
 
 /// A word of a filter that names no trap.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -134,7 +133,7 @@ impl<W: Write + Send> Observer for Tracer<W> {
     fn trap_started(&mut self, guest: Guest<'_>, trap: TrapNumber, arguments: &[i32]) {
         if self.filter.admits(Some(trap)) {
             self.inputs
-                .push(decode(self.catalog.get(trap), guest.memory(), arguments));
+                .push(decode(self.catalog.get(trap), guest.memory(), arguments, 0));
         }
     }
 
@@ -150,7 +149,7 @@ impl<W: Write + Send> Observer for Tracer<W> {
         }
         let trap = self.catalog.get(number);
         let mut shown = self.inputs.pop().unwrap_or_default();
-        let after = decode(trap, guest.memory(), arguments);
+        let after = decode(trap, guest.memory(), arguments, result.unwrap_or(0));
         let declared = trap.map_or(&[][..], |trap| trap.arguments);
         for (((shown, after), argument), word) in
             shown.iter_mut().zip(after).zip(declared).zip(arguments)
@@ -203,7 +202,8 @@ fn outcome(returns: Returns, result: Result<i32, &dyn Error>) -> String {
 }
 
 /// Each argument as text. The words of an unknown or ill-formed call are shown in hexadecimal.
-fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32]) -> Vec<String> {
+/// Of a list that the trap fills, as many items are shown as its `result` says.
+fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32], result: i32) -> Vec<String> {
     let resolved = trap.and_then(|trap| Some((trap, trap.resolve(memory, words, 0).ok()?)));
     let Some((trap, values)) = resolved else {
         return words.iter().map(|word| format!("{word:#x}")).collect();
@@ -213,11 +213,17 @@ fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32]) -> Vec<String>
             (Value::Int(value), _) => Some(value.to_string()),
             (Value::Float(value), _) => Some(format!("{value:?}")),
             (Value::Null, _) => Some("NULL".into()),
-            (Value::String(at), _) => Some(quoted(&memory.all()[at.clone()], SHOWN_BYTES)),
+            (Value::String(at), _) => Some(quoted(&memory.all()[at.clone()], usize::MAX)),
             (Value::Buffer(at), ArgumentKind::Buffer(buffer))
                 if buffer.direction != Direction::Keep =>
             {
-                contents(buffer.holds, &memory.all()[at.clone()])
+                let bytes = &memory.all()[at.clone()];
+                let is_list = buffer.direction == Direction::Out
+                    && buffer.holds == "i32"
+                    && matches!(buffer.extent, Extent::Counted { .. });
+                let filled = usize::try_from(result).unwrap_or(0).saturating_mul(4);
+                let shown = if is_list { filled } else { usize::MAX };
+                contents(buffer.holds, &bytes[..bytes.len().min(shown)])
             }
             _ => None,
         };
@@ -236,7 +242,7 @@ fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
     let text = |bytes: &[u8]| {
         quoted(
             bytes.split(|&byte| byte == 0).next().unwrap_or(&[]),
-            SHOWN_BYTES,
+            usize::MAX,
         )
     };
     let words = bytes.as_chunks::<4>().0;
@@ -270,14 +276,6 @@ fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
 }
 
 fn list(words: &[[u8; 4]], show: impl Fn([u8; 4]) -> String) -> String {
-    let shown: Vec<_> = words.iter().take(SHOWN_WORDS).copied().map(show).collect();
-    format!(
-        "[{}{}]",
-        shown.join(", "),
-        if words.len() > SHOWN_WORDS {
-            ", ..."
-        } else {
-            ""
-        }
-    )
+    let shown: Vec<_> = words.iter().copied().map(show).collect();
+    format!("[{}]", shown.join(", "))
 }

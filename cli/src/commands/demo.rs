@@ -6,7 +6,7 @@ use crate::output;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use sha2::{Digest, Sha256};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
@@ -21,7 +21,7 @@ pub struct Demo {
     #[arg(long)]
     path: bool,
     #[command(flatten)]
-    game: play::MatchOptions,
+    pub game: play::MatchOptions,
     #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]
@@ -45,7 +45,7 @@ pub fn demo(demo: &Demo) -> Result<()> {
 /// `cargo metadata` downloads and unpacks a package's dependencies, and builds nothing.
 fn fetch() -> Result<PathBuf> {
     let folder = tempfile::tempdir()?;
-    let manifest = folder.path().join("Cargo.toml");
+    let manifest = path::absolute(folder.path().join("Cargo.toml"))?;
     let text = format!(
         r#"package = {{ name = "qvm-demo", edition = "2021" }}
            lib.path = "lib.rs"
@@ -53,21 +53,31 @@ fn fetch() -> Result<PathBuf> {
            [workspace]"#
     );
     fs::write(&manifest, text)?;
-    let metadata = |flags: &[&str], messages: Stdio| {
-        Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-            .args(["metadata", "--format-version=1", "--manifest-path"])
+    let metadata = |from: &Path, flag: &str, messages: Stdio| {
+        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        if let Some(home) = env::var_os("CARGO_HOME").filter(|home| !home.is_empty()) {
+            cargo.env("CARGO_HOME", path::absolute(home)?);
+        }
+        cargo
+            .args(["metadata", "--format-version=1", flag, "--manifest-path"])
             .arg(&manifest)
-            .args(flags)
+            .current_dir(from)
             .stderr(messages)
             .output()
             .context("cannot run cargo")
     };
-    let mut answer = metadata(&["--offline"], Stdio::null())?;
+    // Cargo obeys the configuration of every folder above its own, such as a project's vendored
+    // sources. In the root it has only the user's. This project's own may hold the crate, though.
+    let root = manifest.ancestors().last().context("no temporary folder")?;
+    let mut answer = metadata(root, "--offline", Stdio::null())?;
+    if !answer.status.success() {
+        answer = metadata(Path::new("."), "--offline", Stdio::null())?;
+    }
     if !answer.status.success() {
         output::note(format!(
             "Fetching ioquake3's qagame.qvm (GPL) in the crate {CRATE} {VERSION}"
         ));
-        answer = metadata(&["--quiet"], Stdio::inherit())?;
+        answer = metadata(root, "--quiet", Stdio::inherit())?;
     }
     ensure!(answer.status.success(), "cargo failed");
     let answer: serde_json::Value = serde_json::from_slice(&answer.stdout)?;

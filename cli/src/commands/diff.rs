@@ -16,7 +16,7 @@ pub struct Diff {
     #[command(flatten)]
     call: run::Call,
     #[command(flatten)]
-    game: play::MatchOptions,
+    pub game: play::MatchOptions,
     #[command(flatten)]
     execution: Execution,
 }

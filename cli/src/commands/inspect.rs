@@ -22,7 +22,7 @@ pub struct Inspect {
     show: Vec<Part>,
     /// Print everything as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Print the call graph in Graphviz's DOT language
     #[arg(long, conflicts_with = "json")]
     dot: bool,

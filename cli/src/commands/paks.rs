@@ -14,46 +14,54 @@ pub struct Paks {
     paths: Vec<PathBuf>,
     /// Print the list as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
+}
+
+/// A place on the search path. A `.pk3dir` folder has no `pak`, and so no checksum.
+struct Row {
+    path: PathBuf,
+    pak: Option<Pak>,
 }
 
 pub fn paks(options: &Paks) -> Result<()> {
-    let mut paks = Vec::new();
+    let mut rows = Vec::new();
     for path in &options.paths {
         let found = find_paks(path)?;
-        found
-            .skipped
-            .iter()
-            .for_each(|error| output::warn(format!("{error}; skipping it")));
-        if found.paks.is_empty() {
+        for error in &found.skipped {
+            output::warn(format!("{error}; skipping it"));
+        }
+        if found.order.is_empty() {
             output::warn(format!(
                 "{} is not a game folder with paks in it",
                 path.display()
             ));
         }
-        paks.extend(found.paks);
+        let mut paks = found.paks.into_iter().peekable();
+        rows.extend(found.order.into_iter().map(|path| Row {
+            pak: paks.next_if(|pak| pak.path() == path),
+            path,
+        }));
     }
     if options.json {
-        let row = |pak: &Pak| {
+        let row = |Row { path, pak }: &Row| {
             json!({
-                "name": pak.name(),
-                "checksum": pak.checksum().0,
-                "members": pak.members().len(),
-                "path": pak.path().to_string_lossy(),
+                "name": path.file_stem().unwrap_or_default().to_string_lossy(),
+                "checksum": pak.as_ref().map(|pak| pak.checksum().0),
+                "members": pak.as_ref().map(|pak| pak.members().len()),
+                "path": path.to_string_lossy(),
             })
         };
-        return output::print_json(&Vec::from_iter(paks.iter().map(row)));
+        return output::print_json(&Vec::from_iter(rows.iter().map(row)));
     }
     output::print(fmt::from_fn(|f| {
         writeln!(f, "{}", output::heading("   Checksum  Members  Pak"))?;
-        paks.iter().try_for_each(|pak| {
-            let path = output::safe(pak.path().display());
-            writeln!(
-                f,
-                "{:>11} {:>8}  {path}",
-                pak.checksum().0,
-                pak.members().len()
-            )
-        })
+        for Row { path, pak } in &rows {
+            match pak {
+                Some(pak) => write!(f, "{:>11} {:>8}", pak.checksum().0, pak.members().len())?,
+                None => write!(f, "{:>11} {:>8}", "-", "-")?,
+            }
+            writeln!(f, "  {}", output::safe(path.display()))?;
+        }
+        Ok(())
     }))
 }

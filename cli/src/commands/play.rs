@@ -1,5 +1,6 @@
 //! `qvm play`.
 
+use crate::failure::Failure;
 use crate::options::{BackendOption, Execution};
 use crate::output::{self, OutputFile, heading, safe};
 use crate::session::Session;
@@ -13,12 +14,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+const COLUMNS: &str = "Player            Score   Kills  Deaths  Distance";
+
 #[derive(Args)]
 pub struct Play {
     /// A qagame .qvm, or a .pk3 that holds one
     file: PathBuf,
     #[command(flatten)]
-    game: MatchOptions,
+    pub game: MatchOptions,
     #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]
@@ -39,7 +42,7 @@ pub struct MatchOptions {
     seed: u64,
     /// Print the result as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Draw the map from above, with the players' paths and kills
     #[arg(long, value_name = "OUT.svg")]
     plot: Option<PathBuf>,
@@ -79,11 +82,16 @@ pub fn play_match(
     let mut session = Session::new(path, execution, backend)?;
     let mut shown = execution.verbose.then(|| output::console(io::stderr()));
     let console = move |text: &[u8]| shown.as_mut().map_or(Ok(()), |show| show(text));
+    let mut config = session.config();
+    if options.json || plot.is_some() {
+        // So that there is a result to give after Ctrl-C, even in a call that never ends.
+        config = config.interruptible(true);
+    }
     let started = Instant::now();
     let game = Match::new(
         &session.input.file,
         &execution.game.options(),
-        session.config(),
+        config,
         script,
         console,
     );
@@ -105,22 +113,39 @@ pub fn play_match(
     });
     bar.finish_and_clear();
     let elapsed = started.elapsed();
-    let report = session.finish(game.instance_mut(), outcome)?;
-
-    if let Some(file) = plot {
-        file.write(game.plot()?.as_bytes())?;
-    }
+    let report = match &outcome {
+        Ok(report) => report.clone(),
+        Err(_) => game.report_so_far(),
+    };
+    let finished = session.finish(game.instance_mut(), outcome);
+    let plotted = plot.map_or(Ok(()), |file| file.write(game.plot()?.as_bytes()));
     let played = Played {
         report,
         script,
         backend: game.instance().module().backend(),
         elapsed,
     };
-    if options.json {
-        output::print_json(&played.json())
-    } else {
-        output::print(played)
+    let error = match (finished, plotted) {
+        (Ok(_), Ok(())) => {
+            // Another game's module may run to the end, with nothing done.
+            let is_idle = played.report.kills == 0 && script.players > 0 && seconds > 0;
+            if is_idle && let Some(misfit) = session.input.misfit(execution.game.dialect) {
+                output::warn(misfit);
+            }
+            return played.print(options.json);
+        }
+        (Ok(_), Err(error)) => error,
+        (Err(error), plotted) => {
+            plotted.unwrap_or_else(output::error);
+            error
+        }
+    };
+    if !options.json && played.report.seconds > 0 {
+        output::note(format_args!("{COLUMNS}\n{played}"));
     }
+    let mut result = played.json();
+    result["seconds_played"] = played.report.seconds.into();
+    Err(Failure::of(error).with_result(result).into())
 }
 
 struct Played {
@@ -131,6 +156,14 @@ struct Played {
 }
 
 impl Played {
+    fn print(&self, as_json: bool) -> Result<()> {
+        if as_json {
+            output::print_json(&self.json())
+        } else {
+            output::print(format_args!("{}\n{self}", heading(COLUMNS)))
+        }
+    }
+
     /// It holds no timing, so that the same match gives the same JSON.
     fn json(&self) -> serde_json::Value {
         let Self { report, script, .. } = self;
@@ -162,15 +195,10 @@ impl fmt::Display for Played {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
             report,
-            script,
             backend,
             elapsed,
+            ..
         } = self;
-        writeln!(
-            f,
-            "{}",
-            heading("Player            Score   Kills  Deaths  Distance")
-        )?;
         for Score {
             name,
             score,
@@ -201,7 +229,7 @@ impl fmt::Display for Played {
         writeln!(
             f,
             "\n{} s on {}: {kills} kills, {thinks} thinks",
-            script.seconds,
+            report.seconds,
             safe(map)
         )?;
         writeln!(f, "state {state:016x}, played in {elapsed:.2?} ({backend})")

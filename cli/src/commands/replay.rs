@@ -1,13 +1,14 @@
 //! `qvm replay`.
 
 use crate::options::{BackendOption, Table, Watching};
-use crate::{failure, output, session::Watch};
+use crate::{failure::Failure, output, session::Watch};
 use anyhow::{Result, anyhow};
 use clap::Args;
-use qvm_runtime::{Config, ReplayError, ReplayReport};
+use qvm_filesystem::host;
+use qvm_runtime::{Config, Fault, FaultKind, ReplayError, ReplayReport};
 use qvm_tools::{Symbols, inspect::Analysis};
 use serde_json::json;
-use std::{fmt::Display, fs::File, io::BufReader, path::PathBuf};
+use std::{fmt::Display, io::BufReader, path::PathBuf};
 
 #[derive(Args)]
 #[command(mut_arg("symbols", |it| it.help("The recorded module's q3asm .map file")))]
@@ -17,7 +18,7 @@ pub struct Replay {
     recording: PathBuf,
     /// Print the result as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]
@@ -38,7 +39,7 @@ pub fn replay(
     let failed = |cause: &dyn Display| anyhow!("{}: {cause}", recording.display());
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
     let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
-    let file = BufReader::new(File::open(recording).map_err(|error| failed(&error))?);
+    let file = BufReader::new(host::open(recording).map_err(|error| failed(&error))?);
     let config = watch.configure(Config::new().backend(backend.backend));
     let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
@@ -47,17 +48,10 @@ pub fn replay(
 
     let outcome = replay.run();
     let profiled = watch.finish();
+    let symbols = &watch.symbols;
     let report = outcome.map_err(|error| match &error {
-        ReplayError::Mismatch(mismatch) => {
-            anyhow!(failure::describe_mismatch(mismatch, &watch.symbols))
-        }
-        ReplayError::Stopped(error) => {
-            anyhow!(failure::describe_call(
-                error,
-                &watch.symbols,
-                watching.timeout
-            ))
-        }
+        ReplayError::Mismatch(mismatch) => Failure::of_mismatch(mismatch, symbols).into(),
+        ReplayError::Stopped(error) => Failure::of_call(error, symbols).into(),
         _ => failed(&error),
     })?;
     profiled?;
@@ -69,25 +63,45 @@ pub fn replay(
         longest_call,
         memory_hash,
         cut_short,
+        interrupted_calls,
+        last_fault,
         ..
     } = report;
     if cut_short {
         output::warn("the recording was cut short, and was replayed up to the cut");
     }
-    let state = format!("{memory_hash:016x}");
-    if *json {
-        return output::print_json(&json!({
-            "state": state,
-            "calls": calls,
-            "traps": traps,
-            "vm_seconds": vm_time.as_secs_f64(),
-            "longest_call_seconds": longest_call.as_secs_f64(),
-            "cut_short": cut_short,
-        }));
+    let was_stopped = last_fault.as_ref().map(Fault::kind) == Some(&FaultKind::Interrupted);
+    let passed_over = interrupted_calls - u64::from(was_stopped);
+    if passed_over > 0 {
+        output::warn(format!(
+            "{passed_over} of the recorded calls were interrupted, and so were not repeated"
+        ));
     }
-    output::print(format_args!(
+    let state = format!("{memory_hash:016x}");
+    let result = json!({
+        "state": state,
+        "calls": calls,
+        "traps": traps,
+        "vm_seconds": vm_time.as_secs_f64(),
+        "longest_call_seconds": longest_call.as_secs_f64(),
+        "cut_short": cut_short,
+    });
+    let summary = format!(
         "{calls} calls and {traps} traps match the recording\n\
          {vm_time:.2?} in the VM; the longest call took {longest_call:.2?}\n\
-         state {state}\n"
-    ))
+         state {state}"
+    );
+    let Some(fault) = last_fault else {
+        return match json {
+            true => output::print_json(&result),
+            false => output::print(format_args!("{summary}\n")),
+        };
+    };
+    if !json {
+        output::note(summary);
+    }
+    let call = calls + interrupted_calls;
+    let mut failure = Failure::of_fault(&fault, symbols).with_result(result);
+    failure.message = format!("the recorded run was stopped in call {call}: {fault}");
+    Err(failure.into())
 }

@@ -58,11 +58,15 @@ impl Folder {
     }
 
     pub fn make_folder(&self, name: &str) {
-        fs::create_dir(self.0.path().join(name)).unwrap();
+        fs::create_dir_all(self.0.path().join(name)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
     }
 
     pub fn count(&self) -> usize {

@@ -1,7 +1,9 @@
 //! End-to-end tests of the `qvm` binary.
 
+mod endings;
 mod examining;
 mod harness;
 mod matches;
+mod names;
 mod running;
 mod usage;

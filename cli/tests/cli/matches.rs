@@ -2,7 +2,7 @@
 
 use crate::harness::{Folder, assert_holds};
 
-fn with_game() -> Folder {
+pub fn with_game() -> Folder {
     let folder = Folder::new();
     folder.write(
         "game.qvm",
@@ -92,6 +92,31 @@ fn a_client_module_is_named_as_one_when_it_faults() {
         Folder::with_module(register_shader).fails("play m.qvm"),
         "looks like a cgame",
     );
+}
+
+#[test]
+fn another_games_module_is_named_as_one_whether_or_not_it_faults() {
+    let calls = "ENTER 12 | CONST trap(900) | CALL | POP | CONST trap(901) | CALL | LEAVE 12";
+    let faulting = Folder::with_module(&format!("{calls} | .lit | .string \"tremulous 1.1\""));
+    assert_holds(faulting.fails("play m.qvm"), "a module of Tremulous");
+    let idle = Folder::with_module(&format!("ENTER 8 | PUSH | LEAVE 8 | {calls}"));
+    let warning = idle.ok("play m.qvm --seconds 1").err;
+    assert_holds(warning, "a module of another game");
+}
+
+#[test]
+fn the_demo_ignores_the_cargo_configuration_of_the_folder_that_it_is_in() {
+    let folder = Folder::new();
+    let path = folder.ok("demo --path").out;
+    folder.make_folder(".cargo");
+    folder.make_folder("vendor");
+    folder.write(
+        ".cargo/config.toml",
+        "source.crates-io.replace-with = 'here'\nsource.here.directory = 'vendor'",
+    );
+    let mut demo = folder.command("demo --path");
+    let output = demo.env("TMPDIR", folder.path()).output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), path);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Writes a recording.
 
-use super::{Event, Tape, hash};
+use super::{Event, Interruption, Tape, hash};
 use crate::Module;
 use crate::stored::{Format, Header, Writer};
 use qvm_core::Memory;
@@ -36,10 +36,13 @@ impl Recording {
     }
 
     /// Adds a tape, after which memory is as given.
-    pub fn append(&mut self, tape: &Tape, memory: Memory<'_>) {
+    pub fn append(&mut self, tape: &Tape, note: Option<Interruption>, memory: Memory<'_>) {
         let Ok(writer) = &mut self.writer else { return };
         self.tapes += 1;
-        let mut written = writer.frame(tape);
+        let mut written = match note {
+            Some(note) => writer.frame(&(tape, note)),
+            None => writer.frame(tape),
+        };
         if self.tapes.is_multiple_of(CHECKPOINT_INTERVAL) {
             written = written
                 .and_then(|()| writer.frame(&checkpoint(memory)))

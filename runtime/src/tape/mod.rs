@@ -71,15 +71,33 @@ impl Outcome {
             Some(FaultKind::OutOfFuel) => (10, 0),
             _ => (0, 0),
         };
-        let frames = error
-            .fault()
-            .map_or(&[][..], |fault| fault.backtrace().frames());
-        let backtrace = frames.iter().map(|frame| frame.instruction.0).collect();
         Self::Failed(Box::new(Failure {
             code,
             message: error.to_string(),
-            backtrace,
+            backtrace: stored_backtrace(error),
         }))
+    }
+}
+
+fn stored_backtrace(error: &CallError) -> Vec<u32> {
+    let frames = error
+        .fault()
+        .map_or(&[][..], |fault| fault.backtrace().frames());
+    frames.iter().map(|frame| frame.instruction.0).collect()
+}
+
+/// Where a call was interrupted. It is a note on the tape that stands in for that call.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Interruption {
+    backtrace: Vec<u32>,
+}
+
+impl Interruption {
+    pub fn of(result: &Result<i32, CallError>) -> Self {
+        let backtrace = result.as_ref().err().map(stored_backtrace);
+        Self {
+            backtrace: backtrace.unwrap_or_default(),
+        }
     }
 }
 
@@ -130,6 +148,12 @@ impl Tape {
             _ => *event == Event::Reset,
         });
         fits && total == self.bytes.len() as u64
+    }
+
+    /// Whether it holds no call, and only sets all of memory.
+    fn is_restoring(&self) -> bool {
+        let is_write = |event: &Event| matches!(event, Event::Write { .. });
+        matches!(&self.events[..], [Event::Reset, rest @ ..] if rest.iter().all(is_write))
     }
 
     fn size(&self) -> usize {

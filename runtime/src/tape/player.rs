@@ -25,6 +25,8 @@ pub(crate) struct Player<'a> {
     pub command: i32,
     pub traps: u64,
     pub ended: bool,
+    /// The latest call's fault, if the guest made one itself and not in a trap.
+    pub fault: Option<FaultKind>,
     /// Whether the latest trap failed because the tape said so.
     refused: bool,
     stop: Option<Stop>,
@@ -45,6 +47,7 @@ impl<'a> Player<'a> {
             command,
             traps: 0,
             ended: false,
+            fault: None,
             refused: false,
             stop: None,
         }
@@ -112,9 +115,11 @@ impl<'a> Player<'a> {
         self.stop.take().map_or(Ok(()), Err)?;
         let refused = std::mem::take(&mut self.refused);
         let found = Outcome::of(&result);
+        self.fault = None;
         let backtrace = match result {
             Ok(_) => Backtrace::default(),
             Err(CallError::Fault(fault)) if *fault.kind() != FaultKind::Interrupted => {
+                self.fault = (!refused).then(|| fault.kind().clone());
                 fault.backtrace().clone()
             }
             Err(error) => return Err(Stop::Failed(error)),

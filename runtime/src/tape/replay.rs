@@ -1,10 +1,10 @@
 //! Repeats a recording without its engine.
 
-use super::{Event, Mismatch, Player, Stop, Tape, file, hash};
+use super::{Event, Failure, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::runner::Runner;
 use crate::stored::{Header, Reader};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
-use qvm_core::{CallError, LoadError, Machine};
+use qvm_core::{CallError, Fault, FaultKind, InstructionIndex, LoadError, Machine};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
@@ -45,6 +45,12 @@ pub struct ReplayReport {
     pub memory_hash: u64,
     /// Whether the recording was cut short, and so was replayed only up to the cut.
     pub cut_short: bool,
+    /// Calls that were interrupted when they were recorded. They cannot be repeated, so memory
+    /// was set as they left it, and `calls` leaves them out.
+    pub interrupted_calls: u64,
+    /// What ended the last recorded call, unless it returned. A trap's failure is a
+    /// [`FaultKind::BadTrapCall`] with the recorded message.
+    pub last_fault: Option<Fault>,
 }
 
 /// A recording that is ready to run. It holds its own copy of the module.
@@ -109,8 +115,12 @@ impl<R: Read> Replay<R> {
 
     fn play(&mut self, report: &mut ReplayReport) -> Result<(), ReplayError> {
         let mut command = 0;
+        // The first release wrote no note on a tape that stands in for an interrupted call. Only
+        // two other tapes hold no call and set all of memory: the first, and the last but one.
+        let mut is_first = true;
+        let mut follows_unexplained_restore = false;
         loop {
-            let tape: Tape = self.reader.frame()?;
+            let (tape, note): (Tape, Option<Interruption>) = self.reader.frame_with_note()?;
             let mut player = Player::new(&tape, report.calls, command);
             let started = Instant::now();
             player.play(&mut self.runner).map_err(|stop| match stop {
@@ -118,10 +128,25 @@ impl<R: Read> Replay<R> {
                 Stop::Damaged => StorageError::Damaged.into(),
                 Stop::Failed(error) => ReplayError::Stopped(error),
             })?;
-            if matches!(tape.events.last(), Some(Event::Finish { .. })) {
-                let elapsed = started.elapsed();
+            let elapsed = started.elapsed();
+            if follows_unexplained_restore && !player.ended {
+                self.note_interruption(&Interruption::default(), report);
+            }
+            follows_unexplained_restore = !is_first && note.is_none() && tape.is_restoring();
+            is_first = false;
+            if let Some(interruption) = &note {
+                self.note_interruption(interruption, report);
+            }
+            if let Some(Event::Finish { outcome, .. }) = tape.events.last() {
                 report.vm_time += elapsed;
                 report.longest_call = report.longest_call.max(elapsed);
+                report.last_fault = match outcome {
+                    Outcome::Returned(_) => None,
+                    Outcome::Failed(failure) => {
+                        let kind = player.fault.take().unwrap_or_else(|| trap_failure(failure));
+                        Some(self.fault_at(kind, &failure.backtrace))
+                    }
+                };
             }
             (report.calls, command) = (player.calls, player.command);
             report.traps += player.traps;
@@ -130,4 +155,24 @@ impl<R: Read> Replay<R> {
             }
         }
     }
+
+    fn note_interruption(&self, interruption: &Interruption, report: &mut ReplayReport) {
+        report.interrupted_calls += 1;
+        report.last_fault = Some(self.fault_at(FaultKind::Interrupted, &interruption.backtrace));
+    }
+
+    fn fault_at(&self, kind: FaultKind, backtrace: &[u32]) -> Fault {
+        let mut fault = Fault::from(kind);
+        for &instruction in backtrace {
+            let at = InstructionIndex(instruction);
+            fault.backtrace_mut().push(self.module().program(), at);
+        }
+        fault
+    }
+}
+
+/// The recorded message, without the place that a fault adds to it again.
+fn trap_failure(failure: &Failure) -> FaultKind {
+    let cause = failure.message.rsplit_once(" (at instruction ");
+    FaultKind::BadTrapCall(cause.map_or(&*failure.message, |(cause, _)| cause).into())
 }

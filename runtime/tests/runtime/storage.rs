@@ -127,6 +127,30 @@ fn a_recording_cut_short_replays_up_to_the_cut() {
     assert_eq!(calls, 605);
 }
 
+#[test]
+fn a_replay_says_how_the_last_recorded_call_ended() {
+    for config in configs() {
+        for (command, interrupted_calls) in [(0, 0), (1, 0), (2, 1)] {
+            let (mut instance, mut file) = (counter(&config), tempfile::tempfile().unwrap());
+            instance.record(file.try_clone().unwrap()).unwrap();
+            if command == 2 {
+                instance.interrupt_handle().unwrap().interrupt();
+            }
+            let error = instance.call(command, &[]).err();
+            // Restoring a snapshot looks much like an interruption, on the tape.
+            instance.restore(&instance.snapshot()).unwrap();
+            instance.finish_recording().unwrap();
+            file.rewind().unwrap();
+            let report = Replay::open(file, &config).unwrap().run().unwrap();
+            assert_eq!(report.interrupted_calls, interrupted_calls);
+            assert_eq!(
+                report.last_fault.as_ref(),
+                error.as_ref().and_then(CallError::fault)
+            );
+        }
+    }
+}
+
 /// The recording with its uncompressed frames changed.
 fn tampered(recording: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     let mut frames = Vec::new();
@@ -251,6 +275,7 @@ fn the_samples_of_format_version_1_open_whole() {
             (report.calls, report.memory_hash, report.cut_short),
             (605, hash, false)
         );
+        assert_eq!((report.interrupted_calls, report.last_fault), (1, None));
         let module =
             Module::with_config(include_bytes!("../data/sample.qvm"), &lazy(backend)).unwrap();
         let mut instance = Instance::new(&module, &TrapTable::new(), ()).unwrap();

@@ -54,3 +54,16 @@ pub(super) fn identify(calls: &[CallSite], literals: &[u8]) -> Resemblance {
         standard,
     }
 }
+
+/// A game with traps of its own, by a word that its modules hold.
+pub(super) fn named_game(literals: &[u8]) -> Option<&'static str> {
+    const WORDS: [(&str, &str); 5] = [
+        ("tremulous", "Tremulous"),
+        ("team_alien_spawn", "Tremulous"),
+        ("basejk", "Jedi Outcast"),
+        ("saber", "Jedi Outcast"),
+        ("progs/player.mdl", "QuakeWorld"),
+    ];
+    let found = WORDS.iter().find(|(word, _)| literals.contains_str(word));
+    found.map(|&(_, game)| game)
+}

@@ -73,20 +73,28 @@ impl Analysis {
             .1
     }
 
+    /// The game that a module names, if its traps fit no standard table and that game is known.
+    pub fn other_game(&self) -> Option<&'static str> {
+        identify::named_game(&self.image.literals).filter(|_| !self.looks_like.standard)
+    }
+
     /// The verified program.
     pub fn program(&self) -> &Program {
         &self.program
     }
 
     /// The ENTER of the function with this name, or of the one that holds this instruction number.
+    /// The name may be in another case, if that leaves no doubt.
     pub fn find_function(&self, name: &str) -> Option<InstructionIndex> {
-        let mut entries = self
-            .program
-            .functions()
-            .iter()
-            .map(|function| function.entry);
-        entries
-            .find(|&entry| self.symbols.function_name(entry) == name)
+        let entries = || self.program.functions().iter().map(|it| it.entry);
+        let name_of = |entry| self.symbols.function_name(entry);
+        let only_one_in_another_case = || {
+            let mut alike = entries().filter(|&entry| name_of(entry).eq_ignore_ascii_case(name));
+            alike.next().filter(|_| alike.next().is_none())
+        };
+        entries()
+            .find(|&entry| name_of(entry) == name)
+            .or_else(only_one_in_another_case)
             .or_else(|| {
                 let at = InstructionIndex(name.strip_prefix("fn_").unwrap_or(name).parse().ok()?);
                 Some(

@@ -1,0 +1,67 @@
+//! Ends a run early from outside it: on Ctrl-C, a timeout, a closed pipe or a full disk.
+//!
+//! A run that has results to save registers its interrupt handle. A request then makes the guest's
+//! call fail, and the run ends as it would on a fault. Any other command ends on the spot.
+
+use qvm_runtime::InterruptHandle;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+/// Why a run is to stop.
+#[derive(Clone, Debug)]
+pub enum Reason {
+    /// The signal with this number came.
+    Signal(u8),
+    Timeout(Duration),
+    /// The reader of standard output or standard error has gone.
+    ClosedPipe,
+    /// A file cannot be written. Holds the message.
+    Output(String),
+}
+
+static GUEST: OnceLock<InterruptHandle> = OnceLock::new();
+static REASON: OnceLock<Reason> = OnceLock::new();
+
+pub fn register(guest: InterruptHandle) {
+    let _ = GUEST.set(guest);
+}
+
+/// Returns whether there is a run that will stop. The first reason stands.
+pub fn request(reason: Reason) -> bool {
+    let _ = REASON.set(reason);
+    GUEST.get().map(InterruptHandle::interrupt).is_some()
+}
+
+pub fn reason() -> Option<&'static Reason> {
+    REASON.get()
+}
+
+/// Makes SIGINT and SIGTERM request a stop, and calls `give_up` if nothing heeds that.
+#[cfg(unix)]
+pub fn on_signals(give_up: impl Fn(Reason) + Send + 'static) -> std::io::Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    use std::time::Instant;
+
+    /// Programs such as `timeout` send one signal twice. A later one is a person insisting.
+    const PATIENCE: Duration = Duration::from_secs(1);
+
+    // Once SIGXFSZ is caught, a write past `ulimit -f` is an error like any other.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    let listen = move || {
+        let mut first = None;
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            let reason = Reason::Signal(signal as u8);
+            let waited = first.get_or_insert_with(Instant::now).elapsed();
+            if !request(reason.clone()) || waited > PATIENCE {
+                give_up(reason);
+            }
+        }
+    };
+    std::thread::Builder::new().spawn(listen).map(drop)
+}
+
+/// Elsewhere, Ctrl-C ends the process as it does by default.
+#[cfg(not(unix))]
+pub fn on_signals(_give_up: impl Fn(Reason) + Send + 'static) -> std::io::Result<()> {
+    Ok(())
+}
