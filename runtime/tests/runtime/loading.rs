@@ -25,6 +25,8 @@ fn foreign_files_are_named() {
     assert_refused(b"", "truncated");
     assert_refused(b"NTVE and more", "Debian's NTVE placeholder");
     assert_refused(b"\x7fELF\x02\x01", "native library (ELF)");
+    assert_refused(b"ABCD", "magic number is 0x44434241 (at file offset 0)");
+    assert_refused(b"\x43\x14\x72\x12", "Spearmint's format");
     assert_refused(b"MZ\x90\x00", "native library (Windows DLL)");
     assert_refused(b"\xcf\xfa\xed\xfe", "native library (Mach-O)");
     assert_refused(b"\x12\x72\x14\x44", "byte-swapped");

@@ -165,7 +165,7 @@ impl MapBuilder {
     /// Loads [`to_bsp`](Self::to_bsp).
     ///
     /// # Errors
-    /// As [`Map::load`]: for example if a patch has an even size or a point that is not finite.
+    /// As [`Map::load`]: for example if a patch has an even size.
     pub fn build(&self) -> Result<Map, MapError> {
         Map::load(&self.to_bsp())
     }

@@ -59,7 +59,7 @@ pub enum Damage {
         /// How many records the target has.
         available: usize,
     },
-    /// A coordinate of a patch is NaN or infinite.
+    /// A coordinate of a patch is NaN or infinite, and leaves a facet with no direction.
     #[error("a coordinate is not a finite number")]
     NotFinite,
     /// The node is its own ancestor, or has two parents.

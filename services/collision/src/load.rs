@@ -253,10 +253,6 @@ impl<'a> Tables<'a> {
         }
         let position = |vertex: &bsp::Vertex| vertex.position.map(F32::get);
         let points: Vec<Vec3> = vertices.iter().map(position).collect();
-        // The engines take NaN anywhere else, but not here.
-        if !points.as_flattened().iter().all(|part| part.is_finite()) {
-            return Err(Damage::NotFinite);
-        }
         Patch::build(&points, width as usize, material, steps).map(Some)
     }
 }

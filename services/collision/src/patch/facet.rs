@@ -62,6 +62,11 @@ impl Facet {
         corners: &[Vec3],
         pool: &mut PlanePool,
     ) -> Result<Option<Self>, Damage> {
+        // A point that is not finite often just loses its facets. This is what the engines refuse.
+        let has_no_direction = |id: PlaneId| pool[id].normal.iter().all(|part| part.is_nan());
+        if surface.is_some_and(has_no_direction) {
+            return Err(Damage::NotFinite);
+        }
         let borders: Option<Vec<_>> = edges
             .iter()
             .map(|&edge| Border::around(pool[edge?], corners))

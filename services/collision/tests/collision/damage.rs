@@ -202,15 +202,19 @@ fn a_lump_that_marks_its_end_may_be_said_to_run_past_the_file() {
 }
 
 #[test]
-fn planes_that_are_not_finite_answer_as_recorded() {
+fn coordinates_that_are_not_finite_answer_as_recorded() {
     let recording = include_str!("../data/not-finite.cm.txt");
-    let sections = Vec::from_iter(recording.split("plane ").skip(1));
+    let sections = Vec::from_iter(recording.split("set ").skip(1));
     assert!(sections.len() >= 10);
     for section in sections {
         let (heading, queries) = section.split_once('\n').unwrap();
-        let (word, bits) = heading.split_once(' ').unwrap();
+        let (lump, word, bits) = match Vec::from_iter(heading.split(' '))[..] {
+            ["plane", word, bits] => (Lump::Planes, word, bits),
+            ["vertex", word, bits] => (Lump::Vertices, word, bits),
+            _ => panic!("bad heading {heading}"),
+        };
         let bits = i32::from_str_radix(bits, 16).unwrap();
-        let file = File::sample().poke(Lump::Planes, word.parse().unwrap(), bits);
+        let file = File::sample().poke(lump, word.parse().unwrap(), bits);
         let map = Map::load(&file.0).unwrap();
         map.floors().unwrap();
         assert_eq!(mismatches(map.into(), queries), [""; 0], "{heading}");
