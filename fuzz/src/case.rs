@@ -1,173 +1,8 @@
-//! A program with the way to run it, and the comparisons made on it.
+//! A program with the way to run it.
 
-use crate::host::{self, Seen};
-use arbitrary::Unstructured;
-use qvm_runtime::{
-    Backend, Bounds, CallError, Compilation, Config, FaultKind, FrameModel, Instance, Limits,
-    Mismatch, Module, NanBranches, text,
-};
+use crate::{Settings, host};
+use qvm_runtime::{Backend, FrameModel, Module, text};
 use std::{error::Error, fmt, str::FromStr};
-
-/// Every instance gets these calls in turn, so that a call also follows a fault.
-pub(crate) const CALLS: [(i32, [i32; 4]); 2] =
-    [(0, [3, -7, 0x3fc0_0000, 5]), (6, [i32::MIN, 1, 260, -1])];
-
-/// Fuel that any case worth running stays within.
-const AMPLE_FUEL: u64 = 4000;
-
-/// What each of [`CALLS`] gave.
-type Results = Vec<Result<i32, CallError>>;
-
-/// The configuration that a case runs under.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Settings {
-    /// Where locals live.
-    pub frame_model: FrameModel,
-    /// Which branches a NaN takes.
-    pub nan_branches: NanBranches,
-    /// What a wild address does.
-    pub bounds: Bounds,
-    /// The fuel for each call, or 0 for no metering.
-    pub fuel: u64,
-    /// The call depth limit, or 0 for the default.
-    pub call_depth: u32,
-    /// Whether the code polls for interruption.
-    pub interruptible: bool,
-    /// Whether the code reports built-in traps.
-    pub observable: bool,
-}
-
-impl Settings {
-    /// Settings chosen by fuzzer input, mostly the defaults.
-    pub fn choose(input: &mut Unstructured<'_>) -> Self {
-        let mut one_in = |n: u8| input.int_in_range(1..=n).unwrap_or(1) == n;
-        let mut settings = Self {
-            frame_model: FrameModel::ALL[usize::from(one_in(3))],
-            nan_branches: NanBranches::ALL[usize::from(one_in(4))],
-            bounds: Bounds::ALL[usize::from(one_in(12))],
-            fuel: if one_in(3) { AMPLE_FUEL } else { 0 },
-            call_depth: 0,
-            interruptible: one_in(4),
-            observable: one_in(12),
-        };
-        let (scarce_fuel, shallow) = (one_in(10), one_in(8));
-        if scarce_fuel {
-            settings.fuel = input.int_in_range(1..=60).unwrap_or(1);
-        }
-        if shallow {
-            settings.call_depth = input.int_in_range(1..=9).unwrap_or(1);
-        }
-        settings
-    }
-
-    pub(crate) fn config(self, backend: Backend) -> Config {
-        let mut limits = Limits::default();
-        limits.reentries = 3;
-        limits.memory_bytes = 4 << 20;
-        if self.call_depth > 0 {
-            limits.call_depth = self.call_depth;
-        }
-        Config::new()
-            .backend(backend)
-            .compilation(Compilation::Lazy)
-            .verify_code(true)
-            .canonical_nans(true)
-            .frame_model(self.frame_model)
-            .nan_branches(self.nan_branches)
-            .bounds(self.bounds)
-            .fuel(self.fuel > 0)
-            .interruptible(self.interruptible)
-            .observable(self.observable)
-            .limits(limits)
-    }
-
-    /// Makes the standard calls. `None` if the loader refuses the file.
-    fn run(self, file: &[u8], backend: Backend) -> Option<(Results, Instance<Seen>)> {
-        let module = Module::with_config(file, &self.config(backend)).ok()?;
-        let mut instance =
-            Instance::new(&module, &host::table(), Seen::default()).expect("an instance");
-        let results = CALLS.iter().map(|(command, arguments)| {
-            if self.fuel > 0 {
-                instance.set_fuel(self.fuel).expect("a metered module");
-            }
-            instance.call(*command, arguments)
-        });
-        Some((results.collect(), instance))
-    }
-
-    /// The same settings, but metered if the program would otherwise run too long.
-    fn bounded(self, file: &[u8]) -> Option<Self> {
-        if self.fuel > 0 {
-            return Some(self);
-        }
-        let metered = Self {
-            fuel: AMPLE_FUEL,
-            ..self
-        };
-        let (results, instance) = metered.run(file, Backend::Interp)?;
-        let mut faults = results
-            .iter()
-            .filter_map(|result| result.as_ref().err()?.fault());
-        let exhausted = faults.any(|fault| *fault.kind() == FaultKind::OutOfFuel);
-        // A trap may have swallowed the fault of a nested call.
-        Some(if exhausted || instance.state().ran_dry {
-            metered
-        } else {
-            self
-        })
-    }
-
-    /// Runs a file in lockstep. A file that the loader refuses passes.
-    pub fn compare_backends(self, file: &[u8]) -> Result<(), String> {
-        let Some((results, _)) = self
-            .bounded(file)
-            .and_then(|this| this.run(file, Backend::Lockstep))
-        else {
-            return Ok(());
-        };
-        for result in results {
-            match result {
-                Err(CallError::Host(error)) if error.downcast_ref::<Mismatch>().is_some() => {
-                    Err(error.to_string())
-                }
-                Err(CallError::Host(error)) if error.to_string() != host::REFUSAL => {
-                    Err(error.to_string())
-                }
-                _ => Ok(()),
-            }?;
-        }
-        Ok(())
-    }
-
-    /// Compares results, traps and all memory below the stack under the two frame models.
-    pub fn compare_frame_models(self, file: &[u8]) -> Result<(), String> {
-        let observe = |frame_model| {
-            let (results, instance) = Self {
-                frame_model,
-                fuel: AMPLE_FUEL,
-                ..self
-            }
-            .run(file, Backend::Interp)?;
-            let floor = instance.module().program().stack_floor().0 as usize;
-            let results = format!("{results:?} with {:?} fuel", instance.fuel());
-            Some((
-                results,
-                instance.state().clone(),
-                instance.memory().all()[..floor].to_vec(),
-            ))
-        };
-        match (observe(FrameModel::Private), observe(FrameModel::Flat)) {
-            (Some(private), Some(flat)) if private.0 != flat.0 => Err(format!(
-                "private frames give {}, flat ones {}",
-                private.0, flat.0
-            )),
-            (private, flat) if private != flat => {
-                Err("the frame models differ in traps or memory".into())
-            }
-            _ => Ok(()),
-        }
-    }
-}
 
 /// A program as assembly, with its settings. As text, it can be saved in `fuzz/regressions/`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -236,10 +71,10 @@ impl Case {
             frame_model: FrameModel::Flat,
             ..self.settings
         };
-        let run = settings
+        let last_call = settings
             .bounded(&file)
-            .and_then(|settings| settings.run(&file, Backend::Interp));
-        run.map_or(0, |(_, instance)| instance.state().instructions)
+            .and_then(|(_, mut calls)| calls.pop());
+        last_call.map_or(0, |call| call.seen.instructions)
     }
 }
 
@@ -255,16 +90,18 @@ impl fmt::Display for Case {
             call_depth,
             interruptible,
             observable,
+            raw_nans,
+            tiered,
         } = self.settings;
         write!(
             f,
             "{HEADER} frames={frame_model} nans={nan_branches} bounds={bounds} fuel={fuel} "
         )?;
-        writeln!(
+        write!(
             f,
-            "depth={call_depth} interruptible={interruptible} observable={observable} tame={}",
-            self.tame
+            "depth={call_depth} interruptible={interruptible} observable={observable} "
         )?;
+        writeln!(f, "raw-nans={raw_nans} tiered={tiered} tame={}", self.tame)?;
         f.write_str(&self.assembly)
     }
 }
@@ -292,6 +129,8 @@ impl FromStr for Case {
                 Some(("depth", value)) => settings.call_depth = value.parse()?,
                 Some(("interruptible", value)) => settings.interruptible = value.parse()?,
                 Some(("observable", value)) => settings.observable = value.parse()?,
+                Some(("raw-nans", value)) => settings.raw_nans = value.parse()?,
+                Some(("tiered", value)) => settings.tiered = value.parse()?,
                 Some(("tame", value)) => case.tame = value.parse()?,
                 _ => return Err(format!("unknown setting {setting:?}").into()),
             }

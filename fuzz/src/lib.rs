@@ -5,13 +5,16 @@
 #![forbid(unsafe_code)]
 
 mod case;
+mod compare;
 mod generate;
 mod host;
+mod settings;
 mod shrink;
 pub mod targets;
 
-pub use case::{Case, Settings};
+pub use case::Case;
 pub use generate::{Manners, generate};
+pub use settings::Settings;
 pub use shrink::shrink;
 
 /// Input for the generator, the same for a seed on every machine.

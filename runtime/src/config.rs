@@ -10,12 +10,15 @@ named_choices! {
     Backend {
         /// Native code. Where the build has no JIT, the module is interpreted.
         Jit = "jit",
-        /// The reference interpreter.
+        /// The fast portable interpreter.
         Interp = "interp",
         /// Both, with canonical NaNs. The interpreter runs each call against the host, and the JIT
         /// then repeats it. If they differ, the call fails with a
         /// [`HostError`](crate::HostError) that holds a [`Mismatch`](crate::Mismatch).
         Lockstep = "lockstep",
+        /// A plain stack machine that reads as the specification. It is several times slower than
+        /// the interpreter.
+        Reference = "reference",
     }
 }
 

@@ -2,12 +2,13 @@
 
 use crate::engine::Engine;
 use crate::runner::Runner;
-use crate::stored::Header;
-use crate::tape::{self, Player};
-use crate::{CompileError, InterruptHandle, Module, Observer, Sampler, Snapshot, StorageError};
+use crate::tape;
+use crate::{CompileError, InterruptHandle, Module, Observer, Sampler};
+#[cfg(not(qvm_no_storage))]
+use crate::{Snapshot, StorageError, stored::Header, tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
-use std::io::{self, Write};
+use std::io;
 use std::{fmt, time::Duration};
 
 /// Why an instance cannot be made, or cannot do what was asked.
@@ -115,6 +116,7 @@ impl<S> Instance<S> {
     }
 
     /// Saves guest memory and fuel.
+    #[cfg(not(qvm_no_storage))]
     pub fn snapshot(&self) -> Snapshot {
         let (header, fuel) = (Header::of(self.module()), self.runner.fuel());
         Snapshot {
@@ -126,6 +128,7 @@ impl<S> Instance<S> {
 
     /// Goes back to a snapshot of any instance of the same module, on any backend. On an error
     /// nothing changes.
+    #[cfg(not(qvm_no_storage))]
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StorageError> {
         snapshot.check(self.module(), self.memory().all().len())?;
         Player::new(&snapshot.memory, 0, 0)
@@ -177,12 +180,14 @@ impl<S> Instance<S> {
     /// recording holds a copy of the module, which must have canonical NaNs.
     ///
     /// A host that uses [`MemoryMut::keep`] must start recording before it calls that.
-    pub fn record(&mut self, to: impl Write + Send + 'static) -> Result<(), StorageError> {
+    #[cfg(not(qvm_no_storage))]
+    pub fn record(&mut self, to: impl io::Write + Send + 'static) -> Result<(), StorageError> {
         self.runner.record(Box::new(to))
     }
 
     /// Ends the recording, if there is one, and reports any error in writing it. Dropping the
     /// instance ends it too, but silently.
+    #[cfg(not(qvm_no_storage))]
     pub fn finish_recording(&mut self) -> io::Result<()> {
         self.runner.finish_recording()
     }

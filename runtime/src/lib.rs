@@ -52,6 +52,8 @@
 //! The runtime installs no signal handlers and holds no global state.
 
 #![forbid(unsafe_code)]
+// Lockstep shares the tape with recordings, but reads only some of it.
+#![cfg_attr(qvm_no_storage, allow(dead_code))]
 
 mod config;
 mod engine;
@@ -60,7 +62,9 @@ mod interrupt;
 mod module;
 mod observer;
 mod runner;
+#[cfg(not(qvm_no_storage))]
 mod snapshot;
+#[cfg(not(qvm_no_storage))]
 mod stored;
 mod tape;
 
@@ -76,6 +80,10 @@ pub use qvm_core::{
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
-pub use snapshot::Snapshot;
-pub use stored::StorageError;
-pub use tape::{Difference, Mismatch, Replay, ReplayError, ReplayReport};
+pub use tape::{Difference, Mismatch};
+#[cfg(not(qvm_no_storage))]
+pub use {
+    snapshot::Snapshot,
+    stored::StorageError,
+    tape::{Replay, ReplayError, ReplayReport},
+};

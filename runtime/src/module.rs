@@ -50,14 +50,18 @@ impl Module {
         let mut semantics = config.semantics.clone();
         semantics.canonical_nans |= config.backend == Backend::Lockstep;
         let program = Arc::new(Program::load(file, &semantics)?);
-        let wants_jit = config.backend != Backend::Interp;
+        let wants_jit = matches!(config.backend, Backend::Jit | Backend::Lockstep);
         let (compiled, jit_refusal) = match wants_jit.then(|| jit::Code::new(&program, config)) {
             None => (None, None),
             Some(Ok(code)) => (code, None),
             Some(Err(refusal)) => (None, Some(refusal)),
         };
-        let interpreted = (config.backend != Backend::Jit || compiled.is_none())
-            .then(|| Arc::new(qvm_interp::Code::new(Arc::clone(&program))));
+        let is_interpreted = match config.backend {
+            Backend::Jit => compiled.is_none(),
+            other => other != Backend::Reference,
+        };
+        let interpreted =
+            is_interpreted.then(|| Arc::new(qvm_interp::Code::new(Arc::clone(&program))));
         Ok(Self(Arc::new(Shared {
             file: file.into(),
             program,
@@ -68,10 +72,11 @@ impl Module {
         })))
     }
 
-    /// What executes it: [`Backend::Interp`] whenever the build has no JIT.
+    /// What executes it: [`Backend::Interp`] in place of a JIT that the build lacks.
     pub fn backend(&self) -> Backend {
         match (&self.0.compiled, &self.0.interpreted) {
-            (None, _) => Backend::Interp,
+            (None, None) => Backend::Reference,
+            (None, Some(_)) => Backend::Interp,
             (Some(_), None) => Backend::Jit,
             (Some(_), Some(_)) => Backend::Lockstep,
         }

@@ -3,14 +3,13 @@
 use crate::engine::Engine;
 use crate::interrupt::Watchdog;
 use crate::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
-use crate::{
-    Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler, StorageError,
-};
+use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
 use qvm_core::{
     Address, Arguments, Backtrace, CallError, FaultKind, Host, Machine, Memory, MemoryMut, Signal,
 };
 use qvm_interp::Interpreter;
-use std::io::{self, Write};
+use qvm_reference::Reference;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{sync::Arc, time::Duration};
 
@@ -45,7 +44,11 @@ impl Runner {
                 }
                 (Box::new(interpreter) as Box<dyn Engine>, shadow)
             }
-            (None, compiled) => (compiled.expect("a module has at least one backend"), None),
+            (None, Some(compiled)) => (compiled, None),
+            (None, None) => {
+                let reference = Reference::new(Arc::clone(&module.0.program))?;
+                (Box::new(reference) as Box<dyn Engine>, None)
+            }
         };
         let signals = [&engine]
             .into_iter()
@@ -90,9 +93,10 @@ impl Runner {
         Tape::restoring(self.memory(), self.module.program().initialised().len())
     }
 
-    pub fn record(&mut self, to: Box<dyn Write + Send>) -> Result<(), StorageError> {
+    #[cfg(not(qvm_no_storage))]
+    pub fn record(&mut self, to: Box<dyn io::Write + Send>) -> Result<(), crate::StorageError> {
         if !self.module.program().config().canonical_nans {
-            return Err(StorageError::NeedsCanonicalNans);
+            return Err(crate::StorageError::NeedsCanonicalNans);
         }
         self.finish_recording()?;
         self.resynchronise();

@@ -27,6 +27,15 @@ fn a_real_match_is_the_same_on_both_backends() {
 }
 
 #[test]
+fn the_reference_machine_plays_the_same_match() {
+    let (folder, play) = (with_game(), "play game.qvm --players 2 --seconds 2");
+    assert_eq!(
+        folder.json(&format!("{play} --backend reference")),
+        folder.json(play)
+    );
+}
+
+#[test]
 fn the_demo_prints_a_scoreboard_and_draws_the_match() {
     let folder = Folder::new();
     let output = folder.ok("demo --players 2 --seconds 2 --plot match.svg --verbose");

@@ -15,6 +15,7 @@ fn conformance_modules_print_what_is_expected() {
     for path in paths {
         for (version, options) in [
             ("v1.qvm", "--backend jit"),
+            ("v1.qvm", "--backend reference"),
             ("v2.qvm", "--backend interp --frame-model flat"),
         ] {
             folder.write("m.qvm", fs::read(path.with_extension(version)).unwrap());

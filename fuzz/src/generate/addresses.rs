@@ -1,8 +1,8 @@
 //! Addresses: of locals, parameters and globals, and wild ones.
 
 use super::{
-    ARRAY, ARRAY_WORDS, COUNTER_WORDS, COUNTERS, FRAME, GLOBAL_WORDS, Generator, MEMORY,
-    SCALAR_WORDS, SCALARS,
+    ARRAY, ARRAY_WORDS, COUNTER_WORDS, COUNTERS, FRAME, GLOBAL_WORDS, Generator, SCALAR_WORDS,
+    SCALARS,
 };
 
 impl Generator<'_, '_> {
@@ -82,15 +82,15 @@ impl Generator<'_, '_> {
     /// An address at which a wrong proof would show: an edge of memory, or a live frame.
     pub(super) fn edge(&mut self) -> i32 {
         let near = 4 * self.below(12) - 24 + self.pick(&[0, 0, 0, 1, 2, 3]);
-        let main_frame = MEMORY - 60 - FRAME;
+        let main_frame = self.memory - 60 - FRAME;
         let edge = self.pick(&[
             main_frame + SCALARS,
             main_frame + SCALARS - FRAME,
-            MEMORY,
+            self.memory,
             0,
             main_frame + 16,
         ]);
-        (edge + near).wrapping_add(self.pick(&[0, 0, 0, 0, MEMORY, -MEMORY, i32::MIN]))
+        (edge + near).wrapping_add(self.pick(&[0, 0, 0, 0, self.memory, -self.memory, i32::MIN]))
     }
 
     fn wild_address(&mut self) {
@@ -118,7 +118,7 @@ impl Generator<'_, '_> {
                     frame + 56,
                     frame + SCALARS,
                     SCALARS - FRAME,
-                    MEMORY + SCALARS,
+                    self.memory + SCALARS,
                     0,
                 ]);
                 emit!(self, "LOCAL {}", base + self.pick(&[0, 4, 8, 12, -4, 1, 2]));
@@ -134,7 +134,8 @@ impl Generator<'_, '_> {
             }
             6 => {
                 // Two offsets from one value, which may be the same bytes after masking.
-                let offset = self.pick(&[0, 4, 2, MEMORY, MEMORY + 1, -3, 4 - MEMORY]);
+                let offset =
+                    self.pick(&[0, 4, 2, self.memory, self.memory + 1, -3, 4 - self.memory]);
                 emit!(
                     self,
                     "LOCAL {}; LOAD4; CONST {offset}; ADD",

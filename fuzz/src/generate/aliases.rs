@@ -1,6 +1,6 @@
 //! Accesses to one word under different spellings, close together. Left to chance, they are rare.
 
-use super::{ARRAY, Aim, COUNTER_WORDS, Generator, MEMORY};
+use super::{ARRAY, Aim, COUNTER_WORDS, Generator};
 use crate::host;
 use qvm_core::rules;
 
@@ -58,14 +58,14 @@ impl Generator<'_, '_> {
                 )
             }
             (0 | 1, Word::Local(offset), _) if self.wild && self.scope.index == 0 => {
-                let frame = MEMORY - rules::ENTRY_BYTES as i32 - self.scope.frame;
+                let frame = self.memory - rules::ENTRY_BYTES as i32 - self.scope.frame;
                 emit!(self, "CONST {}", frame + offset + skew)
             }
             (0 | 1, Word::Global(offset), _) if self.wild => {
                 emit!(self, "LOCAL {pointer}; LOAD4; CONST {}; ADD", offset + skew)
             }
             (5, ..) | (0..=3, Word::Field { .. }, _) if self.wild => {
-                let lap = self.pick(&[MEMORY, -MEMORY]);
+                let lap = self.pick(&[self.memory, -self.memory]);
                 self.plainly(word, skew + lap)
             }
             (0..=5, ..) => {

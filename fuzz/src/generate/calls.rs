@@ -1,6 +1,6 @@
 //! Calls of functions, traps and built-ins. Each pushes its result.
 
-use super::{ARGUMENT_WORDS, Aim, Generator, MEMORY, Signature};
+use super::{ARGUMENT_WORDS, Aim, Generator, Signature};
 use crate::host;
 
 impl Generator<'_, '_> {
@@ -91,7 +91,7 @@ impl Generator<'_, '_> {
             Aim::End => emit!(
                 self,
                 "CONST {}; ARG 8",
-                MEMORY - self.pick(&[4, 1, 8, 12, 16])
+                self.memory - self.pick(&[4, 1, 8, 12, 16])
             ),
         }
         if aim != Aim::Object {

@@ -19,11 +19,13 @@ mod calls;
 mod expressions;
 mod statements;
 
+use crate::settings::MAX_MEMORY;
 use crate::{Case, Settings};
 use arbitrary::Unstructured;
 
-/// Every generated program has this much memory.
-const MEMORY: i32 = 0x2_0000;
+/// The memory of most programs, and of the few that have as much as a real game.
+const SMALL_MEMORY: i32 = 0x2_0000;
+const LARGE_MEMORIES: [i32; 3] = [8 << 20, 8 << 20, MAX_MEMORY as i32];
 
 /// The frame: six argument words, loop counters, scalars and an array.
 const ARGUMENT_WORDS: i32 = 6;
@@ -92,6 +94,8 @@ struct Scope {
 struct Generator<'a, 'b> {
     input: &'a mut Unstructured<'b>,
     wild: bool,
+    /// The size of guest memory.
+    memory: i32,
     /// Whether most statements are idioms, and which one most of those are.
     themed: bool,
     favourite: i32,
@@ -111,6 +115,7 @@ pub fn generate(input: &mut Unstructured<'_>, manners: Manners) -> Case {
     let mut generator = Generator {
         input,
         wild,
+        memory: SMALL_MEMORY,
         themed,
         favourite,
         text,
@@ -147,6 +152,9 @@ impl Generator<'_, '_> {
     }
 
     fn program(&mut self) {
+        if self.one_in(24) {
+            self.memory = self.pick(&LARGE_MEMORIES);
+        }
         (self.themed, self.favourite) = (self.one_in(2), self.below(IDIOMS));
         for index in (0..=self.below(5)).rev() {
             let parameters = 1 + self.below(ARGUMENT_WORDS);
@@ -190,9 +198,11 @@ impl Generator<'_, '_> {
         for _ in 0..GLOBAL_WORDS / 12 {
             emit!(self, ".word {globals}");
         }
+        // The stack has the same room in a memory of any size.
+        let bss = 66_000 + self.memory - SMALL_MEMORY;
         emit!(
             self,
-            ".lit; text: .string \"twenty-one characters\"; .bss; late: .zero 16; .zero 66000"
+            ".lit; text: .string \"twenty-one characters\"; .bss; late: .zero 16; .zero {bss}"
         );
     }
 

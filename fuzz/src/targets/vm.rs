@@ -1,4 +1,4 @@
-//! The interpreter against the JIT.
+//! The interpreter and the JIT against the reference machine.
 
 use crate::{Case, Manners, Settings, generate};
 use arbitrary::Unstructured;
@@ -24,7 +24,7 @@ pub fn generated_case(input: &[u8]) -> Case {
     generate(&mut input, if tame { Manners::Tame } else { Manners::Wild })
 }
 
-/// Both backends agree on a generated program, and both frame models do on a tame one.
+/// All backends agree on a generated program, and both frame models do on a tame one.
 pub fn generated(input: &[u8]) {
     let case = generated_case(input);
     assert!(
@@ -40,6 +40,9 @@ fn mutate(input: &[u8]) -> Option<(Settings, Image)> {
     let mut input = Unstructured::new(input);
     let settings = Settings::choose(&mut input);
     let mut image = Image::decode(input.choose(&COMPILED).ok()?, &Limits::default()).ok()?;
+    if input.int_in_range(0..=15).ok()? == 15 {
+        image.bss += 4 << 20;
+    }
     while !input.is_empty() {
         let at = input.choose_index(image.instructions.len()).ok()?;
         let Instruction { opcode, operand } = image.instructions[at];
@@ -102,7 +105,7 @@ pub fn mutated_case(input: &[u8]) -> Option<Case> {
     })
 }
 
-/// Both backends agree on a compiled module with some instructions changed.
+/// All backends agree on a compiled module with some instructions changed.
 pub fn mutated(input: &[u8]) {
     if let Some((settings, image)) = mutate(input)
         && let Err(difference) = settings.compare_backends(&image.encode())

@@ -44,7 +44,7 @@ fn a_program_that_sees_its_frame_model_is_reported() {
     assert_eq!(case.check(), Ok(()));
     let difference = Case { tame: true, ..case }.check().unwrap_err();
     assert!(
-        difference.starts_with("private frames give [Ok(0), Ok(0)]"),
+        difference.starts_with("private frames give Ok(0)"),
         "{difference}"
     );
 }
@@ -58,4 +58,34 @@ fn most_generated_programs_run_for_a_while() {
             .count()
             > 120
     );
+}
+
+#[test]
+fn calls_are_compared_until_one_makes_a_raw_nan() {
+    // The first call's command is 0, and the second's is not.
+    let divide = |by: &str| format!("ENTER 8\nCONST 0\n{by}\nCVIF\nDIVF\nLEAVE 8");
+    for (divisor, decided) in [
+        ("CONST 1", 2),
+        ("LOCAL 16\nLOAD4\nCONST 6\nSUB", 1),
+        ("LOCAL 16\nLOAD4", 0),
+    ] {
+        let file = divide(divisor).parse::<Case>().unwrap().file().unwrap();
+        assert_eq!(Settings::default().decided_calls(&file), 2);
+        let plain = Settings::of_a_plain_embedder();
+        assert_eq!(plain.decided_calls(&file), decided);
+        assert_eq!(plain.compare_backends(&file), Ok(()));
+    }
+}
+
+#[test]
+fn the_default_configuration_and_large_memories_are_compared() {
+    let cases = Vec::from_iter((0..600).map(|seed| case(seed, Manners::Wild)));
+    let is_compared = |case: &&Case| case.settings.decided_calls(&case.file().unwrap()) > 0;
+    let is_plain = |case: &&Case| case.settings == Settings::of_a_plain_embedder();
+    let is_large = |case: &&Case| {
+        let program = qvm_core::Program::load(&case.file().unwrap(), &Default::default());
+        program.unwrap().memory_size() > 4 << 20
+    };
+    assert!(cases.iter().filter(is_plain).filter(is_compared).count() >= 15);
+    assert!(cases.iter().filter(is_large).filter(is_compared).count() >= 10);
 }

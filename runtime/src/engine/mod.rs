@@ -12,6 +12,7 @@ pub(crate) mod jit;
 
 use qvm_core::{Address, InstructionIndex, Machine, Signal};
 use qvm_interp::Interpreter;
+use qvm_reference::Reference;
 
 /// A machine as its owner sees it, between calls.
 pub(crate) trait Engine: Machine + Send {
@@ -35,5 +36,15 @@ impl Engine for Interpreter {
 
     fn last_writer(&self, address: Address) -> Option<InstructionIndex> {
         Interpreter::last_writer(self, address)
+    }
+}
+
+impl Engine for Reference {
+    fn reset(&mut self) {
+        Reference::reset(self);
+    }
+
+    fn signal(&self) -> &Signal {
+        Reference::signal(self)
     }
 }

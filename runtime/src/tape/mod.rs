@@ -1,22 +1,27 @@
 //! Lockstep, recording and replay, which all work on a tape of what crossed the guest's boundary.
 
+#[cfg_attr(qvm_no_storage, path = "no_file.rs")]
 mod file;
 mod mismatch;
 mod player;
+#[cfg(not(qvm_no_storage))]
 mod replay;
 mod tap;
 
 pub(crate) use file::Recording;
 pub use mismatch::{Difference, Mismatch};
 pub(crate) use player::{Player, Stop};
+#[cfg(not(qvm_no_storage))]
 pub use replay::{Replay, ReplayError, ReplayReport};
 pub(crate) use tap::{Tap, Tapped};
 
 use qvm_core::{CallError, FaultKind, Memory};
+#[cfg(not(qvm_no_storage))]
 use serde::{Deserialize, Serialize};
 
 /// Recordings store these, so variants and fields keep their order, and new ones go last.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) enum Event {
     /// The host wrote the tape's next `length` bytes here.
     Write { offset: u32, length: u32 },
@@ -38,13 +43,15 @@ pub(crate) enum Event {
     End,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) enum Outcome {
     Returned(i32),
     Failed(Box<Failure>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) struct Failure {
     /// The kind and its detail as numbers, since wording may change between releases.
     code: (u8, i64),
@@ -87,7 +94,8 @@ fn stored_backtrace(error: &CallError) -> Vec<u32> {
 }
 
 /// Where a call was interrupted. It is a note on the tape that stands in for that call.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) struct Interruption {
     backtrace: Vec<u32>,
 }
@@ -102,7 +110,8 @@ impl Interruption {
 }
 
 /// The events up to the end of one outermost call.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) struct Tape {
     events: Vec<Event>,
     words: Vec<i32>,

@@ -82,6 +82,14 @@ fn check_benchmarks(backend: Backend, models: &[FrameModel]) {
 }
 
 #[test]
+fn the_reference_machine_is_what_runs_when_it_is_chosen() {
+    let file = fs::read(modules().join("conformance/calls.v2.qvm")).unwrap();
+    let instance = instance(&file, &lazy("reference".parse().unwrap()));
+    assert_eq!(instance.module().backend(), Backend::Reference);
+    assert!(instance.module().compile_all().is_err());
+}
+
+#[test]
 fn benchmarks_give_their_checksums_on_the_jit() {
     check_benchmarks(Backend::Jit, FrameModel::ALL);
 }

@@ -1,0 +1,187 @@
+//! The comparisons made on a program. The reference machine is the judge in all of them.
+
+use crate::Settings;
+use crate::host::{self, Seen};
+use crate::settings::AMPLE_FUEL;
+use qvm_core::{Machine, Program};
+use qvm_reference::Reference;
+use qvm_runtime::traps::{Dispatcher, entry_arguments};
+use qvm_runtime::{Backend, CallError, Fault, FaultKind, FrameModel, Instance, Module};
+use std::sync::Arc;
+
+/// Every instance gets these calls in turn, so that a call also follows a fault.
+const CALLS: [(i32, [i32; 4]); 2] = [(0, [3, -7, 0x3fc0_0000, 5]), (6, [i32::MIN, 1, 260, -1])];
+
+/// How often the default compilation repeats the calls, so that some code grows hot.
+const TIERED_ROUNDS: usize = 12;
+
+/// All that can be seen after one of [`CALLS`].
+pub(crate) struct Observation {
+    /// A host's error is given as its message.
+    result: Result<i32, Result<Fault, String>>,
+    fuel: Option<u64>,
+    pub seen: Seen,
+    memory: Vec<u8>,
+    /// Whether arithmetic has made a NaN, in this call or an earlier one.
+    follows_nan: bool,
+}
+
+fn comparable(result: Result<i32, CallError>) -> Result<i32, Result<Fault, String>> {
+    result.map_err(|error| error.fault().cloned().ok_or_else(|| error.to_string()))
+}
+
+impl Observation {
+    fn ran_dry(&self) -> bool {
+        let is_exhausted = |fault: &Fault| *fault.kind() == FaultKind::OutOfFuel;
+        // A trap may have swallowed the fault of a nested call.
+        self.seen.ran_dry || matches!(&self.result, Err(Ok(fault)) if is_exhausted(fault))
+    }
+
+    /// Describes the first way in which an instance that has just given `result` differs.
+    fn check(&self, result: Result<i32, CallError>, found: &Instance<Seen>) -> Result<(), String> {
+        let (result, fuel) = (comparable(result), found.fuel());
+        if (&self.result, self.fuel) != (&result, fuel) {
+            return Err(format!(
+                "expected {:?} with {:?} fuel, found {result:?} with {fuel:?}",
+                self.result, self.fuel
+            ));
+        }
+        if self.seen != *found.state() {
+            return Err("the traps saw other words".into());
+        }
+        let memory = found.memory().all();
+        if self.memory == memory {
+            return Ok(());
+        }
+        let same = self.memory.iter().zip(memory).take_while(|(a, b)| a == b);
+        Err(format!("memory differs at {:#x}", same.count()))
+    }
+}
+
+impl Settings {
+    /// Makes the standard calls on the reference machine. `None` if the loader refuses the file.
+    fn judge(self, file: &[u8]) -> Option<Vec<Observation>> {
+        let module = Module::with_config(file, &self.config(Backend::Reference)).ok()?;
+        // Not through an `Instance`, which has no way to ask about NaNs.
+        let program = Program::load(file, module.program().config()).expect("it has loaded");
+        let mut machine = Reference::new(Arc::new(program)).expect("an instance");
+        let (table, mut seen) = (host::table(), Seen::default());
+        let observe = |(command, arguments): &(i32, [i32; 4])| {
+            machine.set_fuel(self.fuel);
+            let arguments = entry_arguments(*command, arguments).expect("few arguments");
+            let result = machine.call(&mut Dispatcher::new(&table, &mut seen), &arguments);
+            Observation {
+                result: comparable(result),
+                fuel: (self.fuel > 0).then(|| machine.fuel()),
+                seen: seen.clone(),
+                memory: machine.memory().all().to_vec(),
+                follows_nan: machine.has_made_nan(),
+            }
+        };
+        Some(CALLS.iter().map(observe).collect())
+    }
+
+    /// The same settings, but metered if the program would otherwise run too long, and what the
+    /// reference machine does under them.
+    pub(crate) fn bounded(self, file: &[u8]) -> Option<(Self, Vec<Observation>)> {
+        if self.fuel > 0 {
+            return Some((self, self.judge(file)?));
+        }
+        let metered = Self {
+            fuel: AMPLE_FUEL,
+            ..self
+        };
+        let expected = metered.judge(file)?;
+        if expected.iter().any(Observation::ran_dry) {
+            Some((metered, expected))
+        } else {
+            Some((self, self.judge(file)?))
+        }
+    }
+
+    /// Compares the interpreter and the JIT with the reference machine. A file that the loader
+    /// refuses passes.
+    pub fn compare_backends(self, file: &[u8]) -> Result<(), String> {
+        let Some((settings, expected)) = self.bounded(file) else {
+            return Ok(());
+        };
+        // Lockstep runs both, and says more about a difference, but makes NaNs canonical.
+        let backends: &[Backend] = match self.raw_nans {
+            true => &[Backend::Interp, Backend::Jit],
+            false => &[Backend::Lockstep],
+        };
+        for &backend in backends {
+            let module = Module::with_config(file, &settings.config(backend)).expect("it loads");
+            let mut instance =
+                Instance::new(&module, &host::table(), Seen::default()).expect("an instance");
+            let is_tiered = settings.tiered && backend != Backend::Interp;
+            for _ in 0..if is_tiered { TIERED_ROUNDS } else { 1 } {
+                let checked = settings.check_calls(&mut instance, &expected);
+                checked.map_err(|difference| format!("{backend}: {difference}"))?;
+                instance.reset();
+                *instance.state_mut() = Seen::default();
+            }
+        }
+        Ok(())
+    }
+
+    fn check_calls(
+        self,
+        instance: &mut Instance<Seen>,
+        expected: &[Observation],
+    ) -> Result<(), String> {
+        for ((command, arguments), expected) in CALLS.iter().zip(expected) {
+            // The bits of a raw NaN may differ, and from then on so may anything. The call must
+            // still do no harm, but only fuel makes sure that it ends.
+            let is_decided = !(self.raw_nans && expected.follows_nan);
+            if self.fuel > 0 {
+                instance.set_fuel(self.fuel).expect("a metered module");
+            } else if !is_decided {
+                break;
+            }
+            match instance.call(*command, arguments) {
+                Err(CallError::Host(error)) if error.to_string() != host::REFUSAL => {
+                    return Err(error.to_string());
+                }
+                result if is_decided => expected.check(result, instance)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares results, traps and all memory below the stack under the two frame models.
+    pub fn compare_frame_models(self, file: &[u8]) -> Result<(), String> {
+        let Ok(module) = Module::with_config(file, &self.config(Backend::Reference)) else {
+            return Ok(());
+        };
+        let floor = module.program().stack_floor().0 as usize;
+        let [private, flat] = [FrameModel::Private, FrameModel::Flat].map(|frame_model| {
+            let settings = Self {
+                frame_model,
+                fuel: AMPLE_FUEL,
+                ..self
+            };
+            settings.judge(file).expect("it loads")
+        });
+        for (private, flat) in private.iter().zip(&flat) {
+            if (&private.result, private.fuel) != (&flat.result, flat.fuel) {
+                return Err(format!(
+                    "private frames give {:?} with {:?} fuel, flat ones {:?} with {:?}",
+                    private.result, private.fuel, flat.result, flat.fuel
+                ));
+            }
+            if private.seen != flat.seen || private.memory[..floor] != flat.memory[..floor] {
+                return Err("the frame models differ in traps or memory".into());
+            }
+        }
+        Ok(())
+    }
+
+    /// How many of the standard calls on a file have one right result, and so are compared.
+    pub fn decided_calls(self, file: &[u8]) -> usize {
+        let expected = self.bounded(file).map_or(Vec::new(), |(_, calls)| calls);
+        let is_decided = |call: &&Observation| !(self.raw_nans && call.follows_nan);
+        expected.iter().filter(is_decided).count()
+    }
+}

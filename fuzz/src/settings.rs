@@ -1,0 +1,96 @@
+//! The ways to run a program.
+
+use arbitrary::Unstructured;
+use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, Limits, NanBranches};
+
+/// Fuel that any case worth running stays within.
+pub(crate) const AMPLE_FUEL: u64 = 4000;
+
+/// The most memory that a case may have.
+pub(crate) const MAX_MEMORY: u32 = 32 << 20;
+
+/// The configuration that a case runs under.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// Where locals live.
+    pub frame_model: FrameModel,
+    /// Which branches a NaN takes.
+    pub nan_branches: NanBranches,
+    /// What a wild address does.
+    pub bounds: Bounds,
+    /// The fuel for each call, or 0 for no metering.
+    pub fuel: u64,
+    /// The call depth limit, or 0 for the default.
+    pub call_depth: u32,
+    /// Whether the code polls for interruption.
+    pub interruptible: bool,
+    /// Whether the code reports built-in traps.
+    pub observable: bool,
+    /// Whether NaNs are left as the processor makes them, as they are by default.
+    pub raw_nans: bool,
+    /// Whether the JIT compiles as it does by default, and not each function at its first call.
+    pub tiered: bool,
+}
+
+impl Settings {
+    /// Settings chosen by fuzzer input, mostly the defaults.
+    pub fn choose(input: &mut Unstructured<'_>) -> Self {
+        let mut one_in = |n: u8| input.int_in_range(1..=n).unwrap_or(1) == n;
+        if one_in(12) {
+            return Self::of_a_plain_embedder();
+        }
+        let mut settings = Self {
+            frame_model: FrameModel::ALL[usize::from(one_in(3))],
+            nan_branches: NanBranches::ALL[usize::from(one_in(4))],
+            bounds: Bounds::ALL[usize::from(one_in(12))],
+            fuel: if one_in(3) { AMPLE_FUEL } else { 0 },
+            call_depth: 0,
+            interruptible: one_in(4),
+            observable: one_in(12),
+            raw_nans: one_in(4),
+            tiered: one_in(16),
+        };
+        let (scarce_fuel, shallow) = (one_in(10), one_in(8));
+        if scarce_fuel {
+            settings.fuel = input.int_in_range(1..=60).unwrap_or(1);
+        }
+        if shallow {
+            settings.call_depth = input.int_in_range(1..=9).unwrap_or(1);
+        }
+        settings
+    }
+
+    /// What `Config::new()` gives.
+    pub fn of_a_plain_embedder() -> Self {
+        Self {
+            raw_nans: true,
+            tiered: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn config(self, backend: Backend) -> Config {
+        let mut limits = Limits::default();
+        limits.reentries = 3;
+        limits.memory_bytes = MAX_MEMORY;
+        if self.call_depth > 0 {
+            limits.call_depth = self.call_depth;
+        }
+        let compilation = match self.tiered {
+            true => Compilation::default(),
+            false => Compilation::Lazy,
+        };
+        Config::new()
+            .backend(backend)
+            .compilation(compilation)
+            .verify_code(true)
+            .canonical_nans(!self.raw_nans)
+            .frame_model(self.frame_model)
+            .nan_branches(self.nan_branches)
+            .bounds(self.bounds)
+            .fuel(self.fuel > 0)
+            .interruptible(self.interruptible)
+            .observable(self.observable)
+            .limits(limits)
+    }
+}
