@@ -1,6 +1,5 @@
 //! Reads text files of bounded size.
 
-use crate::SymbolError;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +22,16 @@ pub enum FileError {
     /// It is not a symbol file.
     #[error("{0}: {1}")]
     Symbols(String, SymbolError),
+}
+
+/// A line of a `.map` file that cannot be understood.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+#[non_exhaustive]
+pub struct SymbolError {
+    /// The line, counting from 1.
+    pub line: usize,
+    pub(crate) cause: &'static str,
 }
 
 /// Reads a file or a stream of at most [`MAX_FILE_BYTES`].

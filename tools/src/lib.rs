@@ -26,7 +26,7 @@ mod symbols;
 mod trace;
 
 pub use escape::printable;
-pub use file::{FileError, MAX_FILE_BYTES, read_file};
+pub use file::{FileError, MAX_FILE_BYTES, SymbolError, read_file};
 pub use profile::{Profile, ProfileRow, Profiler};
-pub use symbols::{SymbolError, Symbols};
+pub use symbols::Symbols;
 pub use trace::{FilterError, Tracer, TrapFilter};

@@ -1,22 +1,12 @@
 //! Names from a q3asm `.map` file.
 
-use crate::{FileError, read_file};
+use crate::{FileError, SymbolError, read_file};
 use qvm_core::{Address, InstructionIndex, Layout, Program, TrapNumber};
 use qvm_filesystem::Pak;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{borrow::Cow, path::Path};
 
 const MAX_NAME_BYTES: usize = 1024;
-
-/// A line of a `.map` file that cannot be understood.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {cause}")]
-#[non_exhaustive]
-pub struct SymbolError {
-    /// The line, counting from 1.
-    pub line: usize,
-    cause: &'static str,
-}
 
 /// The names of a module's functions, variables and traps. The default has none.
 ///

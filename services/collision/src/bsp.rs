@@ -1,56 +1,17 @@
 //! The layout of a version 46 BSP file, for reading and writing.
 
-use std::fmt;
 use std::ops::Range;
 
 use zerocopy::little_endian::{F32, I32, U32};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout};
 
-use crate::{Damage, MapError};
+use crate::{Damage, Lump, MapError};
 
 const MAGIC: [u8; 4] = *b"IBSP";
 const VERSION: i32 = 46;
 
 /// The `kind` of a [`Surface`] that is a curved patch.
 pub(crate) const PATCH_SURFACE: i32 = 2;
-
-macro_rules! lumps {
-    ($($variant:ident $name:literal,)*) => {
-        /// A section of a BSP file. The variants are in the order of the file's header.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Lump {
-            $(#[doc = concat!("The ", $name, " lump.")] $variant,)*
-        }
-
-        const LUMPS: [(Lump, &str); 17] = [$((Lump::$variant, $name),)*];
-    };
-}
-
-lumps! {
-    Entities "entities",
-    Shaders "shaders",
-    Planes "planes",
-    Nodes "nodes",
-    Leaves "leaves",
-    LeafSurfaces "leaf surfaces",
-    LeafBrushes "leaf brushes",
-    Models "models",
-    Brushes "brushes",
-    BrushSides "brush sides",
-    Vertices "vertices",
-    Indices "indices",
-    Fogs "fogs",
-    Surfaces "surfaces",
-    Lightmaps "lightmaps",
-    LightGrid "light grid",
-    Visibility "visibility",
-}
-
-impl fmt::Display for Lump {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(LUMPS[*self as usize].1)
-    }
-}
 
 macro_rules! records {
     ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(

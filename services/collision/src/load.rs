@@ -10,7 +10,8 @@ use crate::brush::{BOX_SIDES, Side};
 use crate::bsp::{self, File, PATCH_SURFACE, Run, Table};
 use crate::budget::Budget;
 use crate::patch::{MAX_GRID_SIDE, Patch};
-use crate::solids::{Group, MAX_SOLIDS_OF_A_KIND, Reach, Solids, StoredBrush};
+use crate::reach::Reach;
+use crate::solids::{Group, MAX_SOLIDS_OF_A_KIND, Solids, StoredBrush};
 use crate::tree::{Cell, Child, Node, Tree};
 use crate::visibility::Visibility;
 use crate::{

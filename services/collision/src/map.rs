@@ -3,15 +3,10 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::model::Body;
 use crate::solids::{Group, Solids};
 use crate::tree::Tree;
 use crate::visibility::Visibility;
-use crate::{Bounds, Cluster, Leaf, Model, Vec3};
-
-/// The number of a map's model: 0 for the fixed geometry, and `n` for the inline model `*n`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ModelIndex(pub i32);
+use crate::{Bounds, Cluster, Leaf, Vec3};
 
 /// The collision data of one level. It never changes, so threads and matches can share it.
 pub struct Map {
@@ -60,26 +55,6 @@ impl Map {
     /// The number of areas.
     pub fn area_count(&self) -> usize {
         self.area_count
-    }
-
-    /// The fixed geometry.
-    pub fn world_model(&self) -> Model<'_> {
-        Model {
-            body: Body::World(self),
-            bounds: self.models[0].0,
-        }
-    }
-
-    /// The world or an inline model, if the map has it.
-    pub fn model(&self, index: ModelIndex) -> Option<Model<'_>> {
-        if index.0 == 0 {
-            return Some(self.world_model());
-        }
-        let (bounds, group) = self.models.get(usize::try_from(index.0).ok()?)?;
-        Some(Model {
-            body: Body::Inline(self, group),
-            bounds: *bounds,
-        })
     }
 
     /// The leaf that holds `point`.

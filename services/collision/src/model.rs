@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use crate::brush::{Brush, box_model_sides};
 use crate::placement::Rotation;
 use crate::probe::{Capsule, Probe};
-use crate::solids::{Group, Reach, Visited};
+use crate::reach::Reach;
+use crate::solids::{Group, Visited};
 use crate::vector::{add, lerp, sub};
-use crate::{Bounds, Contents, Map, Placement, Sweep, Trace, Vec3};
+use crate::{Bounds, Contents, Map, ModelIndex, Placement, Sweep, Trace, Vec3};
 
 /// The engines' position test ignores any further leaves that the shape touches.
 const POSITION_TEST_LEAVES: usize = 1024;
@@ -24,6 +25,28 @@ pub(crate) enum Body<'a> {
     World(&'a Map),
     Inline(&'a Map, &'a Group),
     Box,
+}
+
+impl Map {
+    /// The fixed geometry.
+    pub fn world_model(&self) -> Model<'_> {
+        Model {
+            body: Body::World(self),
+            bounds: self.models[0].0,
+        }
+    }
+
+    /// The world or an inline model, if the map has it.
+    pub fn model(&self, index: ModelIndex) -> Option<Model<'_>> {
+        if index.0 == 0 {
+            return Some(self.world_model());
+        }
+        let (bounds, group) = self.models.get(usize::try_from(index.0).ok()?)?;
+        Some(Model {
+            body: Body::Inline(self, group),
+            bounds: *bounds,
+        })
+    }
 }
 
 impl Model<'_> {

@@ -5,49 +5,11 @@ use std::ops::Range;
 use crate::brush::{Brush, Side};
 use crate::patch::Patch;
 use crate::probe::Probe;
+use crate::reach::Reach;
 use crate::{Bounds, Contents, Trace, Vec3};
 
 /// The most brushes, and the most surfaces, in a map. Both together must fit in [`Visited`].
 pub(crate) const MAX_SOLIDS_OF_A_KIND: usize = 1 << 18;
-
-/// Where a solid, or any of a set of them, can stop a move, and for which masks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Reach {
-    pub bounds: Bounds,
-    pub contents: Contents,
-}
-
-impl Reach {
-    pub const NOTHING: Self = Self {
-        bounds: Bounds::EMPTY,
-        contents: Contents::NONE,
-    };
-
-    pub fn new(bounds: Bounds, contents: Contents) -> Self {
-        // A face at NaN keeps nothing out, but a union would pass over it.
-        let or_far = |face: f32, far: f32| if face.is_nan() { far } else { face };
-        let bounds = Bounds::new(
-            bounds.mins.map(|face| or_far(face, f32::NEG_INFINITY)),
-            bounds.maxs.map(|face| or_far(face, f32::INFINITY)),
-        );
-        Self {
-            bounds: bounds.with_skin(),
-            contents,
-        }
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            bounds: self.bounds.union(other.bounds),
-            contents: self.contents | other.contents,
-        }
-    }
-
-    #[inline]
-    pub fn concerns(&self, probe: &Probe) -> bool {
-        self.contents.intersects(probe.mask) && !probe.swept.misses(&self.bounds)
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct StoredBrush {

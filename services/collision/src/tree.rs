@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use crate::budget::Budget;
 use crate::geometry::SKIN;
 use crate::probe::Probe;
-use crate::solids::{Group, Reach, Solids, Visited};
+use crate::reach::Reach;
+use crate::solids::{Group, Solids, Visited};
 use crate::vector::{dot, lerp};
 use crate::{Area, Bounds, Cluster, Damage, Lump, MapError, Plane, Trace, Vec3};
 

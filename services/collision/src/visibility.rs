@@ -2,16 +2,8 @@
 
 use zerocopy::FromBytes;
 
-use crate::Damage;
 use crate::bsp::VisibilityHeader;
-
-/// A group of leaves that share one row of visibility data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Cluster(pub u32);
-
-/// A region that doors can seal off from the rest of the map.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Area(pub u32);
+use crate::{Cluster, Damage};
 
 #[derive(Debug)]
 pub(crate) struct Visibility {

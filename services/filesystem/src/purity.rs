@@ -1,14 +1,14 @@
 //! The pure-server protocol: the lists that a server publishes, the client's filter and reply,
 //! and the server's check.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashSet;
 use std::fmt;
 
-use bstr::ByteSlice;
-
 use crate::error::check_limit;
+use crate::pure_list::PureList;
 use crate::scan::{Layer, MountedPak};
-use crate::{Checksum, Config, Dialect, Error, Filesystem, Pak, name};
+use crate::usage::Usage;
+use crate::{Checksum, Config, Dialect, Error, Filesystem, name};
 
 /// The longest string that a gamestate can carry.
 const MAX_LIST_BYTES: u64 = 8191;
@@ -99,63 +99,6 @@ impl fmt::Display for Rejection {
             Self::UnknownPak => "the client uses a pak that the server lacks",
             Self::WrongSeal => "the pure reply does not match the checksum feed",
         })
-    }
-}
-
-/// What has been read from a pak.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Usage {
-    content: bool,
-    cgame: bool,
-    ui: bool,
-    /// Puts the pak in the referenced list, but not in the pure reply.
-    qagame: bool,
-}
-
-impl Usage {
-    pub(crate) fn record(&mut self, dialect: Dialect, name: &[u8]) {
-        let scripts = [
-            ".shader", ".txt", ".cfg", ".config", ".bot", ".arena", ".menu",
-        ];
-        let unreferenced = name::ends_with_any(name, &scripts)
-            || name.contains_str("levelshots")
-            || (dialect == Dialect::Q3 && name.eq_ignore_ascii_case(b"vm/qagame.qvm"));
-        self.content |= !unreferenced;
-        self.cgame |= name.contains_str("cgame.qvm");
-        self.ui |= name.contains_str("ui.qvm");
-        self.qagame |= dialect == Dialect::Urt && name.contains_str("qagame.qvm");
-    }
-}
-
-/// The paks that a server allows, with each one's places in its list. Empty allows everything.
-#[derive(Default)]
-pub(crate) struct PureList {
-    places: HashMap<Checksum, VecDeque<usize>>,
-}
-
-impl PureList {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.places.is_empty()
-    }
-
-    pub(crate) fn allows(&self, pak: &Pak) -> bool {
-        self.is_empty() || self.places.contains_key(&pak.checksum())
-    }
-
-    /// Puts the listed paks first, in the list's order, and returns whether there were any.
-    /// A checksum that is listed twice moves two paks.
-    pub(crate) fn reorder(&self, layers: &mut Vec<Layer>) -> bool {
-        let mut places = self.places.clone();
-        let mut place_of =
-            |layer: &Layer| places.get_mut(&layer.pak()?.pak.checksum())?.pop_front();
-        let mut placed: Vec<_> = layers
-            .drain(..)
-            .map(|layer| (place_of(&layer), layer))
-            .collect();
-        let moved = placed.iter().any(|(place, _)| place.is_some());
-        placed.sort_by_key(|(place, _)| place.unwrap_or(usize::MAX));
-        layers.extend(placed.into_iter().map(|(_, layer)| layer));
-        moved
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::config::game_folder;
-use crate::purity::Usage;
+use crate::usage::Usage;
 use crate::{Config, Dialect, Error, Pak, host, name};
 
 /// The folder below Urban Terror's base game that fetched paks go to.

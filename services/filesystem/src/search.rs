@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use crate::error::check_file_size;
-use crate::handles::HandleTable;
+use crate::handle_table::HandleTable;
 use crate::open_file::Contents;
-use crate::purity::PureList;
+use crate::pure_list::PureList;
 use crate::scan::{DOWNLOAD_FOLDER, Layer, MountedPak, Scan};
 use crate::{Config, Dialect, Error, Member, Pak, folder, host, name};
 

@@ -1,7 +1,7 @@
 //! What a server remembers about a level and about each client.
 
 use crate::key::CommandHash;
-use crate::{Delivery, Dialect, Error, Header, Key, Packet, ReliableCommand, Usercmd, packet};
+use crate::{Dialect, Error, Header, Key, Packet, ReliableCommand, Usercmd};
 
 /// Urban Terror keeps 128 server commands. ioquake3 keeps 64, and refuses older acknowledgements.
 const KEPT_SERVER_COMMANDS: usize = 128;
@@ -45,7 +45,7 @@ pub enum Purity {
 }
 
 /// A client's side of the usercmd path. The server may change the public fields at any time,
-/// also between the steps of a [`Delivery`].
+/// also between the steps of a [`Delivery`](crate::Delivery).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Client {
     /// How far it has come.
@@ -92,12 +92,6 @@ impl Client {
         self.reliable_sequence
     }
 
-    /// Reads and checks a whole packet. Nothing changes until the delivery is stepped.
-    pub fn receive(&self, level: &Level, packet: &[u8]) -> Result<Delivery, Error> {
-        let decoded = packet::decode(packet, self.dialect, |header| self.key(level, header))?;
-        Ok(Delivery::new(*level, decoded))
-    }
-
     /// Stores a usercmd with no gate and no time filter, as for a bot (trap 211).
     /// Returns whether the game should think.
     #[must_use = "the game thinks only for an active client"]
@@ -133,7 +127,7 @@ impl Client {
         packet.encode(self.key(level, &header))
     }
 
-    fn key(&self, level: &Level, header: &Header) -> Key {
+    pub(crate) fn key(&self, level: &Level, header: &Header) -> Key {
         self.server_commands[slot(header.reliable_acknowledge)]
             .key(level.checksum_feed, header.message_acknowledge)
     }

@@ -2,8 +2,11 @@
 
 use std::{fmt, mem, vec};
 
-use crate::packet::{Decoded, Tail};
-use crate::{Client, ClientState, Dialect, Header, Level, Purity, ReliableCommand, Usercmd};
+use crate::packet::{self, Decoded, Tail};
+use crate::{
+    Client, ClientState, Dialect, Error, Header, IgnoreReason, Level, Purity, ReliableCommand,
+    Usercmd,
+};
 
 /// What the server must do next. The client has already been updated.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,26 +45,6 @@ impl fmt::Display for DropReason {
     }
 }
 
-/// Why the rest of a packet was discarded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum IgnoreReason {
-    /// The client is dropped, or has had no gamestate.
-    NotPlaying,
-    /// The message acknowledgement is negative.
-    MessageAcknowledge,
-    /// The reliable acknowledgement is outside the dialect's window.
-    ReliableAcknowledge,
-    /// The packet belongs to another level, or predates a map restart.
-    ServerId,
-    /// The server is pure and the client's `cp` command has not arrived.
-    AwaitingPureCheck,
-    /// The packet claims this many usercmds: none, or more than 32.
-    CommandCount(u8),
-    /// The packet holds this opcode, which has no meaning here.
-    Opcode(u8),
-}
-
 /// A checked packet on its way to the game. It borrows nothing, and each step looks at the
 /// client afresh, so the game may do anything to the client in between.
 #[derive(Debug)]
@@ -85,8 +68,16 @@ enum Stage {
     Done,
 }
 
+impl Client {
+    /// Reads and checks a whole packet. Nothing changes until the delivery is stepped.
+    pub fn receive(&self, level: &Level, packet: &[u8]) -> Result<Delivery, Error> {
+        let decoded = packet::decode(packet, self.dialect, |header| self.key(level, header))?;
+        Ok(Delivery::new(*level, decoded))
+    }
+}
+
 impl Delivery {
-    pub(crate) fn new(level: Level, packet: Decoded) -> Self {
+    fn new(level: Level, packet: Decoded) -> Self {
         Self {
             level,
             header: packet.header,

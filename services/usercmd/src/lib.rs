@@ -31,15 +31,17 @@ mod delivery;
 mod error;
 mod huffman;
 mod key;
+mod limits;
 mod packet;
 
 pub use bits::{BitReader, BitWriter};
 pub use client::{Client, ClientState, Level, Purity};
 pub use command::Usercmd;
-pub use delivery::{Delivery, DropReason, Event, IgnoreReason};
+pub use delivery::{Delivery, DropReason, Event};
 pub use error::Error;
 pub use key::Key;
-pub use packet::{Header, MAX_COMMANDS, MAX_PACKET_BYTES, MAX_TEXT_BYTES, Packet, ReliableCommand};
+pub use limits::{MAX_COMMANDS, MAX_PACKET_BYTES, MAX_TEXT_BYTES};
+pub use packet::{Header, IgnoreReason, Packet, ReliableCommand};
 
 /// The engine whose behaviour is reproduced where the two differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

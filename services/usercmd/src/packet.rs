@@ -1,19 +1,33 @@
 //! A whole client message, as the channel layer hands it over.
 
 use crate::key::printable;
-use crate::{BitReader, BitWriter, Dialect, Error, IgnoreReason, Key, Usercmd};
-
-/// The most usercmds in a packet.
-pub const MAX_COMMANDS: usize = 32;
-/// The most bytes in a packet.
-pub const MAX_PACKET_BYTES: usize = 16384;
-/// The most bytes in a reliable command.
-pub const MAX_TEXT_BYTES: usize = 1023;
+use crate::{BitReader, BitWriter, Dialect, Error, Key, Usercmd};
+use crate::{MAX_COMMANDS, MAX_PACKET_BYTES, MAX_TEXT_BYTES};
 
 const MOVE: u8 = 2;
 const MOVE_WITHOUT_DELTA: u8 = 3;
 const RELIABLE_COMMAND: u8 = 4;
 const END: u8 = 5;
+
+/// Why the rest of a packet was discarded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IgnoreReason {
+    /// The client is dropped, or has had no gamestate.
+    NotPlaying,
+    /// The message acknowledgement is negative.
+    MessageAcknowledge,
+    /// The reliable acknowledgement is outside the dialect's window.
+    ReliableAcknowledge,
+    /// The packet belongs to another level, or predates a map restart.
+    ServerId,
+    /// The server is pure and the client's `cp` command has not arrived.
+    AwaitingPureCheck,
+    /// The packet claims this many usercmds: none, or more than 32.
+    CommandCount(u8),
+    /// The packet holds this opcode, which has no meaning here.
+    Opcode(u8),
+}
 
 /// What every packet starts with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -11,7 +11,7 @@ pub(crate) use grid::MAX_GRID_SIDE;
 
 use crate::budget::Budget;
 use crate::probe::{Heights, Overlap, Probe};
-use crate::solids::Reach;
+use crate::reach::Reach;
 use crate::{Bounds, Damage, Material, Plane, SurfaceFlags, Trace, Vec3};
 
 /// What a control point costs to flatten, in plane comparisons.

@@ -1,25 +1,6 @@
 //! What the world needs to know about the game's entities.
 
-use crate::{Bounds, Contents, ModelIndex, Placement};
-
-/// An entity number. Games store any integer in such fields; only 0 to 1023 can be linked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EntityId(pub i32);
-
-impl EntityId {
-    /// How many entity slots there are.
-    pub const COUNT: usize = 1024;
-    /// What a trace reports when it hits the map.
-    pub const WORLD: Self = Self(1022);
-    /// No entity. Entity 0 is a real one.
-    pub const NONE: Self = Self(1023);
-
-    pub(super) fn slot(self) -> Option<usize> {
-        usize::try_from(self.0)
-            .ok()
-            .filter(|&slot| slot < Self::COUNT)
-    }
-}
+use crate::{Bounds, Contents, EntityId, ModelIndex, Placement};
 
 /// What an entity collides as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

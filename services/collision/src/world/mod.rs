@@ -9,13 +9,13 @@ use std::array::from_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
-pub use entity::{Entities, Entity, EntityId, EntityShape};
+pub use entity::{Entities, Entity, EntityShape};
 pub use link::Link;
 pub use portals::Portals;
 use sectors::{SectorId, Sectors};
 
 use crate::vector::add;
-use crate::{Bounds, Contents, Map, Model, Shape, Sweep, Trace, Vec3, WorldError};
+use crate::{Bounds, Contents, EntityId, Map, Model, Shape, Sweep, Trace, Vec3, WorldError};
 
 /// The state of one match: where entities are linked and which portals are open.
 ///
