@@ -45,6 +45,8 @@ impl QvmConfig {
             "dialect" => self.dialect = parse(value)?,
             "backend" => self.config = config.backend(parse(value)?),
             "compilation" => self.config = config.compilation(parse(value)?),
+            "optimise" => self.config = config.optimise(parse(value)?),
+            "relayout" => self.config = config.relayout(parse(value)?),
             "frame-model" => self.config = config.frame_model(parse(value)?),
             "nan-branches" => self.config = config.nan_branches(parse(value)?),
             "bounds" => self.config = config.bounds(parse(value)?),

@@ -4,7 +4,7 @@ use crate::output;
 use clap::Args;
 use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Dialect, ModuleKind};
-use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches};
+use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches, Optimisation};
 use std::path::{Path, PathBuf};
 use std::{fs, time::Duration};
 
@@ -56,6 +56,26 @@ impl Semantics {
     }
 }
 
+/// How the JIT makes code.
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct Generation {
+    /// With none, the JIT trusts no range analysis: it masks every address but constants and a
+    /// function's own frame slots
+    #[arg(long, value_name = "LEVEL", default_value_t, ignore_case = true)]
+    #[arg(value_parser = choice!(Optimisation))]
+    optimise: Optimisation,
+    /// Run x86-64 code just as Cranelift made it
+    #[arg(long)]
+    no_relayout: bool,
+}
+
+impl Generation {
+    pub fn configure(&self, config: Config) -> Config {
+        config.optimise(self.optimise).relayout(!self.no_relayout)
+    }
+}
+
 /// What applies to a replay as much as to a live run.
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
@@ -64,6 +84,8 @@ pub struct Watching {
     #[arg(long, value_name = "WHEN", default_value_t, ignore_case = true)]
     #[arg(value_parser = choice!(Compilation))]
     pub compilation: Compilation,
+    #[command(flatten)]
+    pub generation: Generation,
     /// Stop with an error once the whole run has taken this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,

@@ -73,13 +73,15 @@ impl<'a> Watch<'a> {
     pub fn configure(&self, config: Config) -> Config {
         let Watching {
             compilation,
+            generation,
             timeout,
             trace_traps,
             profile,
             perf_map,
             ..
         } = self.options;
-        let config = config
+        let config = generation
+            .configure(config)
             .compilation(*compilation)
             .interruptible(timeout.is_some() || profile.is_some())
             .observable(trace_traps.is_some() || profile.is_some());

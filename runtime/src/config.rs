@@ -37,6 +37,17 @@ named_choices! {
     }
 }
 
+named_choices! {
+    /// How much of the JIT is used, and so trusted. It never changes a result.
+    Optimisation {
+        /// All of it.
+        Full = "full",
+        /// Only its frugal tier: no inlining, no range analysis and no [relayout](Config::relayout).
+        /// Every address is masked, but for constants and a function's own frame slots.
+        None = "none",
+    }
+}
+
 /// The choices that are fixed when a [`Module`](crate::Module) is loaded.
 ///
 /// ```
@@ -52,6 +63,8 @@ pub struct Config {
     /// Whether the embedder named the backend, and so wants no other in its place.
     pub(crate) is_backend_chosen: bool,
     pub(crate) random_tiers: Option<u64>,
+    pub(crate) optimisation: Optimisation,
+    pub(crate) relayout: bool,
     pub(crate) verify_code: bool,
     pub(crate) perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
 }
@@ -77,6 +90,8 @@ impl Config {
             compilation: Compilation::default(),
             is_backend_chosen: false,
             random_tiers: None,
+            optimisation: Optimisation::default(),
+            relayout: true,
             verify_code: cfg!(debug_assertions),
             perf_map: None,
         }
@@ -129,7 +144,20 @@ impl Config {
         self
     }
 
-    /// Runs Cranelift's verifier on all generated code. It is on in debug builds.
+    /// How much the JIT optimises.
+    pub fn optimise(mut self, optimisation: Optimisation) -> Self {
+        self.optimisation = optimisation;
+        self
+    }
+
+    /// Whether the JIT goes over Cranelift's x86-64 code again, to make it faster. On by default.
+    pub fn relayout(mut self, relayout: bool) -> Self {
+        self.relayout = relayout;
+        self
+    }
+
+    /// Runs Cranelift's verifier and its register-allocation checker on all generated code, and
+    /// makes it an error if the mask checker rejects a function. It is on in debug builds.
     pub fn verify_code(mut self, verify: bool) -> Self {
         self.verify_code = verify;
         self

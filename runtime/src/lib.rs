@@ -68,15 +68,15 @@ mod snapshot;
 mod stored;
 mod tape;
 
-pub use config::{Backend, Compilation, Config};
+pub use config::{Backend, Compilation, Config, Optimisation};
 pub use instance::{Instance, InstanceError};
 pub use interrupt::{InterruptHandle, Sampler};
 pub use module::{CompileError, Listing, Module};
 pub use observer::{Guest, Observer};
 pub use qvm_core::{
-    Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault, FaultKind, Frame, FrameModel,
-    HostError, InstructionIndex, Limits, LoadError, Memory, MemoryMut, NanBranches, Position,
-    Refusal, TrapNumber, UnknownName, text,
+    Accesses, Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault, FaultKind, Frame,
+    FrameModel, HostError, InstructionIndex, Limits, LoadError, Memory, MemoryMut, NanBranches,
+    Position, Refusal, TrapNumber, UnknownName, text,
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};

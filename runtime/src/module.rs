@@ -2,7 +2,7 @@
 
 use crate::engine::jit;
 use crate::{Backend, Config};
-use qvm_core::{InstructionIndex, LoadError, Program, named_choices};
+use qvm_core::{Accesses, InstructionIndex, LoadError, Program, named_choices};
 use sha2::{Digest, Sha256};
 use std::{fmt, sync::Arc};
 
@@ -13,7 +13,7 @@ named_choices! {
         Ir = "ir",
         /// Cranelift's IR.
         Clif = "clif",
-        /// Machine instructions.
+        /// The machine instructions that run.
         Machine = "machine",
     }
 }
@@ -115,6 +115,12 @@ impl Module {
             .compiled
             .as_ref()
             .map_or(0, jit::Code::compiled_functions)
+    }
+
+    /// How the loads and stores in the native code so far are kept within guest memory. Call
+    /// [`compile_all`](Self::compile_all) first to count the whole module.
+    pub fn accesses(&self) -> Accesses {
+        self.jit().map(jit::Code::accesses).unwrap_or_default()
     }
 
     /// Shows what the JIT makes of the function that holds an instruction.

@@ -8,6 +8,7 @@
 
 #![deny(unsafe_code)]
 
+mod accesses;
 mod analysis;
 mod builtin;
 mod config;
@@ -25,6 +26,7 @@ mod refusal;
 pub mod rules;
 pub mod text;
 
+pub use accesses::Accesses;
 pub use builtin::{Builtin, Builtins};
 pub use config::{Bounds, Config, FrameModel, Limits, NanBranches, UnknownName};
 pub use fault::{Backtrace, CallError, Fault, FaultKind, Frame, HostError};

@@ -1,7 +1,7 @@
 //! A module's native code, which its instances share.
 
 use crate::compiler::{Compiler, Workspace};
-use crate::emit::Tier;
+use crate::ir::Tier;
 use crate::perf_map::PerfMap;
 use crate::runtime::{CodeMemory, Links, TrapSite};
 use crate::schedule::Schedule;
@@ -9,7 +9,7 @@ use crate::slots::{BATCH_BYTES, Loops, Slot, Slots};
 use crate::store::Store;
 use crate::worker::Worker;
 use crate::{CompileError, Options, Stage, Tiering, lock};
-use qvm_core::{Backtrace, FunctionIndex, InstructionIndex, Program};
+use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
@@ -44,7 +44,7 @@ impl Code {
     /// Prepares to compile a program. No function is compiled before this returns.
     pub fn new(program: Arc<Program>, options: &Options) -> Self {
         let perf_map = options.perf_map.clone().and_then(PerfMap::open);
-        let compiler = Compiler::new(Arc::clone(&program), options.verify);
+        let compiler = Compiler::new(Arc::clone(&program), options);
         let slots = Arc::new(Slots::new(compiler, Store::new(perf_map)));
         let schedule = Arc::new(Mutex::new(Schedule::new(program.functions().len())));
         // If there is no thread to be had, functions are compiled when first called.
@@ -113,6 +113,11 @@ impl Code {
             for_calls || self.loops(function, entry).any_is_ready
         };
         self.functions().filter(is_compiled).count()
+    }
+
+    /// How the code compiled so far keeps within guest memory.
+    pub fn accesses(&self) -> Accesses {
+        self.slots.compiler.accesses()
     }
 
     /// What a function looks like at one stage of compilation.

@@ -1,18 +1,22 @@
 //! One function's way from bytecode to machine code.
 
-use crate::emit::{self, Label, Tier, Unit};
-use crate::ir::{Body, Site};
+use crate::check::{self, Checked};
+use crate::emit::{self, Label, Unit};
+use crate::ir::{Body, Site, Tier};
+use crate::optimise::{self, Proofs};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
 use crate::runtime::{Links, Mark, UnitId, native_frame_limit};
-use crate::{CompileError, Stage, build, optimise};
+use crate::{CompileError, Options, Stage, build, lock};
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CompiledCode, Context};
 use cranelift_frontend::FunctionBuilderContext;
-use qvm_core::{FunctionIndex, InstructionIndex, Program};
+use qvm_core::{Accesses, FunctionIndex, InstructionIndex, Program};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::{ops::Range, sync::Arc};
+use std::sync::{Arc, Mutex};
 
 /// Longer functions are compiled frugally: register allocation grows faster than they do.
 const MAX_OPTIMISED_INSTRUCTIONS: usize = 32_768;
@@ -61,27 +65,55 @@ pub(crate) struct Compiled {
 }
 
 /// Allocations that one thread reuses from function to function.
-#[derive(Default)]
 pub(crate) struct Workspace {
-    context: Option<cranelift_codegen::Context>,
+    context: Context,
     frontend: FunctionBuilderContext,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self {
+            context: Context::new(),
+            frontend: FunctionBuilderContext::new(),
+        }
+    }
+}
+
+/// A function that is ready to be emitted.
+struct Prepared {
+    checked: Checked,
+    /// The tier that it got, which may be lower than the one asked for.
+    tier: Tier,
+    accesses: Accesses,
+}
+
+/// A function whose machine code is in the workspace, as Cranelift made it.
+struct Generated {
+    prepared: Prepared,
+    /// The labelled parts of the code, in rising order.
+    marked: Vec<(Range<u32>, Label)>,
 }
 
 pub(crate) struct Compiler {
     pub program: Arc<Program>,
     pub links: Links,
+    options: Options,
     next_unit: AtomicU32,
+    /// The sum over everything compiled so far.
+    accesses: Mutex<Accesses>,
     isa: Result<OwnedTargetIsa, CompileError>,
     #[cfg(target_arch = "x86_64")]
     jcc_erratum: bool,
 }
 
 fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
+    let verify = if verify { "true" } else { "false" };
     let mut flags = settings::builder();
     for (name, value) in [
         // Our own optimiser has done that work, and keeps values closer to their uses.
         ("opt_level", "none"),
-        ("enable_verifier", if verify { "true" } else { "false" }),
+        ("enable_verifier", verify),
+        ("regalloc_checker", verify),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),
         ("enable_pinned_reg", "true"),
@@ -93,143 +125,311 @@ fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
         .map_err(CompileError::new)
 }
 
+/// Counts a body's accesses, supposing that the checker accepts it.
+fn count_accesses(body: &Body) -> Accesses {
+    let mut accesses = Accesses::default();
+    for place in body.placed_ops().flat_map(|op| op.places()) {
+        match place.proved {
+            Some(_) => accesses.proved += 1,
+            None => accesses.masked += 1,
+        }
+    }
+    accesses
+}
+
 impl Compiler {
-    pub fn new(program: Arc<Program>, verify: bool) -> Self {
+    pub fn new(program: Arc<Program>, options: &Options) -> Self {
         Self {
             links: Links::new(&program),
+            options: options.clone(),
             next_unit: AtomicU32::new(0),
-            isa: host_isa(verify),
+            accesses: Mutex::default(),
+            isa: host_isa(options.verify),
             #[cfg(target_arch = "x86_64")]
             jcc_erratum: relayout::has_jcc_erratum(),
             program,
         }
     }
 
-    fn optimised(&self, form: Form) -> (Body, Tier) {
-        let (program, function) = (&*self.program, self.program.function(form.function));
-        let tier = form.tier;
-        let build = |inline| build::build(program, form.function, form.head, inline);
-        let tractable =
-            function.range().len() <= MAX_OPTIMISED_INSTRUCTIONS && !function.has_open_jump;
-        if tier == Tier::Optimised
-            && tractable
-            && let Some(body) = optimise::optimise(program, function, build(true))
-        {
-            return (body, tier);
-        }
-        (
-            optimise::frugal(program, function, build(false)),
-            Tier::Frugal,
-        )
-    }
-
-    fn emit<'a>(
-        &self,
-        workspace: &'a mut Workspace,
-        form: Form,
-        id: UnitId,
-        (body, tier): (&Body, Tier),
-    ) -> Result<(&'a mut cranelift_codegen::Context, Vec<Label>), CompileError> {
-        let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
-        let context = workspace
-            .context
-            .get_or_insert_with(cranelift_codegen::Context::new);
-        context.clear();
-        let unit = Unit {
-            program: &self.program,
-            links: &self.links,
-            isa,
-            id,
-            index: form.function,
-            tier,
-            resumes: form.head.is_some(),
-            body,
-        };
-        let labels = emit::emit(&unit, &mut context.func, &mut workspace.frontend);
-        Ok((context, labels))
-    }
-
-    fn generate<'a>(
-        &self,
-        context: &'a mut cranelift_codegen::Context,
-    ) -> Result<&'a cranelift_codegen::CompiledCode, CompileError> {
-        let isa = &**self.isa.as_ref().map_err(Clone::clone)?;
-        let compiled = context.compile(isa, &mut ControlPlane::default());
-        compiled.map_err(|error| CompileError::new(format_args!("{:?}", error.inner)))
+    pub fn accesses(&self) -> Accesses {
+        *lock(&self.accesses)
     }
 
     pub fn compile(&self, workspace: &mut Workspace, form: Form) -> Result<Compiled, CompileError> {
         let unit = UnitId(self.next_unit.fetch_add(1, Ordering::Relaxed));
-        let (body, tier) = self.optimised(form);
-        let (context, labels) = self.emit(workspace, form, unit, (&body, tier))?;
-        let buffer = &self.generate(context)?.buffer;
-        if !buffer.relocs().is_empty() {
-            return Err(CompileError::new("this CPU needs a library call"));
+        let Generated { prepared, marked } = self.generate(workspace, form, unit)?;
+        let mut code = workspace.machine_code().code_buffer().to_vec();
+        let mut calls = Vec::new();
+        for (range, label) in &marked {
+            if let Label::Call(Some(mark), _) = *label {
+                calls.push((range.end, mark));
+            }
         }
-        // The native stack is sized on the promise that no frame is larger.
-        let frame = buffer
-            .frame_layout()
-            .map_or(usize::MAX, |layout| layout.frame_to_fp_offset as usize);
-        if frame > native_frame_limit(tier, &self.program.config().limits) - FRAME_RECORD_BYTES {
-            return match tier {
-                Tier::Optimised => self.compile(
+        self.lay_out(&mut code, &marked, &mut calls);
+        *lock(&self.accesses) += prepared.accesses;
+        let marks = Marks {
+            unit,
+            function: form.function,
+            calls,
+            sites: prepared.checked.into_body().sites,
+        };
+        Ok(Compiled { code, marks })
+    }
+
+    /// What `compile` makes of a function that is called, at one stage.
+    pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
+        let form = Form::of_call(index, Tier::Optimised);
+        let mut workspace = Workspace::default();
+        let Generated { prepared, marked } = self.generate(&mut workspace, form, UnitId(0))?;
+        match stage {
+            Stage::Ir => Ok(prepared.checked.body().to_string()),
+            Stage::Clif => Ok(workspace.context.func.to_string()),
+            Stage::Machine => self.disassemble(&mut workspace, &marked),
+        }
+    }
+
+    /// Takes a function as far as Cranelift's machine code.
+    fn generate(
+        &self,
+        workspace: &mut Workspace,
+        form: Form,
+        id: UnitId,
+    ) -> Result<Generated, CompileError> {
+        let prepared = self.prepare(form)?;
+        let unit = Unit {
+            program: &self.program,
+            links: &self.links,
+            isa: self.isa()?,
+            id,
+            index: form.function,
+            tier: prepared.tier,
+            resumes: form.head.is_some(),
+            body: prepared.checked.body(),
+        };
+        workspace.context.clear();
+        let labels = emit::emit(&unit, &mut workspace.context.func, &mut workspace.frontend);
+        let compiled = self.run_cranelift(workspace)?;
+        if !self.frame_fits(compiled, prepared.tier) {
+            return match prepared.tier {
+                Tier::Optimised => self.generate(
                     workspace,
                     Form {
                         tier: Tier::Frugal,
                         ..form
                     },
+                    id,
                 ),
                 Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
             };
         }
-        let marked = buffer
-            .get_srclocs_sorted()
-            .iter()
-            .filter(|range| !range.loc.is_default());
-        let marked = Vec::from_iter(
-            marked.map(|range| (range.start..range.end, labels[range.loc.bits() as usize])),
-        );
-        let (code, calls) = self.lay_out(buffer.data(), &marked);
-        Ok(Compiled {
-            code,
-            marks: Marks {
-                unit,
-                function: form.function,
-                calls,
-                sites: body.sites,
-            },
-        })
-    }
-
-    /// The final code, and where in it each marked call ends.
-    fn lay_out(&self, code: &[u8], marked: &[(Range<u32>, Label)]) -> (Vec<u8>, Vec<(u32, Mark)>) {
-        let ends = marked.iter().filter_map(|(range, label)| match label {
-            Label::Call(mark, _) => Some((range.end, (*mark)?)),
-            _ => None,
-        });
-        #[cfg(target_arch = "x86_64")]
-        if let Some(layout) = relayout::Layout::new(code, marked, self.jcc_erratum) {
-            return (
-                layout.encode(),
-                ends.map(|(end, mark)| (layout.moved_end(end), mark))
-                    .collect(),
-            );
-        }
-        (code.to_vec(), ends.collect())
-    }
-
-    pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
-        let form = Form::of_call(index, Tier::Optimised);
-        let (body, tier) = self.optimised(form);
-        let mut workspace = Workspace::default();
-        let (context, _) = self.emit(&mut workspace, form, UnitId(0), (&body, tier))?;
-        Ok(match stage {
-            Stage::Ir => body.to_string(),
-            Stage::Clif => context.func.to_string(),
-            Stage::Machine => {
-                context.set_disasm(true);
-                self.generate(context)?.vcode.clone().unwrap_or_default()
+        let mut marked = Vec::new();
+        for range in compiled.buffer.get_srclocs_sorted() {
+            if !range.loc.is_default() {
+                marked.push((range.start..range.end, labels[range.loc.bits() as usize]));
             }
+        }
+        Ok(Generated { prepared, marked })
+    }
+
+    /// Builds, optimises and checks a function.
+    fn prepare(&self, form: Form) -> Result<Prepared, CompileError> {
+        match self.optimised(form) {
+            Some(body) => self.checked(form, body, Tier::Optimised),
+            None => self.checked(
+                form,
+                self.frugal(form, Proofs::FixedAddresses),
+                Tier::Frugal,
+            ),
+        }
+    }
+
+    /// The body, if the checker accepts it, and otherwise a new one with every mask.
+    fn checked(&self, form: Form, body: Body, tier: Tier) -> Result<Prepared, CompileError> {
+        let function = self.program.function(form.function);
+        let check = |body| check::check(&self.program, function, body);
+        let rejected = |cause| {
+            let entry = function.entry;
+            CompileError::new(format_args!(
+                "the mask checker rejects the function at {entry}: {cause}"
+            ))
+        };
+        let mut accesses = count_accesses(&body);
+        match check(body) {
+            Ok(checked) => Ok(Prepared {
+                checked,
+                tier,
+                accesses,
+            }),
+            Err(cause) if self.options.verify => Err(rejected(cause)),
+            Err(_) => {
+                accesses.rejected = std::mem::take(&mut accesses.proved);
+                accesses.rejected_functions = 1;
+                let checked = check(self.frugal(form, Proofs::Nothing)).map_err(rejected)?;
+                Ok(Prepared {
+                    checked,
+                    tier: Tier::Frugal,
+                    accesses,
+                })
+            }
+        }
+    }
+
+    /// `None` if the function is to be compiled frugally.
+    fn optimised(&self, form: Form) -> Option<Body> {
+        let function = self.program.function(form.function);
+        let is_wanted = form.tier == Tier::Optimised && !self.options.only_frugal;
+        let is_tractable =
+            function.range().len() <= MAX_OPTIMISED_INSTRUCTIONS && !function.has_open_jump;
+        if !is_wanted || !is_tractable {
+            return None;
+        }
+        let built = build::build(&self.program, form.function, form.head, true);
+        optimise::optimise(&self.program, function, built)
+    }
+
+    fn frugal(&self, form: Form, proofs: Proofs) -> Body {
+        let function = self.program.function(form.function);
+        let built = build::build(&self.program, form.function, form.head, false);
+        optimise::frugal(&self.program, function, built, proofs)
+    }
+
+    fn isa(&self) -> Result<&dyn TargetIsa, CompileError> {
+        self.isa.as_deref().map_err(Clone::clone)
+    }
+
+    fn run_cranelift<'a>(
+        &self,
+        workspace: &'a mut Workspace,
+    ) -> Result<&'a CompiledCode, CompileError> {
+        let compiled = workspace
+            .context
+            .compile(self.isa()?, &mut ControlPlane::default());
+        let compiled =
+            compiled.map_err(|error| CompileError::new(format_args!("{:?}", error.inner)))?;
+        if !compiled.buffer.relocs().is_empty() {
+            return Err(CompileError::new("this CPU needs a library call"));
+        }
+        Ok(compiled)
+    }
+
+    /// The native stack is sized on the promise that no frame is larger than its tier's limit.
+    fn frame_fits(&self, compiled: &CompiledCode, tier: Tier) -> bool {
+        let limit = native_frame_limit(tier, &self.program.config().limits);
+        let layout = compiled.buffer.frame_layout();
+        layout
+            .is_some_and(|layout| layout.frame_to_fp_offset as usize + FRAME_RECORD_BYTES <= limit)
+    }
+}
+
+impl Workspace {
+    fn machine_code(&self) -> &CompiledCode {
+        self.context
+            .compiled_code()
+            .expect("a function has just been generated")
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Compiler {
+    /// `None` if the code is to stay as Cranelift made it.
+    fn layout(&self, code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<relayout::Layout> {
+        if self.options.keep_layout {
+            return None;
+        }
+        relayout::Layout::new(code, marked, self.jcc_erratum)
+    }
+
+    /// Improves the code, and moves the ends of its calls to match.
+    fn lay_out(
+        &self,
+        code: &mut Vec<u8>,
+        marked: &[(Range<u32>, Label)],
+        calls: &mut [(u32, Mark)],
+    ) {
+        if let Some(layout) = self.layout(code, marked) {
+            *code = layout.encode();
+            for (end, _) in calls {
+                *end = layout.moved_end(*end);
+            }
+        }
+    }
+
+    fn disassemble(
+        &self,
+        workspace: &mut Workspace,
+        marked: &[(Range<u32>, Label)],
+    ) -> Result<String, CompileError> {
+        let code = workspace.machine_code().code_buffer();
+        Ok(match self.layout(code, marked) {
+            Some(layout) => layout.listing(),
+            None => relayout::listing_as_it_is(code, marked),
         })
+    }
+}
+
+/// On other CPUs the code that runs is Cranelift's own.
+#[cfg(not(target_arch = "x86_64"))]
+impl Compiler {
+    fn lay_out(&self, _: &mut Vec<u8>, _: &[(Range<u32>, Label)], _: &mut [(u32, Mark)]) {}
+
+    fn disassemble(
+        &self,
+        workspace: &mut Workspace,
+        _: &[(Range<u32>, Label)],
+    ) -> Result<String, CompileError> {
+        workspace.context.set_disasm(true);
+        Ok(self
+            .run_cranelift(workspace)?
+            .vcode
+            .clone()
+            .unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+    use qvm_core::Config;
+
+    /// Prepares `return p[1] + **(int **)64`, with the check of `p` at entry taken away.
+    fn prepare_unsound(verify: bool) -> Result<Prepared, CompileError> {
+        let source = "ENTER 8|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|CONST 64|LOAD4|LOAD4|ADD|LEAVE 8";
+        let program = testing::program(source, &Config::default());
+        let compiler = Compiler::new(
+            program.into(),
+            &Options {
+                verify,
+                ..Options::default()
+            },
+        );
+        let form = Form::of_call(FunctionIndex(0), Tier::Optimised);
+        let mut body = compiler.optimised(form).unwrap();
+        body.pointers[0].extent = 0;
+        compiler.checked(form, body, Tier::Optimised)
+    }
+
+    #[test]
+    fn a_rejected_function_is_counted_and_gets_every_mask() {
+        let prepared = prepare_unsound(false).unwrap();
+        let Accesses {
+            masked,
+            proved,
+            rejected,
+            rejected_functions,
+            ..
+        } = prepared.accesses;
+        assert_eq!([masked, proved, rejected, rejected_functions], [1, 0, 2, 1]);
+        let compiled = count_accesses(prepared.checked.body());
+        assert_eq!([compiled.masked, compiled.proved], [3, 0]);
+    }
+
+    #[test]
+    fn a_rejection_is_an_error_when_verifying() {
+        let error = prepare_unsound(true).err().unwrap().to_string();
+        assert!(
+            error.contains("the mask checker rejects the function at 0"),
+            "{error}"
+        );
     }
 }

@@ -1,12 +1,13 @@
 //! An optimising JIT for QVM modules, on x86-64 and aarch64 Unix. Elsewhere this crate is empty.
 //!
-//! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding, bounds)
-//! and `emit` (Cranelift), and `runtime` runs the result. Embedders use `qvm-runtime`.
+//! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding, bounds),
+//! `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use `qvm-runtime`.
 
 #![cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
 #![deny(unsafe_code)]
 
 mod build;
+mod check;
 mod code;
 mod compiler;
 mod emit;
@@ -20,6 +21,8 @@ mod runtime;
 mod schedule;
 mod slots;
 mod store;
+#[cfg(test)]
+mod testing;
 mod tiering;
 mod worker;
 
@@ -40,8 +43,13 @@ pub struct Options {
     /// Whether functions are interpreted before they are compiled.
     #[doc(hidden)]
     pub tiering: Tiering,
-    /// Whether Cranelift's verifier checks each function.
+    /// Whether Cranelift checks its own work, and a function that the mask checker rejects is an
+    /// error.
     pub verify: bool,
+    /// Whether every function is compiled frugally, with no range analysis.
+    pub only_frugal: bool,
+    /// Whether x86-64 code stays as Cranelift made it.
+    pub keep_layout: bool,
     /// Function names by ENTER, if the code is to be listed in `/tmp/perf-PID.map`.
     pub perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
 }

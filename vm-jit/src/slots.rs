@@ -1,7 +1,7 @@
 //! Each form in which a module's functions can be compiled, and the compiling of it, once.
 
 use crate::compiler::{Compiler, Form, Workspace};
-use crate::emit::Tier;
+use crate::ir::Tier;
 use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
 use qvm_core::{FunctionIndex, InstructionIndex};

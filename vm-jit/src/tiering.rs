@@ -5,7 +5,7 @@
 //! have with perfect foresight. A loop gets code of its own only if one call spends that long in it.
 
 use crate::Code;
-use crate::emit::Tier;
+use crate::ir::Tier;
 use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex};
 use qvm_interp::tier::{Meter, Thread};
 

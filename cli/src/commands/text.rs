@@ -1,7 +1,7 @@
 //! `qvm disasm` and `qvm asm`.
 
 use crate::input::Input;
-use crate::options::{Semantics, Table, choice};
+use crate::options::{Generation, Semantics, Table, choice};
 use crate::output::{self, OutputFile};
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
@@ -32,6 +32,8 @@ pub struct Disasm {
     table: Table,
     #[command(flatten)]
     semantics: Semantics,
+    #[command(flatten)]
+    generation: Generation,
 }
 
 pub fn disasm(options: &Disasm) -> Result<()> {
@@ -67,8 +69,8 @@ pub fn disasm(options: &Disasm) -> Result<()> {
         };
     };
     let config = options
-        .semantics
-        .config()
+        .generation
+        .configure(options.semantics.config())
         .builtins(analysis.catalog().builtins());
     let module = Module::with_config(bytes, &config.compilation(Compilation::Lazy))?;
     let entries = module

@@ -31,6 +31,39 @@ fn the_jit_compiles_and_lists_functions() {
 }
 
 #[test]
+#[cfg(feature = "jit")]
+fn check_counts_accesses() {
+    let folder =
+        Folder::with_module("ENTER 8|CONST 64|LOAD1|LOAD1|CONST 0|LOAD4|LOAD4|ADD|LEAVE 8");
+    assert_holds(
+        folder.ok("check --compile m.qvm").out,
+        "accesses: 1 masked, 3 proved, 0 rejected",
+    );
+    assert_eq!(
+        folder.json("check --compile --optimise none m.qvm"),
+        json!([{
+            "file": "m.qvm", "ok": true, "instructions": 9, "functions": 1,
+            "accesses": { "masked": 2, "proved": 2, "rejected": 0 }, "rejected_functions": 0,
+        }])
+    );
+    let failed = folder.exits(1, "check --json missing.qvm");
+    assert_holds(failed.out, "\"ok\": false");
+}
+
+#[test]
+#[cfg(all(feature = "jit", target_arch = "x86_64"))]
+fn the_machine_listing_shows_the_code_after_relayout() {
+    let folder = Folder::with_module("ENTER 8|CONST 64|LOAD4|LEAVE 8");
+    let list = |option| {
+        folder
+            .ok(&format!("disasm m.qvm --listing machine{option}"))
+            .out
+    };
+    assert_holds(list(""), "[r15+0x40]");
+    assert!(!list(" --no-relayout").contains("[r15+0x40]"));
+}
+
+#[test]
 fn inspect_counts_and_names() {
     let folder = Folder::with_module(&HELLO.replace("hello", r"hello\x1b\x9b\x7f"));
     let report = folder.json("inspect m.qvm");

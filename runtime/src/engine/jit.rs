@@ -1,8 +1,8 @@
 //! The JIT, in builds that have it.
 
 use super::Engine;
-use crate::{Compilation, CompileError, Config, Listing};
-use qvm_core::{FunctionIndex, Program, Signal};
+use crate::{Compilation, CompileError, Config, Listing, Optimisation};
+use qvm_core::{Accesses, FunctionIndex, Program, Signal};
 use qvm_jit::{Jit, Options, Stage, Tiering};
 use std::{io, sync::Arc};
 
@@ -23,6 +23,8 @@ impl Code {
             (None, Compilation::Tiered) => Tiering::Hot,
             (None, _) => Tiering::Off,
         };
+        options.only_frugal = config.optimisation == Optimisation::None;
+        options.keep_layout = options.only_frugal || !config.relayout;
         options.verify = config.verify_code;
         options.perf_map.clone_from(&config.perf_map);
         let code = qvm_jit::Code::new(Arc::clone(program), &options);
@@ -43,6 +45,10 @@ impl Code {
 
     pub fn compiled_functions(&self) -> usize {
         self.0.compiled_functions()
+    }
+
+    pub fn accesses(&self) -> Accesses {
+        self.0.accesses()
     }
 
     pub fn listing(

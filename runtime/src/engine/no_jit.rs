@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::{CompileError, Config, Listing};
-use qvm_core::{FunctionIndex, Program};
+use qvm_core::{Accesses, FunctionIndex, Program};
 use std::{io, sync::Arc};
 
 pub(crate) enum Code {}
@@ -12,6 +12,8 @@ impl Code {
         let _unused = (
             config.compilation,
             config.random_tiers,
+            config.optimisation,
+            config.relayout,
             config.verify_code,
             &config.perf_map,
         );
@@ -27,6 +29,10 @@ impl Code {
     }
 
     pub fn compiled_functions(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn accesses(&self) -> Accesses {
         match *self {}
     }
 

@@ -1,39 +1,68 @@
-//! What the optimiser makes of small inputs, so that a lost optimisation shows as a diff.
+//! What the compiler makes of small inputs, so that a lost optimisation shows as a diff.
 //!
-//! Each `tests/golden/NAME.asm` has its IR in `NAME.ir`. Set `QVM_BLESS=1` to rewrite those.
+//! Each pass has a folder in `tests/golden/`, where `NAME.asm` has its result in `NAME.ir` or
+//! `NAME.clif`. Set `QVM_BLESS=1` to rewrite those.
 
 #![cfg(feature = "jit")]
 
 use crate::support::{assemble, lazy};
-use qvm_runtime::{Backend, FrameModel, InstructionIndex, Listing, Module};
+use qvm_runtime::{Backend, Config, FrameModel, InstructionIndex, Listing, Module, Optimisation};
 use std::{fs, path::Path};
 
-#[test]
-fn the_optimised_ir_is_as_recorded() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
-    let paths = folder
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let sources = Vec::from_iter(
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "asm")),
-    );
-    assert!(!sources.is_empty());
-    for path in sources {
-        let file = assemble(&fs::read_to_string(&path).unwrap());
-        let listing = |model: &FrameModel| {
-            let module =
-                Module::with_config(&file, &lazy(Backend::Jit).frame_model(*model)).unwrap();
-            format!(
-                "; {model} frames\n{}",
-                module.listing(InstructionIndex(0), Listing::Ir).unwrap()
-            )
-        };
-        let found = Vec::from_iter(FrameModel::ALL.iter().map(listing)).join("\n");
-        if std::env::var_os("QVM_BLESS").is_some() {
-            fs::write(path.with_extension("ir"), &found).unwrap();
+/// The first function under each frame model.
+fn list(source: &str, config: &Config, listing: Listing) -> String {
+    let file = assemble(source);
+    let under = |&model: &FrameModel| {
+        let module = Module::with_config(&file, &config.clone().frame_model(model)).unwrap();
+        let text = module.listing(InstructionIndex(0), listing).unwrap();
+        // The calling convention is named for the system.
+        let text = text.replace("apple_aarch64", "system_v");
+        format!("; {model} frames\n{text}")
+    };
+    Vec::from_iter(FrameModel::ALL.iter().map(under)).join("\n")
+}
+
+fn compare(pass: &str, config: &Config, listing: Listing) {
+    let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
+    let mut compared = 0;
+    for entry in golden.join(pass).read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "asm") {
+            continue;
         }
-        let recorded = fs::read_to_string(path.with_extension("ir")).unwrap();
+        let found = list(&fs::read_to_string(&path).unwrap(), config, listing);
+        let result = path.with_extension(listing.to_string());
+        if std::env::var_os("QVM_BLESS").is_some() {
+            fs::write(&result, &found).unwrap();
+        }
+        let recorded = fs::read_to_string(&result).unwrap();
         assert!(found == recorded, "{} now gives:\n{found}", path.display());
+        compared += 1;
     }
+    assert!(compared > 0);
+}
+
+macro_rules! passes {
+    ($($pass:ident)*) => {$(
+        #[test]
+        fn $pass() {
+            compare(stringify!($pass), &lazy(Backend::Jit), Listing::Ir);
+        }
+    )*};
+}
+
+passes! {
+    inlining flow threading unrolling forward merge loops arithmetic addresses memory bulk cleanup
+    evidence selects
+}
+
+#[test]
+fn frugal() {
+    let config = lazy(Backend::Jit).optimise(Optimisation::None);
+    compare("frugal", &config, Listing::Ir);
+}
+
+#[test]
+fn emit() {
+    compare("emit", &lazy(Backend::Jit), Listing::Clif);
 }

@@ -7,6 +7,7 @@ mod field_faults;
 mod frames;
 mod golden;
 mod loading;
+mod masks;
 #[expect(dead_code, reason = "the example's `main` is only compiled")]
 mod readme;
 mod stopping;

@@ -1,8 +1,8 @@
 //! Function entry, calls, and the ways out to the runtime.
 
-use super::{Cold, Emitter, HOST, Label, Tier};
+use super::{Cold, Emitter, HOST, Label};
 use crate::build::own_stack;
-use crate::ir::{self, Callee, Failure, SiteId};
+use crate::ir::{self, Callee, Failure, SiteId, Tier};
 use crate::runtime::{Context, Cursor, Helper, Mark, Raise, TrapSite};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};

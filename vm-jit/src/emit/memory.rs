@@ -1,4 +1,14 @@
 //! Guest memory accesses: masked, unless the optimiser proved them in range.
+//!
+//! ```text
+//! load [mask v0+8; 4]    base + zero-extend((v0 + 8) & mask)
+//! load [v0+8; 4]         base + zero-extend(v0) + 8
+//! load [sp+v0+8; 4]      frame + zero-extend(v0) + 8
+//! ```
+//!
+//! Even if a proof were wrong, an unmasked access could not go far. It is always an anchor within
+//! memory, plus a zero-extended 32-bit index, plus a displacement that is cut down to size here. So
+//! it starts no more than 32 KiB below memory, and no more than 4 GiB and 32 KiB past its end.
 
 use super::{Emitter, Label};
 use crate::ir::{self, Anchor, Place};
@@ -14,110 +24,171 @@ const GUEST: MemFlagsData = MemFlagsData::new().with_notrap();
 
 const VECTOR_BYTES: u32 = 16;
 
+/// How far a displacement may lead outside memory. The guards around memory are wider.
+const MAX_OVERHANG: i32 = 32 << 10;
+
+/// How many masked addresses are kept for reuse. More would cost registers.
+const MAX_REMEMBERED: usize = 4;
+
+/// A host address, as an instruction takes it.
+#[derive(Clone, Copy)]
+struct HostAddress {
+    register: Value,
+    displacement: i32,
+}
+
+/// A masked guest address, which later accesses to the same place can reuse.
+#[derive(Clone, Copy)]
+pub(super) struct Masked {
+    place: Place,
+    address: Value,
+}
+
+/// As much of a place's offset as may be a displacement. The rest must go into its index.
+fn displacement(place: Place, memory_size: u32) -> i32 {
+    let highest = match (place.anchor, place.index) {
+        // With no index, nothing else is added to the anchor.
+        (_, None) => i32::MAX,
+        (Anchor::Zero, Some(_)) => memory_size as i32,
+        (Anchor::Frame | Anchor::Parameter(_), Some(_)) => MAX_OVERHANG,
+    };
+    place.offset.clamp(-MAX_OVERHANG, highest)
+}
+
 impl Emitter<'_> {
-    /// A host address, and an offset for the access to add.
-    fn address(&mut self, place: Place) -> (Value, i32) {
-        if place.proved.is_none() {
-            let (masked, base) = (self.masked(place), self.base());
-            return (self.builder.ins().iadd(base, masked), 0);
+    fn address(&mut self, place: Place) -> HostAddress {
+        if place.proved.is_some() {
+            return self.unmasked(place);
         }
-        let index = place.index.map(|index| {
-            let index = self.int(index);
-            self.builder.ins().uextend(I64, index)
-        });
-        let anchor = match place.anchor {
+        let masked = self.masked(place);
+        let base = self.base();
+        HostAddress {
+            register: self.builder.ins().iadd(base, masked),
+            displacement: 0,
+        }
+    }
+
+    fn unmasked(&mut self, place: Place) -> HostAddress {
+        let displacement = displacement(place, self.unit.program.memory_size());
+        // The checker keeps `index + offset` from going below `-MAX_OVERHANG`, so the index is
+        // still not negative once the excess is in it.
+        let excess = place.offset - displacement;
+        let index = match place.index {
+            Some(index) => {
+                let index = self.int(index);
+                Some(self.add_constant(index, excess))
+            }
+            None => (excess != 0).then(|| self.word(excess)),
+        };
+        let index = index.map(|index| self.builder.ins().uextend(I64, index));
+        let anchor = self.host_anchor(place.anchor);
+        let register = match index {
+            Some(index) => self.builder.ins().iadd(anchor, index),
+            None => anchor,
+        };
+        HostAddress {
+            register,
+            displacement,
+        }
+    }
+
+    /// The host address of an anchor, which entry has checked to lie within memory.
+    fn host_anchor(&mut self, anchor: Anchor) -> Value {
+        match anchor {
             Anchor::Zero => self.base(),
             Anchor::Frame => self.frame,
             Anchor::Parameter(word) => {
                 let base = self.base();
-                self.builder
-                    .ins()
-                    .iadd(base, self.parameters[usize::from(word)])
+                let pointer = self.parameters[usize::from(word)];
+                self.builder.ins().iadd(base, pointer)
             }
-        };
-        (
-            index.map_or(anchor, |index| self.builder.ins().iadd(anchor, index)),
-            place.offset,
-        )
+        }
     }
 
+    /// The guest address of a place, masked and zero-extended.
     fn masked(&mut self, place: Place) -> Value {
-        let key = Place { bytes: 0, ..place };
-        if let Some(&(_, masked)) = self.masked.iter().find(|made| made.0 == key) {
-            return masked;
+        let place = Place { bytes: 0, ..place };
+        if let Some(earlier) = self.masked.iter().find(|earlier| earlier.place == place) {
+            return earlier.address;
         }
-        let top = match place.anchor {
-            Anchor::Zero => None,
-            Anchor::Frame => Some(self.stack_pointer()),
-            Anchor::Parameter(word) => Some(
-                self.builder
-                    .ins()
-                    .ireduce(I32, self.parameters[usize::from(word)]),
-            ),
-        };
-        let index = place.index.map(|index| self.int(index));
-        let sum = match top
-            .into_iter()
-            .chain(index)
-            .reduce(|a, b| self.builder.ins().iadd(a, b))
-        {
-            Some(sum) => self.add_constant(sum, place.offset),
-            None => self.word(place.offset),
-        };
+        let sum = self.guest_address(place);
         let mask = self.word(self.unit.program.memory_size() as i32 - 1);
         let masked = self.builder.ins().band(sum, mask);
-        let masked = self.builder.ins().uextend(I64, masked);
-        // Keeping more would cost registers.
-        if self.masked.len() == 4 {
+        let address = self.builder.ins().uextend(I64, masked);
+        if self.masked.len() == MAX_REMEMBERED {
             self.masked.remove(0);
         }
-        self.masked.push((key, masked));
-        masked
+        self.masked.push(Masked { place, address });
+        address
+    }
+
+    /// The sum of a place's parts, wrapping at 32 bits.
+    fn guest_address(&mut self, place: Place) -> Value {
+        let anchor = match place.anchor {
+            Anchor::Zero => None,
+            Anchor::Frame => Some(self.stack_pointer()),
+            Anchor::Parameter(word) => {
+                let pointer = self.parameters[usize::from(word)];
+                Some(self.builder.ins().ireduce(I32, pointer))
+            }
+        };
+        let index = place.index.map(|index| self.int(index));
+        let sum = match (anchor, index) {
+            (Some(anchor), Some(index)) => self.builder.ins().iadd(anchor, index),
+            (Some(only), None) | (None, Some(only)) => only,
+            (None, None) => return self.word(place.offset),
+        };
+        self.add_constant(sum, place.offset)
     }
 
     pub(super) fn load(&mut self, value: ir::Value, place: Place) -> Value {
-        let (address, offset) = self.address(place);
-        let (ty, signed) = (self.chosen_type(value), self.types.is_signed_load(value));
+        let from = self.address(place);
+        let ty = self.chosen_type(value);
+        let signed = self.types.is_signed_load(value);
         let label = self.prefetches.get(&value).copied().map(Label::Prefetch);
         self.labelled(label, |builder| {
             let ins = builder.ins();
             match (place.bytes, signed) {
-                (1, false) => ins.uload8(I32, GUEST, address, offset),
-                (1, true) => ins.sload8(I32, GUEST, address, offset),
-                (2, false) => ins.uload16(I32, GUEST, address, offset),
-                (2, true) => ins.sload16(I32, GUEST, address, offset),
-                _ => ins.load(ty, GUEST, address, offset),
+                (1, false) => ins.uload8(I32, GUEST, from.register, from.displacement),
+                (1, true) => ins.sload8(I32, GUEST, from.register, from.displacement),
+                (2, false) => ins.uload16(I32, GUEST, from.register, from.displacement),
+                (2, true) => ins.sload16(I32, GUEST, from.register, from.displacement),
+                _ => ins.load(ty, GUEST, from.register, from.displacement),
             }
         })
     }
 
     pub(super) fn store(&mut self, place: Place, stored: ir::Value) {
-        let value = self.values[stored.index()]
-            .filter(|_| place.bytes == 4)
-            .unwrap_or_else(|| self.int(stored));
-        let (address, offset) = self.address(place);
+        let value = match self.values[stored.index()] {
+            // A whole word is stored from whichever kind of register it is in.
+            Some(value) if place.bytes == 4 => value,
+            _ => self.int(stored),
+        };
+        let to = self.address(place);
         let ins = self.builder.ins();
         match place.bytes {
-            1 => ins.istore8(GUEST, value, address, offset),
-            2 => ins.istore16(GUEST, value, address, offset),
-            _ => ins.store(GUEST, value, address, offset),
+            1 => ins.istore8(GUEST, value, to.register, to.displacement),
+            2 => ins.istore16(GUEST, value, to.register, to.displacement),
+            _ => ins.store(GUEST, value, to.register, to.displacement),
         };
     }
 
+    /// A vector with `word` in each lane.
     pub(super) fn vector_constant(&mut self, ty: Type, word: [u8; 4]) -> Value {
-        let constant = self
-            .builder
-            .func
-            .dfg
-            .constants
-            .insert(word.repeat(4).into());
+        let pool = &mut self.builder.func.dfg.constants;
+        let constant = pool.insert(word.repeat(4).into());
         self.builder.ins().vconst(ty, constant)
     }
 
+    /// Everything is loaded before anything is stored, as the buffers may overlap.
     pub(super) fn move_bytes(&mut self, to: Place, from: Place) {
-        let (source, start) = self.address(from);
-        let load = |at| self.builder.ins().load(I8X16, GUEST, source, start + at);
-        let vectors: SmallVec<[Value; 8]> = vector_offsets(to.bytes).map(load).collect();
+        let source = self.address(from);
+        let mut vectors = SmallVec::<[Value; 8]>::new();
+        for offset in vector_offsets(to.bytes) {
+            let displacement = source.displacement + offset;
+            let ins = self.builder.ins();
+            vectors.push(ins.load(I8X16, GUEST, source.register, displacement));
+        }
         self.store_vectors(to, vectors);
     }
 
@@ -127,15 +198,18 @@ impl Emitter<'_> {
     }
 
     fn store_vectors(&mut self, to: Place, vectors: impl IntoIterator<Item = Value>) {
-        let (address, start) = self.address(to);
-        for (at, vector) in vector_offsets(to.bytes).zip(vectors) {
-            self.builder.ins().store(GUEST, vector, address, start + at);
+        let start = self.address(to);
+        for (offset, vector) in vector_offsets(to.bytes).zip(vectors) {
+            let displacement = start.displacement + offset;
+            let ins = self.builder.ins();
+            ins.store(GUEST, vector, start.register, displacement);
         }
     }
 }
 
-/// Vectors that cover a buffer. The last may overlap the one before.
+/// Where the vectors that cover a buffer start. The last may overlap the one before.
 fn vector_offsets(bytes: u32) -> impl Iterator<Item = i32> {
-    (0..bytes.div_ceil(VECTOR_BYTES))
-        .map(move |at| (at * VECTOR_BYTES).min(bytes - VECTOR_BYTES) as i32)
+    let last = bytes - VECTOR_BYTES;
+    let starts = (0..bytes).step_by(VECTOR_BYTES as usize);
+    starts.map(move |start| start.min(last) as i32)
 }

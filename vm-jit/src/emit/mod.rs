@@ -15,11 +15,10 @@ mod memory;
 mod operations;
 mod streams;
 mod switches;
-mod types;
 mod values;
 
 use crate::build::register_arguments;
-use crate::ir::{self, Body, Failure, Graph, SiteId};
+use crate::ir::{self, Body, Failure, Graph, SiteId, Tier, Types};
 use crate::runtime::{Links, Mark, Raise, UnitId};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
@@ -30,18 +29,6 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use qvm_core::{FunctionIndex, Program};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-pub(crate) use types::Types;
-
-/// How a function is compiled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tier {
-    /// Fully optimised. Near the limit of stack or depth, or if a pointer argument is not as it
-    /// supposed, it hands over to the frugal code at entry.
-    Optimised,
-    /// With nothing inlined, and variables on the native stack. It hands a call that has no stack
-    /// or depth left to the interpreter.
-    Frugal,
-}
 
 /// What later stages need to know of an instruction. Cranelift carries its index to the machine
 /// code, as a source location.
@@ -97,7 +84,7 @@ struct Emitter<'a> {
     fuel: Option<Variable>,
     variables: Option<StackSlot>,
     /// The masked addresses made since the last call or label.
-    masked: SmallVec<[(ir::Place, Value); 8]>,
+    masked: SmallVec<[memory::Masked; 4]>,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
     cold: Vec<(Block, Cold)>,
     prefetches: FxHashMap<ir::Value, i32>,

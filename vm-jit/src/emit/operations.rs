@@ -9,7 +9,9 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 impl Emitter<'_> {
     pub(super) fn op(&mut self, value: ir::Value) -> Option<Value> {
         match self.body[value] {
-            Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {}
+            // These are made where they are used, or by the block.
+            Op::Const(_) | Op::Frame(_) | Op::Phi => {}
+            Op::Forget(_) | Op::Assume(..) | Op::Claim(_) => {}
             Op::Parameter(word) => {
                 let parameter = self.parameters[usize::from(word)];
                 let wide = self.type_of(parameter) == I64;

@@ -1,6 +1,8 @@
 //! The IR as text, for listings and golden files.
 
-use super::{Anchor, BlockId, Body, Callee, Exit, Failure, Graph, Op, Place, SiteId, Test, Value};
+use super::{
+    Anchor, BlockId, Body, Callee, Claim, Exit, Failure, Graph, Op, Place, SiteId, Test, Value,
+};
 use std::fmt::{self, Display, Formatter};
 
 /// Numbers values and blocks in order, so that a small change makes a small diff.
@@ -30,12 +32,10 @@ impl Display for Body {
             graph,
             numbers,
         };
-        for (word, pointer) in self
-            .pointers
-            .iter()
-            .enumerate()
-            .filter(|found| found.1.extent > 0)
-        {
+        for (word, pointer) in self.pointers.iter().enumerate() {
+            if pointer.extent == 0 {
+                continue;
+            }
             let outside = if pointer.outside_frame {
                 " outside the frame"
             } else {
@@ -50,13 +50,12 @@ impl Display for Body {
         for &block in &printer.graph.order {
             writeln!(f, "{}:", printer.target(block, &self[block].phis))?;
             for &value in &self[block].ops {
-                let name = has_result(&self[value]).then(|| format!("{} = ", printer.value(value)));
-                writeln!(
-                    f,
-                    "    {}{}",
-                    name.unwrap_or_default(),
-                    printer.op(self[value])
-                )?;
+                let op = printer.op(self[value]);
+                if has_result(&self[value]) {
+                    writeln!(f, "    {} = {op}", printer.value(value))?;
+                } else {
+                    writeln!(f, "    {op}")?;
+                }
             }
             writeln!(f, "    {}", printer.exit(block))?;
         }
@@ -90,20 +89,17 @@ impl Printer<'_> {
 
     fn place(&self, place: Place) -> String {
         let anchor = match place.anchor {
-            Anchor::Zero => None,
-            Anchor::Frame => Some("sp".to_owned()),
-            Anchor::Parameter(word) => Some(format!("p{word}")),
+            Anchor::Zero => String::new(),
+            Anchor::Frame => "sp+".to_owned(),
+            Anchor::Parameter(word) => format!("p{word}+"),
         };
-        let terms = anchor.into_iter();
-        let terms = terms.chain(place.index.map(|index| self.value(index)));
-        let sum = Vec::from_iter(terms.chain([place.offset.to_string()]))
-            .join("+")
-            .replace("+-", "-");
-        format!(
-            "[{}{sum}; {}]",
-            if place.proved.is_some() { "" } else { "mask " },
-            place.bytes
-        )
+        let index = match place.index {
+            Some(index) => self.value(index) + "+",
+            None => String::new(),
+        };
+        let sum = format!("{anchor}{index}{}", place.offset).replace("+-", "-");
+        let mask = if place.proved.is_some() { "" } else { "mask " };
+        format!("[{mask}{sum}; {}]", place.bytes)
     }
 
     fn site(&self, site: SiteId) -> String {
@@ -124,6 +120,9 @@ impl Printer<'_> {
         match op {
             Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {
                 format!("{op:?}")
+            }
+            Op::Claim(Claim { value, low, high }) => {
+                format!("claim {} in {low}..={high}", self.value(value))
             }
             Op::Resumed(variable) => format!("resumed {}", variable.0),
             Op::Parameter(word) => format!("parameter {word}"),

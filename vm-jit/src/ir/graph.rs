@@ -13,22 +13,38 @@ pub(crate) struct Graph {
     predecessors: Vec<SmallVec<[BlockId; 4]>>,
 }
 
+/// A block on the path of a depth-first search.
+struct Visit {
+    block: BlockId,
+    next_edge: usize,
+}
+
+impl Visit {
+    fn of(block: BlockId) -> Self {
+        Self {
+            block,
+            next_edge: 0,
+        }
+    }
+}
+
 impl Graph {
     pub fn of(body: &Body) -> Self {
         let mut predecessors = vec![SmallVec::new(); body.blocks.len()];
         let mut order = Vec::with_capacity(body.blocks.len());
-        let mut path = vec![(Body::ENTRY, 0)];
-        while let Some((block, next)) = path.last_mut() {
-            let Some(edge) = body[*block].edges.get(*next) else {
-                order.push(*block);
+        let mut path = vec![Visit::of(Body::ENTRY)];
+        while let Some(visit) = path.last_mut() {
+            let Some(edge) = body[visit.block].edges.get(visit.next_edge) else {
+                order.push(visit.block);
                 path.pop();
                 continue;
             };
-            *next += 1;
-            let into: &mut SmallVec<_> = &mut predecessors[edge.to.index()];
-            into.push(*block);
-            if into.len() == 1 {
-                path.push((edge.to, 0));
+            visit.next_edge += 1;
+            let sources: &mut SmallVec<_> = &mut predecessors[edge.to.index()];
+            let is_new = sources.is_empty();
+            sources.push(visit.block);
+            if is_new {
+                path.push(Visit::of(edge.to));
             }
         }
         order.reverse();
@@ -62,6 +78,12 @@ impl Graph {
         self.predecessors(block)
             .iter()
             .any(|&from| self.is_back_edge(from, block))
+    }
+
+    /// The first block of each loop, outer ones first.
+    pub fn loop_headers(&self) -> impl Iterator<Item = BlockId> {
+        let blocks = self.order.iter().copied();
+        blocks.filter(|&block| self.is_loop_header(block))
     }
 
     /// The blocks of the loop at `header`, sorted. `None` if the loop has another way in, or if

@@ -1,24 +1,47 @@
 //! Tidies control flow, in either form of the IR.
+//!
+//! ```text
+//! b0: branch EQ v0, 0 ? b1, b2     b0: branch EQ v0, 0 ? b4, b2
+//! b1: jump b4
+//! b2: poll; jump b3                b2: poll; store [64; 4], v0; jump b4
+//! b3: store [64; 4], v0; jump b4
+//! ```
 
-use super::interval::negated;
-use crate::ir::{Body, Exit, Graph, Op, Test};
+use super::comparisons::negated;
+use crate::ir::{BlockId, Body, Exit, Graph, Op, Test};
 use std::mem;
 
-/// Skips empty blocks, and joins each block to its only predecessor.
 pub(super) fn tidy(body: &mut Body) {
+    skip_empty_blocks(body);
+    join_blocks(body);
+}
+
+/// Whether a block does nothing but jump.
+fn is_empty(body: &Body, block: BlockId) -> bool {
+    let block = &body[block];
+    block.exit == Exit::Jump
+        && block.phis.is_empty()
+        && block.label.is_none()
+        && block
+            .ops
+            .iter()
+            .all(|&value| matches!(body[value], Op::Const(_)))
+}
+
+fn skip_empty_blocks(body: &mut Body) {
     // In postorder, the edge of an empty block has already been shortened.
     for &block in Graph::of(body).order.iter().rev() {
         for at in 0..body[block].edges.len() {
-            let next = &body[body[block].edges[at].to];
-            let idle = next
-                .ops
-                .iter()
-                .all(|&value| matches!(body[value], Op::Const(_)));
-            if next.exit == Exit::Jump && idle && next.phis.is_empty() && next.label.is_none() {
-                body[block].edges[at] = next.edges[0].clone();
+            let next = body[block].edges[at].to;
+            if is_empty(body, next) {
+                body[block].edges[at] = body[next].edges[0].clone();
             }
         }
     }
+}
+
+/// Appends to each block those that only its jump leads to.
+fn join_blocks(body: &mut Body) {
     let graph = Graph::of(body);
     for &block in &graph.order {
         while let (Exit::Jump, [edge]) = (body[block].exit, &body[block].edges[..])
@@ -28,7 +51,8 @@ pub(super) fn tidy(body: &mut Body) {
             let next = edge.to;
             let next = mem::take(&mut body[next]);
             body[block].ops.extend(next.ops);
-            (body[block].exit, body[block].edges) = (next.exit, next.edges);
+            body[block].exit = next.exit;
+            body[block].edges = next.edges;
         }
     }
 }

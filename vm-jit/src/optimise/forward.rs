@@ -1,200 +1,113 @@
 //! One pass in execution order that builds SSA and simplifies each operation as it goes.
+//!
+//! ```text
+//! b0: v0 = parameter 0             b0: v0 = parameter 0
+//!     set 0, v0                        branch GEU v0, 10 ? b2, b1
+//!     branch GEU v0, 10 ? b2, b1
+//! b1: v1 = get 0                   b1: v1 = load [v0+0; 1]
+//!     v2 = load [mask v1+0; 1]         return v1
+//!     branch LTI v1, 0 ? b2, b3
+//! b3: return v2
+//! ```
+//!
+//! This file walks the blocks. `merge` and `loops` start them, and `arithmetic`, `addresses`,
+//! `memory` and `bulk` simplify what is in them.
 
-use super::interval::{Interval, negated, swapped};
-use super::knowledge::{Fact, Knowledge};
+use super::comparisons::{negated, swapped};
+use super::interval::Interval;
+use super::knowledge::{Bound, Knowledge};
 use super::loops::Loops;
-use crate::ir::{Block, BlockId, Body, Callee, Exit, Graph, Op, Pointer, Test, Value};
-use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, Program, TrapNumber, rules};
-use rustc_hash::FxHashMap;
-use std::{cell::Cell, mem};
+use super::merge::Arrival;
+use super::pass::{Pass, Proofs, Source};
+use crate::ir::{BlockId, Body, Callee, Exit, Op, SiteId, Test, Value};
+use qvm_core::{FunctionIndex, InstructionIndex, TrapNumber, rules};
+use std::mem;
 
-/// How far up the dominator tree to look for a value to reuse.
-const REUSE_DISTANCE: usize = 24;
+/// For each value of the source, the one that stands for it in the new body.
+struct Translation(Vec<Value>);
 
-/// An edge whose source is done, with what is known along it.
-pub(super) struct Arrival {
-    pub from: BlockId,
-    pub edge: usize,
-    pub known: Knowledge,
-}
-
-/// A pure operation, as a key for finding an earlier copy.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Expression(pub Opcode, pub Value, pub Value);
-
-pub(super) struct Pass<'a> {
-    pub program: &'a Program,
-    pub function: &'a Function,
-    graph: &'a Graph,
-    /// Whether anything is carried from one block to the next.
-    pub global: bool,
-    /// Whether the result will be thrown away, so that the pass may be too hopeful.
-    pub scouting: bool,
-    pub out: Body,
-    pub block: BlockId,
-    pub known: Knowledge,
-    /// The bounds that each value has wherever it is visible.
-    intervals: Vec<Interval>,
-    /// Constants and frame addresses.
-    floating: FxHashMap<(bool, i32), Value>,
-    /// Operations since the last call. Older ones are cheaper to redo than to keep.
-    pub expressions: FxHashMap<Expression, (Value, BlockId)>,
-    /// The stores of this block that nothing can have seen yet.
-    pub unseen_stores: Vec<Value>,
-    pub pointers: [Cell<Pointer>; rules::VALUE_ARGUMENTS],
-    dominators: Vec<BlockId>,
-}
-
-/// Without `loops`, variables stay as they are and nothing is assumed across blocks.
-pub(super) fn run(
-    program: &Program,
-    function: &Function,
-    body: &Body,
-    graph: &Graph,
-    mut loops: Option<&mut Loops>,
-) -> Body {
-    let mut pass = Pass {
-        program,
-        function,
-        graph,
-        global: loops.is_some(),
-        scouting: false,
-        out: Body {
-            ops: Vec::with_capacity(body.ops.len() / 2),
-            blocks: vec![Block::default(); body.blocks.len()],
-            sites: body.sites.clone(),
-            variables: if loops.is_some() { 0 } else { body.variables },
-            inlined_stack: body.inlined_stack,
-            pointers: Default::default(),
-        },
-        block: Body::ENTRY,
-        known: Knowledge::default(),
-        intervals: Vec::with_capacity(body.ops.len() / 2),
-        floating: FxHashMap::default(),
-        expressions: FxHashMap::default(),
-        unseen_stores: Vec::new(),
-        pointers: Default::default(),
-        dominators: vec![Body::ENTRY; body.blocks.len()],
-    };
-    if pass.global {
-        pass.known.variables = vec![None; body.variables as usize];
+impl Translation {
+    fn new(source: &Body) -> Self {
+        Self(vec![Value(0); source.ops.len()])
     }
-    // A block that only a later one reaches would be skipped, so tangled flow keeps its branches.
-    let prune = loops.as_ref().is_some_and(|loops| !loops.any_tangled());
-    let mut arrivals = Vec::from_iter(body.blocks.iter().map(|_| Vec::new()));
-    let mut translated = vec![Value(0); body.ops.len()];
-    for &block in &graph.order {
-        pass.block = block;
-        pass.unseen_stores.clear();
-        let arrived = mem::take(&mut arrivals[block.index()]);
-        match &mut loops {
-            _ if block == Body::ENTRY => {}
-            None => pass.known = Knowledge::default(),
-            Some(_) if arrived.is_empty() => continue,
-            Some(loops) if graph.is_loop_header(block) => loops.enter(&mut pass, arrived),
-            Some(_) => pass.merge(arrived),
-        }
-        for &value in &body[block].ops {
-            let mut op = body[value];
-            op.map_operands(|operand| translated[operand.index()]);
+
+    /// Fills the pass's current block from the same block of the source.
+    fn fill_block(&mut self, pass: &mut Pass<'_>, source: &Body) {
+        let original = &source[pass.block];
+        for &value in &original.ops {
+            let mut op = source[value];
+            op.map_operands(|operand| self.0[operand.index()]);
             if let Some(result) = pass.op(op) {
-                translated[value.index()] = result;
+                self.0[value.index()] = result;
             }
         }
-        let mut exit = body[block].exit;
-        exit.map_operands(|operand| translated[operand.index()]);
-        pass.end(exit, &body[block], prune);
+        let mut exit = original.exit;
+        exit.map_operands(|operand| self.0[operand.index()]);
+        if let Exit::Branch(test) = &mut exit {
+            *test = pass.simplify_test(*test);
+        }
+        let block = &mut pass.out[pass.block];
+        block.exit = exit;
+        block.edges = original.edges.clone();
+        block.label = original.label;
+    }
+}
 
-        let Some(loops) = &mut loops else { continue };
-        let count = pass.out[block].edges.len();
-        for edge in 0..count {
-            let known = if edge + 1 < count {
-                pass.known.clone()
+/// Leaves variables as they are, and assumes nothing at the start of a block.
+pub(super) fn within_blocks(source: Source<'_>, proofs: Proofs) -> Body {
+    let mut pass = Pass::new(source, proofs);
+    pass.out.variables = source.body.variables;
+    let mut translation = Translation::new(source.body);
+    for &block in &source.graph.order {
+        pass.start(block);
+        translation.fill_block(&mut pass, source.body);
+    }
+    pass.finish()
+}
+
+/// Turns variables into SSA values. The result stands only if `loops` then settles.
+pub(super) fn across_blocks(source: Source<'_>, loops: &mut Loops) -> Body {
+    let Source { body, graph, .. } = source;
+    let mut pass = Pass::new(source, Proofs::Ranges);
+    pass.known.variables = vec![None; body.variables as usize];
+    let mut translation = Translation::new(body);
+    // A block that only a later one reaches would be skipped, so tangled flow keeps its branches.
+    let may_prune = !loops.any_tangled();
+    let mut waiting = Vec::from_iter(body.blocks.iter().map(|_| Vec::new()));
+    for &block in &graph.order {
+        let arrivals = mem::take(&mut waiting[block.index()]);
+        if block != Body::ENTRY {
+            if arrivals.is_empty() {
+                continue;
+            }
+            pass.start(block);
+            if graph.is_loop_header(block) {
+                loops.enter(&mut pass, &arrivals);
             } else {
-                mem::take(&mut pass.known)
-            };
-            let mut arrival = Arrival {
-                from: block,
-                edge,
-                known,
-            };
-            pass.learn_from_branch(&mut arrival);
+                pass.merge(arrivals);
+            }
+        }
+        translation.fill_block(&mut pass, body);
+        if may_prune {
+            pass.prune_branch();
+        }
+        for edge in 0..pass.out[block].edges.len() {
+            let arrival = pass.leave_by(edge);
             let to = pass.out[block].edges[edge].to;
             if graph.is_back_edge(block, to) {
                 loops.close(&mut pass, to, &arrival);
             } else {
-                arrivals[to.index()].push(arrival);
+                waiting[to.index()].push(arrival);
             }
         }
     }
-    Body {
-        pointers: pass.pointers.map(Cell::into_inner),
-        ..pass.out
-    }
+    pass.finish()
 }
 
 impl Pass<'_> {
-    /// A new value, in no block yet.
-    pub fn make(&mut self, op: Op, interval: Interval) -> Value {
-        self.intervals.push(interval);
-        self.out.make(op)
-    }
-
-    pub fn append(&mut self, op: Op, interval: Interval) -> Value {
-        let value = self.make(op, interval);
-        self.out[self.block].ops.push(value);
-        value
-    }
-
-    /// Appends an operation that can fail or look at any of memory.
-    pub fn observe(&mut self, op: Op) -> Value {
+    fn start(&mut self, block: BlockId) {
+        self.block = block;
         self.unseen_stores.clear();
-        self.append(op, Interval::ANY)
-    }
-
-    /// Appends an operation that may also write any of memory.
-    pub fn clobber(&mut self, op: Op) -> Value {
-        self.known.facts.clear();
-        self.forget_expressions();
-        self.observe(op)
-    }
-
-    pub fn forget_expressions(&mut self) {
-        // Clearing costs as much as the capacity, which one long stretch can make large.
-        if self.expressions.capacity() > 256 {
-            self.expressions = FxHashMap::default();
-        }
-        self.expressions.clear();
-    }
-
-    fn floating(&mut self, key: (bool, i32), op: Op, interval: Interval) -> Value {
-        self.floating.get(&key).copied().unwrap_or_else(|| {
-            let value = self.make(op, interval);
-            self.floating.insert(key, value);
-            value
-        })
-    }
-
-    pub fn constant(&mut self, value: i32) -> Value {
-        self.floating((false, value), Op::Const(value), Interval::only(value))
-    }
-
-    pub fn frame(&mut self, offset: i32) -> Value {
-        self.floating((true, offset), Op::Frame(offset), Interval::ANY)
-    }
-
-    pub fn interval_in(&self, known: &Knowledge, value: Value) -> Interval {
-        known.bound(value).unwrap_or(self.intervals[value.index()])
-    }
-
-    pub fn interval(&self, value: Value) -> Interval {
-        self.interval_in(&self.known, value)
-    }
-
-    /// Whether `block` is known to dominate the current one.
-    pub fn is_dominated_by(&self, block: BlockId) -> bool {
-        let chain = std::iter::successors(Some(self.block), |at| Some(self.dominators[at.index()]));
-        chain.take(REUSE_DISTANCE).any(|at| at == block)
     }
 
     /// Returns the operation's value, if it has one.
@@ -202,20 +115,18 @@ impl Pass<'_> {
         match op {
             Op::Const(value) => return Some(self.constant(value)),
             Op::Frame(offset) => return Some(self.frame(offset)),
-            Op::Get(variable) if self.global => {
-                return Some(
-                    self.known.variables[variable.index()].expect("variables are set before use"),
-                );
+            Op::Get(variable) if self.is_global() => {
+                let value = self.known.variables[variable.index()];
+                return Some(value.expect("variables are set before use"));
             }
-            Op::Set(variable, value) if self.global => {
-                self.known.variables[variable.index()] = Some(value)
+            Op::Set(variable, value) if self.is_global() => {
+                self.known.variables[variable.index()] = Some(value);
             }
-            Op::Forget(first) => self
-                .known
-                .variables
-                .iter_mut()
-                .skip(first.index())
-                .for_each(|v| *v = None),
+            Op::Forget(first) => {
+                if let Some(dead) = self.known.variables.get_mut(first.index()..) {
+                    dead.fill(None);
+                }
+            }
             Op::Unary(opcode, a) => return Some(self.unary(opcode, a)),
             Op::Binary(opcode, a, b) => return Some(self.binary(opcode, a, b)),
             Op::Load(place) => return Some(self.load(self.locate(place))),
@@ -224,190 +135,90 @@ impl Pass<'_> {
             Op::Bulk(builtin, arguments, site) => self.bulk(builtin, arguments, site),
             Op::Guard(test, ..) if self.decide(test) == Some(false) => {}
             Op::Guard(..) | Op::Charge(..) | Op::Poll(_) | Op::CheckJump(..) => {
-                _ = self.observe(op)
+                self.observe(op);
             }
-            Op::Call(Callee::Indirect(target), _, site)
-                if let Some(number) = self.known_trap(target) =>
-            {
-                return Some(self.clobber(Op::Trap(number, site)));
-            }
-            Op::Call(callee, arguments, site) => {
-                let known = self.known_function(callee);
-                return Some(self.clobber(Op::Call(
-                    known.map_or(callee, Callee::Function),
-                    arguments,
-                    site,
-                )));
-            }
+            Op::Call(callee, arguments, site) => return Some(self.call(callee, arguments, site)),
             Op::Trap(..) | Op::Observed(..) => return Some(self.clobber(op)),
             _ => return Some(self.append(op, Interval::ANY)),
         }
         None
     }
 
+    /// An indirect call whose target has proved constant becomes a direct one.
+    fn call(
+        &mut self,
+        callee: Callee,
+        arguments: [Option<Value>; rules::VALUE_ARGUMENTS],
+        site: SiteId,
+    ) -> Value {
+        if let Callee::Indirect(target) = callee
+            && let Some(number) = self.known_trap(target)
+        {
+            return self.clobber(Op::Trap(number, site));
+        }
+        let function = self.known_function(callee);
+        let callee = function.map_or(callee, Callee::Function);
+        self.clobber(Op::Call(callee, arguments, site))
+    }
+
     /// lcc keeps a trap's number in a temporary when it calls it twice.
     fn known_trap(&self, target: Value) -> Option<TrapNumber> {
         let number = TrapNumber::from_call_target(self.out.constant(target)?)?;
-        self.program
-            .config()
-            .builtins
-            .get(number)
-            .is_none()
-            .then_some(number)
+        let builtin = self.program.config().builtins.get(number);
+        builtin.is_none().then_some(number)
     }
 
     fn known_function(&self, callee: Callee) -> Option<FunctionIndex> {
         match callee {
             Callee::Function(function) => Some(function),
-            Callee::Indirect(target) => self
-                .program
-                .function_at(InstructionIndex(self.out.constant(target)? as u32)),
-        }
-    }
-
-    fn end(&mut self, exit: Exit, original: &Block, prune: bool) {
-        let exit = match exit {
-            Exit::Branch(test) => Exit::Branch(self.simplify_test(test)),
-            exit => exit,
-        };
-        let decided = match exit {
-            Exit::Branch(test) if prune => self.decide(test),
-            _ => None,
-        };
-        let block = &mut self.out[self.block];
-        (block.exit, block.edges, block.label) = (exit, original.edges.clone(), original.label);
-        if let Some(taken) = decided {
-            block.exit = Exit::Jump;
-            block.edges.remove(usize::from(taken));
-        }
-    }
-
-    fn learn_from_branch(&self, arrival: &mut Arrival) {
-        let Exit::Branch(test @ Test(opcode, a, b)) = self.out[arrival.from].exit else {
-            return;
-        };
-        if test.is_float() {
-            return;
-        }
-        let opcode = if arrival.edge == 0 {
-            opcode
-        } else {
-            negated(opcode)
-        };
-        for (opcode, value, other) in [(opcode, a, b), (swapped(opcode), b, a)] {
-            let before = self.interval_in(&arrival.known, value);
-            let after = before.given(opcode, self.interval_in(&arrival.known, other));
-            if after != before {
-                arrival.known.set_bound(value, after);
+            Callee::Indirect(target) => {
+                let entry = InstructionIndex(self.out.constant(target)? as u32);
+                self.program.function_at(entry)
             }
         }
     }
 
-    /// A phi of the current block, given its value on each edge so far.
-    pub fn phi(&mut self, arrivals: &[Arrival], values: &[Value], interval: Interval) -> Value {
-        let phi = self.make(Op::Phi, interval);
-        self.out[self.block].phis.push(phi);
-        for (arrival, &value) in arrivals.iter().zip(values) {
-            self.out[arrival.from].edges[arrival.edge]
-                .arguments
-                .push(value);
-        }
-        phi
-    }
-
-    pub fn hull(&self, arrivals: &[Arrival], values: &[Value]) -> Interval {
-        let each = arrivals
-            .iter()
-            .zip(values)
-            .map(|(arrival, &value)| self.interval_in(&arrival.known, value));
-        each.reduce(Interval::hull).unwrap_or(Interval::ANY)
-    }
-
-    /// The value that `pick` finds on every edge, through a phi if they differ.
-    pub fn join(
-        &mut self,
-        arrivals: &[Arrival],
-        phis: &mut FxHashMap<Vec<Value>, Value>,
-        pick: impl Fn(&Knowledge) -> Option<Value>,
-    ) -> Option<Value> {
-        let first = pick(&arrivals[0].known)?;
-        if arrivals[1..]
-            .iter()
-            .all(|arrival| pick(&arrival.known) == Some(first))
+    /// Turns the current block's branch into a jump, if its test is certain.
+    fn prune_branch(&mut self) {
+        if let Exit::Branch(test) = self.out[self.block].exit
+            && let Some(holds) = self.decide(test)
         {
-            return Some(first);
+            self.out[self.block].decide_branch(holds);
         }
-        let values = arrivals
-            .iter()
-            .map(|arrival| pick(&arrival.known))
-            .collect::<Option<Vec<_>>>()?;
-        Some(
-            *phis.entry(values).or_insert_with_key(|values| {
-                self.phi(arrivals, values, self.hull(arrivals, values))
-            }),
-        )
     }
 
-    pub fn set_dominator(&mut self, arrivals: &[Arrival]) {
-        let common = arrivals
-            .iter()
-            .map(|arrival| arrival.from)
-            .reduce(|mut a, mut b| {
-                for _ in 0..2 * REUSE_DISTANCE {
-                    let later = match self.graph.position(a).cmp(&self.graph.position(b)) {
-                        std::cmp::Ordering::Equal => return a,
-                        std::cmp::Ordering::Greater => &mut a,
-                        std::cmp::Ordering::Less => &mut b,
-                    };
-                    *later = self.dominators[later.index()];
-                }
-                Body::ENTRY
-            });
-        self.dominators[self.block.index()] = common.unwrap_or(Body::ENTRY);
+    /// What is known along an edge of the current block. Take the edges in order.
+    fn leave_by(&mut self, edge: usize) -> Arrival {
+        let is_last = edge + 1 == self.out[self.block].edges.len();
+        let mut known = if is_last {
+            mem::take(&mut self.known)
+        } else {
+            self.known.clone()
+        };
+        if let Exit::Branch(test @ Test(opcode, a, b)) = self.out[self.block].exit
+            && !test.is_float()
+        {
+            let opcode = if edge == 0 { opcode } else { negated(opcode) };
+            self.learn(&mut known, Test(opcode, a, b));
+            self.learn(&mut known, Test(swapped(opcode), b, a));
+        }
+        Arrival {
+            from: self.block,
+            edge,
+            known,
+        }
     }
 
-    /// The bounds that hold on every edge.
-    pub fn common_bounds(&self, arrivals: &[Arrival]) -> Vec<(Value, Interval)> {
-        let everywhere = |&(value, first): &(Value, Interval)| {
-            let mut others = arrivals[1..]
-                .iter()
-                .map(|arrival| arrival.known.bound(value));
-            Some((
+    /// Narrows the left side of a test that is known to hold.
+    fn learn(&self, known: &mut Knowledge, Test(opcode, value, other): Test) {
+        let before = self.interval_in(known, value);
+        let interval = before.given(opcode, self.interval_in(known, other));
+        if interval != before {
+            known.set_bound(Bound {
                 value,
-                others.try_fold(first, |hull, other| Some(hull.hull(other?)))?,
-            ))
-        };
-        arrivals[0]
-            .known
-            .bounds
-            .iter()
-            .filter_map(everywhere)
-            .collect()
-    }
-
-    /// Starts a block that only earlier ones lead to.
-    fn merge(&mut self, mut arrivals: Vec<Arrival>) {
-        self.set_dominator(&arrivals);
-        if let [only] = &mut arrivals[..] {
-            self.known = mem::take(&mut only.known);
-            return;
+                interval,
+                origin: self.block,
+            });
         }
-        let (first, mut phis) = (&arrivals[0].known, FxHashMap::default());
-        let variables = (0..first.variables.len())
-            .map(|variable| self.join(&arrivals, &mut phis, |known| known.variables[variable]))
-            .collect();
-        let mut facts = Vec::new();
-        for &Fact { mut place, .. } in &first.facts {
-            if let Some(value) = self.join(&arrivals, &mut phis, |known| known.recall(place)) {
-                // A proof about an index may rest on a branch that only the first edge took.
-                place.proved = place.proved.filter(|_| place.index.is_none());
-                facts.push(Fact { place, value });
-            }
-        }
-        self.known = Knowledge {
-            variables,
-            facts,
-            bounds: self.common_bounds(&arrivals),
-        };
     }
 }

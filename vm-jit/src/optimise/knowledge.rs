@@ -1,7 +1,7 @@
 //! What the optimiser knows at one point of a function.
 
 use super::interval::Interval;
-use crate::ir::{Place, Value};
+use crate::ir::{BlockId, Place, Value};
 
 /// The most words of memory, and the most bounds, remembered at once.
 const MAX_FACTS: usize = 40;
@@ -14,26 +14,33 @@ pub(super) struct Fact {
     pub value: Value,
 }
 
+/// A narrower interval than a value has everywhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Bound {
+    pub value: Value,
+    pub interval: Interval,
+    /// The block in which it was learnt, or on an edge from which.
+    pub origin: BlockId,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Knowledge {
     /// Each variable's value. One that has none cannot be read before it is set.
     pub variables: Vec<Option<Value>>,
     pub facts: Vec<Fact>,
     /// Bounds that the branches taken so far put on values.
-    pub bounds: Vec<(Value, Interval)>,
+    pub bounds: Vec<Bound>,
 }
 
-/// Whether two places are the same bytes, however much is proved of either.
-pub(super) fn same_place(a: Place, b: Place) -> bool {
-    (a.offset, a.index, a.anchor, a.bytes) == (b.offset, b.index, b.anchor, b.bytes)
+/// The value that one of the facts gives for a place.
+pub(super) fn recall(facts: &[Fact], place: Place) -> Option<Value> {
+    let fact = facts.iter().find(|fact| fact.place.is_same(place))?;
+    Some(fact.value)
 }
 
 impl Knowledge {
     pub fn recall(&self, place: Place) -> Option<Value> {
-        self.facts
-            .iter()
-            .find(|fact| same_place(fact.place, place))
-            .map(|fact| fact.value)
+        recall(&self.facts, place)
     }
 
     pub fn remember(&mut self, place: Place, value: Value) {
@@ -43,18 +50,15 @@ impl Knowledge {
         self.facts.push(Fact { place, value });
     }
 
-    pub fn bound(&self, value: Value) -> Option<Interval> {
-        self.bounds
-            .iter()
-            .find(|bound| bound.0 == value)
-            .map(|bound| bound.1)
+    pub fn bound(&self, value: Value) -> Option<&Bound> {
+        self.bounds.iter().find(|bound| bound.value == value)
     }
 
-    pub fn set_bound(&mut self, value: Value, interval: Interval) {
-        self.bounds.retain(|bound| bound.0 != value);
+    pub fn set_bound(&mut self, bound: Bound) {
+        self.bounds.retain(|other| other.value != bound.value);
         if self.bounds.len() == MAX_BOUNDS {
             self.bounds.remove(0);
         }
-        self.bounds.push((value, interval));
+        self.bounds.push(bound);
     }
 }

@@ -1,314 +1,276 @@
 //! What holds at a loop's header, before its body has been seen.
 //!
-//! The forward pass runs once knowing little and notes what each back edge offers. It then runs
-//! again assuming that: words of memory travel round the loop in phis, and counters have bounds. A
-//! word that a back edge lacks after all is loaded there. A bound that a back edge breaks is
-//! dropped, and the pass runs once more.
+//! The forward pass runs once knowing little, and `scouting` notes what each back edge offers. It
+//! then runs again assuming that: words of memory travel round the loop in phis, and counters have
+//! bounds. A word that a back edge lacks after all is loaded there. A bound that a back edge breaks
+//! is dropped, and the pass runs once more.
+//!
+//! ```text
+//! b0: set 0, 0                          b0: v0 = load [64; 4]
+//!     jump b1                               jump b1(0, v0)
+//! b1: v0 = get 0                        b1(v1, v2):
+//!     v1 = load [mask 64; 4]                claim v1 in 0..=9
+//!     v2 = load [mask v0+0; 1]              v3 = load [v1+0; 1]
+//!     v3 = ADD v1, v2                       v4 = ADD v2, v3
+//!     store [mask 64; 4], v3                store [64; 4], v4
+//!     v4 = ADD v0, 1                        v5 = ADD v1, 1
+//!     set 0, v4                             branch LTI v5, 10 ? b1(v5, v4), b2
+//!     branch LTI v4, 10 ? b1, b2
+//! ```
 
-use super::forward::{Arrival, Pass};
 use super::interval::Interval;
-use super::knowledge::{Fact, Knowledge, same_place};
+use super::knowledge::{Fact, Knowledge};
+use super::merge::Arrival;
+use super::pass::Pass;
+use super::scouting::{Carrier, Findings, Offer, Returning};
 use crate::ir::{BlockId, Body, Graph, Op, Place, Value, Variable};
 use rustc_hash::FxHashMap;
 
-/// After this many passes no bound is assumed, so the next one is the last.
-const MAX_HOPEFUL_PASSES: u32 = 3;
-
-/// What a phi stands for.
-#[derive(Clone, Copy, PartialEq)]
-enum Carrier {
-    Variable(Variable),
-    /// A word at a fixed offset from an anchor, which is safe to load anywhere.
-    Word(Place),
+/// How much a pass assumes of loops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stance {
+    /// Nothing is known yet.
+    Scouting,
+    /// What scouting found is assumed, less whatever has been refuted since.
+    Hopeful,
+    /// Nothing that could be refuted is assumed, so this pass is the last.
+    Cautious,
 }
 
+/// A phi of a loop's header.
 struct Carried {
     carrier: Carrier,
     phi: Value,
     /// The bounds of the values that enter the loop.
     entering: Interval,
+    /// The bounds that every back edge must keep to.
     assumed: Interval,
-}
-
-/// A word that every back edge so far knows.
-#[derive(Clone)]
-struct Offer {
-    place: Place,
-    /// Whether some back edge has another value than the header had.
-    changes: bool,
 }
 
 #[derive(Default)]
 struct Loop {
     /// Which variables it sets. `None` if it is tangled: it has several ways in.
     assigned: Option<Vec<bool>>,
+    findings: Findings,
+    /// This pass's phis, in order.
     carried: Vec<Carried>,
-    at_header: Vec<Fact>,
-    offers: Option<Vec<Offer>>,
-    /// The hull of what the back edges gave each carrier in the first pass.
-    returning: Vec<(Carrier, Interval)>,
-    /// Words that were supposed to stay as they are.
+    /// Words that this pass supposes to stay as they are.
     fixed: Vec<Fact>,
     /// Carriers whose bounds, or whose staying as they are, proved wrong.
-    unbounded: Vec<Carrier>,
+    refuted: Vec<Carrier>,
 }
 
+/// What the passes so far have learnt of every loop of a function.
 pub(super) struct Loops {
     by_header: FxHashMap<BlockId, Loop>,
-    passes: u32,
+    finished_passes: u32,
     /// Whether any loop has proved reachable.
-    entered: bool,
-    refuted: bool,
+    any_entered: bool,
+    /// Whether this pass has assumed something false.
+    any_refuted: bool,
+}
+
+/// The work that is left for finding loops, which keeps it linear.
+struct Budget {
+    blocks: usize,
+    ops: usize,
+}
+
+/// Which variables a loop sets. `None` if it is tangled, or if the budget runs out.
+fn assigned_in(
+    body: &Body,
+    graph: &Graph,
+    header: BlockId,
+    budget: &mut Budget,
+) -> Option<Vec<bool>> {
+    let mut assigned = vec![false; body.variables as usize];
+    for block in graph.natural_loop(header, &mut budget.blocks)? {
+        budget.ops = budget.ops.checked_sub(body[block].ops.len())?;
+        for &value in &body[block].ops {
+            if let Op::Set(variable, _) = body[value] {
+                assigned[variable.index()] = true;
+            }
+        }
+    }
+    Some(assigned)
 }
 
 impl Loops {
     pub fn find(body: &Body, graph: &Graph) -> Self {
-        let mut budget = graph.loop_budget();
-        let mut op_budget = 16 * body.ops.len();
-        let mut assigned_in = |header| {
-            let mut assigned = vec![false; body.variables as usize];
-            for block in graph.natural_loop(header, &mut budget)? {
-                op_budget = op_budget.checked_sub(body[block].ops.len())?;
-                for &value in &body[block].ops {
-                    if let Op::Set(variable, _) = body[value] {
-                        assigned[variable.index()] = true;
-                    }
-                }
-            }
-            Some(assigned)
+        let mut budget = Budget {
+            blocks: graph.loop_budget(),
+            ops: 16 * body.ops.len(),
         };
-        let headers = graph
-            .order
-            .iter()
-            .copied()
-            .filter(|&block| graph.is_loop_header(block));
-        let by_header = headers.map(|header| {
-            (
+        let mut by_header = FxHashMap::default();
+        for header in graph.loop_headers() {
+            let assigned = assigned_in(body, graph, header, &mut budget);
+            by_header.insert(
                 header,
                 Loop {
-                    assigned: assigned_in(header),
+                    assigned,
                     ..Loop::default()
                 },
-            )
-        });
+            );
+        }
         Self {
-            by_header: by_header.collect(),
-            passes: 0,
-            entered: false,
-            refuted: false,
+            by_header,
+            finished_passes: 0,
+            any_entered: false,
+            any_refuted: false,
         }
     }
 
     pub fn any_tangled(&self) -> bool {
-        self.by_header
-            .values()
-            .any(|found| found.assigned.is_none())
+        self.by_header.values().any(Loop::is_tangled)
+    }
+
+    fn stance(&self) -> Stance {
+        match self.finished_passes {
+            0 => Stance::Scouting,
+            1 | 2 => Stance::Hopeful,
+            _ => Stance::Cautious,
+        }
     }
 
     /// Call after each pass. Returns whether its result stands.
     pub fn settle(&mut self) -> bool {
-        self.passes += 1;
-        let refuted = std::mem::take(&mut self.refuted);
-        !self.entered || (self.passes > 1 && !refuted)
+        let held = self.stance() != Stance::Scouting && !self.any_refuted;
+        self.finished_passes += 1;
+        self.any_refuted = false;
+        held || !self.any_entered
+    }
+
+    fn at(&mut self, header: BlockId) -> &mut Loop {
+        let found = self.by_header.get_mut(&header);
+        found.expect("every header has a loop")
     }
 
     /// Starts a loop's header, given the edges from before the loop.
-    pub fn enter(&mut self, pass: &mut Pass<'_>, arrivals: Vec<Arrival>) {
-        let this = self
-            .by_header
-            .get_mut(&pass.block)
-            .expect("every header has a loop");
-        self.entered = true;
-        pass.scouting = self.passes == 0;
-        let hopeful = (1..MAX_HOPEFUL_PASSES).contains(&self.passes) && this.assigned.is_some();
-        this.carried.clear();
-        this.fixed.clear();
-        let first = &arrivals[0].known;
-        let mut known = Knowledge {
-            variables: vec![None; first.variables.len()],
-            ..Knowledge::default()
-        };
-
-        for (index, joined) in known.variables.iter_mut().enumerate() {
-            let each = arrivals
-                .iter()
-                .map(|arrival| arrival.known.variables[index]);
-            let Some(values) = each.collect::<Option<Vec<_>>>() else {
-                continue;
-            };
-            let fixed = this
-                .assigned
-                .as_ref()
-                .is_some_and(|assigned| !assigned[index]);
-            *joined = Some(if fixed && values.iter().all(|&value| value == values[0]) {
-                values[0]
-            } else {
-                this.carry(
-                    pass,
-                    &arrivals,
-                    Carrier::Variable(Variable(index as u32)),
-                    &values,
-                    hopeful,
-                )
-            });
-        }
-        if this.assigned.is_none() {
-            pass.forget_expressions();
-            pass.known = known;
-            return;
-        }
-
-        pass.set_dominator(&arrivals);
-        known.bounds = pass.common_bounds(&arrivals);
-        if self.passes == 0 {
-            // The first pass only scouts, so it may wrongly suppose that every word is carried.
-            for fact in first.facts.iter().filter(|fact| is_word(fact.place)) {
-                known.facts.push(Fact {
-                    value: pass.make(Op::Phi, Interval::ANY),
-                    ..*fact
-                });
-            }
-            this.at_header.clone_from(&known.facts);
-        }
-        for Offer { place, changes } in this
-            .offers
-            .clone()
-            .into_iter()
-            .flatten()
-            .filter(|_| self.passes > 0)
-        {
-            let carrier = Carrier::Word(place);
-            if !changes && (!hopeful || this.unbounded.contains(&carrier)) {
-                continue;
-            }
-            let values =
-                Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
-            let value = if !changes && values.iter().all(|&value| value == values[0]) {
-                this.fixed.push(Fact {
-                    place,
-                    value: values[0],
-                });
-                values[0]
-            } else {
-                this.carry(pass, &arrivals, carrier, &values, hopeful)
-            };
-            known.facts.push(Fact { place, value });
-        }
-        pass.known = known;
+    pub fn enter(&mut self, pass: &mut Pass<'_>, arrivals: &[Arrival]) {
+        let stance = self.stance();
+        self.any_entered = true;
+        pass.scouting = stance == Stance::Scouting;
+        pass.known = self.at(pass.block).enter(pass, arrivals, stance);
     }
 
-    /// Gives the header's phis their values along a back edge.
+    /// Gives the header's phis their values along a back edge, and checks what was assumed.
     pub fn close(&mut self, pass: &mut Pass<'_>, header: BlockId, arrival: &Arrival) {
-        let this = self
-            .by_header
-            .get_mut(&header)
-            .expect("every header has a loop");
-        let mut returning = Vec::new();
-        for carried in &this.carried {
-            let value = match carried.carrier {
-                // A variable that has died on the way round is not read at the header either.
-                Carrier::Variable(variable) => {
-                    arrival.known.variables[variable.index()].unwrap_or(carried.phi)
-                }
-                Carrier::Word(place) => word_on(pass, arrival, place),
-            };
-            pass.out[arrival.from].edges[arrival.edge]
-                .arguments
-                .push(value);
-            let interval = pass.interval_in(&arrival.known, value);
-            if !carried.assumed.contains(interval) {
-                this.unbounded.push(carried.carrier);
-                self.refuted = true;
-            }
-            returning.push((
-                carried.carrier,
-                if value == carried.phi {
-                    carried.entering
-                } else {
-                    interval
-                },
-            ));
+        let stance = self.stance();
+        let closed = self.at(header);
+        let refuted_before = closed.refuted.len();
+        let returning = closed.close_phis(pass, arrival);
+        closed.check_fixed_words(&arrival.known);
+        if stance == Stance::Scouting {
+            closed
+                .findings
+                .note_back_edge(pass, &arrival.known, returning);
         }
-        for fact in this
-            .fixed
-            .iter()
-            .filter(|fact| arrival.known.recall(fact.place) != Some(fact.value))
-        {
-            this.unbounded.push(Carrier::Word(fact.place));
-            self.refuted = true;
-        }
-        if self.passes > 0 {
-            return;
-        }
-
-        let words = arrival
-            .known
-            .facts
-            .iter()
-            .filter(|fact| is_word(fact.place));
-        let offers = this.offers.get_or_insert_with(|| {
-            words
-                .clone()
-                .map(|fact| Offer {
-                    place: fact.place,
-                    changes: false,
-                })
-                .collect()
-        });
-        offers.retain_mut(|offer| {
-            let before = this
-                .at_header
-                .iter()
-                .find(|fact| same_place(fact.place, offer.place));
-            let now = arrival.known.recall(offer.place);
-            let reloaded = now
-                .is_some_and(|now| matches!(pass.out[now], Op::Load(from) if from == offer.place));
-            offer.changes |= now != before.map(|fact| fact.value) && !reloaded;
-            now.is_some() && !reloaded
-        });
-        returning.extend(words.map(|fact| {
-            (
-                Carrier::Word(fact.place),
-                pass.interval_in(&arrival.known, fact.value),
-            )
-        }));
-        if this.returning.is_empty() {
-            this.returning = returning;
-        } else {
-            for (index, (carrier, hull)) in this.returning.iter_mut().enumerate() {
-                let same = returning.get(index).filter(|found| found.0 == *carrier);
-                *hull = same.map_or(Interval::ANY, |found| hull.hull(found.1));
-            }
-        }
+        self.any_refuted |= closed.refuted.len() > refuted_before;
     }
 }
 
 impl Loop {
+    fn is_tangled(&self) -> bool {
+        self.assigned.is_none()
+    }
+
+    /// Whether this pass may assume something of a carrier that a back edge could refute.
+    fn may_hope(&self, carrier: Carrier, stance: Stance) -> bool {
+        stance == Stance::Hopeful && !self.is_tangled() && !self.refuted.contains(&carrier)
+    }
+
+    /// Returns what is known at the start of every trip.
+    fn enter(&mut self, pass: &mut Pass<'_>, arrivals: &[Arrival], stance: Stance) -> Knowledge {
+        self.carried.clear();
+        self.fixed.clear();
+        let before = &arrivals[0].known;
+        let variables = (0..before.variables.len() as u32)
+            .map(|index| self.enter_variable(pass, arrivals, Variable(index), stance))
+            .collect();
+        if self.is_tangled() {
+            // The header may not dominate the loop, so nothing from before it can be used.
+            pass.forget_expressions();
+            return Knowledge {
+                variables,
+                ..Knowledge::default()
+            };
+        }
+        pass.set_dominator(arrivals);
+        let bounds = pass.common_bounds(arrivals);
+        let facts = if stance == Stance::Scouting {
+            self.findings.suppose_words(pass, before)
+        } else {
+            let offers = self.findings.offers().into_iter();
+            offers
+                .filter_map(|offer| self.enter_word(pass, arrivals, offer, stance))
+                .collect()
+        };
+        Knowledge {
+            variables,
+            facts,
+            bounds,
+        }
+    }
+
+    /// A variable's value at the header, if it has one on every way in.
+    fn enter_variable(
+        &mut self,
+        pass: &mut Pass<'_>,
+        arrivals: &[Arrival],
+        variable: Variable,
+        stance: Stance,
+    ) -> Option<Value> {
+        let value_on = |arrival: &Arrival| arrival.known.variables[variable.index()];
+        let values: Vec<Value> = arrivals.iter().map(value_on).collect::<Option<_>>()?;
+        let changes = self
+            .assigned
+            .as_ref()
+            .is_none_or(|assigned| assigned[variable.index()]);
+        if !changes && all_same(&values) {
+            return Some(values[0]);
+        }
+        Some(self.carry(pass, arrivals, Carrier::Variable(variable), &values, stance))
+    }
+
+    /// A word's value at the header, if it is to stay in a register.
+    fn enter_word(
+        &mut self,
+        pass: &mut Pass<'_>,
+        arrivals: &[Arrival],
+        Offer { place, changes }: Offer,
+        stance: Stance,
+    ) -> Option<Fact> {
+        let carrier = Carrier::Word(place);
+        if !changes && !self.may_hope(carrier, stance) {
+            return None;
+        }
+        let values = Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
+        if !changes && all_same(&values) {
+            let fact = Fact {
+                place,
+                value: values[0],
+            };
+            self.fixed.push(fact);
+            return Some(fact);
+        }
+        let value = self.carry(pass, arrivals, carrier, &values, stance);
+        Some(Fact { place, value })
+    }
+
+    /// Makes a phi, with bounds if there is hope that they hold.
     fn carry(
         &mut self,
         pass: &mut Pass<'_>,
         arrivals: &[Arrival],
         carrier: Carrier,
         values: &[Value],
-        hopeful: bool,
+        stance: Stance,
     ) -> Value {
         let entering = pass.hull(arrivals, values);
-        let hopeful = hopeful && entering != Interval::ANY && !self.unbounded.contains(&carrier);
-        let returning = hopeful
-            .then(|| self.returning.iter().find(|found| found.0 == carrier))
-            .flatten();
-        // A counter is tested on one side only. Hope that it moves away from the other.
-        let assumed = match returning.map_or(Interval::ANY, |found| found.1) {
-            Interval::ANY => Interval::ANY,
-            Interval {
-                low: i32::MIN,
-                high,
-            } => entering.hull(Interval::only(high)),
-            Interval {
-                low,
-                high: i32::MAX,
-            } => entering.hull(Interval::only(low)),
-            bounded => entering.hull(bounded),
+        let assumed = if entering != Interval::ANY && self.may_hope(carrier, stance) {
+            self.findings.guess(carrier, entering)
+        } else {
+            Interval::ANY
         };
         let phi = pass.phi(arrivals, values, assumed);
         self.carried.push(Carried {
@@ -319,10 +281,46 @@ impl Loop {
         });
         phi
     }
+
+    /// Gives each phi its argument on a back edge, and returns the bounds of those arguments.
+    fn close_phis(&mut self, pass: &mut Pass<'_>, arrival: &Arrival) -> Vec<Returning> {
+        let mut returning = Vec::new();
+        for &Carried {
+            carrier,
+            phi,
+            entering,
+            assumed,
+        } in &self.carried
+        {
+            let value = match carrier {
+                // A variable that has died on the way round is not read at the header either.
+                Carrier::Variable(variable) => {
+                    arrival.known.variables[variable.index()].unwrap_or(phi)
+                }
+                Carrier::Word(place) => word_on(pass, arrival, place),
+            };
+            pass.pass_along(arrival, value);
+            let interval = pass.interval_in(&arrival.known, value);
+            if !assumed.contains(interval) {
+                self.refuted.push(carrier);
+            }
+            let interval = if value == phi { entering } else { interval };
+            returning.push(Returning { carrier, interval });
+        }
+        returning
+    }
+
+    fn check_fixed_words(&mut self, known: &Knowledge) {
+        for fact in &self.fixed {
+            if known.recall(fact.place) != Some(fact.value) {
+                self.refuted.push(Carrier::Word(fact.place));
+            }
+        }
+    }
 }
 
-fn is_word(place: Place) -> bool {
-    place.index.is_none() && place.proved.is_some() && place.bytes == 4
+fn all_same(values: &[Value]) -> bool {
+    values.iter().all(|&value| value == values[0])
 }
 
 /// A word's value along an edge, loaded at the end of the edge's source if it is not known.

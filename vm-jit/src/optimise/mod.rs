@@ -1,18 +1,33 @@
 //! The optimiser. Cranelift then only selects instructions and allocates registers.
+//!
+//! Each pass opens with an example, and has more in `runtime/tests/golden/`. None of them is trusted
+//! to drop a mask: [`check`](crate::check) comes after.
 
+mod addresses;
 mod arithmetic;
 mod bulk;
 mod cleanup;
-mod duplicate;
+mod comparisons;
+mod constants;
+mod copying;
+mod evidence;
 mod flow;
 mod forward;
-mod interval;
+pub(crate) mod interval;
 mod knowledge;
 mod loops;
 mod memory;
+mod merge;
+mod pass;
+mod scouting;
 mod selects;
+mod threading;
+mod unrolling;
 
 use crate::ir::{Body, Graph};
+use loops::Loops;
+pub(crate) use pass::Proofs;
+use pass::Source;
 use qvm_core::{Function, Program};
 
 /// The most variables times blocks that SSA construction takes on.
@@ -21,43 +36,67 @@ const MAX_STATE: usize = 1 << 21;
 /// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
 pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -> Option<Body> {
     flow::tidy(&mut body);
-    for reshape in [duplicate::thread_tests, duplicate::unroll] {
-        if reshape(&mut body) {
-            flow::tidy(&mut body);
-        }
+    if threading::thread_tests(&mut body) {
+        flow::tidy(&mut body);
     }
+    if unrolling::unroll(&mut body) {
+        flow::tidy(&mut body);
+    }
+
     let graph = Graph::of(&body);
     if graph.order.len() * body.variables as usize > MAX_STATE {
         return None;
     }
-    let mut loops = loops::Loops::find(&body, &graph);
+    let source = Source {
+        program,
+        function,
+        body: &body,
+        graph: &graph,
+    };
+    let mut loops = Loops::find(&body, &graph);
     let mut ssa = loop {
-        let ssa = forward::run(program, function, &body, &graph, Some(&mut loops));
+        let ssa = forward::across_blocks(source, &mut loops);
         if loops.settle() {
             break ssa;
         }
     };
-    cleanup::remove_dead_code(&mut ssa);
-    flow::tidy(&mut ssa);
+
+    clean_up(&mut ssa);
     if selects::convert(&mut ssa) {
-        cleanup::remove_dead_code(&mut ssa);
-        flow::tidy(&mut ssa);
+        clean_up(&mut ssa);
     }
     cleanup::sink_steps(&mut ssa);
     flow::fall_into_latches(&mut ssa);
-    let arguments = ssa
-        .blocks
-        .iter()
-        .flat_map(|block| &block.edges)
-        .map(|edge| edge.arguments.len());
-    (arguments.sum::<usize>() <= 2 * body.ops.len() + 1024).then_some(ssa)
+
+    // Each argument of an edge is a move that register allocation must resolve.
+    let edges = ssa.blocks.iter().flat_map(|block| &block.edges);
+    let moves: usize = edges.map(|edge| edge.arguments.len()).sum();
+    (moves <= 2 * body.ops.len() + 1024).then_some(ssa)
+}
+
+fn clean_up(ssa: &mut Body) {
+    cleanup::remove_dead_code(ssa);
+    evidence::drop_needless_claims(ssa);
+    flow::tidy(ssa);
 }
 
 /// Simplifies within blocks only, and leaves variables on the native stack. It takes linear time
 /// and a bounded native frame, whatever the function.
-pub(crate) fn frugal(program: &Program, function: &Function, mut body: Body) -> Body {
+pub(crate) fn frugal(
+    program: &Program,
+    function: &Function,
+    mut body: Body,
+    proofs: Proofs,
+) -> Body {
     flow::tidy(&mut body);
-    let mut simplified = forward::run(program, function, &body, &Graph::of(&body), None);
+    let graph = Graph::of(&body);
+    let source = Source {
+        program,
+        function,
+        body: &body,
+        graph: &graph,
+    };
+    let mut simplified = forward::within_blocks(source, proofs);
     cleanup::remove_dead_code(&mut simplified);
     simplified
 }

@@ -4,6 +4,7 @@
 //! short form, loops are aligned, and on Skylake and its successors no branch touches a 32-byte
 //! boundary: since the fix for Intel's JCC erratum, such code misses the decoded-instruction cache.
 
+mod listing;
 mod liveness;
 mod parse;
 mod peephole;
@@ -104,7 +105,21 @@ fn swap_branches(pieces: &mut [Piece]) {
     }
 }
 
+/// A listing of code that is not laid out again.
+pub(crate) fn listing_as_it_is(code: &[u8], marked: &[(Range<u32>, Label)]) -> String {
+    let pieces = parse::parse(code, marked).unwrap_or_default();
+    let data = pieces.iter().filter(|piece| piece.is_data());
+    listing::of(code, data.map(|piece| piece.start..piece.end))
+}
+
 impl Layout {
+    /// A listing of what `encode` gives.
+    pub fn listing(&self) -> String {
+        let data = self.pieces.iter().filter(|piece| piece.is_data());
+        let placed = data.map(|piece| piece.placed..piece.placed + piece.length());
+        listing::of(&self.encode(), placed)
+    }
+
     /// `marked` are the ranges that hold a call or end in a jump table. `None` if the code holds
     /// anything unexpected: then it must stay as it is.
     pub fn new(

@@ -82,6 +82,10 @@ impl Piece {
         }
     }
 
+    pub fn is_data(&self) -> bool {
+        matches!(self.kind, Kind::Data | Kind::TableEntry { .. })
+    }
+
     pub fn jumps(&self) -> bool {
         matches!(self.kind, Kind::Branch(_) | Kind::TableEntry { .. })
     }

@@ -1,7 +1,8 @@
 //! What the final machine code looks like. The differential tests check what it does.
 
-use crate::compiler::{Compiler, Workspace};
-use crate::emit::Tier;
+use crate::Options;
+use crate::compiler::{Compiler, Form, Workspace};
+use crate::ir::Tier;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 use qvm_core::{Config, FunctionIndex, Program, text};
 
@@ -15,8 +16,14 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
         LOCAL 12|LOAD4|LEAVE 16"
     );
     let file = text::assemble(&source.replace('|', "\n")).unwrap().encode();
-    let compiler = Compiler::new(Program::load(&file, config).unwrap().into(), true);
-    let compiled = compiler.compile(&mut Workspace::default(), FunctionIndex(0), Tier::Optimised);
+    let compiler = Compiler::new(
+        Program::load(&file, config).unwrap().into(),
+        &Options::default(),
+    );
+    let compiled = compiler.compile(
+        &mut Workspace::default(),
+        Form::of_call(FunctionIndex(0), Tier::Optimised),
+    );
     let code = compiled.unwrap().code;
     let decoded = Decoder::new(64, &code, DecoderOptions::NONE).into_iter();
     decoded

@@ -3,7 +3,7 @@
 use super::machine::{Entry, Jit};
 use super::sys::{self, ShimFrame};
 use super::{Context, Cursor, TrapSite};
-use crate::emit::Tier;
+use crate::ir::Tier;
 use qvm_core::gate::{Failure, Pause};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,

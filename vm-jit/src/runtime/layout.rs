@@ -1,7 +1,7 @@
 //! The data that generated code and the runtime share.
 
 use crate::build::MAX_INLINE_DEPTH;
-use crate::emit::Tier;
+use crate::ir::Tier;
 use crate::ir::{SiteId, Variable};
 use qvm_core::gate::{Gate, TrapFunctions};
 use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};

@@ -4,7 +4,7 @@ use super::stack::{self, Extent, NativeStack};
 use super::sys::{self, FrameRecord};
 use super::{Context, Cursor, Helper, TrapSite};
 use crate::Code;
-use crate::emit::Tier;
+use crate::ir::Tier;
 use crate::tiering::Judge;
 use qvm_core::gate::{Failure, Gate, Link};
 use qvm_core::{

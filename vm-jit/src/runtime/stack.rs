@@ -4,7 +4,7 @@
 //! and hands any further one to the interpreter, which needs no native stack for a guest's calls.
 
 use super::native_frame_limit;
-use crate::emit::Tier;
+use crate::ir::Tier;
 use corosensei::stack::{DefaultStack, Stack};
 use qvm_core::Limits;
 use std::{io, ptr};

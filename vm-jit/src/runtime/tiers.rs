@@ -5,7 +5,7 @@ use super::machine::Jit;
 use super::{Cursor, sys};
 use crate::Code;
 use crate::build::MAX_INLINE_STACK;
-use crate::emit::Tier;
+use crate::ir::Tier;
 use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex};
 use qvm_interp::tier::{self, Call, Owner, Parts, Position};
 use std::ptr;

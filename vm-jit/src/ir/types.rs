@@ -2,9 +2,20 @@
 //!
 //! A load, phi or select can be either kind. Those that flow into each other share one kind,
 //! chosen by a vote of what makes and what uses them.
+//!
+//! ```text
+//! v0 = load [64; 4]      a float: its one use votes so
+//! v1 = MULF v0, v0
+//! v2 = load [68; 4]      an integer: nothing votes
+//! store [72; 4], v2
+//! ```
 
-use crate::ir::{Body, Exit, Graph, Op, Test, Value};
+use super::{Body, Exit, Graph, Op, Test, Value};
 use qvm_core::Opcode;
+
+const FLOAT: i32 = 1;
+const INTEGER: i32 = -1;
+const NEITHER: i32 = 0;
 
 fn is_float_arithmetic(opcode: Opcode) -> bool {
     matches!(
@@ -25,6 +36,7 @@ struct Usage {
 }
 
 pub(crate) struct Types {
+    /// A union-find forest: each value's parent in its group.
     groups: Vec<u32>,
     usage: Vec<Usage>,
 }
@@ -34,10 +46,10 @@ fn fixed_vote(op: Op) -> Option<i32> {
     match op {
         Op::Phi | Op::Select(..) => None,
         Op::Load(place) if place.bytes == 4 => None,
-        Op::Unary(Opcode::NegF | Opcode::CvIF, _) | Op::Maths(..) => Some(1),
-        Op::Binary(opcode, ..) if is_float_arithmetic(opcode) => Some(1),
-        Op::Load(_) | Op::Unary(..) | Op::Binary(..) | Op::Frame(_) => Some(-1),
-        _ => Some(0),
+        Op::Unary(Opcode::NegF | Opcode::CvIF, _) | Op::Maths(..) => Some(FLOAT),
+        Op::Binary(opcode, ..) if is_float_arithmetic(opcode) => Some(FLOAT),
+        Op::Load(_) | Op::Unary(..) | Op::Binary(..) | Op::Frame(_) => Some(INTEGER),
+        _ => Some(NEITHER),
     }
 }
 
@@ -73,14 +85,17 @@ impl Types {
 
     fn visit(&mut self, body: &Body, value: Value) {
         let op = body[value];
+        if matches!(op, Op::Claim(_)) {
+            return;
+        }
         op.for_operands(|operand| self.usage[operand.index()].uses += 1);
         match op {
             Op::Binary(opcode, a, b) if is_float_arithmetic(opcode) => self.numeric([a, b]),
             Op::Unary(Opcode::CvFI, a) => self.numeric([a]),
             Op::Maths(_, a, b) => self.numeric([a, b]),
-            Op::Unary(Opcode::NegF, a) => self.vote(a, 1),
+            Op::Unary(Opcode::NegF, a) => self.vote(a, FLOAT),
             Op::Unary(opcode, a) => {
-                self.vote(a, -1);
+                self.vote(a, INTEGER);
                 if let Op::Load(place) = body[a]
                     && matches!(
                         (opcode, place.bytes),
@@ -96,32 +111,36 @@ impl Types {
                 self.flow(body, no, value);
             }
             Op::Store(place, stored) => {
-                place
-                    .index
-                    .into_iter()
-                    .chain((place.bytes < 4).then_some(stored))
-                    .for_each(|a| self.vote(a, -1));
+                if let Some(index) = place.index {
+                    self.vote(index, INTEGER);
+                }
+                if place.bytes < 4 {
+                    self.vote(stored, INTEGER);
+                }
             }
             Op::Call(..) | Op::Set(..) => {}
-            _ => op.for_operands(|operand| self.vote(operand, -1)),
+            _ => op.for_operands(|operand| self.vote(operand, INTEGER)),
         }
     }
 
     fn test(&mut self, test @ Test(_, a, b): Test) {
         if test.is_float() {
-            self.numeric([a, b])
+            self.numeric([a, b]);
         } else {
-            [a, b].into_iter().for_each(|a| self.vote(a, -1))
+            self.vote(a, INTEGER);
+            self.vote(b, INTEGER);
         }
     }
 
+    /// Notes uses as floats that cannot tell one NaN from another.
     fn numeric<const N: usize>(&mut self, operands: [Value; N]) {
         for operand in operands {
             self.usage[operand.index()].numeric_uses += 1;
-            self.vote(operand, 1);
+            self.vote(operand, FLOAT);
         }
     }
 
+    /// Notes that `from` becomes the phi or select `to`.
     fn flow(&mut self, body: &Body, from: Value, to: Value) {
         if let Some(vote) = fixed_vote(body[from]) {
             return self.vote(to, vote);

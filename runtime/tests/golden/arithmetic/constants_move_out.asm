@@ -1,0 +1,3 @@
+; 100 + (x + 3) * 4 is (x << 2) + 112.
+ENTER 8
+CONST 100 | LOCAL 16 | LOAD4 | CONST 3 | ADD | CONST 4 | MULI | ADD | LEAVE 8

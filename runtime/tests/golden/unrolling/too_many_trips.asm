@@ -1,0 +1,7 @@
+; Five trips are too many, so the loop stays.
+ENTER 12
+LOCAL 8 | CONST 0 | STORE4
+top: LOCAL 8 | LOAD4 | CONST 64 | ADD | CONST 0 | STORE1
+LOCAL 8 | LOCAL 8 | LOAD4 | CONST 1 | ADD | STORE4
+LOCAL 8 | LOAD4 | CONST 5 | LTI top
+PUSH | LEAVE 12

@@ -1,0 +1,91 @@
+//! The mask checker, which has the last word on whether an access may go without its mask.
+//!
+//! It sees every function after the optimiser, and believes nothing that the optimiser says. An
+//! unmasked access is `anchor + index + offset`. It is accepted only if
+//!
+//! 1. the function's entry makes sure of a region of memory around that anchor (`regions`), and
+//! 2. the index has a range (`walk`, `range`) that keeps every byte within that region.
+//!
+//! Ranges come from the operations themselves, from the branches and guards on the way, and from
+//! the optimiser's [claims](crate::ir::Claim), each of which is verified:
+//!
+//! ```text
+//! b0:     jump b1(0)                       0 is in 0..=99
+//! b1(v0): claim v0 in 0..=99               so it is enough to check both edges
+//!         v1 = LSH v0, 2                   0..=396
+//!         v2 = load [v1+4; 4]              bytes 4 to 403: accepted
+//!         v3 = ADD v0, 1                   1..=100
+//!         branch LTI v3, 100 ? b1(v3), b2  on the edge to b1, v3 is in 1..=99
+//! ```
+//!
+//! Nothing here may use the optimiser's code: a fault that both shared would pass.
+
+mod range;
+mod regions;
+mod rejection;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use crate::ir::{Body, Op};
+use qvm_core::{Function, Program, rules};
+use range::Range;
+use regions::Regions;
+pub(crate) use rejection::Rejection;
+
+/// The least that an inline move or fill touches.
+const VECTOR_BYTES: u32 = 16;
+
+/// A body that the checker has accepted. The compiler makes code of nothing else.
+pub(crate) struct Checked(Body);
+
+impl Checked {
+    pub fn body(&self) -> &Body {
+        &self.0
+    }
+
+    pub fn into_body(self) -> Body {
+        self.0
+    }
+}
+
+/// Accepts a body only if none of its accesses can leave guest memory.
+pub(crate) fn check(
+    program: &Program,
+    function: &Function,
+    body: Body,
+) -> Result<Checked, Rejection> {
+    let regions = Regions::after_entry(program, function, &body)?;
+    let mut needs_ranges = false;
+    for op in body.placed_ops() {
+        check_width(op)?;
+        for &place in op.places().filter(|place| place.proved.is_some()) {
+            match place.index {
+                None => regions.admit(place, Range::only(0))?,
+                Some(_) => needs_ranges = true,
+            }
+        }
+    }
+    if needs_ranges {
+        walk::check_indexed_accesses(&body, &regions)?;
+    }
+    Ok(Checked(body))
+}
+
+/// Makes sure that an operation's code touches just the bytes that its places name. A mask confines
+/// only the first byte, so the others must fit in the padding after memory.
+fn check_width(op: &Op) -> Result<(), Rejection> {
+    const { assert!(rules::PADDING_BYTES >= size_of::<u32>() - 1) };
+    let is_sound = match op {
+        Op::Load(place) | Op::Store(place, _) => matches!(place.bytes, 1 | 2 | 4),
+        Op::Move(to, from) if to.bytes != from.bytes => false,
+        _ => op
+            .places()
+            .all(|place| place.proved.is_some() && place.bytes >= VECTOR_BYTES),
+    };
+    if is_sound {
+        Ok(())
+    } else {
+        Err(Rejection::Width)
+    }
+}

@@ -1,0 +1,20 @@
+//! What the checker finds wrong.
+
+use crate::ir::{Claim, Place};
+
+/// Why a body was not accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Rejection {
+    #[error("its entry does not make sure of the stack that it uses")]
+    Stack,
+    #[error("its entry cannot check argument {0} as a pointer")]
+    Pointer(usize),
+    #[error("an access has a width that its code would not keep to")]
+    Width,
+    #[error("{0:?} may lie outside memory")]
+    Access(Place),
+    #[error("{0:?} does not follow")]
+    Claim(Claim),
+    #[error("its blocks and values are not in SSA form")]
+    Malformed,
+}

@@ -1,0 +1,277 @@
+//! Bodies as the optimiser made them, each then given one fault. Memory is 65,536 bytes.
+
+use crate::check::{Rejection, check};
+use crate::ir::{Anchor, Block, Body, Claim, Exit, Op, Place, Test, Value};
+use crate::{build, optimise, testing};
+use qvm_core::{Config, FunctionIndex, Opcode};
+
+/// `for (i = 0; i < 100; i++) words[i] = 0`, where the words end with memory.
+const LOOP: &str = "ENTER 12
+    top: LOCAL 8|LOAD4|CONST 4|MULI|CONST 65136|ADD|CONST 0|STORE4
+    LOCAL 8|LOCAL 8|LOAD4|CONST 1|ADD|STORE4
+    LOCAL 8|LOAD4|CONST 100|LTI top
+    PUSH|LEAVE 12";
+
+/// `x < 16 ? bytes[x] : 0` for an unsigned `x`, where the bytes end with memory.
+const TESTED: &str = "ENTER 8
+    LOCAL 16|LOAD4|CONST 16|GEU out
+    LOCAL 16|LOAD4|CONST 65520|ADD|LOAD1|LEAVE 8
+    out: PUSH|LEAVE 8";
+
+/// `bytes[x < 16 ? x + 1 : 0]`, which becomes a select.
+const CHOSEN: &str = "ENTER 12
+    LOCAL 20|LOAD4|CONST 16|GEU read
+    LOCAL 8|LOCAL 20|LOAD4|CONST 1|ADD|STORE4
+    read: LOCAL 8|LOAD4|CONST 65519|ADD|LOAD1|LEAVE 12";
+
+/// `if (x == 3 || x == 5) return bytes[x]`.
+const MERGED: &str = "ENTER 8
+    LOCAL 16|LOAD4|CONST 3|EQ read
+    LOCAL 16|LOAD4|CONST 5|EQ read
+    PUSH|LEAVE 8
+    read: LOCAL 16|LOAD4|CONST 65530|ADD|LOAD1|LEAVE 8";
+
+/// `y = x * 4; if (x < 16) return words[x]`: the product is reused, with new bounds.
+const REUSED: &str = "ENTER 8
+    CONST 0|LOCAL 16|LOAD4|CONST 4|MULI|STORE4
+    LOCAL 16|LOAD4|CONST 16|GEU out
+    LOCAL 16|LOAD4|CONST 4|MULI|CONST 65472|ADD|LOAD4|LEAVE 8
+    out: PUSH|LEAVE 8";
+
+/// `return p[2]`.
+const POINTER: &str = "ENTER 8|LOCAL 16|LOAD4|CONST 8|ADD|LOAD4|LEAVE 8";
+
+/// A call that is inlined, whose callee passes a trap an argument in its own frame.
+const INLINED: &str = "ENTER 8|CONST callee|CALL|LEAVE 8
+    callee: ENTER 12|CONST 7|ARG 8|CONST trap(0)|CALL|LEAVE 12";
+
+/// A copy of 48 bytes to address 64, from an address of which nothing is known.
+const COPY: &str = "ENTER 8|CONST 64|CONST 0|LOAD4|BLOCK_COPY 48|PUSH|LEAVE 8";
+
+/// `return **(int **)0`.
+const WILD: &str = "ENTER 8|CONST 0|LOAD4|LOAD4|LEAVE 8";
+
+/// Why the checker rejects a function after `corrupt`. It must accept it before.
+#[track_caller]
+fn rejection(source: &str, corrupt: impl FnOnce(&mut Body)) -> Rejection {
+    let program = testing::program(source, &Config::default());
+    let function = program.function(FunctionIndex(0));
+    let built = build::build(&program, FunctionIndex(0), None, true);
+    let optimised = optimise::optimise(&program, function, built).unwrap();
+    let mut body = check(&program, function, optimised).unwrap().into_body();
+    corrupt(&mut body);
+    let Err(rejection) = check(&program, function, body) else {
+        panic!("the corrupted body was accepted");
+    };
+    rejection
+}
+
+macro_rules! assert_rejected {
+    ($source:expr, $cause:pat, $corrupt:expr) => {
+        let found = rejection($source, $corrupt);
+        assert!(matches!(found, $cause), "{found:?}");
+    };
+}
+
+/// The last operation of a kind.
+fn find(body: &Body, wanted: impl Fn(&Op) -> bool) -> Value {
+    let mut values = body.blocks.iter().flat_map(|block| &block.ops);
+    *values.rfind(|&&value| wanted(&body[value])).unwrap()
+}
+
+fn remove(body: &mut Body, wanted: impl Fn(&Op) -> bool) {
+    let removed = find(body, wanted);
+    for block in &mut body.blocks {
+        block.ops.retain(|&value| value != removed);
+    }
+}
+
+fn is_claim(op: &Op) -> bool {
+    matches!(op, Op::Claim(_))
+}
+
+fn claim(body: &mut Body) -> &mut Claim {
+    let value = find(body, is_claim);
+    match &mut body[value] {
+        Op::Claim(claim) => claim,
+        _ => unreachable!(),
+    }
+}
+
+/// The place of the last access, or the source of a move.
+fn place(body: &mut Body) -> &mut Place {
+    let value = find(body, |op| op.places().next().is_some());
+    match &mut body[value] {
+        Op::Load(place) | Op::Store(place, _) | Op::Move(_, place) => place,
+        _ => unreachable!(),
+    }
+}
+
+fn branching(body: &mut Body) -> &mut Block {
+    let mut blocks = body.blocks.iter_mut();
+    blocks
+        .find(|block| matches!(block.exit, Exit::Branch(_)))
+        .unwrap()
+}
+
+fn compare_with(body: &mut Body, opcode: Opcode) {
+    if let Exit::Branch(test) = &mut branching(body).exit {
+        test.0 = opcode;
+    }
+}
+
+#[test]
+fn an_access_one_byte_too_far() {
+    for source in [LOOP, TESTED, CHOSEN, MERGED, REUSED, POINTER, COPY] {
+        assert_rejected!(source, Rejection::Access(_), |body| place(body).offset += 1);
+    }
+    for source in [LOOP, TESTED, CHOSEN, POINTER, COPY] {
+        assert_rejected!(source, Rejection::Access(_), |body| place(body).offset = -1);
+    }
+}
+
+#[test]
+fn a_mask_dropped_for_no_reason() {
+    assert_rejected!(WILD, Rejection::Access(_), |body| place(body).proved =
+        Some(0));
+    for offset in [-1, 65_533] {
+        assert_rejected!(POINTER, Rejection::Access(_), |body| {
+            place(body).anchor = Anchor::Zero;
+            place(body).offset = offset;
+        });
+    }
+}
+
+#[test]
+fn a_claim_that_some_edge_or_operand_breaks() {
+    for source in [LOOP, CHOSEN, MERGED, REUSED] {
+        assert_rejected!(source, Rejection::Claim(_), |body| claim(body).high -= 1);
+        assert_rejected!(source, Rejection::Claim(_), |body| claim(body).low += 1);
+    }
+}
+
+#[test]
+fn a_claim_that_nothing_could_meet_does_not_hide_its_block() {
+    for source in [LOOP, MERGED, REUSED] {
+        assert_rejected!(source, Rejection::Claim(_), |body| claim(body).high = -1);
+    }
+}
+
+#[test]
+fn a_true_claim_that_is_too_weak_or_missing() {
+    for source in [LOOP, MERGED, REUSED] {
+        assert_rejected!(source, Rejection::Access(_), |body| claim(body).high += 1);
+        assert_rejected!(source, Rejection::Access(_), |body| remove(body, is_claim));
+    }
+}
+
+#[test]
+fn a_claim_at_the_entry_is_not_taken_on_trust() {
+    assert_rejected!(TESTED, Rejection::Claim(_), |body| {
+        let value = body.make(Op::Frame(0));
+        let claim = body.make(Op::Claim(Claim {
+            value,
+            low: 0,
+            high: 0,
+        }));
+        body[Body::ENTRY].ops.insert(0, claim);
+    });
+}
+
+#[test]
+fn a_test_that_lets_more_through() {
+    assert_rejected!(LOOP, Rejection::Claim(_), |body| compare_with(
+        body,
+        Opcode::LeI
+    ));
+    for opcode in [Opcode::GtU, Opcode::GeI, Opcode::GeF] {
+        assert_rejected!(TESTED, Rejection::Access(_), |body| compare_with(
+            body, opcode
+        ));
+    }
+    assert_rejected!(TESTED, Rejection::Access(_), |body| branching(body)
+        .edges
+        .reverse());
+}
+
+#[test]
+fn a_way_round_the_test() {
+    assert_rejected!(TESTED, Rejection::Access(_), |body| {
+        let edges = &mut branching(body).edges;
+        edges[0] = edges[1].clone();
+    });
+}
+
+#[test]
+fn a_select_with_its_arms_swapped() {
+    assert_rejected!(CHOSEN, Rejection::Claim(_), |body| {
+        let select = find(body, |op| matches!(op, Op::Select(..)));
+        if let Op::Select(_, yes, no) = &mut body[select] {
+            std::mem::swap(yes, no);
+        }
+    });
+}
+
+#[test]
+fn a_guard_that_is_missing_late_or_lax() {
+    let is_guard = |op: &Op| matches!(op, Op::Guard(..));
+    assert_rejected!(COPY, Rejection::Access(_), |body| remove(body, is_guard));
+    assert_rejected!(COPY, Rejection::Access(_), |body| {
+        let guard = find(body, is_guard);
+        remove(body, is_guard);
+        body[Body::ENTRY].ops.push(guard);
+    });
+    assert_rejected!(COPY, Rejection::Access(_), |body| {
+        let lax = body.make(Op::Const(65_536 - 47));
+        let guard = find(body, is_guard);
+        if let Op::Guard(Test(_, _, limit), ..) = &mut body[guard] {
+            *limit = lax;
+        }
+    });
+}
+
+#[test]
+fn a_width_that_the_code_would_not_keep_to() {
+    assert_rejected!(COPY, Rejection::Width, |body| place(body).proved = None);
+    assert_rejected!(COPY, Rejection::Width, |body| place(body).bytes = 16);
+    assert_rejected!(POINTER, Rejection::Width, |body| place(body).bytes = 3);
+}
+
+#[test]
+fn a_pointer_that_entry_does_not_check() {
+    assert_rejected!(POINTER, Rejection::Access(_), |body| body.pointers[0]
+        .extent -= 1);
+    assert_rejected!(POINTER, Rejection::Access(_), |body| body.pointers[0]
+        .extent = 0);
+    assert_rejected!(POINTER, Rejection::Pointer(0), |body| body.pointers[0]
+        .extent = 65_537);
+    assert_rejected!(POINTER, Rejection::Pointer(1), |body| body.pointers[1]
+        .extent = 4);
+    assert_rejected!(POINTER, Rejection::Access(_), |body| {
+        place(body).anchor = Anchor::Parameter(4);
+    });
+}
+
+#[test]
+fn stack_that_entry_does_not_check() {
+    assert_rejected!(INLINED, Rejection::Stack, |body| body.inlined_stack = 0);
+    assert_rejected!(INLINED, Rejection::Stack, |body| body.inlined_stack =
+        u32::MAX);
+    assert_rejected!(INLINED, Rejection::Stack, |body| body.sites[0].stack = 4);
+    assert_rejected!(INLINED, Rejection::Access(_), |body| place(body).offset =
+        -13);
+    // The frame is 8 bytes, and `vmMain`'s arguments take 60.
+    assert_rejected!(INLINED, Rejection::Access(_), |body| place(body).offset =
+        65);
+}
+
+#[test]
+fn a_body_that_is_not_in_ssa_form() {
+    assert_rejected!(TESTED, Rejection::Malformed, |body| {
+        let first = body[Body::ENTRY].ops[0];
+        body[Body::ENTRY].ops.push(first);
+    });
+    assert_rejected!(LOOP, Rejection::Malformed, |body| {
+        body[Body::ENTRY].edges[0].arguments.clear();
+    });
+}

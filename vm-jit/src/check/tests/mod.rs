@@ -1,0 +1,4 @@
+//! The checker accepts what the optimiser makes, and nothing that has been tampered with.
+
+mod corrupted;
+mod ranges;

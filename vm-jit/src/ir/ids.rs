@@ -1,0 +1,27 @@
+//! The numbers by which the parts of a body refer to each other.
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) struct $name(pub u32);
+
+        impl $name {
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// An operation, and the word that it makes.
+    Value
+    /// A private slot, or an operand that outlives its block.
+    Variable
+    /// A basic block.
+    BlockId
+    /// A point at which generated code can call out.
+    SiteId
+}

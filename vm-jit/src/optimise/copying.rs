@@ -1,0 +1,18 @@
+//! Copies blocks, for `threading` and `unrolling`. Before SSA, that needs no repair afterwards.
+
+use crate::ir::{BlockId, Body};
+use rustc_hash::FxHashMap;
+
+/// Appends the operations of `from` to `block`, which then ends as `from` does.
+pub(super) fn copy_into(body: &mut Body, block: BlockId, from: BlockId) {
+    let mut copies = FxHashMap::default();
+    let original = body[from].clone();
+    for value in original.ops {
+        let mut op = body[value];
+        op.map_operands(|operand| copies[&operand]);
+        copies.insert(value, body.append(block, op));
+    }
+    body[block].exit = original.exit;
+    body[block].exit.map_operands(|operand| copies[&operand]);
+    body[block].edges = original.edges;
+}

@@ -1,0 +1,198 @@
+//! The state of the forward pass, and the ways in which its parts add to the new body.
+
+use super::interval::Interval;
+use super::knowledge::{Bound, Knowledge};
+use crate::ir::{Block, BlockId, Body, Claim, Graph, Op, Pointer, Value};
+use qvm_core::{Function, Opcode, Program, rules};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+
+/// How far up the dominator tree to look for a value to reuse.
+pub(super) const REUSE_DISTANCE: usize = 24;
+
+/// Which accesses may lose their mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proofs {
+    /// Any that the range analysis keeps within memory.
+    Ranges,
+    /// Those at a constant address or in a slot of the function's own frame.
+    FixedAddresses,
+    /// None.
+    Nothing,
+}
+
+/// A function as built.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub program: &'a Program,
+    pub function: &'a Function,
+    pub body: &'a Body,
+    pub graph: &'a Graph,
+}
+
+/// A pure operation, as a key for finding an earlier copy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Expression(pub Opcode, pub Value, pub Value);
+
+/// A value, and the block that makes it.
+#[derive(Clone, Copy)]
+pub(super) struct Definition {
+    pub value: Value,
+    pub block: BlockId,
+}
+
+pub(super) struct Pass<'a> {
+    pub program: &'a Program,
+    pub function: &'a Function,
+    pub graph: &'a Graph,
+    pub proofs: Proofs,
+    /// Whether the result will be thrown away, so that the pass may be too hopeful.
+    pub scouting: bool,
+    /// The body being made. Its blocks have the numbers of the source's.
+    pub out: Body,
+    /// The block being made, and what is known at its end so far.
+    pub block: BlockId,
+    pub known: Knowledge,
+    /// The bounds that each value has wherever it is visible.
+    intervals: Vec<Interval>,
+    constants: FxHashMap<i32, Value>,
+    frame_addresses: FxHashMap<i32, Value>,
+    /// Operations since the last call. Older ones are cheaper to redo than to keep.
+    pub expressions: FxHashMap<Expression, Definition>,
+    /// The stores of this block that nothing can have seen yet.
+    pub unseen_stores: Vec<Value>,
+    pub pointers: [Cell<Pointer>; rules::VALUE_ARGUMENTS],
+    /// For each block, one that dominates it: the nearest, if that was quick to find.
+    pub dominators: Vec<BlockId>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(source: Source<'a>, proofs: Proofs) -> Self {
+        let body = source.body;
+        let expected_ops = body.ops.len() / 2;
+        let out = Body {
+            ops: Vec::with_capacity(expected_ops),
+            blocks: vec![Block::default(); body.blocks.len()],
+            sites: body.sites.clone(),
+            inlined_stack: body.inlined_stack,
+            ..Body::default()
+        };
+        Self {
+            program: source.program,
+            function: source.function,
+            graph: source.graph,
+            proofs,
+            scouting: false,
+            out,
+            block: Body::ENTRY,
+            known: Knowledge::default(),
+            intervals: Vec::with_capacity(expected_ops),
+            constants: FxHashMap::default(),
+            frame_addresses: FxHashMap::default(),
+            expressions: FxHashMap::default(),
+            unseen_stores: Vec::new(),
+            pointers: Default::default(),
+            dominators: vec![Body::ENTRY; body.blocks.len()],
+        }
+    }
+
+    pub fn finish(self) -> Body {
+        Body {
+            pointers: self.pointers.map(Cell::into_inner),
+            ..self.out
+        }
+    }
+
+    /// Whether it bounds values, and carries what it knows from one block to the next.
+    pub fn is_global(&self) -> bool {
+        self.proofs == Proofs::Ranges
+    }
+
+    /// A new value, in no block yet.
+    pub fn make(&mut self, op: Op, interval: Interval) -> Value {
+        let is_kept = self.is_global() || matches!(op, Op::Const(_));
+        self.intervals
+            .push(if is_kept { interval } else { Interval::ANY });
+        self.out.make(op)
+    }
+
+    pub fn append(&mut self, op: Op, interval: Interval) -> Value {
+        let value = self.make(op, interval);
+        self.out[self.block].ops.push(value);
+        value
+    }
+
+    /// Appends an operation that can fail or look at any of memory.
+    pub fn observe(&mut self, op: Op) -> Value {
+        self.unseen_stores.clear();
+        self.append(op, Interval::ANY)
+    }
+
+    /// Appends an operation that may also write any of memory.
+    pub fn clobber(&mut self, op: Op) -> Value {
+        self.known.facts.clear();
+        self.forget_expressions();
+        self.observe(op)
+    }
+
+    pub fn forget_expressions(&mut self) {
+        // Clearing costs as much as the capacity, which one long stretch can make large.
+        if self.expressions.capacity() > 256 {
+            self.expressions = FxHashMap::default();
+        }
+        self.expressions.clear();
+    }
+
+    pub fn constant(&mut self, constant: i32) -> Value {
+        if let Some(&value) = self.constants.get(&constant) {
+            return value;
+        }
+        let value = self.make(Op::Const(constant), Interval::only(constant));
+        self.constants.insert(constant, value);
+        value
+    }
+
+    pub fn frame(&mut self, offset: i32) -> Value {
+        if let Some(&value) = self.frame_addresses.get(&offset) {
+            return value;
+        }
+        let value = self.make(Op::Frame(offset), Interval::ANY);
+        self.frame_addresses.insert(offset, value);
+        value
+    }
+
+    pub fn interval_in(&self, known: &Knowledge, value: Value) -> Interval {
+        match known.bound(value) {
+            Some(bound) => bound.interval,
+            None => self.intervals[value.index()],
+        }
+    }
+
+    pub fn interval(&self, value: Value) -> Interval {
+        self.interval_in(&self.known, value)
+    }
+
+    /// Tells the checker of an interval that no one operation or branch shows.
+    pub fn claim(&mut self, value: Value, interval: Interval) {
+        if interval != Interval::ANY && !self.scouting {
+            let Interval { low, high } = interval;
+            self.append(Op::Claim(Claim { value, low, high }), Interval::ANY);
+        }
+    }
+
+    /// Claims an interval, and returns it as a bound that starts here.
+    pub fn claimed_bound(&mut self, value: Value, interval: Interval) -> Bound {
+        self.claim(value, interval);
+        Bound {
+            value,
+            interval,
+            origin: self.block,
+        }
+    }
+
+    /// Whether `block` is known to dominate the current one.
+    pub fn is_dominated_by(&self, block: BlockId) -> bool {
+        let chain = std::iter::successors(Some(self.block), |at| Some(self.dominators[at.index()]));
+        chain.take(REUSE_DISTANCE).any(|at| at == block)
+    }
+}
