@@ -1,5 +1,13 @@
 //! Finds where control can land, and so which jumps and calls are constant.
+//!
+//! ```text
+//! CONST 7; JUMP            a goto, and instruction 7 is a landing
+//! CONST -1; CALL           trap 0
+//! CONST 40; here: CALL     indirect if anything branches to `here`
+//! LOCAL 8; LOAD4; JUMP     open: every instruction at its depth is a landing
+//! ```
 
+use super::body::Body;
 use super::tables;
 use crate::{
     InstructionIndex, Limits, LoadError, Meaning, Node, Opcode, Program, Refusal, TrapNumber,
@@ -9,30 +17,28 @@ pub(crate) fn resolve_control(program: &mut Program) -> Result<(), LoadError> {
     let mut transfers = Transfers::default();
     for index in 0..program.functions.len() {
         let range = program.functions[index].range();
+        let entry = range.start;
         let mut body = Body {
-            entry: range.start,
+            entry,
             nodes: &mut program.nodes[range],
         };
-        let earlier_tables = program.jump_tables.len();
         body.mark_branches(&mut transfers)?;
-        if transfers
-            .jumps
-            .iter()
-            .any(|&jump| body.constant_before(jump).is_none())
-        {
+
+        let earlier_tables = program.jump_tables.len();
+        let is_computed = |&jump: &usize| constant_before(body.nodes, jump).is_none();
+        if transfers.jumps.iter().any(is_computed) {
             tables::recover(&mut body, &program.initialised, &mut program.jump_tables);
         }
         program.functions[index].has_open_jump = body.resolve_jumps(&transfers.jumps)?;
         body.check_end()?;
-        let entries = program.jump_tables[earlier_tables..]
-            .iter()
-            .map(|table| table.entries.len());
-        body.check_branches(
-            transfers.branches + transfers.jumps.len() + entries.sum::<usize>(),
-            &program.config.limits,
-        )?;
+
+        let own_tables = &program.jump_tables[earlier_tables..];
+        let entries: usize = own_tables.iter().map(|table| table.entries.len()).sum();
+        let edges = transfers.branches + transfers.jumps.len() + entries;
+        body.check_branches(edges, &program.config.limits)?;
+
         for &call in &transfers.calls {
-            resolve_call(program, program.functions[index].entry.index() + call)?;
+            resolve_call(program, entry + call)?;
         }
     }
     Ok(())
@@ -46,33 +52,7 @@ struct Transfers {
     branches: usize,
 }
 
-/// One function's instructions. Positions count from its ENTER.
-pub(super) struct Body<'a> {
-    pub entry: usize,
-    pub nodes: &'a mut [Node],
-}
-
 impl Body<'_> {
-    /// Marks `target` as reached from the branch or jump at `from`, if that is allowed.
-    pub fn land(&mut self, from: usize, target: i32) -> Result<(), Refusal> {
-        let depth = self.nodes[from].depth - self.nodes[from].opcode.pops();
-        let position = (target as u32 as usize)
-            .checked_sub(self.entry)
-            .filter(|&at| at > 0);
-        let node = position
-            .and_then(|at| self.nodes.get_mut(at))
-            .ok_or(Refusal::BadBranch(target))?;
-        if node.depth != depth {
-            return Err(Refusal::DepthMismatch(depth, node.depth));
-        }
-        node.landing = true;
-        Ok(())
-    }
-
-    fn constant_before(&self, at: usize) -> Option<i32> {
-        constant_before(self.nodes, at)
-    }
-
     fn mark_branches(&mut self, transfers: &mut Transfers) -> Result<(), LoadError> {
         transfers.jumps.clear();
         transfers.calls.clear();
@@ -110,7 +90,7 @@ impl Body<'_> {
             if self.nodes[at].meaning != Meaning::Plain {
                 continue;
             }
-            match self.constant_before(at).filter(|_| !open[depth]) {
+            match constant_before(self.nodes, at).filter(|_| !open[depth]) {
                 Some(target) => {
                     self.land(at, target)
                         .map_err(|cause| cause.at_instruction(self.entry + at))?;

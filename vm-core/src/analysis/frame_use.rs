@@ -1,15 +1,12 @@
 //! What one function does with frame addresses.
+//!
+//! ```text
+//! LOCAL 16; CONST 4; ADD; LOAD4      a load of the word at offset 20
+//! LOCAL 24; ARG 8                    the address at offset 24 escapes
+//! ```
 
+use super::words::Words;
 use crate::{Function, Node, Opcode, rules};
-
-/// A set of argument words. ARG's one-byte operand reaches 62 of them.
-pub(super) type Words = u64;
-
-/// The argument word at an offset of the caller's frame, if there is one.
-pub(super) fn argument_word(offset: i64) -> Option<u32> {
-    let word = u32::try_from(offset - i64::from(rules::FIRST_ARGUMENT)).ok()? / 4;
-    (word < Words::BITS).then_some(word)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -39,13 +36,28 @@ impl Access {
     pub fn end(self) -> i64 {
         self.start() + i64::from(self.bytes)
     }
+
+    /// The offset of the word in which it starts.
+    pub fn word_offset(self) -> i32 {
+        self.offset & !3
+    }
+
+    pub fn byte_in_word(self) -> u8 {
+        (self.offset & 3) as u8
+    }
+}
+
+/// The frame offsets whose addresses escape.
+#[derive(Clone, Copy)]
+pub(super) struct Escaping {
+    pub lowest: i32,
+    pub highest: i32,
 }
 
 #[derive(Default)]
 pub(super) struct FrameUse {
     pub accesses: Vec<Access>,
-    /// The lowest and highest offsets whose addresses escape.
-    pub escaping: Option<(i32, i32)>,
+    pub escaping: Option<Escaping>,
     /// The function's own parameters that it addresses directly.
     pub parameters: Words,
     /// The words that its ARGs write.
@@ -71,22 +83,40 @@ impl FrameUse {
                 found.forget(&mut stack[..depth]);
             }
             let below = depth - usize::from(node.opcode.pops());
-            stack[below] = found
-                .step(at, node, &stack[below..depth])
-                .unwrap_or(stack[below]);
+            if let Some(pushed) = found.step(at, node, &stack[below..depth]) {
+                stack[below] = pushed;
+            }
             if node.opcode.is_branch() || node.opcode.is_terminator() {
                 found.forget(&mut stack[..below]);
             }
         }
-        let frame = i64::from(function.frame);
-        let first = frame + i64::from(rules::FIRST_ARGUMENT);
-        for access in found.accesses.iter().filter(|access| access.end() > first) {
-            if let Some(low) = argument_word(access.start().max(first) - frame) {
-                let high = argument_word(access.end() - 1 - frame).unwrap_or(Words::BITS - 1);
-                found.parameters |= (Words::MAX << low) & (Words::MAX >> (Words::BITS - 1 - high));
-            }
-        }
+        found.parameters = found.parameter_words(function);
         found
+    }
+
+    /// The accesses that reach the function's own parameters, above its frame.
+    pub fn parameter_accesses(
+        &self,
+        function: &Function,
+    ) -> impl Iterator<Item = Access> + use<'_> {
+        let first = i64::from(function.frame + rules::FIRST_ARGUMENT);
+        let accesses = self.accesses.iter().copied();
+        accesses.filter(move |access| access.end() > first)
+    }
+
+    fn parameter_words(&self, function: &Function) -> Words {
+        let mut words = Words::NONE;
+        for access in self.parameter_accesses(function) {
+            // These are offsets in the caller's frame.
+            let first_byte = access.start() - i64::from(function.frame);
+            let last_byte = access.end() - 1 - i64::from(function.frame);
+            let Some(first) = Words::word_at(first_byte.max(rules::FIRST_ARGUMENT.into())) else {
+                continue;
+            };
+            let end = Words::word_at(last_byte).map_or(Words::CAPACITY, |last| last + 1);
+            words |= Words::first(end).without(Words::first(first));
+        }
+        words
     }
 
     /// Returns what the instruction pushes, if anything.
@@ -128,9 +158,9 @@ impl FrameUse {
             (opcode, _) => {
                 self.escape(operands);
                 if opcode == Opcode::Arg
-                    && let Some(word) = argument_word(node.operand.into())
+                    && let Some(word) = Words::word_at(node.operand.into())
                 {
-                    self.arguments |= 1 << word;
+                    self.arguments.insert(word);
                 }
             }
         }
@@ -138,18 +168,17 @@ impl FrameUse {
     }
 
     fn access(&mut self, at: usize, offset: i32, bytes: u32, kind: Kind) {
-        let kind = if (offset & 3) as u32 + bytes > 4 {
-            Kind::Irregular
-        } else {
-            kind
+        let mut access = Access {
+            at: at as u32,
+            offset,
+            bytes,
+            kind,
         };
+        if u32::from(access.byte_in_word()) + bytes > 4 {
+            access.kind = Kind::Irregular;
+        }
         if bytes > 0 {
-            self.accesses.push(Access {
-                at: at as u32,
-                offset,
-                bytes,
-                kind,
-            });
+            self.accesses.push(access);
         }
     }
 
@@ -157,8 +186,13 @@ impl FrameUse {
     fn escape(&mut self, operands: &[Operand]) {
         for operand in operands {
             if let Operand::Frame(offset) = *operand {
-                let (low, high) = self.escaping.unwrap_or((offset, offset));
-                self.escaping = Some((low.min(offset), high.max(offset)));
+                let only = Escaping {
+                    lowest: offset,
+                    highest: offset,
+                };
+                let escaping = self.escaping.get_or_insert(only);
+                escaping.lowest = escaping.lowest.min(offset);
+                escaping.highest = escaping.highest.max(offset);
             }
         }
     }

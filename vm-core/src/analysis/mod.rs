@@ -1,10 +1,17 @@
-//! Verification and analysis, in the order in which they run. Each pass is linear.
+//! Verification and analysis. Each pass is linear, and they run in this order:
+//!
+//! 1. `structure` splits the code into functions, and checks operands and their depths.
+//! 2. `control` finds where jumps and calls go, with `tables` for switches.
+//! 3. `frames` decides what leaves guest memory, from what `frame_use` and `arguments` find.
 
+mod arguments;
+mod body;
 mod control;
 mod frame_use;
 mod frames;
 mod structure;
 mod tables;
+mod words;
 
 pub(crate) use control::resolve_control;
 pub(crate) use frames::place_frames;

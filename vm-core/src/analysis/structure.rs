@@ -1,4 +1,12 @@
 //! Splits code into functions, and checks operands and operand depths.
+//!
+//! ```text
+//! ENTER 8       depth 0, and a new function
+//! CONST 1       depth 0
+//! CONST 2       depth 1
+//! ADD           depth 2
+//! LEAVE 8       depth 1, as it must be
+//! ```
 
 use crate::{
     Function, Instruction, InstructionIndex, Limits, LoadError, Meaning, Node, Opcode, Refusal,
