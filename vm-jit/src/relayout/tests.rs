@@ -3,6 +3,7 @@
 use crate::Options;
 use crate::compiler::{Compiler, Form, Workspace};
 use crate::ir::Tier;
+use crate::runtime::Context;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 use qvm_core::{Config, FunctionIndex, Program, text};
 
@@ -69,7 +70,7 @@ fn a_poll_is_one_comparison_with_memory() {
     let code = walk(12, &config);
     let polls = code
         .iter()
-        .filter(|instruction| instruction.memory_displacement32() as i32 == -8);
+        .filter(|instruction| instruction.memory_displacement32() as i32 == Context::SIGNAL);
     assert_eq!(
         Vec::from_iter(polls.map(Instruction::mnemonic)),
         [Mnemonic::Cmp; 2]
