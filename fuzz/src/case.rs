@@ -92,6 +92,7 @@ impl fmt::Display for Case {
             observable,
             raw_nans,
             tiered,
+            optimise,
         } = self.settings;
         write!(
             f,
@@ -101,7 +102,11 @@ impl fmt::Display for Case {
             f,
             "depth={call_depth} interruptible={interruptible} observable={observable} "
         )?;
-        writeln!(f, "raw-nans={raw_nans} tiered={tiered} tame={}", self.tame)?;
+        writeln!(
+            f,
+            "raw-nans={raw_nans} tiered={tiered} optimise={optimise} tame={}",
+            self.tame
+        )?;
         f.write_str(&self.assembly)
     }
 }
@@ -131,6 +136,7 @@ impl FromStr for Case {
                 Some(("observable", value)) => settings.observable = value.parse()?,
                 Some(("raw-nans", value)) => settings.raw_nans = value.parse()?,
                 Some(("tiered", value)) => settings.tiered = value.parse()?,
+                Some(("optimise", value)) => settings.optimise = value.parse()?,
                 Some(("tame", value)) => case.tame = value.parse()?,
                 _ => return Err(format!("unknown setting {setting:?}").into()),
             }

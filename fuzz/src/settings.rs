@@ -1,7 +1,9 @@
 //! The ways to run a program.
 
 use arbitrary::Unstructured;
-use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, Limits, NanBranches};
+use qvm_runtime::{
+    Backend, Bounds, Compilation, Config, FrameModel, Limits, NanBranches, Optimisation,
+};
 
 /// Fuel that any case worth running stays within.
 pub(crate) const AMPLE_FUEL: u64 = 4000;
@@ -30,6 +32,8 @@ pub struct Settings {
     pub raw_nans: bool,
     /// Whether the JIT compiles as it does by default, and not each function at its first call.
     pub tiered: bool,
+    /// How much the JIT optimises.
+    pub optimise: Optimisation,
 }
 
 impl Settings {
@@ -49,6 +53,7 @@ impl Settings {
             observable: one_in(12),
             raw_nans: one_in(4),
             tiered: one_in(16),
+            optimise: Optimisation::ALL[usize::from(one_in(10))],
         };
         let (scarce_fuel, shallow) = (one_in(10), one_in(8));
         if scarce_fuel {
@@ -83,6 +88,7 @@ impl Settings {
         Config::new()
             .backend(backend)
             .compilation(compilation)
+            .optimise(self.optimise)
             .verify_code(true)
             .canonical_nans(!self.raw_nans)
             .frame_model(self.frame_model)

@@ -3,13 +3,21 @@
 #![cfg(feature = "jit")]
 
 use crate::support::{agreed, assemble, configs, lazy, modules};
-use qvm_runtime::{Backend, Config, FrameModel, Module, Optimisation};
+use qvm_runtime::{Backend, Config, FrameModel, Listing, Module, Optimisation};
 use std::fs;
 
-/// Every configuration, and each way to trust the JIT less.
 fn all_configs() -> impl Iterator<Item = Config> {
-    let frugal = lazy(Backend::Jit).optimise(Optimisation::None);
-    configs().chain([frugal, lazy(Backend::Jit).relayout(false)])
+    configs().chain([lazy(Backend::Jit).relayout(false)])
+}
+
+#[test]
+fn an_access_that_can_leave_memory_keeps_its_mask() {
+    let file = assemble(include_str!("../needed_masks.asm"));
+    let module = Module::with_config(&file, &lazy(Backend::Jit)).unwrap();
+    for function in module.program().functions() {
+        let listing = module.listing(function.entry, Listing::Ir).unwrap();
+        assert!(listing.contains("load [mask "), "{listing}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use qvm_runtime::{
     Address, Backend, CallError, Caller, Compilation, Config, Fault, FrameModel, Instance, Module,
-    TrapNumber, TrapTable, text,
+    Optimisation, TrapNumber, TrapTable, text,
 };
 use std::path::PathBuf;
 
@@ -38,10 +38,13 @@ pub fn lazy(backend: Backend) -> Config {
         .verify_code(true)
 }
 
-/// Each backend, and the JIT moving between its tiers at several sets of points.
+/// Each backend, the frugal tier alone, and the JIT moving between its tiers at several sets of points.
 fn executions() -> impl Iterator<Item = Config> {
     let backends = Backend::ALL.iter().map(|&backend| lazy(backend));
-    backends.chain((0..3).map(|seed| lazy(Backend::Jit).random_tiers(seed)))
+    let frugal = lazy(Backend::Jit).optimise(Optimisation::None);
+    backends
+        .chain([frugal])
+        .chain((0..3).map(|seed| lazy(Backend::Jit).random_tiers(seed)))
 }
 
 /// Each of those under each frame model.
