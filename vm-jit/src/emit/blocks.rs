@@ -26,8 +26,8 @@ impl Emitter<'_> {
                 self.builder.ins().jump(to, &arguments);
             }
             Exit::Branch(test) => {
-                let [(yes, yes_arguments), (no, no_arguments)] =
-                    [0, 1].map(|at| self.edge(&block.edges[at]));
+                let (yes, yes_arguments) = self.edge(&block.edges[0]);
+                let (no, no_arguments) = self.edge(&block.edges[1]);
                 let condition = self.test(test);
                 self.builder
                     .ins()

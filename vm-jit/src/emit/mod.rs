@@ -9,7 +9,9 @@
 mod arithmetic;
 mod blocks;
 mod calls;
+mod conditions;
 mod context;
+mod division;
 mod fuel;
 mod memory;
 mod operations;
@@ -29,6 +31,10 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use qvm_core::{FunctionIndex, Program};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+/// The cursor, the target, and as many arguments as there can be.
+const PARAMETERS: [Type; 6] = [I64, I32, I32, I32, I32, I32];
+const FIRST_ARGUMENT: usize = 2;
 
 /// What later stages need to know of an instruction. Cranelift carries its index to the machine
 /// code, as a source location.
@@ -91,46 +97,25 @@ struct Emitter<'a> {
     labels: Vec<Label>,
 }
 
+/// Fills `function`, and returns the labels to which its source locations refer.
 pub(crate) fn emit(
     unit: &Unit<'_>,
     function: &mut Function,
     scratch: &mut FunctionBuilderContext,
 ) -> Vec<Label> {
-    let (body, graph) = (unit.body, Graph::of(unit.body));
-    let count = register_arguments(unit.program.function(unit.index));
-    function.signature =
-        calls::signature(unit.isa, &[I64, I32, I32, I32, I32, I32][..2 + count], I32);
+    let graph = Graph::of(unit.body);
+    let arguments = register_arguments(unit.program.function(unit.index));
+    let parameters = &PARAMETERS[..FIRST_ARGUMENT + arguments];
+    function.signature = calls::signature(unit.isa, parameters, I32);
     let mut builder = FunctionBuilder::new(function, scratch);
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let incoming = SmallVec::<[Value; 6]>::from_slice(builder.block_params(entry));
-    let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, 4 * body.variables, 2);
-    let mut ops = graph.order.iter().flat_map(|&block| &body[block].ops);
-    let calls = ops.any(|&value| body[value].is_call());
-    let mut emitter = Emitter {
-        unit,
-        body,
-        types: Types::of(body, &graph),
-        blocks: vec![None; body.blocks.len()],
-        values: vec![None; body.ops.len()],
-        base: None,
-        stack_pointer: incoming[0],
-        cursor_slot: calls.then(|| {
-            builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
-        }),
-        frame: incoming[0],
-        parameters: incoming[2..].into(),
-        fuel: unit.program.config().fuel.then(|| builder.declare_var(I64)),
-        variables: (body.variables > 0).then(|| builder.create_sized_stack_slot(slot)),
-        masked: SmallVec::new(),
-        signatures: FxHashMap::default(),
-        cold: Vec::new(),
-        prefetches: streams::prefetches(body, &graph),
-        labels: Vec::new(),
-        builder,
-    };
-    emitter.enter(incoming[0]);
+    let cursor = incoming[0];
+
+    let mut emitter = Emitter::new(unit, &graph, builder, &incoming);
+    emitter.enter(cursor);
     for &block in &graph.order {
         emitter.fill(block);
     }
@@ -138,6 +123,46 @@ pub(crate) fn emit(
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(unit.isa.frontend_config());
     emitter.labels
+}
+
+impl<'a> Emitter<'a> {
+    fn new(
+        unit: &'a Unit<'a>,
+        graph: &Graph,
+        mut builder: FunctionBuilder<'a>,
+        incoming: &[Value],
+    ) -> Self {
+        let body = unit.body;
+        let mut slot = |bytes, alignment: u32| {
+            let data =
+                StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, alignment.ilog2() as u8);
+            builder.create_sized_stack_slot(data)
+        };
+        let cursor_slot = body.placed_ops().any(ir::Op::is_call).then(|| slot(8, 8));
+        let variables = (body.variables > 0).then(|| slot(4 * body.variables, 4));
+        let fuel = unit.program.config().fuel.then(|| builder.declare_var(I64));
+        Self {
+            unit,
+            body,
+            builder,
+            types: Types::of(body, graph),
+            blocks: vec![None; body.blocks.len()],
+            values: vec![None; body.ops.len()],
+            base: None,
+            // `enter` sets these two.
+            stack_pointer: incoming[0],
+            frame: incoming[0],
+            cursor_slot,
+            parameters: incoming[FIRST_ARGUMENT..].into(),
+            fuel,
+            variables,
+            masked: SmallVec::new(),
+            signatures: FxHashMap::default(),
+            cold: Vec::new(),
+            prefetches: streams::prefetches(body, graph),
+            labels: Vec::new(),
+        }
+    }
 }
 
 /// Flags for the context and the module's tables, which the guest cannot reach.

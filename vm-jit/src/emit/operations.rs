@@ -1,43 +1,24 @@
 //! Sends each operation to the code that emits it.
 
 use super::{Cold, Emitter};
-use crate::ir::{self, Op};
+use crate::ir::{self, Op, Variable};
 use crate::runtime::Context;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 impl Emitter<'_> {
+    /// Emits an operation, and returns its result if it has one.
     pub(super) fn op(&mut self, value: ir::Value) -> Option<Value> {
         match self.body[value] {
             // These are made where they are used, or by the block.
             Op::Const(_) | Op::Frame(_) | Op::Phi => {}
             Op::Forget(_) | Op::Assume(..) | Op::Claim(_) => {}
-            Op::Parameter(word) => {
-                let parameter = self.parameters[usize::from(word)];
-                let wide = self.type_of(parameter) == I64;
-                return Some(if wide {
-                    self.builder.ins().ireduce(I32, parameter)
-                } else {
-                    parameter
-                });
-            }
+            Op::Parameter(word) => return Some(self.parameter(word)),
             Op::Resumed(variable) => {
                 return Some(self.load_context(I32, Context::variable(variable)));
             }
-            Op::Get(variable) => {
-                return Some(self.builder.ins().stack_load(
-                    I64,
-                    I32,
-                    self.variables?,
-                    4 * variable.0 as i32,
-                ));
-            }
-            Op::Set(variable, a) => {
-                let a = self.int(a);
-                self.builder
-                    .ins()
-                    .stack_store(I64, a, self.variables?, 4 * variable.0 as i32);
-            }
+            Op::Get(variable) => return Some(self.get_variable(variable)),
+            Op::Set(variable, a) => self.set_variable(variable, a),
             Op::Unary(opcode, a) => return Some(self.unary(opcode, a)),
             Op::Binary(opcode, a, b) => return Some(self.binary(value, opcode, a, b)),
             Op::Select(test, yes, no) => return Some(self.select(value, test, yes, no)),
@@ -61,5 +42,33 @@ impl Emitter<'_> {
             Op::Trap(number, site) => return Some(self.trap(number, site)),
         }
         None
+    }
+
+    fn parameter(&mut self, word: u8) -> Value {
+        let parameter = self.parameters[usize::from(word)];
+        // Entry has widened those that it checked as pointers.
+        match self.type_of(parameter) {
+            I64 => self.builder.ins().ireduce(I32, parameter),
+            _ => parameter,
+        }
+    }
+
+    fn get_variable(&mut self, variable: Variable) -> Value {
+        let slot = self
+            .variables
+            .expect("a body with variables has a slot for them");
+        self.builder
+            .ins()
+            .stack_load(I64, I32, slot, 4 * variable.0 as i32)
+    }
+
+    fn set_variable(&mut self, variable: Variable, value: ir::Value) {
+        let slot = self
+            .variables
+            .expect("a body with variables has a slot for them");
+        let value = self.int(value);
+        self.builder
+            .ins()
+            .stack_store(I64, value, slot, 4 * variable.0 as i32);
     }
 }

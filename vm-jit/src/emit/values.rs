@@ -39,8 +39,12 @@ impl Emitter<'_> {
         if self.type_of(made) == ty {
             made
         } else {
-            self.builder.ins().bitcast(ty, MemFlagsData::new(), made)
+            self.bitcast(ty, made)
         }
+    }
+
+    pub(super) fn bitcast(&mut self, ty: Type, value: Value) -> Value {
+        self.builder.ins().bitcast(ty, MemFlagsData::new(), value)
     }
 
     pub(super) fn int(&mut self, value: ir::Value) -> Value {
@@ -57,7 +61,7 @@ impl Emitter<'_> {
 
     /// The same sum, which Cranelift will not fold into its uses and so make again at each.
     pub(super) fn sealed(&mut self, sum: Value) -> Value {
-        self.builder.ins().bitcast(I64, MemFlagsData::new(), sum)
+        self.bitcast(I64, sum)
     }
 
     /// The address of `words[index]`, for a host array of words.

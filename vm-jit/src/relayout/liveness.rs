@@ -1,14 +1,9 @@
 //! Which general registers and flags each instruction uses, and which are needed after it.
 
-use super::parse::{Kind, Piece};
+use super::piece::{Kind, Piece};
 use crate::emit::Label;
-use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits};
-
-/// A bit for each general register, and [`FLAGS`].
-pub(super) type Registers = u32;
-
-pub(super) const FLAGS: Registers = 1 << 16;
-const ALL: Registers = !0;
+use iced_x86::{Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits};
+use std::ops::{BitOr, BitOrAssign};
 
 const ARGUMENTS: [Register; 6] = [
     Register::RDI,
@@ -25,18 +20,54 @@ const CALLEE_SAVED: [Register; 4] = [Register::RBX, Register::R12, Register::R13
 /// Loops nested deeper than about this leave every register live.
 const MAX_ROUNDS: usize = 12;
 
-pub(super) fn bit(register: Register) -> Registers {
-    if register.is_gpr() {
-        1 << register.full_register().number()
-    } else {
-        0
+/// A set of general registers, and perhaps the flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Registers(u32);
+
+impl Registers {
+    pub const FLAGS: Self = Self(1 << 16);
+    const NONE: Self = Self(0);
+    const ALL: Self = Self(u32::MAX);
+
+    /// The whole of a general register. Any other kind gives the empty set.
+    pub fn only(register: Register) -> Self {
+        if register.is_gpr() {
+            Self(1 << register.full_register().number())
+        } else {
+            Self::NONE
+        }
+    }
+
+    fn of(registers: &[Register]) -> Self {
+        let each = registers.iter().copied().map(Self::only);
+        each.fold(Self::NONE, BitOr::bitor)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        (self.0 & other.0) != 0
+    }
+
+    pub fn contains(self, register: Register) -> bool {
+        self.overlaps(Self::only(register))
+    }
+
+    fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 }
 
-fn bits(registers: &[Register]) -> Registers {
-    registers
-        .iter()
-        .fold(0, |all, &register| all | bit(register))
+impl BitOr for Registers {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Registers {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,81 +80,115 @@ pub(super) struct Effects {
 }
 
 impl Effects {
-    pub fn of(
-        Piece {
-            instruction, label, ..
-        }: &Piece,
-        factory: &mut InstructionInfoFactory,
-    ) -> Self {
+    pub fn of(piece: &Piece, factory: &mut InstructionInfoFactory) -> Self {
         let mut effects = Self::default();
+        if piece.is_data() {
+            return effects;
+        }
+        effects.add_registers(&piece.instruction, factory);
+        effects.add_flags(&piece.instruction);
+        effects.add_convention(piece);
+        effects
+    }
+
+    fn add_registers(&mut self, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
         for used in factory.info(instruction).used_registers() {
-            let register = bit(used.register());
+            let register = Registers::only(used.register());
             if !matches!(used.access(), OpAccess::Write | OpAccess::CondWrite) {
-                effects.reads |= register;
+                self.reads |= register;
             }
             if !matches!(used.access(), OpAccess::Read | OpAccess::CondRead) {
-                effects.changes |= register;
+                self.changes |= register;
             }
+            // Writing fewer than 32 bits leaves the rest as it was.
             if used.access() == OpAccess::Write && used.register().size() >= 4 {
-                effects.replaces |= register;
+                self.replaces |= register;
             }
         }
-        let flags_if = |holds: bool| if holds { FLAGS } else { 0 };
-        let tested = RflagsBits::OF | RflagsBits::SF | RflagsBits::ZF | RflagsBits::CF;
-        // A shift by zero leaves the flags alone.
-        let surely = instruction.op_count() < 2 || instruction.op1_register() != Register::CL;
-        effects.reads |= flags_if(instruction.rflags_read() != 0);
-        effects.changes |= flags_if(instruction.rflags_modified() != 0);
-        effects.replaces |= flags_if(surely && instruction.rflags_modified() & tested == tested);
+    }
 
-        let kept = bits(&STANDING) | bits(&CALLEE_SAVED);
-        match instruction.mnemonic() {
+    fn add_flags(&mut self, instruction: &Instruction) {
+        const TESTED: u32 = RflagsBits::OF | RflagsBits::SF | RflagsBits::ZF | RflagsBits::CF;
+        let modified = instruction.rflags_modified();
+        if instruction.rflags_read() != 0 {
+            self.reads |= Registers::FLAGS;
+        }
+        if modified != 0 {
+            self.changes |= Registers::FLAGS;
+        }
+        // A shift by zero leaves the flags alone.
+        let may_shift_by_zero =
+            instruction.op_count() >= 2 && instruction.op1_register() == Register::CL;
+        if (modified & TESTED) == TESTED && !may_shift_by_zero {
+            self.replaces |= Registers::FLAGS;
+        }
+    }
+
+    /// Adds what the calling convention says of a call or a return.
+    fn add_convention(&mut self, piece: &Piece) {
+        let preserved = || Registers::of(&STANDING) | Registers::of(&CALLEE_SAVED);
+        match piece.instruction.mnemonic() {
             Mnemonic::Call => {
-                let passed = match *label {
+                let passed = match piece.label {
                     Some(Label::Call(_, count)) => &ARGUMENTS[..count.into()],
                     _ => &ARGUMENTS,
                 };
-                let reads = effects.reads | bits(passed) | bits(&STANDING);
-                Self {
-                    reads,
-                    changes: !kept,
-                    replaces: !kept,
-                }
+                self.reads |= Registers::of(passed) | Registers::of(&STANDING);
+                self.changes = Registers::ALL.without(preserved());
+                self.replaces = self.changes;
             }
-            Mnemonic::Ret => Self {
-                reads: kept | bit(Register::RAX),
-                ..effects
-            },
-            _ => effects,
+            Mnemonic::Ret => self.reads = preserved() | Registers::only(Register::RAX),
+            _ => {}
         }
-    }
-
-    fn live_before(self, after: Registers) -> Registers {
-        after & !self.replaces | self.reads
     }
 }
 
-/// What is live before each piece, and after it.
-pub(super) fn live(pieces: &[Piece], effects: &[Effects]) -> (Vec<Registers>, Vec<Registers>) {
-    let (mut before, mut after) = (vec![0; pieces.len()], vec![0; pieces.len()]);
-    for _ in 0..MAX_ROUNDS {
-        let (mut changed, mut next) = (false, 0);
-        for (at, piece) in pieces.iter().enumerate().rev() {
-            let target = piece.target.filter(|_| piece.jumps());
-            // A jump through a table flows into its entries, and each of those into the next.
-            after[at] = target.map_or(0, |(target, _)| before[target as usize])
-                | if matches!(piece.kind, Kind::Branch(None) | Kind::End) {
-                    0
-                } else {
-                    next
-                };
-            next = effects[at].live_before(after[at]);
-            changed |= piece.is_loop_head && before[at] != next;
-            before[at] = next;
+/// For each piece, the registers whose values may yet be read.
+#[derive(Default)]
+pub(super) struct Liveness {
+    pub before: Vec<Registers>,
+    pub after: Vec<Registers>,
+}
+
+impl Liveness {
+    pub fn of(pieces: &[Piece], effects: &[Effects]) -> Self {
+        let mut liveness = Self::everywhere(Registers::NONE, pieces.len());
+        for _ in 0..MAX_ROUNDS {
+            if !liveness.sweep(pieces, effects) {
+                return liveness;
+            }
         }
-        if !changed {
-            return (before, after);
+        Self::everywhere(Registers::ALL, pieces.len())
+    }
+
+    fn everywhere(registers: Registers, count: usize) -> Self {
+        Self {
+            before: vec![registers; count],
+            after: vec![registers; count],
         }
     }
-    (vec![ALL; pieces.len()], vec![ALL; pieces.len()])
+
+    /// Goes backwards over the code once. Returns whether a jump back has more to learn.
+    fn sweep(&mut self, pieces: &[Piece], effects: &[Effects]) -> bool {
+        let mut changed = false;
+        let mut at_next = Registers::NONE;
+        for (at, piece) in pieces.iter().enumerate().rev() {
+            // A jump through a table flows into its entries, and each of those into the next.
+            let falls_through = !matches!(piece.kind, Kind::Jump | Kind::End);
+            let mut after = if falls_through {
+                at_next
+            } else {
+                Registers::NONE
+            };
+            if let Some(destination) = piece.destination() {
+                after |= self.before[destination];
+            }
+            let before = after.without(effects[at].replaces) | effects[at].reads;
+            changed |= piece.is_loop_head && self.before[at] != before;
+            self.before[at] = before;
+            self.after[at] = after;
+            at_next = before;
+        }
+        changed
+    }
 }

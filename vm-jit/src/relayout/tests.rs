@@ -1,11 +1,12 @@
 //! What the final machine code looks like. The differential tests check what it does.
 
-use crate::Options;
+use super::{Layout, listing_as_it_is};
 use crate::compiler::{Compiler, Form, Workspace};
 use crate::ir::Tier;
 use crate::runtime::Context;
+use crate::{Options, testing};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
-use qvm_core::{Config, FunctionIndex, Program, text};
+use qvm_core::{Config, FunctionIndex};
 
 /// A loop that adds up one word of each of 100 records, up to its return.
 fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
@@ -16,9 +17,8 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
         LOCAL 8|LOAD4|CONST 100|LTI top
         LOCAL 12|LOAD4|LEAVE 16"
     );
-    let file = text::assemble(&source.replace('|', "\n")).unwrap().encode();
     let compiler = Compiler::new(
-        Program::load(&file, config).unwrap().into(),
+        testing::program(&source, config).into(),
         &Options::default(),
     );
     let compiled = compiler.compile(
@@ -75,4 +75,43 @@ fn a_poll_is_one_comparison_with_memory() {
         Vec::from_iter(polls.map(Instruction::mnemonic)),
         [Mnemonic::Cmp; 2]
     );
+}
+
+/// A loop as Cranelift writes one.
+const LOOP: &[&[u8]] = &[
+    b"\x55\x48\x89\xe5",         // push rbp; mov rbp, rsp
+    b"\x31\xc0\x31\xd2",         // xor eax, eax; xor edx, edx
+    b"\x4c\x89\xf9",             // top: mov rcx, r15
+    b"\x03\x44\x11\x40",         // add eax, [rcx+rdx+64]
+    b"\x81\xc2\x04\x00\x00\x00", // add edx, 4
+    b"\x81\xfa\x90\x01\x00\x00", // cmp edx, 400
+    b"\x0f\x8d\x05\x00\x00\x00", // jge done
+    b"\xe9\xe2\xff\xff\xff",     // jmp top
+    b"\x48\x89\xec\x5d\xc3",     // done: mov rsp, rbp; pop rbp; ret
+];
+
+/// Set `QVM_BLESS=1` to rewrite the golden file.
+#[test]
+fn a_loop_is_laid_out_as_recorded() {
+    let code = LOOP.concat();
+    let before = listing_as_it_is(&code, &[]);
+    let [after, avoiding] =
+        [false, true].map(|avoid| Layout::new(&code, &[], avoid).unwrap().listing());
+    let found = format!("; before\n{before}\n; after\n{after}\n; with the JCC erratum\n{avoiding}");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/golden/relayout/loop.txt"
+    );
+    if std::env::var_os("QVM_BLESS").is_some() {
+        std::fs::write(path, &found).unwrap();
+    }
+    assert_eq!(found, std::fs::read_to_string(path).unwrap());
+}
+
+#[test]
+fn code_that_is_not_understood_stays_as_it_is() {
+    let into_an_instruction = b"\xb8\x00\x00\x00\x00\xe9\xf7\xff\xff\xff";
+    let through_no_table = b"\xff\xe0";
+    assert!(Layout::new(into_an_instruction, &[], false).is_none());
+    assert!(Layout::new(through_no_table, &[], false).is_none());
 }

@@ -1,0 +1,119 @@
+//! Comparisons, and the selects that choose by them.
+
+use super::Emitter;
+use crate::ir::{self, Test};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, I32};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use qvm_core::{NanBranches, Opcode};
+
+fn integer_condition(opcode: Opcode) -> IntCC {
+    match opcode {
+        Opcode::Eq => IntCC::Equal,
+        Opcode::Ne => IntCC::NotEqual,
+        Opcode::LtI => IntCC::SignedLessThan,
+        Opcode::LeI => IntCC::SignedLessThanOrEqual,
+        Opcode::GtI => IntCC::SignedGreaterThan,
+        Opcode::GeI => IntCC::SignedGreaterThanOrEqual,
+        Opcode::LtU => IntCC::UnsignedLessThan,
+        Opcode::LeU => IntCC::UnsignedLessThanOrEqual,
+        Opcode::GtU => IntCC::UnsignedGreaterThan,
+        _ => IntCC::UnsignedGreaterThanOrEqual,
+    }
+}
+
+fn float_condition(opcode: Opcode) -> FloatCC {
+    match opcode {
+        Opcode::EqF => FloatCC::Equal,
+        Opcode::NeF => FloatCC::NotEqual,
+        Opcode::LtF => FloatCC::LessThan,
+        Opcode::LeF => FloatCC::LessThanOrEqual,
+        Opcode::GtF => FloatCC::GreaterThan,
+        _ => FloatCC::GreaterThanOrEqual,
+    }
+}
+
+impl Emitter<'_> {
+    /// A value that is 1 if the test holds, and 0 if not.
+    pub(super) fn test(&mut self, test @ Test(opcode, a, b): Test) -> Value {
+        let ty = if test.is_float() { F32 } else { I32 };
+        let a = self.get(a, ty);
+        let b = self.get(b, ty);
+        if !test.is_float() {
+            self.builder.ins().icmp(integer_condition(opcode), a, b)
+        } else if self.unit.program.config().nan_branches == NanBranches::LegacyX86 {
+            self.legacy_float_test(opcode, a, b)
+        } else {
+            self.builder.ins().fcmp(float_condition(opcode), a, b)
+        }
+    }
+
+    /// EQF, LTF and LEF hold for a NaN, and the others do not. Cranelift's aarch64 backend lacks the
+    /// unordered comparisons, so those three are each the negation of an ordered one.
+    fn legacy_float_test(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+        let opposite = match opcode {
+            Opcode::EqF => self.less_or_greater(a, b),
+            Opcode::LtF => self.builder.ins().fcmp(FloatCC::GreaterThanOrEqual, a, b),
+            Opcode::LeF => self.builder.ins().fcmp(FloatCC::GreaterThan, a, b),
+            Opcode::NeF => return self.less_or_greater(a, b),
+            _ => return self.builder.ins().fcmp(float_condition(opcode), a, b),
+        };
+        self.builder.ins().icmp_imm_u(IntCC::Equal, opposite, 0)
+    }
+
+    fn less_or_greater(&mut self, a: Value, b: Value) -> Value {
+        let less = self.builder.ins().fcmp(FloatCC::LessThan, a, b);
+        let greater = self.builder.ins().fcmp(FloatCC::GreaterThan, a, b);
+        self.builder.ins().bor(less, greater)
+    }
+
+    pub(super) fn select(
+        &mut self,
+        value: ir::Value,
+        test: Test,
+        yes: ir::Value,
+        no: ir::Value,
+    ) -> Value {
+        let ty = self.chosen_type(value);
+        let is_ieee = self.unit.program.config().nan_branches == NanBranches::Ieee;
+        if ty == F32 && is_ieee && test.picks_extremum(yes, no) {
+            return self.extremum(test, yes);
+        }
+        match (ty, self.body.constant(yes), self.body.constant(no)) {
+            (I32, Some(1), Some(0)) => {
+                let holds = self.test(test);
+                self.builder.ins().uextend(I32, holds)
+            }
+            (I32, Some(0), Some(1)) => {
+                let holds = self.test(test);
+                let fails = self.builder.ins().bxor_imm_u(holds, 1);
+                self.builder.ins().uextend(I32, fails)
+            }
+            _ => {
+                let yes = self.get(yes, ty);
+                let no = self.get(no, ty);
+                let holds = self.test(test);
+                self.builder.ins().select(holds, yes, no)
+            }
+        }
+    }
+
+    /// Chooses `yes`, which is one side of the test, or else the other side. Cranelift finds minss
+    /// and maxss only in `less < greater`, with the very same values chosen.
+    fn extremum(&mut self, Test(opcode, a, b): Test, yes: ir::Value) -> Value {
+        let [less, greater] = if opcode == Opcode::LtF {
+            [a, b]
+        } else {
+            [b, a]
+        };
+        let is_minimum = yes == less;
+        let less = self.get(less, F32);
+        let greater = self.get(greater, F32);
+        let holds = self.builder.ins().fcmp(FloatCC::LessThan, less, greater);
+        if is_minimum {
+            self.builder.ins().select(holds, less, greater)
+        } else {
+            self.builder.ins().select(holds, greater, less)
+        }
+    }
+}
