@@ -1,14 +1,11 @@
-//! Loading, compiling, entering, trapping, and a replayed match. `QVM_QAGAME` names the real
-//! `qagame.qvm`.
+//! Loading, compiling, entering and trapping. `QVM_QAGAME` names the real `qagame.qvm`.
 
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use qvm_runtime::{
-    Backend, Caller, Compilation, Config, Instance, Module, Replay, TrapNumber, TrapTable, text,
-};
-use qvm_server::{GameFile, Match, Options, Script, Server};
-use std::fs::{self, File};
+use qvm_runtime::{Caller, Compilation, Config, Instance, Module, TrapNumber, TrapTable, text};
+use qvm_server::{GameFile, Options, Server};
+use std::fs;
 
 fn qagame() -> Vec<u8> {
     fs::read(std::env::var_os("QVM_QAGAME").expect("QVM_QAGAME must name qagame.qvm"))
@@ -67,48 +64,5 @@ fn boundary(criterion: &mut Criterion) {
     });
 }
 
-fn replayed_match(criterion: &mut Criterion) {
-    let recording = tempfile::NamedTempFile::new().unwrap();
-    let (script, config) = (
-        Script {
-            players: 8,
-            seconds: 60,
-            seed: 1,
-        },
-        Config::new().canonical_nans(true),
-    );
-    let mut game = Match::new(
-        &GameFile::from_bytes(qagame()),
-        &Options::default(),
-        config,
-        script,
-        |_| Ok(()),
-    )
-    .unwrap();
-    game.instance_mut()
-        .record(recording.reopen().unwrap())
-        .unwrap();
-    game.play(|_| ()).unwrap();
-    drop(game);
-
-    let mut group = criterion.benchmark_group("replayed match");
-    group.sample_size(10);
-    for backend in [Backend::Jit, Backend::Interp] {
-        let config = Config::new()
-            .backend(backend)
-            .compilation(Compilation::Eager);
-        let time_in_vm = |_| {
-            Replay::open(File::open(&recording).unwrap(), &config)
-                .unwrap()
-                .run()
-                .unwrap()
-                .vm_time
-        };
-        group.bench_function(backend.to_string(), |bencher| {
-            bencher.iter_custom(|runs| (0..runs).map(time_in_vm).sum())
-        });
-    }
-}
-
-criterion_group!(benches, start_up, boundary, replayed_match);
+criterion_group!(benches, start_up, boundary);
 criterion_main!(benches);

@@ -9,4 +9,5 @@ mod forwarding;
 mod guest;
 mod lifecycle;
 mod mock;
+mod seeded;
 mod stock;

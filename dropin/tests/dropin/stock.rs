@@ -1,6 +1,7 @@
 //! Debian's unmodified ioq3ded, with networking off.
 
 use crate::guest::{DIVIDE_BY_ZERO, module, trap};
+use crate::seeded::seeded;
 use qvm_runtime::{Config, Replay};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
@@ -15,20 +16,8 @@ fn from_environment(name: &str) -> PathBuf {
     fs::canonicalize(env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"))).unwrap()
 }
 
-/// The real game, with a constant in place of the seed that `vmMain` passes to `G_InitGame`.
 fn seeded_game() -> Vec<u8> {
-    let (constant, local, load, complement) = (8, 9, 29, 49);
-    let mut file = fs::read(from_environment("QVM_QAGAME")).unwrap();
-    let word = |at: usize| u32::from_le_bytes(*file[at..].first_chunk().unwrap());
-    let code = word(8) as usize;
-    let read_seed = [&[local][..], &(word(code + 1) + 16).to_le_bytes(), &[load]].concat();
-    let at = code
-        + file[code..]
-            .windows(6)
-            .position(|bytes| bytes == read_seed)
-            .unwrap();
-    file[at..at + 6].copy_from_slice(&[constant, 0xfe, 0xff, 0xff, 0xff, complement]);
-    file
+    seeded(&fs::read(from_environment("QVM_QAGAME")).unwrap())
 }
 
 struct Server(tempfile::TempDir);
@@ -46,10 +35,10 @@ impl Server {
             server.file(&format!("qagame{}.so", env::consts::ARCH)),
         )
         .unwrap();
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/repeatable.c");
         let mut gcc = Command::new("gcc");
-        gcc.args(["-O2", "-shared", "-fPIC", source, "-lm", "-o"])
-            .arg(server.file("preload.so"));
+        gcc.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"));
+        gcc.args("-O2 -shared -fPIC random.c rounding.c -lm -o".split(' '));
+        gcc.arg(server.file("preload.so"));
         assert!(gcc.status().unwrap().success());
         server
     }
