@@ -13,6 +13,24 @@ pub(crate) struct Host {
     pub ledger: Ledger,
     /// Whether the engine has shut the game down from inside a trap.
     pub ended: bool,
+    /// By command.
+    exports: [Option<&'static Export>; COMMANDS],
+}
+
+/// No module has more commands.
+const COMMANDS: usize = 16;
+
+impl Host {
+    pub fn new(engine: Engine, max_clients: u16) -> Self {
+        Self {
+            engine,
+            ledger: Ledger::new(max_clients),
+            ended: false,
+            exports: std::array::from_fn(|command| {
+                Export::find(ModuleKind::Qagame, command as i32)
+            }),
+        }
+    }
 }
 
 /// Every trap that needs an engine is forwarded. The runtime serves the memory and maths traps,
@@ -48,16 +66,24 @@ impl StockEngine for Host {
 /// A way to call the guest, between calls or from a trap.
 pub(crate) trait Entrance {
     fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError>;
+    fn host(&self) -> &Host;
     fn parts(&mut self) -> (MemoryMut<'_>, &mut Host);
 }
 
 macro_rules! entrances {
     ($($type:ty),*) => {$(
         impl Entrance for $type {
+            #[inline(always)]
             fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
                 self.call(command, arguments)
             }
 
+            #[inline(always)]
+            fn host(&self) -> &Host {
+                self.state()
+            }
+
+            #[inline(always)]
             fn parts(&mut self) -> (MemoryMut<'_>, &mut Host) {
                 self.parts()
             }
@@ -70,9 +96,12 @@ entrances!(Instance<Host>, Caller<'_, Host>);
 /// Runs one command, and gives its result as the engine takes it.
 pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, CallError> {
     // The words after a command's own arguments are whatever the engine had in its registers.
-    let export = Export::find(ModuleKind::Qagame, command.number);
+    let exports = &guest.host().exports;
+    let export = exports.get(command.number as usize).copied().flatten();
     let count = export.map_or(command.arguments.len(), |export| export.arguments.len());
-    let result = guest.call(command.number, &command.arguments[..count]);
+    let [first, second, third] =
+        std::array::from_fn(|at| if at < count { command.arguments[at] } else { 0 });
+    let result = guest.call(command.number, &[first, second, third]);
     let (mut memory, host) = guest.parts();
     host.ledger.open_game_data(&mut memory);
     let result = result?;

@@ -6,7 +6,6 @@ use crate::forward::{self, Host};
 use crate::game_data;
 use crate::recorder::Recorder;
 use crate::settings::{CodeSettings, Settings};
-use qvm_runtime::traps::forward::Ledger;
 use qvm_runtime::{CallError, Instance, Module};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
@@ -40,11 +39,7 @@ impl Level {
             .try_into()
             .unwrap_or(0);
         let is_quake3e = engine.integer_cvar(c"//trap_GetValue")? != 0;
-        let host = Host {
-            engine,
-            ledger: Ledger::new(max_clients),
-            ended: false,
-        };
+        let host = Host::new(engine, max_clients);
         let table = forward::table(settings.dialect, is_quake3e);
         let mut instance = Instance::new(&module, &table, host).map_err(CallError::host)?;
         instance

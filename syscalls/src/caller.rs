@@ -79,6 +79,7 @@ impl<S> Caller<'_, S> {
     }
 
     /// Calls `vmMain` again, with a command and up to twelve arguments.
+    #[inline]
     pub fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
         let arguments = entry_arguments(command, arguments)?;
         self.guest

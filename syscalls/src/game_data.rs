@@ -50,6 +50,7 @@ impl Array {
     }
 
     /// Where its first `count` elements lie.
+    #[inline]
     fn first(&self, count: usize) -> Range<usize> {
         self.start..self.start + count * self.stride
     }
@@ -124,6 +125,7 @@ impl GameData {
 
     /// The parts of the two arrays that a stock engine writes, once every slot has been checked.
     /// Each client has an entity, however few are in use.
+    #[inline]
     pub(crate) fn in_use(&self) -> [Range<usize>; 2] {
         let entities = self.entities.count.max(self.clients.count);
         [

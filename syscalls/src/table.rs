@@ -242,7 +242,7 @@ impl<S> Host for Dispatcher<'_, S> {
 struct TooManyArguments(usize);
 
 /// The words that `vmMain` receives for a command, or an error if there are over twelve arguments.
-#[inline]
+#[inline(always)]
 pub fn entry_arguments(command: i32, arguments: &[i32]) -> Result<Arguments, CallError> {
     let mut words = Arguments::default();
     if arguments.len() >= words.len() {

@@ -114,7 +114,13 @@ pub struct Builtins(Vec<(TrapNumber, Builtin)>);
 
 impl Builtins {
     /// The built-in with this number.
+    #[inline]
     pub fn get(&self, number: TrapNumber) -> Option<Builtin> {
+        // They lie close together, and most traps are elsewhere.
+        let (lowest, highest) = (self.0.first()?.0, self.0.last()?.0);
+        if number < lowest || number > highest {
+            return None;
+        }
         self.0
             .binary_search_by_key(&number, |entry| entry.0)
             .ok()

@@ -93,19 +93,21 @@ pub struct Link {
 
 impl Link {
     /// Runs `work` with a link to a host, which is valid until `work` returns.
-    #[inline]
+    #[inline(always)]
     pub fn with<T>(host: &mut dyn Host, work: impl FnOnce(Self) -> T) -> T {
         static THROUGH_HOST: TrapFunctions = [through_host; ROUTED_TRAPS];
-        match host.routed() {
-            Some(mut routed) => work(routed.link()),
-            None => work(Self {
+        let mut routed = host.routed();
+        let link = match &mut routed {
+            Some(routed) => routed.link(),
+            None => Self {
                 functions: &raw const THROUGH_HOST,
                 handlers: ptr::null(),
                 state: ptr::null_mut(),
                 context: ptr::null(),
                 host: erase_host(host),
-            }),
-        }
+            },
+        };
+        work(link)
     }
 
     /// The table to call traps through.

@@ -124,6 +124,16 @@ impl Slots {
         heat.fetch_add(steps, Ordering::Relaxed) + steps
     }
 
+    /// How much is to be gained by compiling this form before others.
+    pub fn urgency(&self, form: Form) -> u64 {
+        if form.head.is_some() {
+            return u64::MAX;
+        }
+        let heat = &self.functions[form.function.index()].heat[form.tier as usize];
+        let length = self.compiler.program.function(form.function).range().len();
+        heat.load(Ordering::Relaxed) / length as u64
+    }
+
     /// Compiles a slot, unless that has been done. Its code still needs publishing.
     pub fn compile(&self, workspace: &mut Workspace, slot: &Slot) -> Result<(), CompileError> {
         let compile = || {

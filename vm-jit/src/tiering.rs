@@ -1,8 +1,8 @@
 //! Decides what is compiled, and when. None of it changes a result.
 //!
-//! A function is hot once interpreting it has cost about as much as compiling it would. So code
-//! that runs little is never compiled, and no function costs much more than twice what it would
-//! have with perfect foresight. A loop gets code of its own only if one call spends that long in it.
+//! A function is hot once it has been interpreted for about as long as compiling it would take. So
+//! code that runs little is never compiled. A loop gets code of its own only if one call spends that
+//! long in it.
 
 use crate::Code;
 use crate::ir::Tier;
@@ -22,15 +22,19 @@ pub enum Tiering {
     Random(u64),
 }
 
-/// The steps that take about as long as compiling any function, and each instruction of it.
-const STEPS_FOR_A_FUNCTION: u64 = 20_000;
-const STEPS_FOR_AN_INSTRUCTION: u64 = 500;
+/// The steps that pay for compiling any function, and each instruction of it. They are for a real
+/// server, whose caches go cold between frames, where a step takes ten times as long as in a loop.
+const STEPS_FOR_A_FUNCTION: u64 = 2560;
+const STEPS_FOR_AN_INSTRUCTION: u64 = 64;
 
 /// How many steps a function runs between two looks at its heat.
-const QUANTUM: u32 = 2048;
+const QUANTUM: u32 = 1024;
 
 /// About how many steps take as long as one such look.
 const STEPS_FOR_A_LOOK: u64 = 16;
+
+/// A loop runs from warm caches, so its steps pay for less.
+const LOOP_FACTOR: u64 = 4;
 
 fn cost_of_compiling(function: &Function) -> u64 {
     STEPS_FOR_A_FUNCTION + STEPS_FOR_AN_INSTRUCTION * function.range().len() as u64
@@ -172,7 +176,7 @@ fn warm_loop(
         return Ok(loops.address);
     }
     // Each further loop of a function must earn twice as much, which bounds their number.
-    let cost = cost_of_compiling(code.program().function(function));
+    let cost = LOOP_FACTOR * cost_of_compiling(code.program().function(function));
     let earned = thread.looped();
     *earned += steps;
     if *earned >> loops.count >= cost {

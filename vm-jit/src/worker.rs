@@ -7,8 +7,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
-/// While requests are waiting, code is published a few pages at a time, to pack it more tightly.
-const BATCH_BYTES: usize = 6 << 10;
+/// While requests are waiting, code is published about a page at a time, to pack it more tightly.
+const BATCH_BYTES: usize = 3 << 10;
+
+/// How many of the oldest requests are compared, which bounds the time to choose one.
+const CANDIDATES: usize = 256;
 
 #[derive(Default)]
 struct Queue {
@@ -22,18 +25,27 @@ struct Requests {
     changed: Condvar,
 }
 
+impl Queue {
+    /// Takes the request that is costing the most for each instruction that it has to compile.
+    fn take_hottest(&mut self, slots: &Slots) -> Option<Arc<Slot>> {
+        let candidates = self.waiting.iter().take(CANDIDATES).enumerate();
+        let (position, _) = candidates.max_by_key(|(_, slot)| slots.urgency(slot.form))?;
+        self.waiting.remove(position)
+    }
+}
+
 impl Requests {
     /// Waits for the next request. There is none once the queue is closed.
-    fn next(&self) -> Option<Arc<Slot>> {
+    fn next(&self, slots: &Slots) -> Option<Arc<Slot>> {
         let is_idle = |queue: &mut Queue| queue.waiting.is_empty() && !queue.is_closed;
         let queue = self.changed.wait_while(lock(&self.queue), is_idle);
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
-        queue.waiting.pop_front()
+        queue.take_hottest(slots)
     }
 
     fn serve(&self, slots: &Slots) {
         let mut workspace = Workspace::default();
-        while let Some(slot) = self.next() {
+        while let Some(slot) = self.next(slots) {
             // After an error the function is still interpreted.
             let _ = slots.compile(&mut workspace, &slot);
             let is_idle = lock(&self.queue).waiting.is_empty();

@@ -6,17 +6,18 @@ use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
 const REGISTER_WORDS: usize = 6;
-const SAVED_REGISTERS: usize = 6;
+const SAVED_REGISTERS: usize = 2;
 
+/// The compiler saves the other callee-saved registers, which most callers have to do anyway.
 macro_rules! suspend {
     () => {
-        "push rbp; push rbx; push r12; push r13; push r14; push r15"
+        "push rbp; push rbx"
     };
 }
 
 macro_rules! resume {
     () => {
-        "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret"
+        "pop rbx; pop rbp; ret"
     };
 }
 
@@ -50,7 +51,7 @@ pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
         )
     }
     let (result, has_none): (i32, u32);
-    // SAFETY: The caller promises the other side, which keeps the callee-saved registers.
+    // SAFETY: The caller promises the other side, which keeps `rbx` and `rbp`.
     unsafe {
         asm!(
             "call {switch}",
@@ -59,6 +60,7 @@ pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
             in("rsi") to,
             lateout("eax") result,
             lateout("edx") has_none,
+            out("r12") _, out("r13") _, out("r14") _, out("r15") _,
             clobber_abi("C"),
         );
     }
@@ -120,6 +122,7 @@ pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -
             in("r11") stacked,
             lateout("eax") result,
             lateout("edx") has_none,
+            out("r12") _, out("r13") _, out("r14") _, out("r15") _,
             clobber_abi("C"),
         );
     }

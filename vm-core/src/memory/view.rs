@@ -30,18 +30,33 @@ impl<'a> Memory<'a> {
 
     #[inline]
     fn start(self, address: Address) -> Result<usize, Fault> {
-        let start = address.0 as usize & (self.size() - 1);
-        if start != address.0 as usize && self.bounds == Bounds::Fault {
-            return Err(FaultKind::OutOfBounds(address).into());
+        let start = address.0 as usize;
+        if start < self.size() {
+            return Ok(start);
         }
-        Ok(start)
+        Ok(self.masked_range(address, 0)?.start)
     }
 
     /// Where a buffer lies within [`all`](Self::all). A negative length is a fault.
     #[inline]
     pub fn range(self, address: Address, length: i64) -> Result<Range<usize>, Fault> {
-        let start = self.start(address)?;
-        if length as u64 > (self.size() - start) as u64 {
+        let start = u64::from(address.0);
+        if length >= 0 && start + length.cast_unsigned() < self.size() as u64 {
+            return Ok(start as usize..start as usize + length as usize);
+        }
+        let start = self.masked_range(address, length)?.start;
+        Ok(start..start + length as usize)
+    }
+
+    /// The whole rule. It is out of line so that each trap's own code stays short.
+    #[cold]
+    #[inline(never)]
+    fn masked_range(self, address: Address, length: i64) -> Result<Range<usize>, Fault> {
+        let start = address.0 as usize & (self.size() - 1);
+        if start != address.0 as usize && self.bounds == Bounds::Fault {
+            return Err(FaultKind::OutOfBounds(address).into());
+        }
+        if length.cast_unsigned() > (self.size() - start) as u64 {
             return Err(FaultKind::BadBuffer(address, length).into());
         }
         Ok(start..start + length as usize)

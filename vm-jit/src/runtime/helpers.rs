@@ -4,7 +4,7 @@ use super::machine::{Entry, Jit};
 use super::sys::{self, ShimFrame};
 use super::{Context, Cursor, TrapSite};
 use crate::ir::Tier;
-use qvm_core::gate::{Failure, Pause};
+use qvm_core::gate::{Failure, Pause, ROUTED_TRAPS};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
     TrapCall, TrapNumber, rules,
@@ -22,6 +22,9 @@ pub(super) struct Paused<'a> {
 }
 
 pub(super) trait HelperFunction {
+    /// Which helper it is.
+    const HELPER: Helper;
+
     fn run(paused: Paused<'_>, words: Words) -> Result<u32, CallError>;
 }
 
@@ -53,6 +56,21 @@ pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
         };
         (gate, paused, (*frame).spilled)
     };
+    if matches!(H::HELPER, Helper::Elsewhere)
+        && let Some(number) = paused.routed_trap(first.cast_signed())
+    {
+        // SAFETY: This is the call that generated code makes when it knows the number, and nothing
+        // here is used again or needs dropping.
+        unsafe {
+            let function = (*(*gate).link().functions())[number.index()];
+            let Pause {
+                cursor,
+                frame,
+                site,
+            } = (*gate).pause;
+            return function(cursor, frame, site, number, gate).cast_unsigned();
+        }
+    }
     let words = [first, second, third, fourth as u32, fifth as u32];
     match Failure::catch(|| H::run(paused, words)) {
         Ok(result) => result,
@@ -116,8 +134,16 @@ impl Paused<'_> {
         }
     }
 
-    /// A call of anything but a function, or of a trap that has no place in the table.
+    /// The trap that an indirect call reaches, if the table has a function for it.
     #[inline]
+    fn routed_trap(&self, target: i32) -> Option<TrapNumber> {
+        let number = TrapNumber::from_call_target(target)?;
+        let is_builtin = self.jit.program().config().builtins.get(number).is_some();
+        (number.index() < ROUTED_TRAPS && !is_builtin).then_some(number)
+    }
+
+    /// A call of anything else that is no function.
+    #[inline(never)]
     fn call_elsewhere(&mut self, target: i32, arguments: [u32; 3]) -> Result<u32, CallError> {
         let Some(number) = TrapNumber::from_call_target(target) else {
             return Err(FaultKind::BadCall(target).into());
@@ -188,6 +214,8 @@ macro_rules! helpers {
             pub(super) struct $name;
 
             impl HelperFunction for $name {
+                const HELPER: Helper = Helper::$name;
+
                 #[inline(always)]
                 #[allow(unused_mut)]
                 fn run(mut $paused: Paused<'_>, $words: Words) -> Result<u32, CallError> $body

@@ -236,7 +236,7 @@ impl Jit {
     /// # Safety
     /// `code` must be in this instance's call table, or be this module's code for `call`. The room
     /// must be unused, and stay mapped until this returns.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn enter(
         &mut self,
         host: &mut dyn Host,
