@@ -93,6 +93,7 @@ impl fmt::Display for Case {
             raw_nans,
             tiered,
             optimise,
+            tier_seed,
         } = self.settings;
         write!(
             f,
@@ -102,11 +103,9 @@ impl fmt::Display for Case {
             f,
             "depth={call_depth} interruptible={interruptible} observable={observable} "
         )?;
-        writeln!(
-            f,
-            "raw-nans={raw_nans} tiered={tiered} optimise={optimise} tame={}",
-            self.tame
-        )?;
+        write!(f, "raw-nans={raw_nans} tiered={tiered} ")?;
+        write!(f, "tier-seed={tier_seed} optimise={optimise} ")?;
+        writeln!(f, "tame={}", self.tame)?;
         f.write_str(&self.assembly)
     }
 }
@@ -137,6 +136,7 @@ impl FromStr for Case {
                 Some(("raw-nans", value)) => settings.raw_nans = value.parse()?,
                 Some(("tiered", value)) => settings.tiered = value.parse()?,
                 Some(("optimise", value)) => settings.optimise = value.parse()?,
+                Some(("tier-seed", value)) => settings.tier_seed = value.parse()?,
                 Some(("tame", value)) => case.tame = value.parse()?,
                 _ => return Err(format!("unknown setting {setting:?}").into()),
             }

@@ -34,11 +34,21 @@ pub struct Settings {
     pub tiered: bool,
     /// How much the JIT optimises.
     pub optimise: Optimisation,
+    /// If not 0, the seed of the points at which the JIT moves between its tiers.
+    pub tier_seed: u8,
 }
 
 impl Settings {
     /// Settings chosen by fuzzer input, mostly the defaults.
     pub fn choose(input: &mut Unstructured<'_>) -> Self {
+        let mut settings = Self::choose_configuration(input);
+        if input.int_in_range(0..=2) == Ok(2) {
+            settings.tier_seed = input.int_in_range(1..=u8::MAX).unwrap_or(1);
+        }
+        settings
+    }
+
+    fn choose_configuration(input: &mut Unstructured<'_>) -> Self {
         let mut one_in = |n: u8| input.int_in_range(1..=n).unwrap_or(1) == n;
         if one_in(12) {
             return Self::of_a_plain_embedder();
@@ -54,6 +64,7 @@ impl Settings {
             raw_nans: one_in(4),
             tiered: one_in(16),
             optimise: Optimisation::ALL[usize::from(one_in(10))],
+            tier_seed: 0,
         };
         let (scarce_fuel, shallow) = (one_in(10), one_in(8));
         if scarce_fuel {
@@ -85,7 +96,11 @@ impl Settings {
             true => Compilation::default(),
             false => Compilation::Lazy,
         };
-        Config::new()
+        let config = match self.tier_seed {
+            0 => Config::new(),
+            seed => Config::new().random_tiers(seed.into()),
+        };
+        config
             .backend(backend)
             .compilation(compilation)
             .optimise(self.optimise)

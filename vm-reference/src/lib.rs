@@ -309,6 +309,8 @@ impl Reference {
             Builtin::Memset | Builtin::Memcpy | Builtin::Strncpy
         ) {
             self.check_interruption()?;
+        } else {
+            self.has_made_nan |= f32::from_bits(result).is_nan();
         }
         Ok(result)
     }

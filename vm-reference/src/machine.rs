@@ -32,8 +32,8 @@ impl Reference {
         self.memory.signal()
     }
 
-    /// Whether arithmetic has ever given a NaN. Until it has, backends agree even without
-    /// canonical NaNs.
+    /// Whether arithmetic or a maths trap has ever given a NaN. Until then, backends agree even
+    /// without canonical NaNs.
     pub fn has_made_nan(&self) -> bool {
         self.has_made_nan
     }
