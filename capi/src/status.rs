@@ -60,7 +60,7 @@ impl From<&CallError> for Failure {
 impl From<InstanceError> for Failure {
     fn from(error: InstanceError) -> Self {
         match error {
-            InstanceError::System(_) => Self::system(error),
+            InstanceError::System(_) | InstanceError::JitRefused(_) => Self::system(error),
             InstanceError::NotMetered => Self::misuse("the module was loaded without `fuel`"),
             InstanceError::NotInterruptible => {
                 Self::misuse("the module was loaded without `interruptible`")

@@ -21,10 +21,10 @@ pub(crate) use choice;
 
 #[derive(Args)]
 pub struct BackendOption {
-    /// What executes the module
-    #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Backend))]
+    /// What executes the module [default: jit, or interp where the system forbids it]
+    #[arg(long, ignore_case = true, value_parser = choice!(Backend))]
     #[arg(help_heading = "Execution")]
-    pub backend: Backend,
+    pub backend: Option<Backend>,
 }
 
 #[derive(Args)]

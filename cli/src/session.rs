@@ -158,17 +158,31 @@ fn profile_table(profile: &Profile) -> impl fmt::Display {
     })
 }
 
+/// A backend that is not named may give way to the interpreter.
+pub fn with_backend(config: Config, backend: Option<Backend>) -> Config {
+    match backend {
+        Some(backend) => config.backend(backend),
+        None => config,
+    }
+}
+
+pub fn warn_if_interpreted(module: &qvm_runtime::Module) {
+    if let Some(refusal) = module.jit_refusal() {
+        output::warn(format_args!("{refusal}; the module is interpreted"));
+    }
+}
+
 /// A run of a module on the server.
 pub struct Session<'a> {
     pub input: Input<'a>,
     options: &'a Execution,
-    backend: Backend,
+    backend: Option<Backend>,
     watch: Watch<'a>,
     recording: Option<OutputFile>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(path: &'a Path, options: &'a Execution, backend: Backend) -> Result<Self> {
+    pub fn new(path: &'a Path, options: &'a Execution, backend: Option<Backend>) -> Result<Self> {
         let input = Input::open(path, None)?;
         options.game.warn_of_missing_folder();
         let symbols = input.symbols(options.watching.symbols.as_deref())?;
@@ -189,9 +203,7 @@ impl<'a> Session<'a> {
 
     pub fn config(&self) -> Config {
         let config = self.watch.configure(self.options.semantics.config());
-        let config = config
-            .backend(self.backend)
-            .fuel(self.options.fuel.is_some());
+        let config = with_backend(config, self.backend).fuel(self.options.fuel.is_some());
         if self.recording.is_some() {
             config.canonical_nans(true).interruptible(true)
         } else {
@@ -201,9 +213,11 @@ impl<'a> Session<'a> {
 
     pub fn start(&mut self, instance: &mut Instance<Engine>) -> Result<()> {
         ensure!(
-            self.backend != Backend::Lockstep || instance.module().backend() == Backend::Lockstep,
+            self.backend != Some(Backend::Lockstep)
+                || instance.module().backend() == Backend::Lockstep,
             "there is no JIT for this system, so there is nothing to compare"
         );
+        warn_if_interpreted(instance.module());
         self.watch.start(
             instance,
             Catalog::new(ModuleKind::Qagame, self.options.game.dialect),

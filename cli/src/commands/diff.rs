@@ -30,8 +30,8 @@ pub fn diff(
     }: &Diff,
 ) -> Result<()> {
     match game.players {
-        Some(_) => play::play_match(file, game, Backend::Lockstep, execution)?,
-        None => run::call(file, call, Backend::Lockstep, execution)?,
+        Some(_) => play::play_match(file, game, Some(Backend::Lockstep), execution)?,
+        None => run::call(file, call, Some(Backend::Lockstep), execution)?,
     }
     output::note("The interpreter and the JIT agree on every trap, result and byte of memory.");
     Ok(())

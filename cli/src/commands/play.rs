@@ -60,7 +60,7 @@ pub fn play(play: &Play) -> Result<()> {
 pub fn play_match(
     path: &Path,
     options: &MatchOptions,
-    backend: Backend,
+    backend: Option<Backend>,
     execution: &Execution,
 ) -> Result<()> {
     let MatchOptions {

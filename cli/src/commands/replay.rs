@@ -1,7 +1,11 @@
 //! `qvm replay`.
 
 use crate::options::{BackendOption, Table, Watching};
-use crate::{failure::Failure, output, session::Watch};
+use crate::{
+    failure::Failure,
+    output,
+    session::{Watch, warn_if_interpreted, with_backend},
+};
 use anyhow::{Result, anyhow};
 use clap::Args;
 use qvm_filesystem::host;
@@ -40,8 +44,9 @@ pub fn replay(
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
     let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
     let file = BufReader::new(host::open(recording).map_err(|error| failed(&error))?);
-    let config = watch.configure(Config::new().backend(backend.backend));
+    let config = watch.configure(with_backend(Config::new(), backend.backend));
     let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
+    warn_if_interpreted(replay.module());
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_table(table.kind, table.dialect);
     watch.start(&mut replay, analysis.catalog())?;

@@ -45,7 +45,12 @@ pub fn run(run: &Run) -> Result<()> {
     call(&run.file, &run.call, run.backend.backend, &run.execution)
 }
 
-pub fn call(path: &Path, call: &Call, backend: Backend, execution: &Execution) -> Result<()> {
+pub fn call(
+    path: &Path,
+    call: &Call,
+    backend: Option<Backend>,
+    execution: &Execution,
+) -> Result<()> {
     let mut session = Session::new(path, execution, backend)?;
     let (options, console) = (execution.game.options(), output::console(io::stdout()));
     let server = Server::new(&session.input.file, &options, session.config(), console);

@@ -204,3 +204,22 @@ fn a_sample_finds_the_running_function() {
         runner.join().unwrap();
     }
 }
+
+#[cfg(all(feature = "jit", target_os = "linux"))]
+#[test]
+fn guest_memory_lies_between_inaccessible_guards() {
+    let file = crate::support::assemble("ENTER 8|PUSH|LEAVE 8");
+    let instance = crate::support::instance(&file, &lazy(Backend::Jit));
+    let memory = instance.memory().all().as_ptr_range();
+    let (start, end) = (memory.start.addr(), memory.end.addr());
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let is_inaccessible = |first: usize, last: usize| {
+        maps.lines().any(|line| {
+            let mut fields = line.split(['-', ' ']);
+            let mut address = || usize::from_str_radix(fields.next().unwrap(), 16).unwrap();
+            address() <= first && last < address() && line.contains(" ---p ")
+        })
+    };
+    assert!(is_inaccessible(start - (64 << 10), start - 1));
+    assert!(is_inaccessible(end + (64 << 10), end + (6 << 30)));
+}
