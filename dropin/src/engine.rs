@@ -1,9 +1,9 @@
 //! The traps that the drop-in makes for itself.
 
 use crate::bridge::{Command, Port, Turn};
-use qvm_runtime::TrapNumber;
-use qvm_runtime::traps::abi::FileHandle;
+use qvm_runtime::traps::abi::{ClientNumber, FileHandle};
 use qvm_runtime::traps::{ModuleKind, Trap, exports::qagame};
+use qvm_runtime::{CallError, TrapNumber};
 use std::ffi::{CStr, CString};
 
 /// The engine has shut the game down from inside a trap, which will never return.
@@ -19,9 +19,29 @@ pub(crate) enum FileMode {
 }
 
 impl Command {
+    #[inline]
+    pub fn is_init(self) -> bool {
+        self.number == qagame::init(0, 0, false).command()
+    }
+
+    #[inline]
     pub fn is_shutdown(self) -> bool {
         self.number == qagame::shutdown(false).command()
     }
+
+    #[inline]
+    pub fn is_from_player(self) -> bool {
+        self.number == qagame::client_command(ClientNumber(0)).command()
+    }
+
+    #[inline]
+    pub fn is_from_console(self) -> bool {
+        self.number == qagame::console_command().command()
+    }
+}
+
+pub(crate) fn is_ended(error: &CallError) -> bool {
+    matches!(error, CallError::Host(error) if error.downcast_ref::<Ended>().is_some())
 }
 
 pub(crate) fn number_of(name: &str) -> TrapNumber {
@@ -77,6 +97,10 @@ impl Engine {
         unsafe { self.ask("G_PRINT", &[word(text.as_ptr())]) }.map(drop)
     }
 
+    pub fn warn(self, line: &str) -> Result<(), Ended> {
+        self.print(&format!("warning: {line}"))
+    }
+
     /// Raises an engine error. The engine's next turn is to shut the game down.
     pub fn raise(self, message: &str) -> Turn {
         let text = c_string(&format!("qvm: {message}"));
@@ -98,6 +122,16 @@ impl Engine {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned())
+    }
+
+    /// Whether the command that is being run has this name.
+    pub fn is_command(self, name: &CStr) -> Result<bool, Ended> {
+        let mut word_0 = [0u8; 32];
+        let arguments = [0, word(word_0.as_mut_ptr()), word_0.len() as isize];
+        // SAFETY: The trap takes a position, and a buffer with its size.
+        unsafe { self.ask("G_ARGV", &arguments) }?;
+        let found = CStr::from_bytes_until_nul(&word_0).unwrap_or_default();
+        Ok(found.to_bytes().eq_ignore_ascii_case(name.to_bytes()))
     }
 
     pub fn integer_cvar(self, name: &CStr) -> Result<i32, Ended> {
@@ -144,7 +178,7 @@ impl Engine {
     }
 }
 
-impl From<Ended> for qvm_runtime::CallError {
+impl From<Ended> for CallError {
     fn from(ended: Ended) -> Self {
         Self::host(ended)
     }

@@ -5,7 +5,8 @@ use crate::engine::{Ended, Engine};
 use qvm_runtime::traps::exports::Export;
 use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
 use qvm_runtime::traps::{Dialect, Dialects, ModuleKind, Returns, StandardTraps, Trap};
-use qvm_runtime::{Address, CallError, Caller, Instance, MemoryMut, TrapTable};
+use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, TrapTable};
+use qvm_tools::Symbols;
 
 /// The state that traps work with.
 pub(crate) struct Host {
@@ -13,6 +14,7 @@ pub(crate) struct Host {
     pub ledger: Ledger,
     /// Whether the engine has shut the game down from inside a trap.
     pub ended: bool,
+    symbols: Symbols,
     /// By command.
     exports: [Option<&'static Export>; COMMANDS],
 }
@@ -21,15 +23,33 @@ pub(crate) struct Host {
 const COMMANDS: usize = 16;
 
 impl Host {
-    pub fn new(engine: Engine, max_clients: u16) -> Self {
+    pub fn new(engine: Engine, max_clients: u16, symbols: Symbols) -> Self {
         Self {
             engine,
             ledger: Ledger::new(max_clients),
             ended: false,
+            symbols,
             exports: std::array::from_fn(|command| {
                 Export::find(ModuleKind::Qagame, command as i32)
             }),
         }
+    }
+
+    /// An error as the operator is to see it.
+    pub fn describe(&self, error: &CallError) -> String {
+        let Some(fault) = error.fault() else {
+            return error.to_string();
+        };
+        let mut text = fault.to_string();
+        if *fault.kind() == FaultKind::Interrupted {
+            text += ": the call took longer than qvm_timeout allows";
+        }
+        let backtrace = fault.backtrace();
+        if !backtrace.frames().is_empty() {
+            let name = |entry| self.symbols.functions().get(&entry);
+            text += &format!("\n{}", backtrace.display_with(name));
+        }
+        text
     }
 }
 
@@ -66,7 +86,7 @@ impl StockEngine for Host {
 /// A way to call the guest, between calls or from a trap.
 pub(crate) trait Entrance {
     fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError>;
-    fn host(&self) -> &Host;
+    fn host(&mut self) -> &mut Host;
     fn parts(&mut self) -> (MemoryMut<'_>, &mut Host);
 }
 
@@ -79,8 +99,8 @@ macro_rules! entrances {
             }
 
             #[inline(always)]
-            fn host(&self) -> &Host {
-                self.state()
+            fn host(&mut self) -> &mut Host {
+                self.state_mut()
             }
 
             #[inline(always)]
@@ -101,8 +121,11 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
     let count = export.map_or(command.arguments.len(), |export| export.arguments.len());
     let [first, second, third] =
         std::array::from_fn(|at| if at < count { command.arguments[at] } else { 0 });
+    let is_player_command = &mut guest.host().ledger.is_player_command;
+    let was_player_command = std::mem::replace(is_player_command, command.is_from_player());
     let result = guest.call(command.number, &[first, second, third]);
     let (mut memory, host) = guest.parts();
+    host.ledger.is_player_command = was_player_command;
     host.ledger.open_game_data(&mut memory);
     let result = result?;
     if result != 0 && export.is_some_and(|export| export.returns == Returns::OptionalString) {
@@ -129,7 +152,7 @@ fn serve_nested_calls(caller: &mut Caller<'_, Host>, mut turn: Turn) -> Result<i
                 // The engine is on its error path, and a second error would be fatal.
                 let last = run(caller, shutdown).err();
                 for error in failure.into_iter().chain(last) {
-                    let _ = engine.print(&format!("{error:#}"));
+                    let _ = engine.print(&caller.state().describe(&error));
                 }
                 break;
             }

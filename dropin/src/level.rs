@@ -1,63 +1,112 @@
 //! One life of the game, from the engine's first command to `GAME_SHUTDOWN`.
 
 use crate::bridge::{Command, Port, Turn};
-use crate::engine::{Ended, Engine, FileMode};
+use crate::engine::{Ended, Engine, is_ended};
 use crate::forward::{self, Host};
 use crate::game_data;
+use crate::module::{Loaded, MODULE_PATH};
 use crate::recorder::Recorder;
-use crate::settings::{CodeSettings, Settings};
-use qvm_runtime::{CallError, Instance, Module};
+use crate::settings::Settings;
+use qvm_runtime::{CallError, Instance};
+use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 
-const MODULE_PATH: &str = "vm/qagame.qvm";
-/// The largest module file that is read.
-const MAX_FILE_BYTES: usize = 256 << 20;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The console command that prints the drop-in's state.
+const STATUS_COMMAND: &CStr = c"qvm";
 
 struct Level {
+    engine: Engine,
     instance: Instance<Host>,
     recorder: Option<Recorder>,
+    settings: Settings,
+    is_quake3e: bool,
+    /// The engine's calls so far, other than those from inside a trap.
+    calls: u64,
 }
 
 impl Level {
     fn start(engine: Engine) -> Result<Self, CallError> {
         game_data::locate_stand_in(engine)?;
         let settings = Settings::read(engine)?;
-        let (module, is_reused) = load(&read_module(engine)?, settings.code)?;
-        let (version, backend) = (env!("CARGO_PKG_VERSION"), module.backend());
-        let origin = if is_reused {
+        let loaded = Loaded::read(engine, settings.code)?;
+        let backend = loaded.module.backend();
+        let origin = if loaded.is_reused {
             "already loaded"
         } else {
             "loaded"
         };
         engine.print(&format!(
-            "{MODULE_PATH} {origin}, backend {backend}, version {version}"
+            "{MODULE_PATH} {origin}, backend {backend}, version {VERSION}"
         ))?;
+        engine.print(&settings.summary)?;
 
-        let max_clients = engine
-            .integer_cvar(c"sv_maxclients")?
-            .try_into()
-            .unwrap_or(0);
+        let max_clients = engine.integer_cvar(c"sv_maxclients")?;
         let is_quake3e = engine.integer_cvar(c"//trap_GetValue")? != 0;
-        let host = Host::new(engine, max_clients);
+        let host = Host::new(engine, max_clients.try_into().unwrap_or(0), loaded.symbols);
         let table = forward::table(settings.dialect, is_quake3e);
-        let mut instance = Instance::new(&module, &table, host).map_err(CallError::host)?;
-        instance
-            .set_timeout(settings.timeout)
-            .map_err(CallError::host)?;
-        let recorder = settings
-            .record
-            .map(|stem| Recorder::start(engine, &stem, &mut instance));
+        let mut instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
+        instance.state_mut().ledger.tames_players = settings.tames_players == Some(true);
+        if let Err(error) = instance.set_timeout(settings.timeout) {
+            engine.warn(&format!("qvm_timeout: {error}; using 0"))?;
+        }
+        let recorder = match &settings.record {
+            Some(stem) => Recorder::start(engine, stem, &mut instance)?,
+            None => None,
+        };
         Ok(Self {
+            engine,
             instance,
-            recorder: recorder.transpose()?,
+            recorder,
+            settings,
+            is_quake3e,
+            calls: 0,
         })
     }
 
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
+        if command.is_from_console() && self.engine.is_command(STATUS_COMMAND)? {
+            self.print_status()?;
+            return Ok(1);
+        }
+        self.calls += 1;
         let result = forward::run(&mut self.instance, command)?;
-        self.recorder.as_ref().map_or(Ok(()), Recorder::flush)?;
+        if let Some(recorder) = &self.recorder {
+            recorder.flush()?;
+        }
+        if command.is_init() {
+            self.protect_if_needed()?;
+        }
         Ok(result)
+    }
+
+    /// Quake3e tames players for OSP's bytecode, but not for a native module.
+    fn protect_if_needed(&mut self) -> Result<(), Ended> {
+        if !self.is_quake3e || !self.engine.cvar(c"gamename")?.eq_ignore_ascii_case("osp") {
+            return Ok(());
+        }
+        if self.settings.tames_players == Some(false) {
+            return self.engine.warn("with qvm_tamePlayers 0, nothing protects OSP from long names or from ';' in commands");
+        }
+        self.instance.state_mut().ledger.tames_players = true;
+        self.engine
+            .print("players' names and commands are tamed for OSP; see qvm_tamePlayers")
+    }
+
+    fn print_status(&self) -> Result<(), Ended> {
+        let module = self.instance.module();
+        let (backend, program) = (module.backend(), module.program());
+        let (functions, instructions) = (program.functions().len(), program.nodes().len());
+        let (compiled, calls) = (module.compiled_functions(), self.calls);
+        let print = |line: &str| self.engine.print(line);
+        print(&format!(
+            "{MODULE_PATH}, backend {backend}, version {VERSION}"
+        ))?;
+        print(&format!(
+            "{instructions} instructions, {compiled} of {functions} functions compiled, {calls} calls in this level"
+        ))?;
+        print(&self.settings.summary)
     }
 
     fn finish(mut self) -> Result<(), CallError> {
@@ -66,46 +115,10 @@ impl Level {
     }
 }
 
-fn read_module(engine: Engine) -> Result<Vec<u8>, CallError> {
-    let Some((file, length)) = engine.open(MODULE_PATH, FileMode::Read)? else {
-        return Err(CallError::host(format!(
-            "the engine finds no {MODULE_PATH}"
-        )));
-    };
-    if length > MAX_FILE_BYTES {
-        engine.close(file)?;
-        return Err(CallError::host(format!(
-            "{MODULE_PATH} is over {MAX_FILE_BYTES} bytes"
-        )));
-    }
-    let mut bytes = vec![0; length];
-    engine.read(file, &mut bytes)?;
-    engine.close(file)?;
-    Ok(bytes)
-}
-
-/// Gives the last level's module, with its compiled code, if nothing has changed. Says if it did.
-fn load(file: &[u8], settings: CodeSettings) -> Result<(Module, bool), CallError> {
-    static LAST: Mutex<Option<(Module, CodeSettings)>> = Mutex::new(None);
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    last.take_if(|(module, loaded_with)| *loaded_with != settings || module.file() != file);
-    if let Some((module, _)) = &*last {
-        return Ok((module.clone(), true));
-    }
-    let module = Module::with_config(file, &settings.config())
-        .map_err(|error| CallError::host(format!("{MODULE_PATH}: {error}")))?;
-    *last = Some((module.clone(), settings));
-    Ok((module, false))
-}
-
 /// Makes a panic an error like any other. The panic hook has already written its message.
 fn contained<T>(work: impl FnOnce() -> Result<T, CallError>) -> Result<T, CallError> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(CallError::host("internal error; see standard error")))
-}
-
-fn is_ended(error: &CallError) -> bool {
-    matches!(error, CallError::Host(error) if error.downcast_ref::<Ended>().is_some())
 }
 
 /// Serves the engine until it shuts the game down. Guest memory lasts until then even after a
@@ -128,21 +141,22 @@ pub(crate) fn serve(port: Port, mut turn: Turn) {
             None => level.insert(Level::start(engine)?).run(command),
             Some(level) => level.run(command),
         });
-        let has_ended = level
-            .as_ref()
-            .is_some_and(|level| level.instance.state().ended);
+        let host = level.as_ref().map(|level| level.instance.state());
+        let has_ended = host.is_some_and(|host| host.ended);
+        let describe =
+            |error: CallError| host.map_or(error.to_string(), |host| host.describe(&error));
         turn = match result {
             Ok(_) if command.is_shutdown() => break,
             Ok(answer) => port.answer(answer),
             Err(error) if is_ended(&error) => break,
             // The engine is on its error path, and a second error would be fatal.
             Err(error) if has_failed || has_ended => {
-                let _ = engine.print(&format!("{error:#}"));
+                let _ = engine.print(&describe(error));
                 break;
             }
             Err(error) => {
                 has_failed = true;
-                engine.raise(&format!("{error:#}"))
+                engine.raise(&describe(error))
             }
         };
     }

@@ -13,6 +13,7 @@ mod engine;
 mod forward;
 mod game_data;
 mod level;
+mod module;
 mod recorder;
 mod settings;
 mod switch;

@@ -26,12 +26,13 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// Records to the first of `STEM-1.rec`, `STEM-2.rec` and so on that does not exist.
+    /// Records to the first of `STEM-1.rec`, `STEM-2.rec` and so on that does not exist. If the
+    /// engine cannot write that, the level goes on unrecorded.
     pub fn start<S>(
         engine: Engine,
         stem: &str,
         instance: &mut Instance<S>,
-    ) -> Result<Self, CallError> {
+    ) -> Result<Option<Self>, CallError> {
         let mut number = 0u64;
         let path = loop {
             number += 1;
@@ -41,19 +42,20 @@ impl Recorder {
                 None => break path,
             }
         };
+        let Some((file, _)) = engine.open(&path, FileMode::Write)? else {
+            engine.warn(&format!(
+                "qvm_record: the engine cannot write {path:?}; not recording"
+            ))?;
+            return Ok(None);
+        };
         let (sender, written) = mpsc::channel();
         instance.record(Pipe(sender)).map_err(CallError::host)?;
-        let Some((file, _)) = engine.open(&path, FileMode::Write)? else {
-            return Err(CallError::host(format!(
-                "qvm_record: the engine cannot write {path}"
-            )));
-        };
         engine.print(&format!("recording to {path}"))?;
-        Ok(Self {
+        Ok(Some(Self {
             engine,
             file,
             written,
-        })
+        }))
     }
 
     /// Hands the engine what has been recorded so far.

@@ -1,36 +1,45 @@
 //! The cvars, which are read as each level starts.
 
-use crate::engine::Engine;
+use crate::engine::{Ended, Engine};
 use qvm_runtime::traps::Dialect;
-use qvm_runtime::{Backend, CallError, Compilation, Config, FrameModel, NanBranches};
-use std::{ffi::CStr, fmt::Display, str::FromStr, time::Duration};
+use qvm_runtime::{Backend, Compilation, Config, FrameModel, NanBranches, Optimisation};
+use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct CodeSettings {
     backend: Backend,
     compilation: Compilation,
+    optimisation: Optimisation,
     frame_model: FrameModel,
     nan_branches: NanBranches,
     interruptible: bool,
     canonical_nans: bool,
-    perf_map: bool,
+    pub perf_map: bool,
 }
 
 impl CodeSettings {
     pub fn config(self) -> Config {
         let config = Config::new()
-            .backend(self.backend)
             .compilation(self.compilation)
+            .optimise(self.optimisation)
             .frame_model(self.frame_model)
             .nan_branches(self.nan_branches)
             .interruptible(self.interruptible)
             .canonical_nans(self.canonical_nans)
             .verify_code(false);
-        if self.perf_map {
-            config.perf_map(Default::default())
-        } else {
-            config
+        // Unless it is named, a JIT that the system forbids gives way to the interpreter.
+        match self.backend {
+            Backend::Jit => config,
+            backend => config.backend(backend),
+        }
+    }
+
+    /// The same without any JIT.
+    pub fn interpreted(self) -> Self {
+        Self {
+            backend: Backend::Interp,
+            ..self
         }
     }
 }
@@ -41,42 +50,150 @@ pub(crate) struct Settings {
     pub timeout: Option<Duration>,
     /// What the names of recordings start with.
     pub record: Option<String>,
+    /// Whether players' names and commands are tamed. `None` leaves it to the game's name.
+    pub tames_players: Option<bool>,
+    /// Each cvar with the value in force.
+    pub summary: String,
 }
 
 impl Settings {
-    pub fn read(engine: Engine) -> Result<Self, CallError> {
-        let seconds: f64 = setting(engine, c"qvm_timeout")?;
-        let timeout = Duration::try_from_secs_f64(seconds)
-            .map_err(|error| CallError::host(format!("qvm_timeout: {error}")))?;
+    /// A wrong value is a warning, and counts as the default.
+    pub fn read(engine: Engine) -> Result<Self, Ended> {
+        let mut cvars = Cvars {
+            engine,
+            in_force: Vec::new(),
+        };
+        let dialect = cvars.read(c"qvm_dialect")?;
+        let backend = cvars.read(c"qvm_backend")?;
+        let compilation = cvars.read(c"qvm_compilation")?;
+        let optimisation = cvars.read(c"qvm_optimise")?;
+        let nan_branches = cvars.read(c"qvm_nanBranches")?;
+        let frame_model = cvars.read(c"qvm_frameModel")?;
+        let Seconds(timeout) = cvars.read(c"qvm_timeout")?;
+        let record: String = cvars.read(c"qvm_record")?;
+        let Switch(perf_map) = cvars.read(c"qvm_perfMap")?;
+        let Automatic(tames_players) = cvars.read(c"qvm_tamePlayers")?;
+
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
-        let record = Some(setting::<String>(engine, c"qvm_record")?).filter(|to| !to.is_empty());
+        let record = Some(record).filter(|stem| !stem.is_empty());
         let code = CodeSettings {
-            backend: setting(engine, c"qvm_backend")?,
-            compilation: setting(engine, c"qvm_compilation")?,
-            frame_model: setting(engine, c"qvm_frameModel")?,
-            nan_branches: setting(engine, c"qvm_nanBranches")?,
+            backend,
+            compilation,
+            optimisation,
+            frame_model,
+            nan_branches,
             interruptible: timeout.is_some(),
             canonical_nans: record.is_some(),
-            perf_map: setting::<u8>(engine, c"qvm_perfMap")? != 0,
+            perf_map,
         };
         Ok(Self {
             code,
-            dialect: setting(engine, c"qvm_dialect")?,
+            dialect,
             timeout,
             record,
+            tames_players,
+            summary: cvars.in_force.join(", "),
         })
     }
 }
 
-fn setting<T>(engine: Engine, name: &CStr) -> Result<T, CallError>
-where
-    T: FromStr<Err: Display> + Default + Display,
-{
-    engine.register_cvar(name, &T::default().to_string())?;
-    match engine.cvar(name)?.trim() {
-        "" => Ok(T::default()),
-        value => value
+struct Cvars {
+    engine: Engine,
+    in_force: Vec<String>,
+}
+
+impl Cvars {
+    fn read<T>(&mut self, name: &CStr) -> Result<T, Ended>
+    where
+        T: FromStr<Err: fmt::Display> + Default + fmt::Display,
+    {
+        let default = T::default();
+        self.engine.register_cvar(name, &default.to_string())?;
+        let text = self.engine.cvar(name)?;
+        let name = name.to_string_lossy();
+        let value = match text.trim().parse() {
+            _ if text.trim().is_empty() => default,
+            Ok(value) => value,
+            Err(error) => {
+                self.engine
+                    .warn(&format!("{name}: {error}; using {default}"))?;
+                default
+            }
+        };
+        let shown = match value.to_string() {
+            text if text.is_empty() => "\"\"".into(),
+            text => text.escape_debug().to_string(),
+        };
+        self.in_force.push(format!("{name} {shown}"));
+        Ok(value)
+    }
+}
+
+#[derive(Default)]
+struct Seconds(Duration);
+
+impl FromStr for Seconds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let seconds = text.parse().ok();
+        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let complaint =
+            || format!("{text:?} is not a number of seconds, such as 5 or 0.5, or 0 for no limit");
+        duration.map(Self).ok_or_else(complaint)
+    }
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_secs_f64().fmt(f)
+    }
+}
+
+/// As in the engines, any whole number but 0 is on.
+#[derive(Default)]
+struct Switch(bool);
+
+impl FromStr for Switch {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number: i32 = text
             .parse()
-            .map_err(|error| CallError::host(format!("{}: {error}", name.to_string_lossy()))),
+            .map_err(|_| format!("{text:?} is not 0 or 1"))?;
+        Ok(Self(number != 0))
+    }
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        u8::from(self.0).fmt(f)
+    }
+}
+
+/// A switch, or `auto`.
+#[derive(Default)]
+struct Automatic(Option<bool>);
+
+impl FromStr for Automatic {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.eq_ignore_ascii_case("auto") {
+            return Ok(Self(None));
+        }
+        let Switch(is_on) = text
+            .parse()
+            .map_err(|_| format!("{text:?} is not auto, 0 or 1"))?;
+        Ok(Self(Some(is_on)))
+    }
+}
+
+impl fmt::Display for Automatic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            None => f.write_str("auto"),
+            Some(is_on) => Switch(is_on).fmt(f),
+        }
     }
 }

@@ -41,6 +41,10 @@ pub(crate) trait Visitor {
 /// - `calls`: a method that takes a [`Guest`](crate::Guest), and may call it again;
 /// - `glue`: no method. A free function of that name gets the guest and the dialect.
 ///
+/// A `reads` or `calls` method may default to a plainer one, for engines that need less. Its body
+/// is then `[plain { .. }]`, which declares that method too, or `(plain(arguments))`, which calls one
+/// from the `with` block.
+///
 /// For each of those, the `@method` rules write the trait's method, and the `@call` rules call it.
 macro_rules! service {
     (
@@ -142,6 +146,37 @@ macro_rules! service {
     (@method fn [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
         $($doc)*
         fn $method(&mut self, $($parameters)*) -> Result<$returns, qvm_core::CallError> $body
+    };
+    (@method reads [$($doc:tt)*] $method:ident($($parameter:ident: $type:ty),*) -> $returns:tt
+        [$plain:ident $body:block]
+    ) => {
+        $($doc)*
+        fn $plain(&mut self, $($parameter: $type),*) -> Result<$returns, qvm_core::CallError> $body
+
+        #[doc = concat!(
+            "[`", stringify!($plain), "`](Self::", stringify!($plain),
+            "), for an engine that needs guest memory, where the entities are."
+        )]
+        fn $method(&mut self, memory: qvm_core::Memory<'_>, $($parameter: $type),*)
+            -> Result<$returns, qvm_core::CallError>
+        {
+            self.$plain($($parameter),*)
+        }
+    };
+    (@method calls [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt
+        ($plain:ident($($value:expr),*))
+    ) => {
+        #[doc = concat!(
+            "[`", stringify!($plain), "`](Self::", stringify!($plain),
+            "), for an engine that needs to call the game or to write its memory."
+        )]
+        #[doc = ""]
+        $($doc)*
+        fn $method(guest: &mut dyn $crate::Guest<Self>, $($parameters)*)
+            -> Result<$returns, qvm_core::CallError>
+        {
+            guest.service().$plain($($value),*)
+        }
     };
     (@method reads [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
         $($doc)*

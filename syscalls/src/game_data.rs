@@ -156,6 +156,12 @@ impl GameData {
         self.entities.element::<SharedEntity>(memory, index)
     }
 
+    /// Where [`entity_bytes`](Self::entity_bytes) lie, for writing them.
+    pub fn entity_address(&self, memory: Memory<'_>, entity: EntityNumber) -> Option<Address> {
+        self.entity_bytes(memory, entity)?;
+        Some(Address(self.entities.first(entity.0 as usize).end as u32))
+    }
+
     /// A copy of the entity at [`entity_bytes`](Self::entity_bytes).
     pub fn entity(&self, memory: Memory<'_>, entity: EntityNumber) -> Option<SharedEntity> {
         zerocopy::FromBytes::read_from_bytes(self.entity_bytes(memory, entity)?).ok()

@@ -33,6 +33,10 @@ pub(crate) enum Guard {
     MatchVariable,
     /// The strings from here on are joined in one buffer.
     Chat(usize),
+    /// The second argument is filled with a word of a command, which may be a player's.
+    CommandWord,
+    /// The second argument is filled with a player's userinfo.
+    Userinfo,
     /// The engine's struct for this argument is longer, and only these bytes are the module's.
     WiderInEngine {
         argument: usize,

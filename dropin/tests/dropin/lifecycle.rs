@@ -66,6 +66,7 @@ fn a_timeout_stops_an_endless_call() {
     start(Some(game), &[("qvm_timeout", "0.05")], |_| 0);
     call(8);
     assert!(error().starts_with("qvm: interrupted"), "{}", error());
+    assert!(error().contains("qvm_timeout"));
 }
 
 #[test]
@@ -73,16 +74,6 @@ fn a_level_that_cannot_start_says_why() {
     for (game, cvar, cause) in [
         (None, ("", ""), "qvm: the engine finds no vm/qagame.qvm"),
         (Some(b"NTVE".repeat(20)), ("", ""), "qvm: vm/qagame.qvm: "),
-        (
-            Some(module(&[])),
-            ("qvm_backend", "fast"),
-            "qvm: qvm_backend: \"fast\" is not one of",
-        ),
-        (
-            Some(module(&[])),
-            ("qvm_timeout", "-1"),
-            "qvm: qvm_timeout: ",
-        ),
     ] {
         start(game, &[cvar], |_| 0);
         call(0);

@@ -9,5 +9,6 @@ mod forwarding;
 mod guest;
 mod lifecycle;
 mod mock;
+mod operating;
 mod seeded;
 mod stock;

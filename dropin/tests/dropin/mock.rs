@@ -10,6 +10,10 @@ pub struct Engine {
     module: Option<Vec<u8>>,
     cvars: HashMap<String, String>,
     handler: Option<Rc<dyn Fn(Words) -> isize>>,
+    /// The contents of `vm/qagame.map`.
+    pub symbols: Option<&'static str>,
+    /// The name of the command being run.
+    pub command: &'static str,
     pub printed: String,
     pub errors: Vec<String>,
 }
@@ -40,7 +44,13 @@ extern "C" fn syscall(
     g: isize,
 ) -> isize {
     let cvar = || ENGINE.with_borrow(|engine| engine.cvars.get(&text(a)).cloned());
-    let module = || ENGINE.with_borrow(|engine| engine.module.clone());
+    let file = |handle| {
+        ENGINE.with_borrow(|engine| match handle {
+            1 => engine.module.clone(),
+            2 => engine.symbols.map(Vec::from),
+            _ => None,
+        })
+    };
     match number {
         0 => ENGINE.with_borrow_mut(|engine| engine.printed += &text(a)),
         1 => {
@@ -50,11 +60,25 @@ extern "C" fn syscall(
         3 | 13 | 15 => {}
         6 => return cvar().map_or(0, |value| value.parse().unwrap()),
         7 => write(b, format!("{}\0", cvar().unwrap_or_default()).as_bytes()),
-        10 => {
-            write(b, &i32::from(module().is_some()).to_le_bytes());
-            return module().map_or(-1, |file| file.len() as isize);
+        // The drop-in's own look at a command's name.
+        9 if a == 0 && c == 32 => {
+            let command = ENGINE.with_borrow(|engine| engine.command);
+            write(b, format!("{command}\0").as_bytes());
         }
-        11 => write(a, &module().unwrap()[..b as usize]),
+        10 => {
+            let handle = match &*text(a) {
+                "vm/qagame.qvm" => 1,
+                "vm/qagame.map" => 2,
+                _ => 0,
+            };
+            let file = file(handle);
+            write(
+                b,
+                &(file.as_ref().map_or(0, |_| handle) as i32).to_le_bytes(),
+            );
+            return file.map_or(-1, |file| file.len() as isize);
+        }
+        11 => write(a, &file(c).unwrap()[..b as usize]),
         _ => {
             let handler = ENGINE.with_borrow(|engine| engine.handler.clone());
             return handler.unwrap()([number, a, b, c, d, e, f, g]);

@@ -1,5 +1,6 @@
 //! Applies a trap's guards, and keeps what they need to know of the engine's state.
 
+use super::players;
 use super::stock::SPARE_BYTES;
 use crate::abi::EntityNumber;
 use crate::declare::Signature;
@@ -19,6 +20,10 @@ const MATCH_VARIABLES: i32 = 8;
 
 /// What the guards know of a stock engine's state.
 pub struct Ledger {
+    /// Whether players' names and commands are tamed before the game sees them.
+    pub tames_players: bool,
+    /// Whether the command that the game is handling is a player's.
+    pub is_player_command: bool,
     pub(super) max_clients: u16,
     /// Handed to the engine in place of a guest buffer that it may overrun.
     pub(super) spare: Box<[u8]>,
@@ -82,6 +87,8 @@ impl Ledger {
     /// For a server with this many client slots.
     pub fn new(max_clients: u16) -> Self {
         Self {
+            tames_players: false,
+            is_player_command: false,
             max_clients,
             spare: vec![0; SPARE_BYTES].into(),
             game_data: None,
@@ -120,7 +127,10 @@ impl Ledger {
     ) -> Judgement {
         let address = |position: usize| Address(words[position].cast_unsigned());
         match T::GUARDS[0] {
-            Guard::WritesGameData | Guard::WiderInEngine { .. } => Ok(Verdict::Forward),
+            Guard::WritesGameData
+            | Guard::WiderInEngine { .. }
+            | Guard::CommandWord
+            | Guard::Userinfo => Ok(Verdict::Forward),
             Guard::Client(position) => self.demand_client(words[position]),
             Guard::ClientOr(result) => forward_if(self.is_client(words[0]), result),
             Guard::ClientField { argument, offset } => {
@@ -183,6 +193,24 @@ impl Ledger {
         let (name, value) = (name.escape_ascii(), value.escape_ascii());
         let cause = format!("{name} must be at least {least}, not \"{value}\"");
         Err(Objection::Other(cause.into()))
+    }
+
+    /// Tames the text that a forwarded call has given the game, if that is wanted.
+    pub(super) fn tame(
+        &self,
+        guard: Guard,
+        memory: &mut MemoryMut<'_>,
+        words: &[i32],
+    ) -> Result<(), Fault> {
+        let tame = match guard {
+            Guard::CommandWord if self.is_player_command => players::tame_command_word,
+            Guard::Userinfo => players::tame_userinfo,
+            _ => return Ok(()),
+        };
+        if self.tames_players {
+            tame(memory.bytes_mut(Address(words[1].cast_unsigned()), words[2] as usize)?);
+        }
+        Ok(())
     }
 
     /// Notes the handle that a forwarded call has given the game.

@@ -7,6 +7,7 @@
 //! This is shared by the project's own crates, and may change in any release.
 
 mod ledger;
+mod players;
 mod stock;
 mod translate;
 

@@ -133,6 +133,10 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
         let ledger = engine.ledger();
         ledger.note(T::GUARDS[0], memory.as_ref(), &given, result);
     }
+    if const { matches!(T::GUARDS, [Guard::CommandWord | Guard::Userinfo]) } {
+        let (mut memory, engine) = caller.parts();
+        engine.ledger().tame(T::GUARDS[0], &mut memory, &given)?;
+    }
     if let Some(stand_in) = stand_in {
         let (mut memory, engine) = caller.parts();
         stand_in.copy_back(&mut memory, &mut engine.ledger().spare);

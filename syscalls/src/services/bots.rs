@@ -1,6 +1,7 @@
 //! The bot library. The default methods answer as an engine without one.
 
 use super::*;
+use crate::{Dialect, exports::ExportCall};
 
 /// The library's limit on a chat message, which sizes the modules' buffers.
 const CHAT_BYTES: usize = 256;
@@ -19,7 +20,26 @@ service! {
     /// method has a default that reports that no library is present, loads nothing and finds
     /// nothing, so a game runs without bots. `state` and `character` are handles that the library
     /// gives out.
+    ///
+    /// The real library traces through the game's entities, so each method that does has a twin
+    /// whose name ends in `_with_memory`: implement either. It speaks by giving the game a client's
+    /// command, for which there is [`next_game_call`](Self::next_game_call).
     pub trait BotLibrary as bot_library {
+        with {
+            /// Has a bot say something.
+            fn say(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
+            /// The same to its team.
+            fn say_team(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
+            /// Gives the game a command from a bot.
+            fn command(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
+            /// Has a bot say the message that its chat state holds.
+            fn enter_chat(&mut self, state: i32, client: ClientNumber, audience: i32) -> Served {
+                Ok(())
+            }
+            /// Asked after each of those four until it gives `None`. Each call that it gives is made
+            /// before the trap returns, such as the client command by which a bot speaks.
+            fn next_game_call(&mut self) -> Option<ExportCall> { None }
+        }
         /// Returns 0 for success, as do the next seven.
         [Qagame 200 BOTLIB_SETUP]
         fn setup() -> i32 { Ok(ABSENT) }
@@ -30,13 +50,14 @@ service! {
         [Qagame 203 BOTLIB_LIBVAR_GET]
         fn variable(name: &BStr, value: &mut Text [counted_by(2)]) -> i32 { Ok(ABSENT) }
         [Qagame 205 BOTLIB_START_FRAME]
-        fn start_frame(time: f32) -> i32 { Ok(ABSENT) }
+        reads start_frame_with_memory(time: f32) -> i32 [start_frame { Ok(ABSENT) }]
         [Qagame 206 BOTLIB_LOAD_MAP]
-        fn load_map(name: &BStr) -> i32 { Ok(ABSENT) }
+        reads load_map_with_memory(name: &BStr) -> i32 [load_map { Ok(ABSENT) }]
         [Qagame 207 BOTLIB_UPDATENTITY] { Entity(0) }
         fn update_entity(entity: EntityNumber, state: Option<&BotEntityState>) -> i32 { Ok(ABSENT) }
         [Qagame 208 BOTLIB_TEST]
-        fn test(number: i32, text: Option<&BStr>, first: Vec3, second: Vec3) -> i32 { Ok(ABSENT) }
+        reads test_with_memory(number: i32, text: Option<&BStr>, first: Vec3, second: Vec3) -> i32
+            [test { Ok(ABSENT) }]
 
         [Qagame 300 BOTLIB_AAS_ENABLE_ROUTING_AREA]
         fn enable_routing_area(area: i32, enable: i32) -> i32 { Ok(0) }
@@ -64,7 +85,7 @@ service! {
             points: Option<&mut List<Vec3>> [counted_by(4)]
         ) -> i32 { Ok(0) }
         [Qagame 309 BOTLIB_AAS_POINT_CONTENTS]
-        fn point_contents(point: Vec3) -> i32 { Ok(0) }
+        reads point_contents_with_memory(point: Vec3) -> i32 [point_contents { Ok(0) }]
         [Qagame 310 BOTLIB_AAS_NEXT_BSP_ENTITY]
         fn next_bsp_entity(previous: i32) -> i32 { Ok(0) }
         [Qagame 311 BOTLIB_AAS_VALUE_FOR_BSP_EPAIR_KEY]
@@ -84,13 +105,13 @@ service! {
             area: i32, origin: Option<Vec3>, goal_area: i32, travel_flags: i32
         ) -> i32 { Ok(0) }
         [Qagame 317 BOTLIB_AAS_SWIMMING]
-        fn swimming(origin: Vec3) -> bool { Ok(false) }
+        reads swimming_with_memory(origin: Vec3) -> bool [swimming { Ok(false) }]
         [Qagame 318 BOTLIB_AAS_PREDICT_CLIENT_MOVEMENT]
-        fn predict_client_movement(
+        reads predict_client_movement_with_memory(
             result: &mut PredictedMove, entity: EntityNumber, origin: Vec3, presence: i32,
             on_ground: bool, velocity: Vec3, command: Vec3, command_frames: i32, max_frames: i32,
             frame_time: f32, stop_events: i32, stop_area: i32, visualise: bool
-        ) -> i32 { Ok(0) }
+        ) -> i32 [predict_client_movement { Ok(0) }]
         [Qagame 575 BOTLIB_AAS_ALTERNATIVE_ROUTE_GOAL]
         fn alternative_route_goals(
             start: Vec3, start_area: i32, goal: Vec3, goal_area: i32, travel_flags: i32,
@@ -103,14 +124,15 @@ service! {
             stop_travel_flags: i32, stop_area: i32
         ) -> i32 { Ok(0) }
         [Qagame 577 BOTLIB_AAS_POINT_REACHABILITY_AREA_INDEX]
-        fn point_reachability_area_index(point: Option<Vec3>) -> i32 { Ok(0) }
+        reads point_reachability_area_index_with_memory(point: Option<Vec3>) -> i32
+            [point_reachability_area_index { Ok(0) }]
 
         [Qagame 400 BOTLIB_EA_SAY] { Client(0) }
-        fn say(client: ClientNumber, text: &BStr) -> () { Ok(()) }
+        glue say(client: ClientNumber, text: &Text) -> ();
         [Qagame 401 BOTLIB_EA_SAY_TEAM] { Client(0) }
-        fn say_team(client: ClientNumber, text: &BStr) -> () { Ok(()) }
+        glue say_team(client: ClientNumber, text: &Text) -> ();
         [Qagame 402 BOTLIB_EA_COMMAND] { Client(0) }
-        fn command(client: ClientNumber, text: &BStr) -> () { Ok(()) }
+        glue command(client: ClientNumber, text: &Text) -> ();
         [Qagame 403 BOTLIB_EA_ACTION] { Client(0) }
         fn action(client: ClientNumber, action: i32) -> () { Ok(()) }
         [Qagame 404 BOTLIB_EA_GESTURE] { Client(0) }
@@ -203,7 +225,7 @@ service! {
         [Qagame 515 BOTLIB_AI_CHAT_LENGTH]
         fn chat_length(state: i32) -> i32 { Ok(0) }
         [Qagame 516 BOTLIB_AI_ENTER_CHAT]
-        fn enter_chat(state: i32, client: ClientNumber, audience: i32) -> () { Ok(()) }
+        glue enter_chat(state: i32, client: ClientNumber, audience: i32) -> ();
         /// Returns where the part starts, or -1.
         [Qagame 517 BOTLIB_AI_STRING_CONTAINS]
         fn string_contains(
@@ -254,30 +276,30 @@ service! {
         [Qagame 534 BOTLIB_AI_GET_SECOND_GOAL]
         fn get_second_goal(state: i32, goal: &mut Goal) -> bool { Ok(false) }
         [Qagame 535 BOTLIB_AI_CHOOSE_LTG_ITEM]
-        fn choose_long_term_item(
+        reads choose_long_term_item_with_memory(
             state: i32, origin: Vec3, inventory: &Inventory [stated(size_of::<Inventory>())],
             travel_flags: i32
-        ) -> bool { Ok(false) }
+        ) -> bool [choose_long_term_item { Ok(false) }]
         [Qagame 536 BOTLIB_AI_CHOOSE_NBG_ITEM]
-        fn choose_nearby_item(
+        reads choose_nearby_item_with_memory(
             state: i32, origin: Vec3, inventory: &Inventory [stated(size_of::<Inventory>())],
             travel_flags: i32, long_term_goal: Option<&Goal>, max_time: f32
-        ) -> bool { Ok(false) }
+        ) -> bool [choose_nearby_item { Ok(false) }]
         [Qagame 537 BOTLIB_AI_TOUCHING_GOAL]
         fn touching_goal(origin: Vec3, goal: &Goal) -> bool { Ok(false) }
         [Qagame 538 BOTLIB_AI_ITEM_GOAL_IN_VIS_BUT_NOT_VISIBLE]
-        fn item_goal_is_missing(
+        reads item_goal_is_missing_with_memory(
             viewer: EntityNumber, eye: Vec3, angles: Vec3, goal: &Goal
-        ) -> bool { Ok(false) }
+        ) -> bool [item_goal_is_missing { Ok(false) }]
         /// Returns the item's number, or -1 past the last.
         [Qagame 539 BOTLIB_AI_GET_LEVEL_ITEM_GOAL]
         fn get_level_item_goal(previous: i32, class: &BStr, goal: &mut Goal) -> i32 { Ok(-1) }
         [Qagame 540 BOTLIB_AI_AVOID_GOAL_TIME]
         fn avoid_goal_time(state: i32, number: i32) -> f32 { Ok(0.0) }
         [Qagame 541 BOTLIB_AI_INIT_LEVEL_ITEMS]
-        fn init_level_items() -> () { Ok(()) }
+        reads init_level_items_with_memory() -> () [init_level_items { Ok(()) }]
         [Qagame 542 BOTLIB_AI_UPDATE_ENTITY_ITEMS]
-        fn update_entity_items() -> () { Ok(()) }
+        reads update_entity_items_with_memory() -> () [update_entity_items { Ok(()) }]
         [Qagame 543 BOTLIB_AI_LOAD_ITEM_WEIGHTS]
         fn load_item_weights(state: i32, name: &BStr) -> i32 { Ok(ABSENT) }
         [Qagame 544 BOTLIB_AI_FREE_ITEM_WEIGHTS]
@@ -311,23 +333,24 @@ service! {
         [Qagame 548 BOTLIB_AI_RESET_MOVE_STATE]
         fn reset_move_state(state: i32) -> () { Ok(()) }
         [Qagame 549 BOTLIB_AI_MOVE_TO_GOAL]
-        fn move_to_goal(
+        reads move_to_goal_with_memory(
             result: &mut MoveResult, state: i32, goal: Option<&Goal>, travel_flags: i32
-        ) -> () { Ok(()) }
+        ) -> () [move_to_goal { Ok(()) }]
         [Qagame 550 BOTLIB_AI_MOVE_IN_DIRECTION]
-        fn move_in_direction(
+        reads move_in_direction_with_memory(
             state: i32, direction: Vec3, speed: f32, kind: i32
-        ) -> bool { Ok(false) }
+        ) -> bool [move_in_direction { Ok(false) }]
         [Qagame 551 BOTLIB_AI_RESET_AVOID_REACH]
         fn reset_avoid_reach(state: i32) -> () { Ok(()) }
         [Qagame 552 BOTLIB_AI_RESET_LAST_AVOID_REACH]
         fn reset_last_avoid_reach(state: i32) -> () { Ok(()) }
         [Qagame 553 BOTLIB_AI_REACHABILITY_AREA]
-        fn reachability_area(origin: Vec3, client: ClientNumber) -> i32 { Ok(0) }
+        reads reachability_area_with_memory(origin: Vec3, client: ClientNumber) -> i32
+            [reachability_area { Ok(0) }]
         [Qagame 554 BOTLIB_AI_MOVEMENT_VIEW_TARGET]
-        fn movement_view_target(
+        reads movement_view_target_with_memory(
             state: i32, goal: Option<&Goal>, travel_flags: i32, look_ahead: f32, target: &mut Vec3
-        ) -> bool { Ok(false) }
+        ) -> bool [movement_view_target { Ok(false) }]
         [Qagame 555 BOTLIB_AI_ALLOC_MOVE_STATE]
         fn alloc_move_state() -> i32 { Ok(0) }
         [Qagame 556 BOTLIB_AI_FREE_MOVE_STATE]
@@ -336,9 +359,9 @@ service! {
         { ClientField { argument: 1, offset: MOVE_CLIENT_OFFSET } }
         fn init_move_state(state: i32, start: &MoveStart) -> () { Ok(()) }
         [Qagame 572 BOTLIB_AI_PREDICT_VISIBLE_POSITION]
-        fn predict_visible_position(
+        reads predict_visible_position_with_memory(
             origin: Vec3, area: i32, goal: Option<&Goal>, travel_flags: i32, target: &mut Vec3
-        ) -> bool { Ok(false) }
+        ) -> bool [predict_visible_position { Ok(false) }]
         [Qagame 574 BOTLIB_AI_ADD_AVOID_SPOT]
         fn add_avoid_spot(state: i32, origin: Vec3, radius: f32, kind: i32) -> () { Ok(()) }
 
@@ -357,4 +380,52 @@ service! {
         [Qagame 563 BOTLIB_AI_RESET_WEAPON_STATE]
         fn reset_weapon_state(state: i32) -> () { Ok(()) }
     }
+}
+
+fn say<T: BotLibrary + ?Sized>(
+    guest: &mut dyn Guest<T>,
+    _: Dialect,
+    client: ClientNumber,
+    text: &Text,
+) -> Served {
+    guest.service().say(client, text)?;
+    call_game(guest)
+}
+
+fn say_team<T: BotLibrary + ?Sized>(
+    guest: &mut dyn Guest<T>,
+    _: Dialect,
+    client: ClientNumber,
+    text: &Text,
+) -> Served {
+    guest.service().say_team(client, text)?;
+    call_game(guest)
+}
+
+fn command<T: BotLibrary + ?Sized>(
+    guest: &mut dyn Guest<T>,
+    _: Dialect,
+    client: ClientNumber,
+    text: &Text,
+) -> Served {
+    guest.service().command(client, text)?;
+    call_game(guest)
+}
+
+fn enter_chat<T: BotLibrary + ?Sized>(
+    guest: &mut dyn Guest<T>,
+    _: Dialect,
+    state: i32,
+    client: ClientNumber,
+    audience: i32,
+) -> Served {
+    guest.service().enter_chat(state, client, audience)?;
+    call_game(guest)
+}
+
+fn call_game<T: BotLibrary + ?Sized>(guest: &mut dyn Guest<T>) -> Served {
+    while let Some(call) = guest.service().next_game_call() {
+        guest.call(call)?;
+    }
+    Ok(())
 }

@@ -57,7 +57,7 @@ service! {
         [Qagame 8 G_ARGC, Cgame 7 CG_ARGC, Ui 10 UI_ARGC]
         fn argument_count() -> i32;
         /// One word, or nothing if there is no such word.
-        [Qagame 9 G_ARGV, Cgame 8 CG_ARGV, Ui 11 UI_ARGV]
+        [Qagame 9 G_ARGV, Cgame 8 CG_ARGV, Ui 11 UI_ARGV] { CommandWord }
         fn argument(index: i32, word: &mut Text [counted_by(2)]) -> ();
         /// Runs commands: now (0), before those waiting (1) or after them (2).
         [Qagame 14 G_SEND_CONSOLE_COMMAND, Ui 12 UI_CMD_EXECUTETEXT]

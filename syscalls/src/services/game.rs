@@ -6,6 +6,14 @@ use crate::{Dialect, GameData, TrapResult, marshal::Kept};
 service! {
     /// The server's client slots, and what it tells its clients.
     pub trait Clients as clients {
+        with {
+            /// Sets a config string. No value counts as empty.
+            fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Served;
+            /// Takes a free slot for a bot, or returns [`ClientNumber::NONE`].
+            fn allocate_bot(&mut self) -> Served<ClientNumber>;
+            /// Frees a bot's slot.
+            fn free_bot(&mut self, client: ClientNumber) -> Served;
+        }
         /// Drops a client, and tells the game with command 5.
         [Qagame 16 G_DROP_CLIENT] { WritesGameData }
         calls drop_client(client: ClientNumber, reason: &Text) -> ();
@@ -16,12 +24,13 @@ service! {
         /// a client that is too far behind.
         [Qagame 17 G_SEND_SERVER_COMMAND]
         calls send_server_command(client: ClientNumber, text: &Text) -> ();
-        /// No value counts as empty.
+        /// An engine may drop a client that is too far behind to be told.
         [Qagame 18 G_SET_CONFIGSTRING]
-        fn set_config_string(index: i32, value: Option<&BStr>) -> ();
+        calls set_config_string_with_guest(index: i32, value: Option<&Text>) -> ()
+            (set_config_string(index, value.map(|text| &**text)))
         [Qagame 19 G_GET_CONFIGSTRING]
         fn config_string(index: i32, value: &mut Text [counted_by(2)]) -> ();
-        [Qagame 20 G_GET_USERINFO]
+        [Qagame 20 G_GET_USERINFO] { Userinfo }
         fn userinfo(client: ClientNumber, info: &mut Text [counted_by(2)]) -> ();
         /// No value counts as empty.
         [Qagame 21 G_SET_USERINFO]
@@ -29,11 +38,12 @@ service! {
         /// The cvars that are flagged as server info.
         [Qagame 22 G_GET_SERVERINFO]
         fn serverinfo(info: &mut Text [counted_by(1)]) -> ();
-        /// Takes a free slot, or returns [`ClientNumber::NONE`].
+        /// The engines number the slot's entity.
         [Qagame 34 G_BOT_ALLOCATE_CLIENT] { WritesGameData }
-        fn allocate_bot() -> ClientNumber;
+        calls allocate_bot_with_guest() -> ClientNumber (allocate_bot())
+        /// The engines clear the bot flag of the slot's entity.
         [Qagame 35 G_BOT_FREE_CLIENT] { WritesGameData }
-        fn free_bot(client: ClientNumber) -> ();
+        calls free_bot_with_guest(client: ClientNumber) -> () (free_bot(client))
         /// An entity in a bot's snapshot, or -1 past the last.
         [Qagame 209 BOTLIB_GET_SNAPSHOT_ENTITY] { ClientOr(-1) }
         reads snapshot_entity(client: ClientNumber, index: i32) -> EntityNumber;

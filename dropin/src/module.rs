@@ -1,0 +1,100 @@
+//! Reads the module and its symbols through the engine, and keeps its code from level to level.
+
+use crate::engine::{Engine, FileMode};
+use crate::settings::CodeSettings;
+use qvm_runtime::{CallError, Module};
+use qvm_tools::Symbols;
+use std::sync::{Mutex, PoisonError};
+
+pub(crate) const MODULE_PATH: &str = "vm/qagame.qvm";
+const SYMBOLS_PATH: &str = "vm/qagame.map";
+
+/// The largest file that is read.
+const MAX_FILE_BYTES: usize = 256 << 20;
+
+pub(crate) struct Loaded {
+    pub module: Module,
+    pub symbols: Symbols,
+    /// Whether it is the last level's module, with its compiled code.
+    pub is_reused: bool,
+}
+
+impl Loaded {
+    pub fn read(engine: Engine, settings: CodeSettings) -> Result<Self, CallError> {
+        let Some(file) = read_file(engine, MODULE_PATH)? else {
+            return Err(CallError::host(format!(
+                "the engine finds no {MODULE_PATH}"
+            )));
+        };
+        let mut symbols = read_symbols(engine)?;
+        let (mut module, is_reused) = load(&file, settings, &symbols)?;
+        if let Some(refusal) = module.jit_refusal() {
+            engine.warn(&format!("{refusal}; the game is interpreted"))?;
+            (module, _) = load(&file, settings.interpreted(), &symbols)?;
+        }
+        if symbols.misplaced(module.program()) > 0 {
+            engine.warn(&format!(
+                "{SYMBOLS_PATH} is from another build, and is not used"
+            ))?;
+            symbols = Symbols::default();
+        }
+        Ok(Self {
+            module,
+            symbols,
+            is_reused,
+        })
+    }
+}
+
+fn read_file(engine: Engine, path: &str) -> Result<Option<Vec<u8>>, CallError> {
+    let Some((file, length)) = engine.open(path, FileMode::Read)? else {
+        return Ok(None);
+    };
+    if length > MAX_FILE_BYTES {
+        engine.close(file)?;
+        return Err(CallError::host(format!(
+            "{path} is over {MAX_FILE_BYTES} bytes"
+        )));
+    }
+    let mut bytes = vec![0; length];
+    engine.read(file, &mut bytes)?;
+    engine.close(file)?;
+    Ok(Some(bytes))
+}
+
+/// The game runs as well without them, so a bad file is only a warning.
+fn read_symbols(engine: Engine) -> Result<Symbols, CallError> {
+    let complaint = match read_file(engine, SYMBOLS_PATH) {
+        Ok(None) => return Ok(Symbols::default()),
+        Ok(Some(file)) => match Symbols::parse(&file) {
+            Ok(symbols) => return Ok(symbols),
+            Err(error) => format!("{SYMBOLS_PATH}: {error}"),
+        },
+        Err(error) if crate::engine::is_ended(&error) => return Err(error),
+        Err(error) => error.to_string(),
+    };
+    engine.warn(&complaint)?;
+    Ok(Symbols::default())
+}
+
+/// Gives the last level's module if nothing has changed, and says if it did.
+fn load(
+    file: &[u8],
+    settings: CodeSettings,
+    symbols: &Symbols,
+) -> Result<(Module, bool), CallError> {
+    static LAST: Mutex<Option<(Module, CodeSettings)>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    last.take_if(|(module, loaded_with)| *loaded_with != settings || module.file() != file);
+    if let Some((module, _)) = &*last {
+        return Ok((module.clone(), true));
+    }
+    let mut config = settings.config();
+    if settings.perf_map {
+        config = config.perf_map(symbols.functions().clone());
+    }
+    let module = Module::with_config(file, &config)
+        .map_err(|error| CallError::host(format!("{MODULE_PATH}: {error}")))?;
+    *last = Some((module.clone(), settings));
+    Ok((module, false))
+}
