@@ -7,7 +7,8 @@ use serde_json::json;
 fn a_module_is_found_in_any_zip() {
     let (folder, hello) = (Folder::new(), module(HELLO));
     let metadata = b"\0\x05\x16\x07";
-    let paks: [(&str, &[(&str, &[u8])]); 5] = [
+    type Members<'a> = &'a [(&'a str, &'a [u8])];
+    let paks: [(&str, Members); 5] = [
         ("mod.zip", &[("vm/qagame.qvm", &hello)]),
         ("mod.pk3.download", &[("vm/qagame.qvm", &hello)]),
         (
