@@ -185,3 +185,33 @@ impl Settings {
         expected.iter().filter(is_decided).count()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_from_the_reference_machine_is_reported() {
+        let program = |[stored, logged, result]: [i32; 3]| {
+            let source = format!(
+                "ENTER 20 | CONST 64 | CONST {stored} | STORE4 | CONST {logged} | ARG 8
+                 CONST trap(0) | CALL | POP | CONST {result} | LEAVE 20"
+            );
+            let image = qvm_core::text::assemble(&source.replace('|', "\n"));
+            image.unwrap().encode()
+        };
+        let settings = Settings::default();
+        let expected = settings.judge(&program([1, 2, 3])).unwrap();
+        for (constants, difference) in [
+            ([0, 2, 3], "memory differs at 0x40"),
+            ([1, 0, 3], "the traps saw other words"),
+            ([1, 2, 0], "expected Ok(3)"),
+        ] {
+            let config = settings.config(Backend::Interp);
+            let module = Module::with_config(&program(constants), &config).unwrap();
+            let mut instance = Instance::new(&module, &host::table(), Seen::default()).unwrap();
+            let found = settings.check_calls(&mut instance, &expected).unwrap_err();
+            assert!(found.starts_with(difference), "{found}");
+        }
+    }
+}
