@@ -25,7 +25,7 @@ const MAX_ROUNDS: usize = 12;
 pub(super) struct Registers(u32);
 
 impl Registers {
-    pub const FLAGS: Self = Self(1 << 16);
+    const FLAGS: Self = Self(1 << 16);
     const NONE: Self = Self(0);
     const ALL: Self = Self(u32::MAX);
 
@@ -146,7 +146,7 @@ impl Effects {
 /// For each piece, the registers whose values may yet be read.
 #[derive(Default)]
 pub(super) struct Liveness {
-    pub before: Vec<Registers>,
+    before: Vec<Registers>,
     pub after: Vec<Registers>,
 }
 

@@ -1,10 +1,8 @@
-//! Removes the copies that Cranelift leaves, and uses x86-64 forms that it does not know.
+//! Removes the copies that Cranelift leaves, and compares with memory directly, as a poll should.
 //!
 //! ```text
 //! mov rcx, r15; mov eax, [rcx+64]       mov eax, [r15+64]
 //! mov eax, [rdx]; cmp eax, esi          cmp [rdx], esi
-//! shl eax, 2; add eax, 64               lea eax, [rax*4+64]
-//! cmp rbx, 1; jl out; add rbx, -1       sub rbx, 1; jl out
 //! ```
 
 use super::liveness::{Effects, Liveness, Registers};
@@ -13,18 +11,6 @@ use crate::emit::Label;
 use iced_x86::{
     Code, Instruction, InstructionInfoFactory, MemoryOperand, Mnemonic, OpKind, Register,
 };
-
-/// The ways to add a constant to a register of 32 bits, and of 64.
-const ADD_32: [Code; 3] = [
-    Code::Add_rm32_imm32,
-    Code::Add_EAX_imm32,
-    Code::Add_rm32_imm8,
-];
-const ADD_64: [Code; 3] = [
-    Code::Add_rm64_imm32,
-    Code::Add_RAX_imm32,
-    Code::Add_rm64_imm8,
-];
 
 /// The instructions that are dropped when nothing reads the register that they set.
 const DROPPABLE: [Code; 7] = [
@@ -42,12 +28,6 @@ const DROPPABLE: [Code; 7] = [
 struct Move {
     to: Register,
     from: Register,
-}
-
-/// One instruction that does the work of several in a row.
-struct Fused {
-    instruction: Instruction,
-    replaces: usize,
 }
 
 struct Peephole<'a> {
@@ -155,26 +135,6 @@ fn compared(instruction: &Instruction) -> Option<[Register; 2]> {
     (instruction.mnemonic() == Mnemonic::Cmp && a.is_gpr() && b.is_gpr()).then_some([a, b])
 }
 
-/// The register and the constant of `code register, constant`.
-fn with_constant(instruction: &Instruction, codes: &[Code]) -> Option<(Register, i32)> {
-    if !codes.contains(&instruction.code()) || instruction.op0_kind() != OpKind::Register {
-        return None;
-    }
-    Some((instruction.op0_register(), instruction.immediate(1) as i32))
-}
-
-/// Cranelift gives most additions a constant of four bytes.
-fn with_short_constant(instruction: &Instruction) -> Option<Instruction> {
-    let short = match instruction.code() {
-        Code::Add_rm32_imm32 | Code::Add_EAX_imm32 => Code::Add_rm32_imm8,
-        Code::Add_rm64_imm32 | Code::Add_RAX_imm32 => Code::Add_rm64_imm8,
-        _ => return None,
-    };
-    let (register, constant) = with_constant(instruction, &[instruction.code()])?;
-    let byte = i8::try_from(constant).ok()?;
-    Instruction::with2(short, register, i32::from(byte)).ok()
-}
-
 impl Peephole<'_> {
     fn rewrite(&mut self, at: usize, instruction: Instruction) {
         let piece = &mut self.pieces[at];
@@ -213,35 +173,12 @@ impl Peephole<'_> {
         }
     }
 
-    /// The `N` instructions that end at `at`, if nothing jumps in between them.
-    fn run_ending<const N: usize>(&self, at: usize) -> Option<[Instruction; N]> {
-        let run = self.pieces[..=at].last_chunk::<N>()?;
-        if run[1..].iter().any(|piece| piece.is_target) {
-            return None;
-        }
-        Some(run.map(|piece| piece.instruction))
-    }
-
-    fn flags_are_needed_after(&self, at: usize) -> bool {
-        self.live.after[at].overlaps(Registers::FLAGS)
-    }
-
     fn simplify(&mut self, at: usize) {
         if self.is_dead(at) {
             self.remove(at);
-        } else if let Some(fused) = self
-            .scaled_sum(at)
-            .or_else(|| self.comparison_with_memory(at))
-        {
-            for earlier in at + 1 - fused.replaces..at {
-                self.remove(earlier);
-            }
-            self.rewrite(at, fused.instruction);
-        } else if let Some(subtraction) = self.checked_subtraction(at) {
-            self.rewrite(at - 2, subtraction);
-            self.remove(at);
-        } else if let Some(short) = with_short_constant(&self.pieces[at].instruction) {
-            self.rewrite(at, short);
+        } else if let Some(comparison) = self.comparison_with_memory(at) {
+            self.remove(at - 1);
+            self.rewrite(at, comparison);
         }
     }
 
@@ -253,9 +190,12 @@ impl Peephole<'_> {
     }
 
     /// A load and the comparison that alone uses it, as one.
-    fn comparison_with_memory(&self, at: usize) -> Option<Fused> {
+    fn comparison_with_memory(&self, at: usize) -> Option<Instruction> {
         let [a, b] = compared(&self.pieces[at].instruction)?;
-        let [load, _] = self.run_ending(at)?;
+        if at == 0 || self.pieces[at].is_target {
+            return None;
+        }
+        let load = self.pieces[at - 1].instruction;
         let (memory_first, memory_second) = match load.code() {
             Code::Mov_r32_rm32 => (Code::Cmp_rm32_r32, Code::Cmp_r32_rm32),
             Code::Mov_r64_rm64 => (Code::Cmp_rm64_r64, Code::Cmp_r64_rm64),
@@ -271,52 +211,6 @@ impl Peephole<'_> {
             (false, true) => Instruction::with2(memory_second, a, address),
             _ => return None,
         };
-        Some(Fused {
-            instruction: fused.ok()?,
-            replaces: 2,
-        })
-    }
-
-    /// The `sub x, c` that does the work of `cmp x, c` and, after a branch, `add x, -c`. This is
-    /// how fuel is charged.
-    fn checked_subtraction(&self, at: usize) -> Option<Instruction> {
-        let added = with_constant(&self.pieces[at].instruction, &ADD_64)?;
-        let [comparison, _, _] = self.run_ending(at)?;
-        let (register, constant) = with_constant(&comparison, &[Code::Cmp_rm64_imm8])?;
-        let branch = &self.pieces[at - 1];
-        if added != (register, -constant) || !matches!(branch.kind, Kind::Branch(_)) {
-            return None;
-        }
-        // The branch is now taken with the register changed, and the flags are the comparison's.
-        if self.live.before[branch.destination()?].contains(register)
-            || self.flags_are_needed_after(at)
-        {
-            return None;
-        }
-        Instruction::with2(Code::Sub_rm64_imm8, register, constant).ok()
-    }
-
-    /// `shl x, n; add x, c`, and a copy to `x` before it, as one `lea`.
-    fn scaled_sum(&self, at: usize) -> Option<Fused> {
-        let (to, constant) = with_constant(&self.pieces[at].instruction, &ADD_32)?;
-        let [shift, _] = self.run_ending(at)?;
-        let (shifted, count) = with_constant(&shift, &[Code::Shl_rm32_imm8, Code::Shl_rm32_1])?;
-        if shifted != to || !(1..=3).contains(&count) || self.flags_are_needed_after(at) {
-            return None;
-        }
-        let copy = self
-            .run_ending(at)
-            .and_then(|[first, _, _]| Move::of(&first));
-        let (replaces, from) = match copy {
-            Some(copy) if copy.to == to.full_register() => (3, copy.from),
-            _ => (2, to.full_register()),
-        };
-        let address =
-            MemoryOperand::with_index_scale_displ_size(from, 1 << count, constant.into(), 8);
-        let instruction = Instruction::with2(Code::Lea_r32_m, to, address).ok()?;
-        Some(Fused {
-            instruction,
-            replaces,
-        })
+        fused.ok()
     }
 }
