@@ -166,7 +166,10 @@ pub fn with_backend(config: Config, backend: Option<Backend>) -> Config {
     }
 }
 
-pub fn warn_if_interpreted(module: &qvm_runtime::Module) {
+/// Takes charge of the module that the command runs.
+pub fn adopt(module: &qvm_runtime::Module) {
+    // Freeing it would wait for any function that is being compiled, and the process ends anyway.
+    std::mem::forget(module.clone());
     if let Some(refusal) = module.jit_refusal() {
         output::warn(format_args!("{refusal}; the module is interpreted"));
     }
@@ -217,7 +220,7 @@ impl<'a> Session<'a> {
                 || instance.module().backend() == Backend::Lockstep,
             "there is no JIT for this system, so there is nothing to compare"
         );
-        warn_if_interpreted(instance.module());
+        adopt(instance.module());
         self.watch.start(
             instance,
             Catalog::new(ModuleKind::Qagame, self.options.game.dialect),

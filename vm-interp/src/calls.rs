@@ -17,7 +17,7 @@ const TRANSFER_STEPS: u64 = 6;
 /// it ends.
 #[inline]
 pub fn interpret<O: Owner>(
-    owner: &mut O,
+    mut owner: O,
     code: &Code,
     host: &mut dyn Host,
     call: Call,
@@ -56,7 +56,7 @@ enum Then<'a> {
 }
 
 struct Run<'a, O> {
-    owner: &'a mut O,
+    owner: O,
     host: &'a mut dyn Host,
     code: &'a Code,
     program: &'a Program,
@@ -198,7 +198,7 @@ impl<'a, O: Owner> Run<'a, O> {
     #[inline]
     fn offer_sample(&mut self) {
         if self.config.observable && self.owner.parts().memory.signal().take_sample() {
-            self.host.sample(self.owner);
+            self.host.sample(self.owner.machine());
         }
     }
 
@@ -367,7 +367,7 @@ impl<'a, O: Owner> Run<'a, O> {
             _ => self.config.builtins.get(number),
         };
         let Some(builtin) = builtin else {
-            let result = self.host.trap(self.owner, trap)?;
+            let result = self.host.trap(self.owner.machine(), trap)?;
             return Ok(self.finish(call, result as u32));
         };
 
@@ -385,7 +385,8 @@ impl<'a, O: Owner> Run<'a, O> {
         if self.config.observable {
             let heard = result.as_ref().map(|&bits| bits as i32);
             let arguments = &arguments[..builtin.arity()];
-            self.host.builtin(self.owner, number, arguments, heard);
+            self.host
+                .builtin(self.owner.machine(), number, arguments, heard);
         }
         Ok(self.finish(call, result?))
     }

@@ -74,15 +74,23 @@ impl Interpreter {
     }
 }
 
-impl Owner for Interpreter {
+/// Keeps [`Owner`] off the public type.
+struct Alone<'a>(&'a mut Interpreter);
+
+impl Owner for Alone<'_> {
     const TAKES_HOT_CODE: bool = false;
+
+    #[inline(always)]
+    fn machine(&mut self) -> &mut dyn Machine {
+        self.0
+    }
 
     #[inline(always)]
     fn parts(&mut self) -> Parts<'_> {
         Parts {
-            thread: &mut self.thread,
-            memory: &mut self.memory,
-            fuel: &mut self.fuel,
+            thread: &mut self.0.thread,
+            memory: &mut self.0.memory,
+            fuel: &mut self.0.fuel,
         }
     }
 }
@@ -101,7 +109,7 @@ impl Machine for Interpreter {
         let depth = self.thread.depth();
         self.entries += 1;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            calls::interpret(self, &code, host, call)
+            calls::interpret(Alone(self), &code, host, call)
         }));
         self.entries -= 1;
         self.thread.unwind_to(depth);

@@ -109,9 +109,12 @@ pub struct Parts<'a> {
 }
 
 /// A machine that has its code interpreted, and may run some of it another way.
-pub trait Owner: Machine + Sized {
+pub trait Owner {
     /// Whether steps are counted, and calls and loops offered. The thread then needs meters.
     const TAKES_HOT_CODE: bool;
+
+    /// What traps are given.
+    fn machine(&mut self) -> &mut dyn Machine;
 
     /// What the interpreter works on.
     fn parts(&mut self) -> Parts<'_>;

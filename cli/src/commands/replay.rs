@@ -4,7 +4,7 @@ use crate::options::{BackendOption, Table, Watching};
 use crate::{
     failure::Failure,
     output,
-    session::{Watch, warn_if_interpreted, with_backend},
+    session::{Watch, adopt, with_backend},
 };
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -46,7 +46,7 @@ pub fn replay(
     let file = BufReader::new(host::open(recording).map_err(|error| failed(&error))?);
     let config = watch.configure(with_backend(Config::new(), backend.backend));
     let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
-    warn_if_interpreted(replay.module());
+    adopt(replay.module());
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_table(table.kind, table.dialect);
     watch.start(&mut replay, analysis.catalog())?;

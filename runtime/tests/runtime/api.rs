@@ -223,3 +223,12 @@ fn guest_memory_lies_between_inaccessible_guards() {
     assert!(is_inaccessible(start - (64 << 10), start - 1));
     assert!(is_inaccessible(end + (64 << 10), end + (6 << 30)));
 }
+
+#[test]
+fn a_prefix_that_overflows_is_an_error() {
+    let file = crate::support::assemble("ENTER 8|PUSH|LEAVE 8");
+    let module = Module::new(&file).unwrap();
+    for prefix in [usize::MAX, usize::MAX - (1 << 16), usize::MAX - (1 << 18)] {
+        assert!(qvm_core::GuestMemory::new(module.program(), prefix).is_err());
+    }
+}

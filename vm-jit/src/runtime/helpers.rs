@@ -9,7 +9,7 @@ use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
     TrapCall, TrapNumber, rules,
 };
-use qvm_interp::tier::{Call, Owner};
+use qvm_interp::tier::Call;
 
 /// What generated code passes after the cursor. Those that it leaves out may be anything.
 type Words = [u32; 1 + rules::VALUE_ARGUMENTS];

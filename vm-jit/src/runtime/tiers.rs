@@ -6,7 +6,7 @@ use super::{Cursor, sys};
 use crate::Code;
 use crate::build::MAX_INLINE_STACK;
 use crate::ir::Tier;
-use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex};
+use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex, Machine};
 use qvm_interp::tier::{self, Call, Owner, Parts, Position};
 use std::ptr;
 
@@ -41,7 +41,7 @@ impl Jit {
     pub(super) fn interpret(&mut self, host: &mut dyn Host, call: Call) -> Result<u32, CallError> {
         // SAFETY: It is not used after this returns.
         let code = unsafe { self.detached_code() };
-        tier::interpret(self, code.interpreted(), host, call)
+        tier::interpret(Tiers(self), code.interpreted(), host, call)
     }
 
     /// Gives `None` if the function has no code yet, or the native stack has no room for it.
@@ -71,13 +71,9 @@ impl Jit {
         // SAFETY: It is this function's code, and the room is the rest of the present stack.
         unsafe { self.enter(host, address, call, room) }.map(Some)
     }
-}
-
-impl Owner for Jit {
-    const TAKES_HOT_CODE: bool = true;
 
     #[inline(always)]
-    fn parts(&mut self) -> Parts<'_> {
+    pub(super) fn parts(&mut self) -> Parts<'_> {
         // SAFETY: See `context`. No generated code runs while `self` is borrowed.
         let fuel = unsafe { &mut (*self.context()).fuel };
         Parts {
@@ -87,12 +83,8 @@ impl Owner for Jit {
         }
     }
 
-    #[inline]
-    fn offer_call(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
-        self.run_natively(host, call, Tier::Optimised)
-    }
-
-    fn offer_loop(
+    /// Gives `None` if the loop has no code yet, or that code could not start here.
+    fn resume_natively(
         &mut self,
         host: &mut dyn Host,
         function: FunctionIndex,
@@ -131,5 +123,36 @@ impl Owner for Jit {
         };
         // SAFETY: It is the code for this loop, and the room is the rest of the present stack.
         unsafe { self.enter(host, address, call, room) }.map(Some)
+    }
+}
+
+/// Keeps [`Owner`] off the public type, through which safe code could replace its memory.
+struct Tiers<'a>(&'a mut Jit);
+
+impl Owner for Tiers<'_> {
+    const TAKES_HOT_CODE: bool = true;
+
+    #[inline(always)]
+    fn machine(&mut self) -> &mut dyn Machine {
+        self.0
+    }
+
+    #[inline(always)]
+    fn parts(&mut self) -> Parts<'_> {
+        self.0.parts()
+    }
+
+    #[inline]
+    fn offer_call(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
+        self.0.run_natively(host, call, Tier::Optimised)
+    }
+
+    fn offer_loop(
+        &mut self,
+        host: &mut dyn Host,
+        function: FunctionIndex,
+        head: InstructionIndex,
+    ) -> Result<Option<u32>, CallError> {
+        self.0.resume_natively(host, function, head)
     }
 }
