@@ -33,27 +33,9 @@ impl QvmModule {
                 let (name, arity) =
                     trap.map_or(("trap", QVM_TRAP_WORDS), |t| (t.name, t.arguments.len()));
                 match arity {
-                    ..=3 => table.bind_raw(
-                        number,
-                        name,
-                        arity,
-                        #[inline(always)]
-                        |caller| instance::serve::<3>(caller),
-                    ),
-                    4..=7 => table.bind_raw(
-                        number,
-                        name,
-                        arity,
-                        #[inline(always)]
-                        |caller| instance::serve::<7>(caller),
-                    ),
-                    _ => table.bind_raw(
-                        number,
-                        name,
-                        arity,
-                        #[inline(always)]
-                        |caller| instance::serve::<QVM_TRAP_WORDS>(caller),
-                    ),
+                    ..=3 => table.bind_raw(number, name, arity, instance::serve::<3>),
+                    4..=7 => table.bind_raw(number, name, arity, instance::serve::<7>),
+                    _ => table.bind_raw(number, name, arity, instance::serve::<QVM_TRAP_WORDS>),
                 };
             }
         }
