@@ -5,7 +5,7 @@
 //! mov eax, [rdx]; cmp eax, esi          cmp [rdx], esi
 //! ```
 
-use super::liveness::{Effects, Liveness, Registers};
+use super::liveness::{Effects, Liveness};
 use super::piece::{Kind, Piece};
 use crate::emit::Label;
 use iced_x86::{
