@@ -66,6 +66,14 @@ const IGNORE: &Handler = &|_, _| 0;
 const LOCKSTEP: &[(&CStr, &CStr)] = &[(c"backend", c"lockstep")];
 
 #[test]
+fn the_jit_can_be_trusted_less() {
+    let module = load(&[(c"optimise", c"none"), (c"relayout", c"false")]).unwrap();
+    unsafe { qvm_module_free(module) };
+    assert_eq!(load(&[(c"optimise", c"most")]), Err(QvmStatus::Misuse));
+    assert!(error().ends_with("full, none"));
+}
+
+#[test]
 fn options_and_limits_are_checked() {
     assert_eq!(load(&[(c"speed", c"1")]), Err(QvmStatus::Misuse));
     assert_eq!(error(), "speed: there is no such option");
