@@ -11,7 +11,7 @@
 //!                                   outer: a; inner: b; ...    as it was
 //! ```
 
-use crate::ir::{Block, BlockId, Body, Exit, Graph, Op, Value, Variable};
+use crate::ir::{Block, BlockId, Body, Exit, Graph, Op, Variable, copy_into};
 use rustc_hash::FxHashMap;
 
 /// The most that copying may multiply a function's blocks by. Loops further in keep two ways in.
@@ -83,19 +83,9 @@ fn peel(body: &mut Body, head: BlockId) -> BlockId {
     *latest.get(&head).unwrap_or(&head)
 }
 
-/// As built, no value leaves its block, so a copy needs only new values of its own.
 fn copy_block(body: &mut Body, source: BlockId) -> BlockId {
-    let mut block = body[source].clone();
-    let mut renamed = FxHashMap::<Value, Value>::default();
-    for value in &mut block.ops {
-        let mut op = body[*value];
-        op.map_operands(|operand| renamed[&operand]);
-        let copy = body.make(op);
-        renamed.insert(*value, copy);
-        *value = copy;
-    }
-    block.exit.map_operands(|operand| renamed[&operand]);
     let copy = body.new_block();
-    body[copy] = block;
+    copy_into(body, copy, source);
+    body[copy].label = body[source].label;
     copy
 }

@@ -14,6 +14,7 @@
 
 mod block;
 mod body;
+mod copying;
 mod display;
 mod dominators;
 mod graph;
@@ -24,6 +25,7 @@ mod types;
 
 pub(crate) use block::{Block, Edge, Exit};
 pub(crate) use body::{Body, Site, Tier};
+pub(crate) use copying::copy_into;
 pub(crate) use dominators::immediate_dominators;
 pub(crate) use graph::Graph;
 pub(crate) use ids::{BlockId, SiteId, Value, Variable};

@@ -9,7 +9,6 @@ mod bulk;
 mod cleanup;
 mod comparisons;
 mod constants;
-mod copying;
 mod evidence;
 mod flow;
 mod forward;

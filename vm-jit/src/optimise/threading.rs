@@ -15,7 +15,7 @@
 
 use super::comparisons::holds;
 use super::constants::Constants;
-use super::copying::copy_into;
+use crate::ir::copy_into;
 use crate::ir::{BlockId, Body, Callee, Exit, Graph, Op, Test};
 use smallvec::SmallVec;
 

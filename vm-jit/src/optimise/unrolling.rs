@@ -11,7 +11,7 @@
 //! ```
 
 use super::constants::Constants;
-use super::copying::copy_into;
+use crate::ir::copy_into;
 use crate::ir::{BlockId, Body, Exit, Graph, Op, Test};
 use qvm_core::Opcode;
 

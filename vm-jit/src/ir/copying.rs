@@ -1,10 +1,10 @@
-//! Copies blocks, for `threading` and `unrolling`. Before SSA, that needs no repair afterwards.
+//! Copies blocks. Before SSA, that needs no repair afterwards.
 
-use crate::ir::{BlockId, Body};
+use super::{BlockId, Body};
 use rustc_hash::FxHashMap;
 
 /// Appends the operations of `from` to `block`, which then ends as `from` does.
-pub(super) fn copy_into(body: &mut Body, block: BlockId, from: BlockId) {
+pub(crate) fn copy_into(body: &mut Body, block: BlockId, from: BlockId) {
     let mut copies = FxHashMap::default();
     let original = body[from].clone();
     for value in original.ops {
