@@ -47,7 +47,7 @@ pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i3
     let Some(callback) = this.callback else {
         return Err(qvm_runtime::FaultKind::UnboundTrap(caller.trap(), String::new()).into());
     };
-    let words = caller.arguments::<N>();
+    let words = caller.fresh_arguments::<N>();
     let mut args = [0; 1 + QVM_TRAP_WORDS];
     args[0] = caller.trap().index() as isize;
     args[1..]

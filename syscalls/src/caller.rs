@@ -39,7 +39,14 @@ impl<S> Caller<'_, S> {
     /// The first `N` of the trap's argument words.
     #[inline(always)]
     pub fn arguments<const N: usize>(&self) -> [i32; N] {
-        self.guest.arguments()
+        self.memory().words(self.arguments_address())
+    }
+
+    /// The same, more quickly, for a handler that has not yet written guest memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn fresh_arguments<const N: usize>(&self) -> [i32; N] {
+        self.guest.fresh_arguments()
     }
 
     /// Where the trap's argument words lie in guest memory.

@@ -122,7 +122,7 @@ macro_rules! service {
                 let dialect = self.dialect();
                 $(self.serve($binder::$method::TRAPS, #[inline(always)] move |caller| {
                     use $binder::$method::{ARITY, COUNT_WORDS, PARAMETERS};
-                    let mut words = Words::<ARITY> { words: caller.arguments(), skipped: COUNT_WORDS };
+                    let mut words = Words::<ARITY> { words: caller.fresh_arguments(), skipped: COUNT_WORDS };
                     let mut kinds = PARAMETERS.iter();
                     $(let mut $parameter = <$type as Parameter>::Held::default();)*
                     let result = {

@@ -69,7 +69,7 @@ macro_rules! handlers {
 
             #[inline(always)]
             fn serve(&self, caller: &mut Caller<'_, S>) -> Result<i32, CallError> {
-                let [$($word),*] = caller.arguments();
+                let [$($word),*] = caller.fresh_arguments();
                 self(caller, $($type::from_word($word)),*).map(Return::into_word)
             }
         }

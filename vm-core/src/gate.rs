@@ -20,8 +20,10 @@ use std::{array, ptr, slice};
 /// Traps with numbers below this have a place in a table of [`TrapFunctions`].
 pub const ROUTED_TRAPS: usize = 1024;
 
-/// Serves one trap. The first three parameters are the fields of a [`Pause`].
-pub type TrapFunction = unsafe extern "C" fn(i64, *const (), u64, TrapNumber, *mut Gate) -> i32;
+/// Serves one trap. The first three parameters are the fields of a [`Pause`]. The last is the first
+/// argument, which saves its trip through guest memory.
+pub type TrapFunction =
+    unsafe extern "C" fn(i64, *const (), u64, TrapNumber, *mut Gate, i32) -> i32;
 
 /// What generated code indexes by a trap's number.
 pub type TrapFunctions = [TrapFunction; ROUTED_TRAPS];
@@ -81,13 +83,17 @@ pub struct Gate {
 }
 
 /// A host, as the trap functions of its table take it.
+///
+/// `state` and `context` lie apart so that they are not copied in one load, which would wait for the
+/// two stores that have just made them.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Link {
+    state: *mut (),
     functions: *const TrapFunctions,
+    context: *const (),
     /// Indexed by a trap's number, like `functions`.
     handlers: *const *const (),
-    state: *mut (),
-    context: *const (),
     host: *mut dyn Host,
 }
 
@@ -174,6 +180,7 @@ impl Gate {
         gate: *mut Self,
         pause: Pause,
         number: TrapNumber,
+        first_argument: i32,
         serve: impl FnOnce(Paused<'_>) -> Result<i32, CallError>,
     ) -> i32 {
         // SAFETY: The caller promises the gate.
@@ -182,6 +189,7 @@ impl Gate {
         let guest = Paused {
             gate,
             call: TrapCall { number, arguments },
+            first_argument,
             machine: PhantomData,
         };
         match Failure::catch(|| serve(guest)) {
@@ -212,6 +220,7 @@ unsafe extern "C" fn through_host(
     site: u64,
     number: TrapNumber,
     gate: *mut Gate,
+    first_argument: i32,
 ) -> i32 {
     let pause = Pause {
         cursor,
@@ -221,7 +230,7 @@ unsafe extern "C" fn through_host(
     // SAFETY: The caller promises the gate, and so its host.
     unsafe {
         let host = &mut *(*gate).link.host;
-        Gate::pass(gate, pause, number, |mut guest| {
+        Gate::pass(gate, pause, number, first_argument, |mut guest| {
             let call = guest.call;
             host.trap(guest.machine_mut(), call)
         })
@@ -235,6 +244,7 @@ unsafe extern "C" fn through_handler<S, C, F: Serve<S, C>>(
     site: u64,
     number: TrapNumber,
     gate: *mut Gate,
+    first_argument: i32,
 ) -> i32 {
     let pause = Pause {
         cursor,
@@ -251,7 +261,7 @@ unsafe extern "C" fn through_handler<S, C, F: Serve<S, C>>(
         };
         let state = &mut *(*link).state.cast::<S>();
         let context = &*(*link).context.cast::<C>();
-        Gate::pass(gate, pause, number, |guest| {
+        Gate::pass(gate, pause, number, first_argument, |guest| {
             (*handler).serve(state, context, guest)
         })
     }
@@ -261,6 +271,7 @@ unsafe extern "C" fn through_handler<S, C, F: Serve<S, C>>(
 pub struct Paused<'a> {
     gate: *const Gate,
     call: TrapCall,
+    first_argument: i32,
     machine: PhantomData<&'a mut ()>,
 }
 
@@ -337,9 +348,12 @@ impl Paused<'_> {
         }
     }
 
-    /// The first `N` argument words.
+    /// The first `N` argument words, for a handler that has not yet written guest memory.
     #[inline(always)]
-    pub fn arguments<const N: usize>(&self) -> [i32; N] {
+    pub fn fresh_arguments<const N: usize>(&self) -> [i32; N] {
+        if N <= 1 {
+            return [self.first_argument; N];
+        }
         let &Gate { base, length, .. } = self.gate();
         let start = self.call.arguments.0 as usize;
         let end = start as u64 + (4 * N + rules::PADDING_BYTES) as u64;
@@ -349,7 +363,15 @@ impl Paused<'_> {
         }
         // SAFETY: The words are aligned and lie within memory. They are read one at a time, as a
         // wider load would wait for the stores that have just made them.
-        array::from_fn(|word| unsafe { base.add(start + 4 * word).cast::<i32>().read_volatile() })
+        let read =
+            |word: usize| unsafe { base.add(start + 4 * word).cast::<i32>().read_volatile() };
+        array::from_fn(|word| {
+            if word == 0 {
+                self.first_argument
+            } else {
+                read(word)
+            }
+        })
     }
 
     #[inline(always)]
@@ -497,6 +519,7 @@ impl Host for Routed<'_> {
     #[inline]
     fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
         let TrapCall { number, arguments } = call;
+        let first_argument = call.argument(machine.memory(), 0);
         let mut link = self.link();
         let handler;
         let function = match self.table.functions.get(number.index()) {
@@ -524,7 +547,16 @@ impl Host for Routed<'_> {
         let cursor = arguments.0.wrapping_sub(rules::FIRST_ARGUMENT).into();
         // SAFETY: The function is this table's for this number, and the gate lends it the machine
         // and the state, both of which are borrowed here.
-        let result = unsafe { function(cursor, ptr::null(), 0, number, &raw mut gate) };
+        let result = unsafe {
+            function(
+                cursor,
+                ptr::null(),
+                0,
+                number,
+                &raw mut gate,
+                first_argument,
+            )
+        };
         match gate.failure {
             None => Ok(result),
             Some(failure) => Err(failure.resume()),

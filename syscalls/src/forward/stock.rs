@@ -92,7 +92,7 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
     caller: &mut Caller<'_, E>,
 ) -> Result<i32, CallError> {
     let number = caller.trap();
-    let mut given = caller.arguments::<N>();
+    let mut given = caller.fresh_arguments::<N>();
     let (mut memory, engine) = caller.parts();
     let ledger = engine.ledger();
     if const { !T::GUARDS.is_empty() } {

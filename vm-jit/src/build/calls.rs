@@ -44,8 +44,10 @@ impl<'a> Builder<'a> {
             }
             Meaning::Builtin { builtin, by_value } => self.builtin(active, builtin, by_value),
             Meaning::Trap(number) => {
+                let place = self.frame_word(active, rules::FIRST_ARGUMENT as i32);
+                let first = self.op(Op::Load(place));
                 let site = self.site(active);
-                self.op(Op::Trap(number, site))
+                self.op(Op::Trap(number, first, site))
             }
             _ => {
                 let (arguments, site) = (

@@ -217,10 +217,11 @@ impl Emitter<'_> {
     }
 
     /// Calls the host's [`TrapFunction`] for this number.
-    pub(super) fn trap(&mut self, number: TrapNumber, site: SiteId) -> Value {
+    pub(super) fn trap(&mut self, number: TrapNumber, first: ir::Value, site: SiteId) -> Value {
+        let first = self.int(first);
         if number.index() >= ROUTED_TRAPS {
             let target = self.word(number.call_target());
-            return self.call_helper(Helper::Elsewhere, [target], site);
+            return self.call_helper(Helper::Elsewhere, [target, first], site);
         }
         let table = self.load_context(I64, Context::TRAPS);
         let offset = (number.index() * size_of::<TrapFunction>()) as i32;
@@ -230,7 +231,7 @@ impl Emitter<'_> {
         let origin = self.wide(TrapSite { unit, site }.to_bits().cast_signed());
         let number = self.word(number.0.cast_signed());
         let gate = self.load_context(I64, Context::GATE);
-        self.call_out(function, [frame, origin, number, gate], site)
+        self.call_out(function, [frame, origin, number, gate, first], site)
     }
 
     pub(super) fn bulk(&mut self, builtin: Builtin, arguments: [ir::Value; 3], site: SiteId) {

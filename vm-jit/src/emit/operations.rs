@@ -39,7 +39,7 @@ impl Emitter<'_> {
             Op::Poll(site) => self.poll(site),
             Op::CheckJump(target, site) => self.check_jump(target, site),
             Op::Call(callee, arguments, site) => return Some(self.call(callee, arguments, site)),
-            Op::Trap(number, site) => return Some(self.trap(number, site)),
+            Op::Trap(number, first, site) => return Some(self.trap(number, first, site)),
         }
         None
     }

@@ -165,7 +165,9 @@ impl Printer<'_> {
                     self.site(site)
                 )
             }
-            Op::Trap(trap, site) => format!("trap {trap} {}", self.site(site)),
+            Op::Trap(trap, first, site) => {
+                format!("trap {trap}({}) {}", self.value(first), self.site(site))
+            }
         }
     }
 

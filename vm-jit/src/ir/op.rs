@@ -92,7 +92,8 @@ pub(crate) enum Op {
     /// Fails unless the open jump at the site may go to this target.
     CheckJump(Value, SiteId),
     Call(Callee, [Option<Value>; rules::VALUE_ARGUMENTS], SiteId),
-    Trap(TrapNumber, SiteId),
+    /// The value is the first argument, which is in memory too.
+    Trap(TrapNumber, Value, SiteId),
 }
 
 impl Op {
@@ -152,8 +153,9 @@ impl Op {
         match self {
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi | Self::Get(_) => {}
             Self::Resumed(_) | Self::Forget(_) => {}
-            Self::Charge(..) | Self::Poll(_) | Self::Trap(..) => {}
+            Self::Charge(..) | Self::Poll(_) => {}
             Self::Claim(claim) => visit(&mut claim.value),
+            Self::Trap(_, a, _) => visit(a),
             Self::Set(_, a) | Self::Unary(_, a) | Self::CheckJump(a, _) => visit(a),
             Self::Binary(_, a, b) | Self::Maths(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(Test(_, a, b), yes, no) => [a, b, yes, no].into_iter().for_each(visit),

@@ -153,8 +153,9 @@ impl Pass<'_> {
     ) -> Value {
         if let Callee::Indirect(target) = callee
             && let Some(number) = self.known_trap(target)
+            && let Some(first) = arguments[0]
         {
-            return self.clobber(Op::Trap(number, site));
+            return self.clobber(Op::Trap(number, first, site));
         }
         let function = self.known_function(callee);
         let callee = function.map_or(callee, Callee::Function);

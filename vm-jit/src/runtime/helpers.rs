@@ -68,7 +68,8 @@ pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
                 frame,
                 site,
             } = (*gate).pause;
-            return function(cursor, frame, site, number, gate).cast_unsigned();
+            let result = function(cursor, frame, site, number, gate, second.cast_signed());
+            return result.cast_unsigned();
         }
     }
     let words = [first, second, third, fourth as u32, fifth as u32];
