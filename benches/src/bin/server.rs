@@ -12,6 +12,10 @@ use qvm_benches::{Arguments, Outcome, finish, interleave, required_path};
 use std::{fs, process::ExitCode};
 
 const MATCH: &str = include_str!("../../../dropin/tests/data/bots.cfg");
+const FRAMES_A_MINUTE: u32 = 1200;
+
+/// Rarely used code is still getting hot in the fourth minute, so the profile waits for longer.
+const PROFILE_WARM_UP: u32 = 12 * FRAMES_A_MINUTE;
 
 struct Contender {
     name: String,
@@ -64,9 +68,10 @@ fn compare() -> Outcome<()> {
     Ok(())
 }
 
-/// Plays the match, with marks around its last three minutes.
-fn play(home: &Home, contender: &Contender, wrapper: &[&str]) -> Outcome<Run> {
-    let marked = format!("wait 1200\necho {MARK}\nwait 3600\necho {MARK}\nwait 20\n");
+/// Plays the match for `warm_up` frames, and then for three minutes between two marks.
+fn play(home: &Home, contender: &Contender, warm_up: u32, wrapper: &[&str]) -> Outcome<Run> {
+    let measured = 3 * FRAMES_A_MINUTE;
+    let marked = format!("wait {warm_up}\necho {MARK}\nwait {measured}\necho {MARK}\nwait 20\n");
     let script = MATCH.replace("wait 4800\n", &marked);
     let run = home.run(&contender.engine, contender.vm, &script, wrapper)?;
     if run.marks.len() != 2 || !run.console.contains("Kill:") {
@@ -76,7 +81,9 @@ fn play(home: &Home, contender: &Contender, wrapper: &[&str]) -> Outcome<Run> {
 }
 
 fn print_cpu_time(home: &Home, contenders: &[Contender], rounds: usize) -> Outcome<()> {
-    let runs = interleave(contenders, rounds, |contender| play(home, contender, &[]))?;
+    let runs = interleave(contenders, rounds, |contender| {
+        play(home, contender, FRAMES_A_MINUTE, &[])
+    })?;
     let whole = |runs| Samples::of(runs, |run: &Run| 1e3 * run.cpu.as_secs_f64());
     let warm = |runs| {
         Samples::of(runs, |run: &Run| {
@@ -101,7 +108,7 @@ fn print_vm_time(home: &Home, contenders: &[Contender], rounds: usize) -> Outcom
     let path = file.to_string_lossy();
     let wrapper = Vec::from_iter(profile::RECORD.split(' ').chain([&*path]));
     let profiles = interleave(contenders, rounds, |contender| {
-        let marks = play(home, contender, &wrapper)?.marks;
+        let marks = play(home, contender, PROFILE_WARM_UP, &wrapper)?.marks;
         Ok(Profile::read(&file, marks[0].monotonic..marks[1].monotonic)?.relative())
     })?;
     let columns = [
