@@ -1,6 +1,6 @@
 //! The commands, with their examples.
 
-use crate::commands::{check, demo, diff, inspect, paks, play, replay, run, text};
+use crate::commands::{check, demo, diff, inspect, menu, paks, play, replay, run, text};
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
 
@@ -39,8 +39,15 @@ pub enum Command {
         "qvm play qagame.qvm --players 8 --seconds 60 --seed 1 --json"
         "qvm play qagame.qvm --basepath /usr/share/games/openarena --game baseoa --map oa_dm3"
         "qvm play mod.pk3 --profile flame.svg --plot match.svg"
+        "qvm play qagame.qvm --cgame cgame.qvm --seconds 10 --json"
     ))]
     Play(play::Play),
+    /// Drive a ui module with seeded keys and mouse moves
+    #[command(after_help = examples!(
+        "qvm menu ui.qvm --seconds 10 --seed 1 --json"
+        "qvm menu mod.pk3 --trace-traps='UI_R_REGISTER*'"
+    ))]
+    Menu(menu::MenuCommand),
     /// Fetch ioquake3's qagame.qvm through cargo, and play a match
     ///
     /// The module is GPL code from the crate quake3-qvm. It stays in cargo's cache.
@@ -49,10 +56,14 @@ pub enum Command {
         "qvm inspect \"$(qvm demo --path)\""
     ))]
     Demo(demo::Demo),
-    /// Run the interpreter and the JIT in lockstep: as play with --players, else as run
+    /// Run the interpreter and the JIT in lockstep
+    ///
+    /// It acts as play with --players or --cgame, as menu for a ui, and otherwise as run.
     #[command(after_help = examples!(
         "qvm diff hello.qvm"
         "qvm diff qagame.qvm --players 4 --seconds 10"
+        "qvm diff qagame.qvm --cgame cgame.qvm --seconds 10"
+        "qvm diff ui.qvm --seconds 10"
     ))]
     Diff(diff::Diff),
     /// Repeat a recorded run without its engine
@@ -101,6 +112,7 @@ impl Command {
     pub fn prints_json(&self) -> bool {
         match self {
             Self::Play(play) => play.game.json,
+            Self::Menu(menu) => menu.json,
             Self::Demo(demo) => demo.game.json,
             Self::Diff(diff) => diff.game.json,
             Self::Replay(replay) => replay.json,

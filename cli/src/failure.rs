@@ -2,6 +2,7 @@
 
 use crate::output::{self, WriteError};
 use crate::stop::{self, Reason};
+use qvm_runtime::traps::ModuleKind;
 use qvm_runtime::{CallError, Fault, FaultKind, Frame, Mismatch};
 use qvm_tools::Symbols;
 use serde_json::{Value, json};
@@ -106,6 +107,24 @@ impl Failure {
 
     pub fn with_result(self, result: Value) -> Self {
         Self { result, ..self }
+    }
+
+    /// Gives an error the command's JSON so far. Wrong usage has none.
+    pub fn with_result_of(error: anyhow::Error, result: Value) -> anyhow::Error {
+        if error.is::<Usage>() {
+            return error;
+        }
+        Self::of(error).with_result(result).into()
+    }
+
+    /// Says which of several modules it is about.
+    pub fn in_module(mut self, kind: ModuleKind) -> Self {
+        self.message = format!("{kind}: {}", self.message);
+        self
+    }
+
+    pub fn is_about_output(&self) -> bool {
+        self.kind == "output"
     }
 
     /// Adds a line that may explain it.

@@ -47,9 +47,9 @@ impl<'a> Input<'a> {
         Ok(analysis)
     }
 
-    /// What the module seems to be, unless that is a qagame of this dialect. One that was written
+    /// What the module seems to be, unless that is of this kind and dialect. One that was written
     /// for other traps fails in ways that do not name the real cause.
-    pub fn misfit(&self, dialect: Dialect) -> Option<String> {
+    pub fn misfit(&self, kind: ModuleKind, dialect: Dialect) -> Option<String> {
         let analysis = Analysis::new(self.file.bytes(), Symbols::default()).ok()?;
         let path = self.path.display();
         let Some(table) = analysis.report().table else {
@@ -59,12 +59,29 @@ impl<'a> Input<'a> {
                  Urban Terror, so it cannot be played here"
             ));
         };
-        if table.kind != ModuleKind::Qagame {
-            let kind = table.kind;
-            return Some(format!("{path} looks like a {kind} module, not a qagame"));
+        if table.kind != kind {
+            let (found, command) = (table.kind, self.command_for(table.kind));
+            return Some(format!(
+                "{path} looks like a {found} module, not a {kind}: use `{command}`"
+            ));
         }
         let needs_urt = (table.dialect, dialect) == (Dialect::Urt, Dialect::Q3);
         needs_urt.then(|| format!("{path} looks as if it needs --dialect urt"))
+    }
+
+    pub fn looks_like(&self, kind: ModuleKind) -> bool {
+        let analysis = Analysis::new(self.file.bytes(), Symbols::default());
+        let table = analysis.ok().and_then(|analysis| analysis.report().table);
+        table.is_some_and(|table| table.kind == kind)
+    }
+
+    fn command_for(&self, kind: ModuleKind) -> String {
+        let path = self.path.display();
+        match kind {
+            ModuleKind::Cgame => format!("qvm play GAME --cgame {path}"),
+            ModuleKind::Ui => format!("qvm menu {path}"),
+            _ => format!("qvm play {path}"),
+        }
     }
 }
 

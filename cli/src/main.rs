@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod session;
 mod stop;
+mod viewer;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(run) => commands::run::run(&run),
         Command::Play(play) => commands::play::play(&play),
+        Command::Menu(menu) => commands::menu::menu(&menu),
         Command::Demo(demo) => commands::demo::demo(&demo),
         Command::Diff(diff) => commands::diff::diff(&diff),
         Command::Replay(replay) => commands::replay::replay(&replay),

@@ -34,7 +34,7 @@ pub struct Semantics {
     #[arg(long, value_name = "MODEL", default_value_t, ignore_case = true)]
     #[arg(value_parser = choice!(FrameModel))]
     frame_model: FrameModel,
-    /// Give every NaN the same bits on every CPU (always on for play, diff and --record)
+    /// Give every NaN the same bits on every CPU (always on for play, menu, diff and --record)
     #[arg(long)]
     canonical_nans: bool,
     /// Which float branches a NaN takes
@@ -189,10 +189,10 @@ impl Game {
     }
 }
 
-/// The options of every command that runs a module on the server.
+/// The options of every command that runs a module on the server or the client.
 #[derive(Args)]
 pub struct Execution {
-    /// Also print the game's console in a match, or vmMain's result, to standard error
+    /// Also print the modules' console in a match or a menu, or vmMain's result, to standard error
     #[arg(short, long, help_heading = "Diagnosis")]
     pub verbose: bool,
     /// Record the run, for `qvm replay`

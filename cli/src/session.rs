@@ -8,14 +8,13 @@ use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::traps::{Catalog, ModuleKind};
 use qvm_runtime::{
-    Backend, Config, Fault, FaultKind, Instance, InstanceError, InterruptHandle, Module, Observer,
-    Replay, Sampler,
+    Backend, Config, Instance, InstanceError, InterruptHandle, Module, Observer, Replay, Sampler,
 };
-use qvm_server::Engine;
 use qvm_tools::{Profile, Profiler, Symbols, Tracer, TrapFilter};
-use std::{fmt, io, path::Path, thread};
+use std::{collections::BTreeSet, fmt, io, path::Path, thread};
 
 const PROFILE_ROWS: usize = 15;
+const STAND_INS_NAMED: usize = 3;
 
 /// An instance or a replay.
 pub trait Watched {
@@ -26,8 +25,8 @@ pub trait Watched {
 }
 
 macro_rules! watched {
-    ($($type:ty),*) => {$(
-        impl Watched for $type {
+    ($($type:ty $(where $state:ident)?),*) => {$(
+        impl$(<$state>)? Watched for $type {
             fn module(&self) -> &Module {
                 self.module()
             }
@@ -43,13 +42,15 @@ macro_rules! watched {
         }
     )*};
 }
-watched!(Instance<Engine>, Replay<io::BufReader<std::fs::File>>);
+watched!(Instance<S> where S, Replay<io::BufReader<std::fs::File>>);
 
 /// The timeout, trace and profile of a run or a replay.
 pub struct Watch<'a> {
     options: &'a Watching,
     subject: &'a Path,
     pub symbols: Symbols,
+    /// Its module is only stopped with the others, and is not traced or profiled.
+    is_bystander: bool,
     flame_graph: Option<OutputFile>,
     profiler: Option<(Profiler, Catalog)>,
 }
@@ -61,12 +62,21 @@ impl<'a> Watch<'a> {
             .as_ref()
             .map(|path| OutputFile::new(path, subject));
         Ok(Self {
+            is_bystander: false,
+            flame_graph: flame_graph.transpose()?,
+            ..Self::bystander(options, subject, symbols)
+        })
+    }
+
+    fn bystander(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Self {
+        Self {
             options,
             subject,
             symbols,
-            flame_graph: flame_graph.transpose()?,
+            is_bystander: true,
+            flame_graph: None,
             profiler: None,
-        })
+        }
     }
 
     /// Turns on only what the options need, as each costs speed.
@@ -83,8 +93,11 @@ impl<'a> Watch<'a> {
         let config = generation
             .configure(config)
             .compilation(*compilation)
-            .interruptible(timeout.is_some() || profile.is_some())
-            .observable(trace_traps.is_some() || profile.is_some());
+            .interruptible(timeout.is_some() || profile.is_some());
+        if self.is_bystander {
+            return config;
+        }
+        let config = config.observable(trace_traps.is_some() || profile.is_some());
         if *perf_map {
             config.perf_map(self.symbols.functions().clone())
         } else {
@@ -94,6 +107,12 @@ impl<'a> Watch<'a> {
 
     pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
         input::warn_of_stale(&self.symbols, guest.module().program());
+        if let Ok(handle) = guest.interrupt_handle() {
+            stop::register(handle);
+        }
+        if self.is_bystander {
+            return Ok(());
+        }
         if let Some(list) = &self.options.trace_traps {
             let filter = TrapFilter::parse(list, &catalog);
             let filter = filter.map_err(|error| Usage(format!("--trace-traps: {error}")))?;
@@ -109,9 +128,6 @@ impl<'a> Watch<'a> {
             let (profiler, observer) = Profiler::start(guest.sampler())?;
             guest.observe(observer);
             self.profiler = Some((profiler, catalog));
-        }
-        if let Ok(handle) = guest.interrupt_handle() {
-            stop::register(handle);
         }
         if let Some(timeout) = self.options.timeout {
             thread::Builder::new().spawn(move || {
@@ -175,9 +191,43 @@ pub fn adopt(module: &qvm_runtime::Module) {
     }
 }
 
-/// A run of a module on the server.
+/// Tells the user that a run did not have the game's own files.
+pub fn warn_of_stand_ins<'n>(names: impl IntoIterator<Item = &'n str>) {
+    let names = BTreeSet::from_iter(names);
+    if names.is_empty() {
+        return;
+    }
+    let named = Vec::from_iter(names.iter().copied().take(STAND_INS_NAMED)).join(", ");
+    let rest = match names.len().saturating_sub(STAND_INS_NAMED) {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    output::warn(format!(
+        "generated stand-ins took the place of missing files: {named}{rest}"
+    ));
+}
+
+/// One module's part in a run.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub kind: ModuleKind,
+    /// Whether this is the run's one module that is recorded, traced and profiled.
+    pub is_subject: bool,
+}
+
+impl Role {
+    pub fn subject(kind: ModuleKind) -> Self {
+        Self {
+            kind,
+            is_subject: true,
+        }
+    }
+}
+
+/// A run of a module on the server or the client.
 pub struct Session<'a> {
     pub input: Input<'a>,
+    role: Role,
     options: &'a Execution,
     backend: Option<Backend>,
     watch: Watch<'a>,
@@ -185,18 +235,33 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(path: &'a Path, options: &'a Execution, backend: Option<Backend>) -> Result<Self> {
-        let input = Input::open(path, None)?;
-        options.game.warn_of_missing_folder();
-        let symbols = input.symbols(options.watching.symbols.as_deref())?;
-        let watch = Watch::new(&options.watching, path, symbols)?;
-        let recording = options
-            .record
-            .as_ref()
-            .map(|to| OutputFile::new(to, path))
-            .transpose()?;
+    pub fn new(
+        input: Input<'a>,
+        role: Role,
+        options: &'a Execution,
+        backend: Option<Backend>,
+    ) -> Result<Self> {
+        let watching = &options.watching;
+        let (watch, recording) = if role.is_subject {
+            options.game.warn_of_missing_folder();
+            let symbols = input.symbols(watching.symbols.as_deref())?;
+            let watch = Watch::new(watching, input.path, symbols)?;
+            let recording = options.record.as_ref();
+            (
+                watch,
+                recording
+                    .map(|to| OutputFile::new(to, input.path))
+                    .transpose()?,
+            )
+        } else {
+            (
+                Watch::bystander(watching, input.path, input.symbols(None)?),
+                None,
+            )
+        };
         Ok(Self {
             input,
+            role,
             options,
             backend,
             watch,
@@ -204,17 +269,20 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn config(&self) -> Config {
+    /// A run that `has_result` to give after Ctrl-C must be able to stop in any call.
+    pub fn config(&self, has_result: bool) -> Config {
         let config = self.watch.configure(self.options.semantics.config());
         let config = with_backend(config, self.backend).fuel(self.options.fuel.is_some());
-        if self.recording.is_some() {
+        if self.options.record.is_some() {
             config.canonical_nans(true).interruptible(true)
+        } else if has_result {
+            config.interruptible(true)
         } else {
             config
         }
     }
 
-    pub fn start(&mut self, instance: &mut Instance<Engine>) -> Result<()> {
+    pub fn start<S>(&mut self, instance: &mut Instance<S>) -> Result<()> {
         ensure!(
             self.backend != Some(Backend::Lockstep)
                 || instance.module().backend() == Backend::Lockstep,
@@ -223,7 +291,7 @@ impl<'a> Session<'a> {
         adopt(instance.module());
         self.watch.start(
             instance,
-            Catalog::new(ModuleKind::Qagame, self.options.game.dialect),
+            Catalog::new(self.role.kind, self.options.game.dialect),
         )?;
         if let Some(fuel) = self.options.fuel {
             instance.set_fuel(fuel)?;
@@ -237,11 +305,7 @@ impl<'a> Session<'a> {
     }
 
     /// Closes the recording and the profile, whatever the run's `outcome`.
-    pub fn finish<T>(
-        &mut self,
-        instance: &mut Instance<Engine>,
-        outcome: Result<T, qvm_server::Error>,
-    ) -> Result<T> {
+    pub fn finish<S, T>(&mut self, instance: &mut Instance<S>, outcome: Result<T>) -> Result<T> {
         let recorded = self.recording.as_ref().map_or(Ok(()), |file| {
             instance
                 .finish_recording()
@@ -254,22 +318,29 @@ impl<'a> Session<'a> {
         };
         profiled.unwrap_or_else(output::error);
         // A recording's failure may be the very thing that stopped the run.
-        let is_explained = matches!(stop::reason(), Some(Reason::Output(_))) && was_stopped(&error);
+        let is_explained = error.downcast_ref().is_some_and(Failure::is_about_output);
         if !is_explained {
             recorded.unwrap_or_else(output::error);
         }
-        Err(self.explain(error))
+        Err(error)
+    }
+
+    /// What the module seems to be, unless that is what it was run as.
+    pub fn misfit(&self) -> Option<String> {
+        self.input.misfit(self.role.kind, self.options.game.dialect)
+    }
+
+    /// Passes what the module prints to standard error, if that was asked for.
+    pub fn console(&self) -> impl FnMut(&[u8]) -> io::Result<()> + use<> {
+        let mut shown = self.options.verbose.then(|| output::console(io::stderr()));
+        move |text| shown.as_mut().map_or(Ok(()), |show| show(text))
     }
 
     pub fn explain(&self, error: qvm_server::Error) -> anyhow::Error {
         let game = &self.options.game;
         // A timeout may come of the wrong traps, but Ctrl-C or a full disk does not.
         let blames_module = matches!(stop::reason(), None | Some(Reason::Timeout(_)));
-        let misfit = || {
-            blames_module
-                .then(|| self.input.misfit(game.dialect))
-                .flatten()
-        };
+        let misfit = || blames_module.then(|| self.misfit()).flatten();
         match error {
             qvm_server::Error::Call(error) => Failure::of_call(&error, &self.watch.symbols)
                 .with_hint(misfit())
@@ -285,8 +356,4 @@ impl<'a> Session<'a> {
             error => error.into(),
         }
     }
-}
-
-fn was_stopped(error: &qvm_server::Error) -> bool {
-    error.fault().map(Fault::kind) == Some(&FaultKind::Interrupted)
 }

@@ -1,10 +1,10 @@
 //! Ends a run early from outside it: on Ctrl-C, a timeout, a closed pipe or a full disk.
 //!
-//! A run that has results to save registers its interrupt handle. A request then makes the guest's
+//! A run that has results to save registers its modules' handles. A request then makes the guest's
 //! call fail, and the run ends as it would on a fault. Any other command ends on the spot.
 
 use qvm_runtime::InterruptHandle;
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// Why a run is to stop.
@@ -19,17 +19,23 @@ pub enum Reason {
     Output(String),
 }
 
-static GUEST: OnceLock<InterruptHandle> = OnceLock::new();
+static GUESTS: Mutex<Vec<InterruptHandle>> = Mutex::new(Vec::new());
 static REASON: OnceLock<Reason> = OnceLock::new();
 
+fn guests() -> MutexGuard<'static, Vec<InterruptHandle>> {
+    GUESTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub fn register(guest: InterruptHandle) {
-    let _ = GUEST.set(guest);
+    guests().push(guest);
 }
 
 /// Returns whether there is a run that will stop. The first reason stands.
 pub fn request(reason: Reason) -> bool {
     let _ = REASON.set(reason);
-    GUEST.get().map(InterruptHandle::interrupt).is_some()
+    let guests = guests();
+    guests.iter().for_each(InterruptHandle::interrupt);
+    !guests.is_empty()
 }
 
 pub fn reason() -> Option<&'static Reason> {

@@ -23,9 +23,12 @@ mod engine;
 mod error;
 mod game_file;
 mod level;
+#[doc(hidden)]
+mod md3;
 mod options;
 mod play;
 mod server;
+mod stand_ins;
 
 pub use engine::Engine;
 pub use error::Error;
@@ -34,3 +37,16 @@ pub use options::Options;
 pub use play::{Match, Progress, Report, Score, Script};
 pub use qvm_syscalls::Dialect;
 pub use server::Server;
+
+/// The parts that `qvm-client` shares. They may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::engine::clock::Clock;
+    pub use crate::engine::commands::{CommandBuffer, MAX_COMMANDS_PER_FRAME};
+    pub use crate::engine::cvars::{CvarTable, Flags};
+    pub use crate::engine::refused;
+    pub use crate::engine::scripts::Assets;
+    pub use crate::md3::{Md3Frame, Md3Header, Md3Tag};
+    pub use crate::play::{Delivery, MAX_SECONDS};
+    pub use crate::stand_ins::urban_terror_stand_in;
+}

@@ -32,7 +32,9 @@ impl Options {
         found.map(|(_, value)| value.as_str())
     }
 
-    pub(crate) fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
+    /// Mounts the search path of a module.
+    #[doc(hidden)]
+    pub fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
         let mut config = Config::new(self.dialect.into());

@@ -1,14 +1,14 @@
 //! `qvm diff`.
 
-use super::{play, run};
-use crate::{options::Execution, output};
+use super::{menu, play, run};
+use crate::{failure::Usage, input::Input, options::Execution, output};
 use anyhow::Result;
 use clap::Args;
-use qvm_runtime::Backend;
+use qvm_runtime::{Backend, traps::ModuleKind};
 use std::path::PathBuf;
 
 #[derive(Args)]
-#[command(mut_group("MatchOptions", |group| group.requires("players").conflicts_with("words")))]
+#[command(mut_group("MatchOptions", |group| group.conflicts_with("words")))]
 #[command(mut_arg("players", |it| it.help("Play a match with this many scripted players")))]
 pub struct Diff {
     /// A .qvm, or a .pk3 that holds one
@@ -29,9 +29,30 @@ pub fn diff(
         execution,
     }: &Diff,
 ) -> Result<()> {
-    match game.players {
-        Some(_) => play::play_match(file, game, Some(Backend::Lockstep), execution)?,
-        None => run::call(file, call, Some(Backend::Lockstep), execution)?,
+    let lockstep = Some(Backend::Lockstep);
+    if game.players.is_some() || game.cgame.is_some() {
+        play::play_match(file, game, lockstep, execution)?;
+    } else {
+        let input = Input::open(file, None)?;
+        let is_timed = game.seconds.is_some() || game.seed.is_some() || game.json;
+        if call.words.is_empty() && game.plot.is_none() && input.looks_like(ModuleKind::Ui) {
+            let script = menu::MenuScript {
+                seconds: game.seconds.unwrap_or(play::DEFAULT_SECONDS),
+                seed: game.seed.unwrap_or(play::DEFAULT_SEED),
+            };
+            menu::drive(input, script, game.json, lockstep, execution)?;
+        } else if is_timed || game.plot.is_some() {
+            let misfit = input.misfit(ModuleKind::Qagame, execution.game.dialect);
+            let hint = misfit
+                .map(|hint| format!("\n  hint: {hint}"))
+                .unwrap_or_default();
+            return Err(Usage(format!(
+                "the options of a match need --players or --cgame{hint}"
+            ))
+            .into());
+        } else {
+            run::call(input, call, lockstep, execution)?;
+        }
     }
     output::note("The interpreter and the JIT agree on every trap, result and byte of memory.");
     Ok(())

@@ -4,6 +4,7 @@ pub mod check;
 pub mod demo;
 pub mod diff;
 pub mod inspect;
+pub mod menu;
 pub mod paks;
 pub mod play;
 pub mod replay;

@@ -3,16 +3,23 @@
 use crate::failure::Failure;
 use crate::options::{BackendOption, Execution};
 use crate::output::{self, OutputFile, heading, safe};
-use crate::session::Session;
+use crate::session::{Role, Session, warn_of_stand_ins};
+use crate::{
+    input::Input,
+    viewer::{Seen, Viewer},
+};
 use anyhow::Result;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use qvm_runtime::Backend;
-use qvm_server::{Match, Report, Score, Script};
+use qvm_runtime::{Backend, traps::ModuleKind};
+use qvm_server::{Match, Progress, Report, Score, Script};
 use serde_json::json;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{fmt, io};
+
+pub const DEFAULT_SECONDS: u32 = 60;
+pub const DEFAULT_SEED: u64 = 1;
 
 const COLUMNS: &str = "Player            Score   Kills  Deaths  Distance";
 
@@ -34,18 +41,25 @@ pub struct MatchOptions {
     /// How many scripted players join [default: 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=64))]
     pub players: Option<u32>,
-    /// The match's length in simulated seconds
-    #[arg(long, value_name = "S", default_value_t = 60)]
-    seconds: u32,
-    /// Decides every random choice: the same seed gives the same match
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
+    /// The match's length in simulated seconds [default: 60]
+    #[arg(long, value_name = "S")]
+    pub seconds: Option<u32>,
+    /// Decides every random choice: the same seed gives the same match [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Add a client with this cgame, which sees the match through player 0. It is then the
+    /// module that is recorded, traced and profiled
+    #[arg(long, value_name = "FILE")]
+    pub cgame: Option<PathBuf>,
+    /// Give that client a ui, whose in-game menu gets seeded input
+    #[arg(long, value_name = "FILE", requires = "cgame")]
+    pub ui: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
     /// Draw the map from above, with the players' paths and kills
     #[arg(long, value_name = "OUT.svg")]
-    plot: Option<PathBuf>,
+    pub plot: Option<PathBuf>,
 }
 
 pub fn play(play: &Play) -> Result<()> {
@@ -63,30 +77,24 @@ pub fn play_match(
     backend: Option<Backend>,
     execution: &Execution,
 ) -> Result<()> {
-    let MatchOptions {
-        players,
-        seconds,
-        seed,
-        ..
-    } = *options;
+    let seconds = options.seconds.unwrap_or(DEFAULT_SECONDS);
     let script = Script {
-        players: players.unwrap_or(8),
+        players: options.players.unwrap_or(8),
         seconds,
-        seed,
+        seed: options.seed.unwrap_or(DEFAULT_SEED),
     };
     let plot = options
         .plot
         .as_ref()
         .map(|to| OutputFile::new(to, path))
         .transpose()?;
-    let mut session = Session::new(path, execution, backend)?;
-    let mut shown = execution.verbose.then(|| output::console(io::stderr()));
-    let console = move |text: &[u8]| shown.as_mut().map_or(Ok(()), |show| show(text));
-    let mut config = session.config();
-    if options.json || plot.is_some() {
-        // So that there is a result to give after Ctrl-C, even in a call that never ends.
-        config = config.interruptible(true);
-    }
+    let role = Role {
+        kind: ModuleKind::Qagame,
+        is_subject: options.cgame.is_none(),
+    };
+    let mut session = Session::new(Input::open(path, None)?, role, execution, backend)?;
+    let has_result = options.json || plot.is_some();
+    let (config, console) = (session.config(has_result), session.console());
     let started = Instant::now();
     let game = Match::new(
         &session.input.file,
@@ -97,6 +105,7 @@ pub fn play_match(
     );
     let mut game = game.map_err(|error| session.explain(error))?;
     session.start(game.instance_mut())?;
+    let mut viewer = Viewer::start(options, script.seed, has_result, backend, execution)?;
 
     let is_noisy = execution.verbose || execution.watching.trace_traps.is_some();
     let bar = if is_noisy {
@@ -107,20 +116,30 @@ pub fn play_match(
     bar.set_style(ProgressStyle::with_template(
         "{bar:40} {pos}/{len} s  {msg}",
     )?);
-    let outcome = game.play(|progress| {
+    let progress = |progress: &Progress| {
         bar.set_message(format!("{} kills", progress.kills));
         bar.set_position(progress.second.into());
-    });
+    };
+    let outcome = match &mut viewer {
+        Some(viewer) => viewer.watch(&mut game, &session, progress),
+        None => game.play(progress).map_err(|error| session.explain(error)),
+    };
     bar.finish_and_clear();
     let elapsed = started.elapsed();
     let report = match &outcome {
         Ok(report) => report.clone(),
         Err(_) => game.report_so_far(),
     };
-    let finished = session.finish(game.instance_mut(), outcome);
+    let client_stand_ins = viewer.iter().flat_map(Viewer::stand_ins);
+    warn_of_stand_ins(game.instance().state().stand_ins().chain(client_stand_ins));
+    let finished = match &mut viewer {
+        Some(viewer) => viewer.finish(outcome),
+        None => session.finish(game.instance_mut(), outcome),
+    };
     let plotted = plot.map_or(Ok(()), |file| file.write(game.plot()?.as_bytes()));
     let played = Played {
         report,
+        seen: viewer.iter().flat_map(Viewer::seen).collect(),
         script,
         backend: game.instance().module().backend(),
         elapsed,
@@ -129,7 +148,7 @@ pub fn play_match(
         (Ok(_), Ok(())) => {
             // Another game's module may run to the end, with nothing done.
             let is_idle = played.report.kills == 0 && script.players > 0 && seconds > 0;
-            if is_idle && let Some(misfit) = session.input.misfit(execution.game.dialect) {
+            if is_idle && let Some(misfit) = session.misfit() {
                 output::warn(misfit);
             }
             return played.print(options.json);
@@ -145,11 +164,12 @@ pub fn play_match(
     }
     let mut result = played.json();
     result["seconds_played"] = played.report.seconds.into();
-    Err(Failure::of(error).with_result(result).into())
+    Err(Failure::with_result_of(error, result))
 }
 
 struct Played {
     report: Report,
+    seen: Vec<Seen>,
     script: Script,
     backend: Backend,
     elapsed: Duration,
@@ -178,7 +198,7 @@ impl Played {
                 "dropped": row.dropped,
             })
         };
-        json!({
+        let mut result = json!({
             "state": format!("{:016x}", report.state),
             "thinks": report.thinks,
             "kills": report.kills,
@@ -187,7 +207,11 @@ impl Played {
             "seconds": script.seconds,
             "seed": script.seed,
             "scoreboard": Vec::from_iter(report.scoreboard.iter().map(row)),
-        })
+        });
+        for seen in &self.seen {
+            result[seen.kind.to_string()] = seen.json();
+        }
+        result
     }
 }
 
@@ -232,6 +256,9 @@ impl fmt::Display for Played {
             report.seconds,
             safe(map)
         )?;
+        self.seen
+            .iter()
+            .try_for_each(|seen| writeln!(f, "{seen}"))?;
         writeln!(f, "state {state:016x}, played in {elapsed:.2?} ({backend})")
     }
 }

@@ -1,13 +1,17 @@
 //! `qvm run`.
 
 use crate::options::{BackendOption, Execution};
-use crate::{output, session::Session};
+use crate::session::{Role, Session, warn_of_stand_ins};
+use crate::{input::Input, output};
 use anyhow::Result;
 use clap::Args;
 use qvm_runtime::Backend;
 use qvm_runtime::traps::{ModuleKind, exports::Export};
 use qvm_server::Server;
-use std::{io, path::Path, path::PathBuf};
+use std::{io, path::PathBuf};
+
+/// What a ui answers to command 0, without a trap that would give it away.
+const UI_VERSIONS: [i32; 2] = [4, 6];
 
 #[derive(Args)]
 pub struct Run {
@@ -25,7 +29,7 @@ pub struct Run {
 pub struct Call {
     /// The command, as a number or a name such as GAME_INIT, and up to 12 integers [default: 0]
     #[arg(last = true, value_name = "COMMAND ARG", num_args = 0..=13, value_parser = word)]
-    words: Vec<i32>,
+    pub words: Vec<i32>,
 }
 
 fn word(text: &str) -> Result<i32, &'static str> {
@@ -42,23 +46,35 @@ fn word(text: &str) -> Result<i32, &'static str> {
 }
 
 pub fn run(run: &Run) -> Result<()> {
-    call(&run.file, &run.call, run.backend.backend, &run.execution)
+    let input = Input::open(&run.file, None)?;
+    call(input, &run.call, run.backend.backend, &run.execution)
 }
 
 pub fn call(
-    path: &Path,
+    input: Input<'_>,
     call: &Call,
     backend: Option<Backend>,
     execution: &Execution,
 ) -> Result<()> {
-    let mut session = Session::new(path, execution, backend)?;
+    let mut session = Session::new(input, Role::subject(ModuleKind::Qagame), execution, backend)?;
     let (options, console) = (execution.game.options(), output::console(io::stdout()));
-    let server = Server::new(&session.input.file, &options, session.config(), console);
+    let server = Server::new(
+        &session.input.file,
+        &options,
+        session.config(false),
+        console,
+    );
     let mut server = server.map_err(|error| session.explain(error))?;
     session.start(server.instance_mut())?;
     let (&command, arguments) = call.words.split_first().unwrap_or((&0, &[]));
     let outcome = server.run(command, arguments);
+    let outcome = outcome.map_err(|error| session.explain(error));
+    warn_of_stand_ins(server.instance().state().stand_ins());
     let result = session.finish(server.instance_mut(), outcome)?;
+    let may_be_ui = command == 0 && UI_VERSIONS.contains(&result);
+    if may_be_ui && session.input.looks_like(ModuleKind::Ui) {
+        session.misfit().into_iter().for_each(output::warn);
+    }
     if execution.verbose {
         output::note(format!("vmMain returned {result}"));
     }

@@ -1,5 +1,6 @@
 //! End-to-end tests of the `qvm` binary.
 
+mod clients;
 mod confined;
 mod endings;
 mod examining;

@@ -1,9 +1,10 @@
 use crate::harness::{Folder, HELLO, assert_holds};
 use std::process::Stdio;
 
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 12] = [
     "run",
     "play",
+    "menu",
     "demo",
     "diff",
     "replay",

@@ -4,7 +4,7 @@ use super::cvars::Flags;
 use super::{Engine, cut, refused, within};
 use bstr::{BStr, BString};
 use qvm_runtime::Memory;
-use qvm_syscalls::abi::{ClientNumber, EntityNumber, EntityShared, PlayerState, Vec3};
+use qvm_syscalls::abi::{ClientNumber, EntityNumber, PlayerState, Vec3};
 use qvm_syscalls::services::{Clients, Served};
 use qvm_syscalls::{Guest, Text, exports::qagame};
 use qvm_usercmd::{Client, ClientState};
@@ -22,12 +22,8 @@ const MAX_COMMAND_BYTES: usize = 1022;
 /// A bot that reads none of its server commands loses the oldest.
 const MAX_UNREAD_COMMANDS: usize = 64;
 
-/// Bits of an entity's `r.sv_flags`.
-const NEVER_SENT: i32 = 0x1;
-const SENT_BY_MASK: i32 = 0x2;
-const ALWAYS_SENT: i32 = 0x20;
-const SENT_TO_ONE: i32 = 0x100;
-const SENT_TO_ALL_BUT_ONE: i32 = 0x800;
+/// A player that is being watched loses any more server commands than this in one frame.
+const MAX_WATCHED_COMMANDS: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Slot {
@@ -36,6 +32,8 @@ pub(crate) struct Slot {
     /// Why its last client was dropped.
     pub drop_reason: Option<BString>,
     unread: VecDeque<BString>,
+    /// The server commands of this frame, if a client is watching this player.
+    pub watched: Option<Vec<BString>>,
 }
 
 impl Engine {
@@ -76,11 +74,26 @@ impl Engine {
         found.ok_or_else(|| refused(format!("there is no config string {index}")))
     }
 
+    /// The first two are made of cvars, whatever the game has set.
+    pub(super) fn published_config_string(&self, index: usize) -> BString {
+        let info = |flags, limit| self.cvars.info_string(flags, limit).into();
+        match index {
+            0 => info(Flags::SERVER_INFO, MAX_INFO_BYTES),
+            1 => info(Flags::SYSTEM_INFO, MAX_SYSTEM_INFO_BYTES),
+            _ => self.config_strings[index].clone(),
+        }
+    }
+
     fn send(&mut self, slot: usize, text: &[u8]) {
         if !self.is_occupied(slot) || text.len() > MAX_COMMAND_BYTES {
             return;
         }
         self.channels[slot].record_server_command(text);
+        if let Some(watched) = &mut self.slots[slot].watched
+            && watched.len() < MAX_WATCHED_COMMANDS
+        {
+            watched.push(text.into());
+        }
         if let Slot {
             is_bot: true,
             unread,
@@ -118,17 +131,6 @@ pub(crate) fn drop_client(
 pub(crate) fn eye(state: &PlayerState) -> Vec3 {
     let [x, y, z] = state.origin;
     [x, y, z + state.viewheight as f32]
-}
-
-/// Whether an entity's flags keep it from a client, wherever that is.
-fn is_withheld(entity: &EntityShared, client: ClientNumber) -> bool {
-    let has = |flag| entity.sv_flags & flag != 0;
-    let is_the_one = entity.single_client == client.0;
-    let mask_bit = entity.single_client.checked_shr(client.0.cast_unsigned());
-    has(NEVER_SENT)
-        || (has(SENT_TO_ONE) && !is_the_one)
-        || (has(SENT_TO_ALL_BUT_ONE) && is_the_one)
-        || (has(SENT_BY_MASK) && mask_bit.unwrap_or(0) & 1 == 0)
 }
 
 impl Clients for Engine {
@@ -171,14 +173,7 @@ impl Clients for Engine {
     }
 
     fn config_string(&mut self, index: i32, value: &mut Text) -> Served {
-        match self.config_index(index)? {
-            0 => self.serverinfo(value)?,
-            1 => value.set(
-                self.cvars
-                    .info_string(Flags::SYSTEM_INFO, MAX_SYSTEM_INFO_BYTES),
-            ),
-            index => value.set(&self.config_strings[index]),
-        }
+        value.set(self.published_config_string(self.config_index(index)?));
         Ok(())
     }
 
@@ -220,35 +215,9 @@ impl Clients for Engine {
         index: i32,
     ) -> Served<EntityNumber> {
         self.slot(client)?;
-        let world = self.world.world();
-        let visible = || {
-            let data = self.world.game_data()?;
-            let eye = eye(&data.player(memory, client)?);
-            let viewer = world.map().leaf_at(eye);
-            let is_sent = |number: &EntityNumber| -> Option<bool> {
-                let link = world.linked(qvm_collision::EntityId(number.0))?;
-                let entity = data.entity(memory, *number)?.r;
-                let (cluster, area) = viewer.cluster.zip(viewer.area)?;
-                let in_view = link
-                    .areas
-                    .iter()
-                    .flatten()
-                    .any(|&a| world.portals().connected(area, a))
-                    && link
-                        .clusters()
-                        .iter()
-                        .any(|&other| world.map().cluster_sees(cluster, other));
-                let is_broadcast = entity.sv_flags & ALWAYS_SENT != 0;
-                Some(!is_withheld(&entity, client) && (is_broadcast || in_view))
-            };
-            let others = (0..data.entity_count() as i32)
-                .filter(|&n| n != client.0)
-                .map(EntityNumber);
-            others
-                .filter(|number| is_sent(number) == Some(true))
-                .nth(index.try_into().ok()?)
-        };
-        Ok(visible().unwrap_or(EntityNumber(-1)))
+        let index = usize::try_from(index).ok();
+        let found = index.and_then(|index| self.visible_entities(memory, client)?.nth(index));
+        Ok(found.map_or(EntityNumber(-1), |entity| entity.number))
     }
 
     fn next_server_command(&mut self, client: ClientNumber, text: &mut Text) -> Served<bool> {

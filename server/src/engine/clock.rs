@@ -12,7 +12,7 @@ const SIMULATED_EPOCH: i64 = 946_684_800;
 const READS_PER_MILLISECOND: u64 = 1000;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Clock {
+pub enum Clock {
     Real { start: Instant },
     Simulated { level_time: i32, reads: u64 },
 }

@@ -1,10 +1,10 @@
 //! The command buffer, and the console commands that games rely on an engine for.
 
-use super::cvars::{Flags, leading_integer};
+use super::cvars::{CvarTable, Flags, leading_integer};
 use super::{Engine, LevelChange, cut, drop_client, refused};
 use bstr::{BString, ByteSlice};
 use qvm_collision::TokenCursor;
-use qvm_filesystem::OpenMode;
+use qvm_filesystem::{Filesystem, OpenMode};
 use qvm_syscalls::services::{Commands, Served};
 use qvm_syscalls::{Guest, Text, abi::ClientNumber, exports::qagame};
 use std::collections::VecDeque;
@@ -14,15 +14,14 @@ const MAX_QUEUED_BYTES: usize = 128 << 10;
 const MAX_LINE_BYTES: usize = 1023;
 
 /// Commands can queue commands, so each frame runs only this many.
-const MAX_COMMANDS_PER_FRAME: usize = 1024;
+pub const MAX_COMMANDS_PER_FRAME: usize = 1024;
 
 #[derive(Debug, Default)]
-pub(crate) struct CommandBuffer {
+pub struct CommandBuffer {
     queued: VecDeque<u8>,
     frames_to_wait: u32,
     /// The words of the command being run.
-    words: Vec<BString>,
-    pub level_change: Option<LevelChange>,
+    pub words: Vec<BString>,
 }
 
 impl CommandBuffer {
@@ -32,7 +31,7 @@ impl CommandBuffer {
         }
     }
 
-    fn insert(&mut self, text: &[u8]) {
+    pub fn insert(&mut self, text: &[u8]) {
         if self.queued.len() + text.len() < MAX_QUEUED_BYTES {
             self.queued.extend(text.iter().chain(b"\n"));
             self.queued.rotate_right(text.len() + 1);
@@ -45,8 +44,54 @@ impl CommandBuffer {
         self.words = std::iter::from_fn(|| cursor.next_token(line).map(BString::from)).collect();
     }
 
+    /// One word of the command being run, or nothing if there is no such word.
+    pub fn word(&self, index: i32) -> &[u8] {
+        let found = usize::try_from(index)
+            .ok()
+            .and_then(|index| self.words.get(index));
+        found.map_or(&[], |found| found)
+    }
+
+    /// Runs the present command if servers and clients both have it, and says whether it did.
+    pub fn run_common(&mut self, cvars: &mut CvarTable, files: &mut Filesystem) -> Served<bool> {
+        let words = self.words.clone();
+        let Some((name, arguments)) = words.split_first() else {
+            return Ok(true);
+        };
+        match (&name.to_ascii_lowercase()[..], arguments) {
+            (set @ (b"set" | b"seta" | b"sets"), [cvar, value @ ..]) if !value.is_empty() => {
+                let flags = if set == b"sets" {
+                    Flags::SERVER_INFO
+                } else {
+                    Flags::NONE
+                };
+                cvars.request(cvar, &bstr::join(" ", value), flags)?;
+            }
+            (b"vstr", [cvar]) => self.insert(cvars.value(cvar).unwrap_or_default()),
+            (b"exec", [script]) => self.insert(&read_script(files, script).unwrap_or_default()),
+            (b"wait", frames) => {
+                let frames = frames.first().map_or(1, |frames| leading_integer(frames));
+                self.frames_to_wait = frames.try_into().unwrap_or(1);
+            }
+            (cvar, value) if cvars.value(cvar).is_some() => {
+                if !value.is_empty() {
+                    cvars.request(cvar, &bstr::join(" ", value), Flags::NONE)?;
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Whether a `wait` holds up the queue, which then has one frame less to wait.
+    pub fn sits_out_frame(&mut self) -> bool {
+        let is_waiting = self.frames_to_wait > 0;
+        self.frames_to_wait = self.frames_to_wait.saturating_sub(1);
+        is_waiting
+    }
+
     /// A command ends with its line, or at a semicolon outside quotes and comments.
-    fn next_line(&mut self) -> Option<Vec<u8>> {
+    pub fn next_line(&mut self) -> Option<Vec<u8>> {
         self.queued.front()?;
         let (mut line, mut quoted, mut comment) = (Vec::new(), false, false);
         while let Some(byte) = self.queued.pop_front() {
@@ -66,15 +111,11 @@ impl CommandBuffer {
 /// Runs one frame's share of the queue.
 pub(crate) fn run_queued_commands(guest: &mut dyn Guest<Engine>) -> Served {
     for _ in 0..MAX_COMMANDS_PER_FRAME {
-        let commands = &mut guest.service().commands;
-        if let Some(left) = commands.frames_to_wait.checked_sub(1) {
-            commands.frames_to_wait = left;
+        let engine = guest.service();
+        if engine.commands.sits_out_frame() || engine.level_change.is_some() {
             break;
         }
-        if commands.level_change.is_some() {
-            break;
-        }
-        let Some(line) = commands.next_line() else {
+        let Some(line) = engine.commands.next_line() else {
             break;
         };
         run_command(guest, &line)?;
@@ -90,28 +131,9 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
         return Ok(());
     };
     match (&name.to_ascii_lowercase()[..], arguments) {
-        (set @ (b"set" | b"seta" | b"sets"), [cvar, value @ ..]) if !value.is_empty() => {
-            let flags = if set == b"sets" {
-                Flags::SERVER_INFO
-            } else {
-                Flags::NONE
-            };
-            engine.cvars.request(cvar, &bstr::join(" ", value), flags)?;
-        }
-        (b"vstr", [cvar]) => engine
-            .commands
-            .insert(engine.cvars.value(cvar).unwrap_or_default()),
-        (b"exec", [script]) => {
-            let text = read_script(engine, script).unwrap_or_default();
-            engine.commands.insert(&text);
-        }
-        (b"wait", frames) => {
-            let frames = frames.first().map_or(1, |frames| leading_integer(frames));
-            engine.commands.frames_to_wait = frames.try_into().unwrap_or(1);
-        }
-        (b"map_restart", _) => engine.commands.level_change = Some(LevelChange::Restart),
+        (b"map_restart", _) => engine.level_change = Some(LevelChange::Restart),
         (command @ (b"map" | b"devmap" | b"spmap" | b"spdevmap"), [map, ..]) => {
-            engine.commands.level_change = Some(LevelChange::Map {
+            engine.level_change = Some(LevelChange::Map {
                 name: map.to_string(),
                 cheats: command.ends_with(b"devmap"),
                 single_player: command.starts_with(b"sp"),
@@ -125,33 +147,31 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
                 b"was kicked",
             )?;
         }
-        (cvar, value) if engine.cvars.value(cvar).is_some() => {
-            if !value.is_empty() {
-                engine
-                    .cvars
-                    .request(cvar, &bstr::join(" ", value), Flags::NONE)?;
+        _ => {
+            let files = &mut engine.assets.files;
+            if !engine.commands.run_common(&mut engine.cvars, files)? {
+                guest.call(qagame::console_command())?;
             }
         }
-        _ => drop(guest.call(qagame::console_command())?),
     }
     Ok(())
 }
 
 /// A script that is missing, or too long for the buffer, does nothing.
-fn read_script(engine: &mut Engine, name: &[u8]) -> Option<Vec<u8>> {
+fn read_script(files: &mut Filesystem, name: &[u8]) -> Option<Vec<u8>> {
     let has_extension = name.rsplit_str("/").next()?.contains(&b'.');
     let name = [name, if has_extension { b"" } else { b".cfg" }].concat();
-    let stored = engine.files.stored_name(&name.to_str_lossy());
+    let stored = files.stored_name(&name.to_str_lossy());
     let name = stored.map_or(name, String::into_bytes);
-    let (handle, length) = engine.files.open(name, OpenMode::Read).ok()?;
+    let (handle, length) = files.open(name, OpenMode::Read).ok()?;
     let text = usize::try_from(length)
         .ok()
         .filter(|&n| n < MAX_QUEUED_BYTES)
         .and_then(|length| {
             let mut text = vec![0; length];
-            engine.files.read(handle, &mut text).ok().map(|_| text)
+            files.read(handle, &mut text).ok().map(|_| text)
         });
-    engine.files.close(handle).ok()?;
+    files.close(handle).ok()?;
     text
 }
 
@@ -161,10 +181,7 @@ impl Commands for Engine {
     }
 
     fn argument(&mut self, index: i32, word: &mut Text) -> Served {
-        let found = usize::try_from(index)
-            .ok()
-            .and_then(|index| self.commands.words.get(index));
-        word.set(found.map_or(&[][..], |found| found));
+        word.set(self.commands.word(index));
         Ok(())
     }
 

@@ -14,10 +14,11 @@ const MAX_VALUE_BYTES: usize = 8191;
 const SEPARATORS: &[u8] = b"\\\";";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Flags(i32);
+pub struct Flags(i32);
 
 impl Flags {
     pub const NONE: Self = Self(0);
+    pub const USER_INFO: Self = Self(0x2);
     pub const SERVER_INFO: Self = Self(0x4);
     pub const SYSTEM_INFO: Self = Self(0x8);
     /// The console cannot change it, whether it is set at start-up or by code.
@@ -35,7 +36,7 @@ impl Flags {
     }
 
     /// Old games give cvars both `ARCHIVE` and `ROM`, and the engines then drop the second.
-    fn from_module(bits: i32) -> Self {
+    pub fn from_module(bits: i32) -> Self {
         if Self(bits).intersects(Self::ARCHIVE) {
             Self(bits & !Self::ROM.0)
         } else {
@@ -79,7 +80,7 @@ impl Cvar {
 
 /// Names ignore case. A cvar's handle is its position.
 #[derive(Debug, Default)]
-pub(crate) struct CvarTable {
+pub struct CvarTable {
     cvars: Vec<Cvar>,
     by_lowercase_name: HashMap<Vec<u8>, usize>,
 }
@@ -97,6 +98,10 @@ impl CvarTable {
 
     pub fn number(&self, name: &[u8]) -> i32 {
         self.value(name).map_or(0, leading_integer)
+    }
+
+    pub fn float(&self, name: &[u8]) -> f32 {
+        self.value(name).map_or(0.0, leading_float)
     }
 
     /// Gives a cvar its default and flags. A value that was set earlier stays.

@@ -1,6 +1,6 @@
 //! What the engines do to their cvars, slots and files when the level changes.
 
-use super::{Engine, MAX_CLIENTS, scripts, vacant_channel};
+use super::{Engine, MAX_CLIENTS, vacant_channel};
 use crate::level::Level;
 use bstr::BString;
 use qvm_syscalls::{bindings::GameWorld, services::Served};
@@ -75,8 +75,7 @@ impl Engine {
         }
         self.world = GameWorld::new(level.map.clone(), self.slots.len() as u16);
         self.level = level;
-        self.files.close_all();
-        self.scripts = scripts::Sources::default();
+        self.assets.close_all();
         self.describe_level()
     }
 
@@ -103,9 +102,9 @@ impl Engine {
     pub(crate) fn map_started(&mut self) -> Served {
         self.settings = self.next_settings();
         let is_pure = self.cvars.number(b"sv_pure") != 0;
-        let loaded = self.files.loaded_paks().ok().filter(|_| is_pure);
+        let loaded = self.assets.files.loaded_paks().ok().filter(|_| is_pure);
         let loaded = loaded.unwrap_or_default();
-        let referenced = self.files.referenced_paks().unwrap_or_default();
+        let referenced = self.assets.files.referenced_paks().unwrap_or_default();
         for (name, value) in [
             ("sv_paks", loaded.checksums),
             ("sv_pakNames", loaded.names),

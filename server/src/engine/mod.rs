@@ -1,12 +1,17 @@
 //! The services behind the qagame traps.
 
 mod clients;
-mod clock;
-mod commands;
+#[doc(hidden)]
+pub(crate) mod clock;
+#[doc(hidden)]
+pub(crate) mod commands;
 mod console;
-mod cvars;
+#[doc(hidden)]
+pub(crate) mod cvars;
 mod levels;
-mod scripts;
+#[doc(hidden)]
+pub(crate) mod scripts;
+mod snapshots;
 
 pub(crate) use clients::{Slot, drop_client, eye};
 pub(crate) use clock::Clock;
@@ -15,10 +20,10 @@ pub(crate) use console::Obituary;
 pub(crate) use levels::LevelChange;
 
 use crate::level::Level;
+use crate::stand_ins::urban_terror_stand_in;
 use crate::{Dialect, Error, GameFile, Options};
 use bstr::BString;
 use cvars::{CvarTable, Flags};
-use qvm_filesystem::Filesystem;
 use qvm_runtime::{CallError, FaultKind, Instance, Memory, TrapTable};
 use qvm_syscalls::services::{Network, NoBots, NoNetwork};
 use qvm_syscalls::{Guest, ModuleKind, StandardTraps, bindings::GameWorld, exports::ExportCall};
@@ -70,7 +75,8 @@ pub struct Engine {
     pub(crate) console: console::Console,
     pub(crate) cvars: CvarTable,
     pub(crate) commands: commands::CommandBuffer,
-    pub(crate) files: Filesystem,
+    pub(crate) level_change: Option<LevelChange>,
+    pub(crate) assets: scripts::Assets,
     pub(crate) network: Box<dyn Network + Send>,
     pub(crate) level: Level,
     pub(crate) world: GameWorld,
@@ -80,7 +86,6 @@ pub struct Engine {
     config_strings: Vec<BString>,
     /// The values of the cvars whose change makes a restart load the map again, as the level began.
     settings: levels::Settings,
-    scripts: scripts::Sources,
     bots: NoBots,
 }
 
@@ -106,6 +111,9 @@ impl Engine {
                 })
             })?;
         let mut files = options.mount(file)?;
+        if options.dialect == Dialect::Urt {
+            files.set_stand_ins(urban_terror_stand_in);
+        }
         let level = Level::chosen(options.map.as_deref(), &mut files)?;
         let mut engine = Self {
             dialect: options.dialect,
@@ -113,7 +121,8 @@ impl Engine {
             console: console::Console::new(sink),
             cvars: CvarTable::default(),
             commands: commands::CommandBuffer::default(),
-            files,
+            level_change: None,
+            assets: scripts::Assets::new(files),
             network: Box::new(NoNetwork),
             world: GameWorld::new(level.map.clone(), max_clients),
             level,
@@ -121,7 +130,6 @@ impl Engine {
             slots: vec![Slot::default(); max_clients.into()],
             config_strings: vec![BString::default(); CONFIG_STRINGS],
             settings: levels::Settings::default(),
-            scripts: scripts::Sources::default(),
             bots: NoBots,
         };
         engine
@@ -137,7 +145,12 @@ impl Engine {
 
     /// What is wrong with each pak or folder that was left off the search path.
     pub fn skipped_paks(&self) -> &[qvm_filesystem::Error] {
-        self.files.skipped()
+        self.assets.files.skipped()
+    }
+
+    /// The missing files for which the game has read generated stand-ins.
+    pub fn stand_ins(&self) -> impl Iterator<Item = &str> {
+        self.assets.files.stand_ins_read()
     }
 
     fn first_cvars(&mut self, options: &Options) -> Result<(), CallError> {
@@ -148,7 +161,7 @@ impl Engine {
         for (name, value) in &options.cvars {
             self.cvars.assign(name.as_bytes(), value.as_bytes())?;
         }
-        let game = self.files.game().unwrap_or_default();
+        let game = self.assets.files.game().unwrap_or_default();
         self.cvars.assign(b"fs_game", game.as_bytes())?;
         self.describe_level()
     }
@@ -191,20 +204,20 @@ pub(crate) fn traps(dialect: Dialect) -> TrapTable<Engine> {
         .clock(|engine| &mut engine.clock)
         .cvars(|engine| &mut engine.cvars)
         .commands(|engine| engine)
-        .files(|engine| &mut engine.files)
+        .files(|engine| &mut engine.assets.files)
         .clients(|engine| engine)
         .usercmds(|engine| &mut engine.channels[..])
         .world(|engine| &mut engine.world)
         .network(|engine| &mut *engine.network)
         .bot_library(|engine| &mut engine.bots)
-        .scripts(|engine| engine)
+        .scripts(|engine| &mut engine.assets)
         .debug_polygons(|engine| &mut engine.bots)
         .into_table()
 }
 
 /// Blames the module for a request that cannot be met.
 #[cold]
-fn refused(cause: String) -> CallError {
+pub fn refused(cause: String) -> CallError {
     FaultKind::BadTrapCall(cause).into()
 }
 

@@ -1,16 +1,21 @@
 //! A match between scripted players, on simulated time.
 
+#[doc(hidden)]
+mod delivery;
 mod player;
 mod plot;
 mod report;
 mod tally;
+mod weapons;
 
+pub use delivery::Delivery;
 pub use report::{Progress, Report, Score};
 
 use crate::engine::{self, Clock, DEFAULT_SLOTS, Engine, LevelChange, MAX_CLIENTS};
 use crate::level::Level;
 use crate::{Dialect, Error, GameFile, Options, Server};
 use bstr::ByteSlice;
+use delivery::{Viewer, WATCHED_SLOT};
 use oorandom::Rand32;
 use player::{FRAME_MILLISECONDS, FRAMES_PER_SECOND, Player, Scene};
 use qvm_runtime::{Address, CallError, Config, Instance};
@@ -24,7 +29,7 @@ use tally::Tally;
 const SETTLING_FRAMES: [i32; 4] = [100; 4];
 
 /// The level's time must fit in 32 bits of milliseconds, even with a restart in every frame.
-const MAX_SECONDS: u32 = 200_000;
+pub const MAX_SECONDS: u32 = 200_000;
 
 /// Who plays, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +105,7 @@ impl Match {
             wire: qvm_usercmd::Level::default(),
             time: 0,
             players: (0..players)
-                .map(|slot| Player::new(seed, slot as usize))
+                .map(|slot| Player::new(seed, slot as usize, options.dialect))
                 .collect(),
             thinks: 0,
             seconds_played: 0,
@@ -125,19 +130,33 @@ impl Match {
 
     /// Starts the game, plays it to the end and shuts it down. `progress` hears of each
     /// simulated second. A match can be played once.
-    pub fn play(&mut self, mut progress: impl FnMut(&Progress)) -> Result<Report, Error> {
+    pub fn play(&mut self, progress: impl FnMut(&Progress)) -> Result<Report, Error> {
+        self.play_for(None, progress)
+    }
+
+    /// As [`play`](Self::play), but any `viewer` gets what player 0 is sent in each frame.
+    #[doc(hidden)]
+    pub fn play_for<E: From<Error>>(
+        &mut self,
+        mut viewer: Option<&mut Viewer<'_, E>>,
+        mut progress: impl FnMut(&Progress),
+    ) -> Result<Report, E> {
         if std::mem::replace(&mut self.has_started, true) {
-            return Err(Error::BadOption(
-                "this match has already been played".into(),
-            ));
+            return Err(Error::BadOption("this match has already been played".into()).into());
+        }
+        if viewer.is_some() && self.players.is_empty() {
+            return Err(Error::BadOption("a client needs a player to watch".into()).into());
         }
         self.start_level(false)?;
         for slot in 0..self.players.len() {
-            self.join(slot)?;
+            self.join(slot, viewer.is_some() && slot == WATCHED_SLOT)?;
         }
         for second in 1..=self.script.seconds {
             for _ in 0..FRAMES_PER_SECOND {
-                self.frame()?;
+                let delivery = self.frame()?;
+                if let Some((viewer, delivery)) = viewer.as_mut().zip(delivery) {
+                    viewer(delivery)?;
+                }
             }
             self.seconds_played = second;
             let (seconds, thinks, kills) = (self.script.seconds, self.thinks, self.tally.kills);
@@ -230,12 +249,13 @@ impl Match {
     }
 
     /// Connects a player, whose first packet puts it in the world.
-    fn join(&mut self, slot: usize) -> Result<(), Error> {
+    fn join(&mut self, slot: usize, is_watched: bool) -> Result<(), Error> {
         if self.engine().is_occupied(slot) {
             engine::drop_client(self.instance_mut(), client(slot), b"made room for a player")?;
         }
         self.engine().occupy(slot, ClientState::Primed, false);
         self.engine().slots[slot].userinfo = player::userinfo(slot).into();
+        self.engine().slots[slot].watched = is_watched.then(Vec::new);
         if let Some(reason) = self.connect(slot, true)? {
             return Err(Error::Refused {
                 player: slot,
@@ -249,9 +269,10 @@ impl Match {
         self.send(slot, None, &[first])
     }
 
-    fn frame(&mut self) -> Result<(), Error> {
+    /// Plays a frame, and gives what a watched player knew as it began.
+    fn frame(&mut self) -> Result<Option<Delivery>, Error> {
         engine::run_queued_commands(self.instance_mut())?;
-        if let Some(change) = self.engine().commands.level_change.take() {
+        if let Some(change) = self.engine().level_change.take() {
             self.change_level(change)?;
         }
         let (states, map) = (self.player_states(), self.engine().level.map.clone());
@@ -260,16 +281,20 @@ impl Match {
             states: &states,
             time: self.time,
         };
+        let mut delivery = None;
         for slot in 0..self.players.len() {
             if self.is_playing(slot) {
                 let input = self.players[slot].act(&scene);
+                if slot == WATCHED_SLOT {
+                    delivery = self.delivery(&input);
+                }
                 self.send(slot, input.text, &input.commands)?;
             }
         }
         self.advance(FRAME_MILLISECONDS)?;
         let obituaries = std::mem::take(&mut self.engine().console.obituaries);
         self.tally.note_frame(&states, &obituaries);
-        Ok(())
+        Ok(delivery)
     }
 
     /// Encodes a player's packet, and delivers it as if it had come from the network.
@@ -313,7 +338,7 @@ impl Match {
         let engine = self.engine();
         let level = match &change {
             LevelChange::Map { name, .. } if !name.eq_ignore_ascii_case(&engine.level.name) => {
-                match Level::named(name, &mut engine.files) {
+                match Level::named(name, &mut engine.assets.files) {
                     // The engines play on if they have no such map.
                     Err(
                         Error::NoMap { .. } | Error::Files(qvm_filesystem::Error::Refused { .. }),
@@ -329,6 +354,7 @@ impl Match {
         let players = self.players.len();
         self.engine().begin_level(level, is_restart, players)?;
         self.start_level(is_restart)?;
+        self.tell_viewer_of_level(is_restart);
         for slot in 0..self.engine().slots.len() {
             if self.engine().is_occupied(slot) {
                 match self.connect(slot, false)? {

@@ -1,5 +1,7 @@
 //! A scripted player: it sees what a client would be sent, and answers with usercmds.
 
+use super::weapons::Weapons;
+use crate::Dialect;
 use crate::engine::eye;
 use oorandom::Rand32;
 use qvm_collision::{Contents, Map, Sweep};
@@ -11,6 +13,8 @@ pub(super) const FRAMES_PER_SECOND: u32 = 20;
 pub(super) const FRAME_MILLISECONDS: i32 = 1000 / FRAMES_PER_SECOND as i32;
 
 const ATTACK: i32 = 1;
+/// Only Urban Terror has this button.
+const RELOAD: i32 = 32;
 const FULL_SPEED: f32 = 127.0;
 const ANGLE_UNITS_PER_RADIAN: f32 = 65536.0 / TAU;
 
@@ -23,9 +27,6 @@ const SCORE: usize = 0;
 const TEAM: usize = 3;
 const NO_TEAM: i32 = 0;
 const SPECTATORS: i32 = 3;
-
-/// The weapons that are worth choosing: after the gauntlet and before the grappling hook.
-const GUNS: std::ops::Range<usize> = 2..10;
 
 /// A shot goes wide by up to this many radians.
 const AIM_ERROR: f32 = 0.03;
@@ -60,6 +61,7 @@ pub(super) struct Input {
 #[derive(Debug)]
 pub(super) struct Player {
     slot: usize,
+    dialect: Dialect,
     random: Rand32,
     /// The way that it runs, in radians, whichever way it looks.
     heading: f32,
@@ -70,9 +72,10 @@ pub(super) struct Player {
 }
 
 impl Player {
-    pub fn new(seed: u64, slot: usize) -> Self {
+    pub fn new(seed: u64, slot: usize, dialect: Dialect) -> Self {
         Self {
             slot,
+            dialect,
             random: Rand32::new_inc(seed, slot as u64),
             heading: 0.0,
             next_turn: 0,
@@ -143,16 +146,21 @@ impl Player {
         let turns = scene.states.len().div_ceil(MAX_SHOOTERS);
         let has_turn = (self.slot + scene.time as usize / 1000).is_multiple_of(turns);
         let (left, forward) = libm::sincosf(self.heading - yaw);
+        let weapons = Weapons::new(me, self.dialect);
+        // Some weapons fire only when the trigger is pulled anew.
+        let shoots = has_turn && target.is_some() && !self.one_in(8);
+        let buttons = if weapons.needs_reloading() {
+            if self.one_in(2) { RELOAD } else { 0 }
+        } else if shoots {
+            ATTACK
+        } else {
+            0
+        };
         Usercmd {
             server_time: 0,
             angles: [wire_angle(pitch, 0), wire_angle(yaw, 1), wire_angle(0.0, 2)],
-            // Some weapons fire only when the trigger is pulled anew.
-            buttons: if has_turn && target.is_some() && !self.one_in(8) {
-                ATTACK
-            } else {
-                0
-            },
-            weapon: self.choose_weapon(me),
+            buttons,
+            weapon: self.choose_weapon(&weapons),
             forward: (forward * FULL_SPEED) as i8,
             right: (-left * FULL_SPEED) as i8,
             up: if self.one_in(30) { i8::MAX } else { 0 },
@@ -181,17 +189,16 @@ impl Player {
     }
 
     /// Tries any loaded gun now and then. The game ignores the choice of one that is not held.
-    fn choose_weapon(&mut self, me: &PlayerState) -> u8 {
-        let held = me.weapon as u8;
-        let is_loaded = |weapon: usize| me.ammo.get(weapon).is_some_and(|&rounds| rounds != 0);
-        if !is_loaded(held.into()) || self.one_in(20) {
-            return GUNS
-                .rev()
-                .find(|&gun| is_loaded(gun) && !self.one_in(4))
-                .map_or(held, |gun| gun as u8);
+    fn choose_weapon(&mut self, weapons: &Weapons<'_>) -> u8 {
+        let held = weapons.held();
+        if !weapons.is_loaded(held) || self.one_in(20) {
+            let mut guns = weapons.guns().rev();
+            return guns
+                .find(|&gun| weapons.is_loaded(gun) && !self.one_in(4))
+                .unwrap_or(held);
         }
         Some(self.last_command.weapon)
-            .filter(|&last| is_loaded(last.into()))
+            .filter(|&last| weapons.is_loaded(last))
             .unwrap_or(held)
     }
 

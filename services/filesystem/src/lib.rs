@@ -37,6 +37,7 @@ mod pure_list;
 mod purity;
 mod scan;
 mod search;
+mod stand_ins;
 mod usage;
 mod zip;
 

@@ -8,6 +8,7 @@ use crate::handle_table::HandleTable;
 use crate::open_file::Contents;
 use crate::pure_list::PureList;
 use crate::scan::{DOWNLOAD_FOLDER, Layer, MountedPak, Scan};
+use crate::stand_ins::StandIns;
 use crate::{Config, Dialect, Error, Member, Pak, folder, host, name};
 
 /// A search path over folders and paks, with a module's open files.
@@ -20,6 +21,7 @@ pub struct Filesystem {
     /// Whether the pure list has moved a pak since the last scan.
     pub(crate) reordered: bool,
     pub(crate) handles: HandleTable,
+    pub(crate) stand_ins: StandIns,
     skipped: Vec<Error>,
 }
 
@@ -70,6 +72,7 @@ impl Filesystem {
             pure_list: PureList::default(),
             reordered: false,
             handles: HandleTable::default(),
+            stand_ins: StandIns::default(),
             skipped,
         })
     }
@@ -135,17 +138,26 @@ impl Filesystem {
     /// and the length (at least 1) in `q3`. It ignores the pure list and references nothing.
     pub fn probe(&self, name: impl AsRef<[u8]>) -> i32 {
         let given = name.as_ref();
+        let size = |name| match self.find(given, name, Reach::Everything) {
+            Ok(found) => Some(found.size()),
+            Err(Error::NotFound(_)) => self.stand_ins.make(name).map(|made| made.size()),
+            Err(_) => None,
+        };
         match self.config.dialect {
             Dialect::Q3 => name::for_reading(given)
-                .and_then(|name| self.find(given, name, Reach::Everything))
-                .map_or(0, |found| found.size().clamp(1, i32::MAX as u64) as i32),
-            Dialect::Urt => self.find(given, given, Reach::Everything).is_ok().into(),
+                .ok()
+                .and_then(size)
+                .map_or(0, |size| size.clamp(1, i32::MAX as u64) as i32),
+            Dialect::Urt => size(given).is_some().into(),
         }
     }
 
     pub(crate) fn open_contents(&mut self, given: &[u8]) -> Result<Contents, Error> {
         let name = name::for_reading(given)?;
-        let found = self.find(given, name, Reach::Pure)?;
+        let found = match self.find(given, name, Reach::Pure) {
+            Err(missing @ Error::NotFound(_)) => return self.stand_ins.open(name).ok_or(missing),
+            found => found?,
+        };
         check_file_size(name, found.size(), self.config.limits.file_bytes)?;
         match found {
             Found::Loose(contents) => Ok(contents),

@@ -185,43 +185,60 @@ service! {
 }
 
 service! {
-    /// The lists of servers. `source` chooses the local, master or favourite list.
+    /// The lists of servers. `source` chooses the local, master or favourite list. By default,
+    /// they are empty.
     pub trait ServerBrowser as server_browser {
         [Ui 46 UI_LAN_GETPINGQUEUECOUNT]
-        fn ping_queue_count() -> i32;
+        fn ping_queue_count() -> i32 { Ok(0) }
         [Ui 47 UI_LAN_CLEARPING]
-        fn clear_ping(slot: i32) -> ();
+        fn clear_ping(slot: i32) -> () { Ok(()) }
         [Ui 48 UI_LAN_GETPING]
-        fn ping(slot: i32, address: &mut Text [counted_by(2)], milliseconds: &mut i32) -> ();
+        fn ping(slot: i32, address: &mut Text [counted_by(2)], milliseconds: &mut i32) -> () {
+            address.set("");
+            Ok(())
+        }
         [Ui 49 UI_LAN_GETPINGINFO]
-        fn ping_info(slot: i32, info: &mut Text [counted_by(2)]) -> ();
+        fn ping_info(slot: i32, info: &mut Text [counted_by(2)]) -> () {
+            info.set("");
+            Ok(())
+        }
         [Ui 65 UI_LAN_GETSERVERCOUNT]
-        fn server_count(source: i32) -> i32;
+        fn server_count(source: i32) -> i32 { Ok(0) }
         [Ui 66 UI_LAN_GETSERVERADDRESSSTRING]
-        fn server_address(source: i32, index: i32, address: &mut Text [counted_by(3)]) -> ();
+        fn server_address(source: i32, index: i32, address: &mut Text [counted_by(3)]) -> () {
+            address.set("");
+            Ok(())
+        }
         [Ui 67 UI_LAN_GETSERVERINFO]
-        fn server_info(source: i32, index: i32, info: &mut Text [counted_by(3)]) -> ();
+        fn server_info(source: i32, index: i32, info: &mut Text [counted_by(3)]) -> () {
+            info.set("");
+            Ok(())
+        }
         [Ui 68 UI_LAN_MARKSERVERVISIBLE]
-        fn mark_visible(source: i32, index: i32, visible: bool) -> ();
+        fn mark_visible(source: i32, index: i32, visible: bool) -> () { Ok(()) }
         [Ui 69 UI_LAN_UPDATEVISIBLEPINGS]
-        fn update_visible_pings(source: i32) -> bool;
+        fn update_visible_pings(source: i32) -> bool { Ok(false) }
         [Ui 70 UI_LAN_RESETPINGS]
-        fn reset_pings(source: i32) -> ();
+        fn reset_pings(source: i32) -> () { Ok(()) }
         [Ui 71 UI_LAN_LOADCACHEDSERVERS]
-        fn load_cached_servers() -> ();
+        fn load_cached_servers() -> () { Ok(()) }
         [Ui 72 UI_LAN_SAVECACHEDSERVERS]
-        fn save_cached_servers() -> ();
+        fn save_cached_servers() -> () { Ok(()) }
         [Ui 73 UI_LAN_ADDSERVER]
-        fn add_server(source: i32, name: &BStr, address: &BStr) -> i32;
+        fn add_server(source: i32, name: &BStr, address: &BStr) -> i32 { Ok(-1) }
         [Ui 74 UI_LAN_REMOVESERVER]
-        fn remove_server(source: i32, address: &BStr) -> ();
+        fn remove_server(source: i32, address: &BStr) -> () { Ok(()) }
         [Ui 82 UI_LAN_SERVERSTATUS]
-        fn server_status(address: Option<&BStr>, status: Option<&mut Text> [counted_by(2)]) -> bool;
+        fn server_status(address: Option<&BStr>, status: Option<&mut Text> [counted_by(2)]) -> bool {
+            Ok(false)
+        }
         [Ui 83 UI_LAN_GETSERVERPING]
-        fn server_ping(source: i32, index: i32) -> i32;
+        fn server_ping(source: i32, index: i32) -> i32 { Ok(-1) }
         [Ui 84 UI_LAN_SERVERISVISIBLE]
-        fn is_visible(source: i32, index: i32) -> bool;
+        fn is_visible(source: i32, index: i32) -> bool { Ok(false) }
         [Ui 85 UI_LAN_COMPARESERVERS]
-        fn compare_servers(source: i32, key: i32, descending: bool, first: i32, second: i32) -> i32;
+        fn compare_servers(source: i32, key: i32, descending: bool, first: i32, second: i32) -> i32 {
+            Ok(0)
+        }
     }
 }

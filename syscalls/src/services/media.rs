@@ -2,6 +2,11 @@
 
 use super::*;
 
+/// The handle of a video that cannot be played.
+const NO_VIDEO: i32 = -1;
+/// The status of a video that is over.
+const VIDEO_ENDED: i32 = 2;
+
 service! {
     /// The renderer. Models, skins and shaders are handles that it gives out.
     pub trait Renderer as renderer {
@@ -112,19 +117,21 @@ service! {
 }
 
 service! {
-    /// The video player. Videos are handles that it gives out.
+    /// The video player. Videos are handles that it gives out. By default, none plays.
     pub trait Cinematics as cinematics {
         [Cgame 74 CG_CIN_PLAYCINEMATIC, Ui 75 UI_CIN_PLAYCINEMATIC]
-        fn play(name: &BStr, x: i32, y: i32, width: i32, height: i32, flags: i32) -> i32;
+        fn play(name: &BStr, x: i32, y: i32, width: i32, height: i32, flags: i32) -> i32 {
+            Ok(NO_VIDEO)
+        }
         /// Returns the video's status.
         [Cgame 75 CG_CIN_STOPCINEMATIC, Ui 76 UI_CIN_STOPCINEMATIC]
-        fn stop(video: i32) -> i32;
+        fn stop(video: i32) -> i32 { Ok(VIDEO_ENDED) }
         /// Returns the video's status.
         [Cgame 76 CG_CIN_RUNCINEMATIC, Ui 77 UI_CIN_RUNCINEMATIC]
-        fn advance(video: i32) -> i32;
+        fn advance(video: i32) -> i32 { Ok(VIDEO_ENDED) }
         [Cgame 77 CG_CIN_DRAWCINEMATIC, Ui 78 UI_CIN_DRAWCINEMATIC]
-        fn draw(video: i32) -> ();
+        fn draw(video: i32) -> () { Ok(()) }
         [Cgame 78 CG_CIN_SETEXTENTS, Ui 79 UI_CIN_SETEXTENTS]
-        fn set_extents(video: i32, x: i32, y: i32, width: i32, height: i32) -> ();
+        fn set_extents(video: i32, x: i32, y: i32, width: i32, height: i32) -> () { Ok(()) }
     }
 }

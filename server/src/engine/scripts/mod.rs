@@ -1,11 +1,11 @@
-//! The script traps, through which Urban Terror reads its animations.
+//! The script traps, through which modules read menus and animations.
 //!
 //! A script is expanded whole when it is loaded. It may use `#include`, `#define` without
 //! parameters, `#undef`, `#ifdef`, `#ifndef`, `#else` and `#endif`.
 
 mod lexer;
 
-use super::{Engine, cut, refused, within};
+use super::{cut, refused, within};
 use bstr::{BStr, ByteSlice};
 use lexer::{Kind, Lexer, Token};
 use qvm_filesystem::Filesystem;
@@ -25,8 +25,30 @@ const MAX_DEPTH: usize = 32;
 
 type Definitions = HashMap<Arc<[u8]>, Arc<[Token]>>;
 
+/// A module's files, and the scripts that it has opened among them.
+#[derive(Debug)]
+pub struct Assets {
+    pub files: Filesystem,
+    scripts: Sources,
+}
+
+impl Assets {
+    pub fn new(files: Filesystem) -> Self {
+        Self {
+            files,
+            scripts: Sources::default(),
+        }
+    }
+
+    /// Closes every file and script, as when a module is unloaded.
+    pub fn close_all(&mut self) {
+        self.files.close_all();
+        self.scripts = Sources::default();
+    }
+}
+
 #[derive(Debug, Default)]
-pub(super) struct Sources {
+struct Sources {
     /// A script's handle is its position, from 1.
     open: Vec<Option<Source>>,
     global: Definitions,
@@ -158,7 +180,7 @@ fn define(definitions: &mut Definitions, tokens: &[Token]) -> bool {
     is_plain
 }
 
-impl Scripts for Engine {
+impl Scripts for Assets {
     fn add_global_define(&mut self, definition: &BStr) -> Served<bool> {
         let text = within(definition, MAX_DEFINITION_BYTES, "a definition for scripts")?;
         let global = &mut self.scripts.global;

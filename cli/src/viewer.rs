@@ -1,0 +1,158 @@
+//! The client that `--cgame` adds to a match.
+
+use crate::commands::play::MatchOptions;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::options::Execution;
+use crate::output;
+use crate::session::{Role, Session};
+use anyhow::Result;
+use qvm_client::{Client, Menu, Report};
+use qvm_runtime::{Backend, traps::ModuleKind};
+use qvm_server::{Match, Progress};
+use serde_json::json;
+use std::fmt;
+
+pub struct Viewer<'a> {
+    client: Client,
+    cgame: Session<'a>,
+    ui: Option<Session<'a>>,
+}
+
+impl<'a> Viewer<'a> {
+    /// Loads the client's modules, if the options name any.
+    pub fn start(
+        options: &'a MatchOptions,
+        seed: u64,
+        has_result: bool,
+        backend: Option<Backend>,
+        execution: &'a Execution,
+    ) -> Result<Option<Self>> {
+        let Some(cgame) = &options.cgame else {
+            return Ok(None);
+        };
+        let open = |path, kind| {
+            let is_subject = kind == ModuleKind::Cgame;
+            let input = Input::open(path, Some(kind))?;
+            Session::new(input, Role { kind, is_subject }, execution, backend)
+        };
+        let mut cgame = open(cgame, ModuleKind::Cgame)?;
+        let mut ui = options
+            .ui
+            .as_ref()
+            .map(|ui| open(ui, ModuleKind::Ui))
+            .transpose()?;
+
+        let game = execution.game.options();
+        let client = Client::new(
+            &cgame.input.file,
+            &game,
+            cgame.config(has_result),
+            cgame.console(),
+        );
+        let mut client = client.map_err(|error| cgame.explain(error.cause))?;
+        if let Some(ui) = &mut ui {
+            let menu = Menu::new(
+                &ui.input.file,
+                &game,
+                ui.config(has_result),
+                seed,
+                ui.console(),
+            );
+            let mut menu = menu.map_err(|error| ui.explain(error.cause))?;
+            ui.start(menu.instance_mut())?;
+            client.set_menu(menu);
+        }
+        cgame.start(client.instance_mut())?;
+        Ok(Some(Self { client, cgame, ui }))
+    }
+
+    pub fn watch(
+        &mut self,
+        game: &mut Match,
+        qagame: &Session<'_>,
+        progress: impl FnMut(&Progress),
+    ) -> Result<qvm_server::Report> {
+        self.client.watch(game, progress).map_err(|error| {
+            let session = match (error.module, &self.ui) {
+                (ModuleKind::Cgame, _) => &self.cgame,
+                (ModuleKind::Ui, Some(ui)) => ui,
+                _ => qagame,
+            };
+            match session.explain(error.cause).downcast::<Failure>() {
+                Ok(failure) => failure.in_module(error.module).into(),
+                Err(other) => other,
+            }
+        })
+    }
+
+    /// As [`Session::finish`].
+    pub fn finish<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let report = self.client.report();
+        let is_blank = outcome.is_ok() && report.frames > 0 && report.draws == 0;
+        if is_blank && let Some(misfit) = self.cgame.misfit() {
+            output::warn(misfit);
+        }
+        self.cgame.finish(self.client.instance_mut(), outcome)
+    }
+
+    pub fn stand_ins(&self) -> impl Iterator<Item = &str> {
+        let menu = self.client.menu().map(Menu::instance);
+        let instances = [self.client.instance()].into_iter().chain(menu);
+        instances.flat_map(|instance| instance.state().stand_ins())
+    }
+
+    pub fn seen(&self) -> impl Iterator<Item = Seen> {
+        let cgame = Seen::new(ModuleKind::Cgame, self.client.report());
+        let ui = self
+            .client
+            .menu()
+            .map(|menu| Seen::new(ModuleKind::Ui, menu.report()));
+        [cgame].into_iter().chain(ui)
+    }
+}
+
+/// What a cgame or a ui has drawn.
+pub struct Seen {
+    pub kind: ModuleKind,
+    report: Report,
+}
+
+impl Seen {
+    pub fn new(kind: ModuleKind, report: Report) -> Self {
+        Self { kind, report }
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        let report = &self.report;
+        json!({
+            "state": format!("{:016x}", report.state),
+            "frames": report.frames,
+            "scene": format!("{:016x}", report.scene),
+            "entities": report.entities,
+            "draws": report.draws,
+            "audio": format!("{:016x}", report.audio),
+            "sounds": report.sounds,
+        })
+    }
+}
+
+impl fmt::Display for Seen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report {
+            state,
+            frames,
+            scene,
+            entities,
+            draws,
+            sounds,
+            ..
+        } = self.report;
+        write!(
+            f,
+            "{}: {frames} frames, {entities} entities, {draws} draws, {sounds} sounds; \
+             scene {scene:016x}, state {state:016x}",
+            self.kind
+        )
+    }
+}

@@ -1,0 +1,49 @@
+//! What the network does to an entity's state.
+
+use qvm_syscalls::abi::EntityState;
+
+/// Cuts each field to the bits that are sent of it. Modules rely on that: a game leaves an event's
+/// sequence in the high bits of `e_type`, and not every cgame masks them.
+pub fn as_sent(entity: &mut EntityState) {
+    let widths = [
+        (&mut entity.e_type, 8),
+        (&mut entity.e_flags, 19),
+        (&mut entity.pos.tr_type, 8),
+        (&mut entity.apos.tr_type, 8),
+        (&mut entity.other_entity_num, 10),
+        (&mut entity.other_entity_num2, 10),
+        (&mut entity.ground_entity_num, 10),
+        (&mut entity.loop_sound, 8),
+        (&mut entity.modelindex, 8),
+        (&mut entity.modelindex2, 8),
+        (&mut entity.client_num, 8),
+        (&mut entity.frame, 16),
+        (&mut entity.solid, 24),
+        (&mut entity.event, 10),
+        (&mut entity.event_parm, 8),
+        (&mut entity.powerups, 16),
+        (&mut entity.weapon, 8),
+        (&mut entity.legs_anim, 8),
+        (&mut entity.torso_anim, 8),
+        (&mut entity.generic1, 8),
+    ];
+    for (field, bits) in widths {
+        *field &= (1 << bits) - 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_events_sequence_leaves_its_type_but_not_its_event() {
+        let mut entity = EntityState {
+            e_type: 0x10e,
+            event: 0x301,
+            ..EntityState::default()
+        };
+        as_sent(&mut entity);
+        assert_eq!((entity.e_type, entity.event), (0x0e, 0x301));
+    }
+}
