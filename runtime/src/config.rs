@@ -176,3 +176,15 @@ impl Default for Config {
         Self::new()
     }
 }
+
+named_choices! {
+    /// A view of what the JIT makes of a function. The text is for people, and may change.
+    Listing {
+        /// The JIT's own IR, optimised.
+        Ir = "ir",
+        /// Cranelift's IR.
+        Clif = "clif",
+        /// The machine instructions that run.
+        Machine = "machine",
+    }
+}

@@ -3,34 +3,14 @@
 use crate::engine::Engine;
 use crate::runner::Runner;
 use crate::tape;
-use crate::{CompileError, InterruptHandle, Module, Observer, Sampler};
+use crate::{InstanceError, InterruptHandle, Module, Observer, Sampler};
 #[cfg(not(qvm_no_storage))]
 use crate::{Snapshot, StorageError, stored::Header, tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
+#[cfg(not(qvm_no_storage))]
 use std::io;
 use std::{fmt, time::Duration};
-
-/// Why an instance cannot be made, or cannot do what was asked.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum InstanceError {
-    /// The table and the module disagree about whether, or how, this trap is built in.
-    #[error("trap {0} is not the built-in that the module was loaded with; see Config::builtins")]
-    BuiltinMismatch(TrapNumber),
-    /// The module was loaded without [`Config::fuel`](crate::Config::fuel).
-    #[error("the module was not loaded to consume fuel; see Config::fuel")]
-    NotMetered,
-    /// The module was loaded without [`Config::interruptible`](crate::Config::interruptible).
-    #[error("the module was not loaded to be interruptible; see Config::interruptible")]
-    NotInterruptible,
-    /// The system refused memory or a thread.
-    #[error("the system refused memory or a thread: {0}")]
-    System(#[from] io::Error),
-    /// The JIT was chosen by name, and the system forbids it.
-    #[error("{0}; choose the interpreter")]
-    JitRefused(CompileError),
-}
 
 /// A module with its own guest memory, a trap table, and the embedder's state `S`.
 pub struct Instance<S> {

@@ -57,10 +57,13 @@
 
 mod config;
 mod engine;
+mod error;
 mod instance;
 mod interrupt;
 mod module;
 mod observer;
+#[cfg(not(qvm_no_storage))]
+mod replay;
 mod runner;
 #[cfg(not(qvm_no_storage))]
 mod snapshot;
@@ -68,10 +71,11 @@ mod snapshot;
 mod stored;
 mod tape;
 
-pub use config::{Backend, Compilation, Config, Optimisation};
-pub use instance::{Instance, InstanceError};
+pub use config::{Backend, Compilation, Config, Listing, Optimisation};
+pub use error::{CompileError, InstanceError};
+pub use instance::Instance;
 pub use interrupt::{InterruptHandle, Sampler};
-pub use module::{CompileError, Listing, Module};
+pub use module::Module;
 pub use observer::{Guest, Observer};
 pub use qvm_core::{
     Accesses, Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault, FaultKind, Frame,
@@ -83,7 +87,7 @@ pub use qvm_syscalls::{Caller, TrapTable};
 pub use tape::{Difference, Mismatch};
 #[cfg(not(qvm_no_storage))]
 pub use {
+    replay::{Replay, ReplayError, ReplayReport},
     snapshot::Snapshot,
     stored::StorageError,
-    tape::{Replay, ReplayError, ReplayReport},
 };

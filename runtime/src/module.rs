@@ -1,27 +1,10 @@
 //! A loaded module.
 
 use crate::engine::jit;
-use crate::{Backend, Config};
-use qvm_core::{Accesses, InstructionIndex, LoadError, Program, named_choices};
+use crate::{Backend, CompileError, Config, Listing};
+use qvm_core::{Accesses, InstructionIndex, LoadError, Program};
 use sha2::{Digest, Sha256};
 use std::{fmt, sync::Arc};
-
-named_choices! {
-    /// A view of what the JIT makes of a function. The text is for people, and may change.
-    Listing {
-        /// The JIT's own IR, optimised.
-        Ir = "ir",
-        /// Cranelift's IR.
-        Clif = "clif",
-        /// The machine instructions that run.
-        Machine = "machine",
-    }
-}
-
-/// The JIT could not produce code, for want of memory, say.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct CompileError(pub(crate) String);
 
 pub(crate) struct Shared {
     pub file: Box<[u8]>,

@@ -39,7 +39,6 @@ pub mod abi;
 #[cfg(any(feature = "collision", feature = "filesystem", feature = "usercmd"))]
 pub mod bindings;
 mod buffers;
-mod caller;
 mod catalog;
 pub mod exports;
 #[doc(hidden)]
@@ -51,20 +50,20 @@ mod marshal;
 mod maths;
 pub mod services;
 mod signature;
-mod standard;
 mod table;
-mod typed;
+mod trap;
 
 pub use bstr::BStr;
 pub use buffers::{List, Text};
-pub use caller::Caller;
-pub use catalog::{Catalog, Dialect, Dialects, ModuleKind, Provider, Trap, Value, Values};
+pub use catalog::Catalog;
 pub use game_data::GameData;
 pub use guest::Guest;
+pub use services::standard::StandardTraps;
 pub use signature::{Argument, ArgumentKind, Buffer, Direction, Extent, Returns};
-pub use standard::StandardTraps;
-pub use table::{Dispatcher, MAX_TRAP_WORDS, TrapTable, entry_arguments};
-pub use typed::{Handler, TrapArgument, TrapResult};
+pub use table::{Caller, Handler, MAX_TRAP_WORDS, TrapArgument, TrapResult, TrapTable};
+#[doc(hidden)]
+pub use table::{Dispatcher, entry_arguments};
+pub use trap::{Dialect, Dialects, ModuleKind, Provider, Trap, Value, Values};
 
 /// The built-in traps of a qagame module, which are the same in both dialects.
 pub fn qagame_builtins() -> qvm_core::Builtins {

@@ -73,7 +73,7 @@ pub struct Frame {
 
 /// Active guest functions, the innermost first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Backtrace(Vec<Frame>);
+pub struct Backtrace(pub(crate) Vec<Frame>);
 
 impl Backtrace {
     /// How many frames are shown from each end of a long backtrace.
@@ -82,16 +82,6 @@ impl Backtrace {
     /// The frames, the innermost first.
     pub fn frames(&self) -> &[Frame] {
         &self.0
-    }
-
-    /// Adds the frame outside all those so far: the one executing `instruction`.
-    pub fn push(&mut self, program: &crate::Program, instruction: InstructionIndex) {
-        let function = program.function_containing(instruction);
-        let function = function.map_or(instruction, |index| program.function(index).entry);
-        self.0.push(Frame {
-            function,
-            instruction,
-        });
     }
 
     /// Shows one frame a line, with `name` giving the name of the function at an ENTER.

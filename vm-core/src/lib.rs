@@ -1,8 +1,8 @@
 //! The QVM format and its meaning.
 //!
 //! A module travels one way: bytes are decoded into an [`Image`], an image is verified and
-//! analysed into a [`Program`], and a backend runs a program as a [`Machine`] that calls a
-//! [`Host`]. Everything that two backends must agree on is decided here.
+//! analysed into a [`Program`], and a backend runs a program as a `Machine` that calls a
+//! `Host`. Everything that two backends must agree on is decided here.
 //!
 //! Embedders use `qvm-runtime`, which re-exports what they need from this crate.
 
@@ -13,11 +13,9 @@ mod analysis;
 mod builtin;
 mod config;
 mod fault;
-#[doc(hidden)]
-#[allow(unsafe_code)]
-pub mod gate;
 mod image;
 mod index;
+mod load;
 mod machine;
 mod memory;
 mod opcode;
@@ -32,8 +30,13 @@ pub use config::{Bounds, Config, FrameModel, Limits, NanBranches, UnknownName};
 pub use fault::{Backtrace, CallError, Fault, FaultKind, Frame, HostError};
 pub use image::{Image, Instruction, Layout, Version};
 pub use index::{Address, FunctionIndex, InstructionIndex, TrapNumber};
-pub use machine::{Arguments, Host, Machine, TrapCall};
-pub use memory::{GuestMemory, Journal, Memory, MemoryMut, Signal};
+pub use memory::{Memory, MemoryMut};
 pub use opcode::{Opcode, OperandKind};
 pub use program::{Function, JumpTable, Meaning, Node, Parameter, PrivateSlot, Program};
 pub use refusal::{LoadError, Position, Refusal};
+
+// What the backends and the runtime share.
+#[doc(hidden)]
+pub use machine::{Arguments, Host, Machine, TrapCall, gate};
+#[doc(hidden)]
+pub use memory::{GuestMemory, Journal, Signal};

@@ -1,8 +1,7 @@
 //! A verified module, with everything that the backends must agree on worked out.
 
 use crate::{
-    Address, Builtin, Config, FunctionIndex, Image, InstructionIndex, LoadError, Opcode,
-    TrapNumber, analysis, image,
+    Address, Backtrace, Builtin, Config, Frame, FunctionIndex, InstructionIndex, Opcode, TrapNumber,
 };
 use std::ops::Range;
 
@@ -127,45 +126,11 @@ pub struct Program {
     pub(crate) functions: Vec<Function>,
     pub(crate) jump_tables: Vec<JumpTable>,
     pub(crate) initialised: Vec<u8>,
-    memory_size: u32,
-    stack_floor: u32,
+    pub(crate) memory_size: u32,
+    pub(crate) stack_floor: u32,
 }
 
 impl Program {
-    /// Decodes, verifies and analyses a file.
-    pub fn load(file: &[u8], config: &Config) -> Result<Self, LoadError> {
-        Self::new(&Image::decode(file, &config.limits)?, config)
-    }
-
-    /// Verifies and analyses a decoded file.
-    pub fn new(image: &Image, config: &Config) -> Result<Self, LoadError> {
-        let config = Config {
-            limits: config.limits.capped(),
-            ..config.clone()
-        };
-        let initialised = [&image.data[..], &image.literals[..]].concat();
-        let (memory_size, stack_floor) = image::check_sizes(
-            image.instructions.len(),
-            initialised.len(),
-            image.bss,
-            &config.limits,
-        )?;
-        let (nodes, functions) = analysis::split_functions(&image.instructions, &config.limits)?;
-        let jump_tables = Vec::new();
-        let mut program = Self {
-            config,
-            nodes,
-            functions,
-            jump_tables,
-            initialised,
-            memory_size,
-            stack_floor,
-        };
-        analysis::resolve_control(&mut program)?;
-        analysis::place_frames(&mut program);
-        Ok(program)
-    }
-
     /// The configuration that it was analysed under.
     #[inline]
     pub fn config(&self) -> &Config {
@@ -224,5 +189,17 @@ impl Program {
     #[inline]
     pub fn stack_floor(&self) -> Address {
         Address(self.stack_floor)
+    }
+}
+
+impl Backtrace {
+    /// Adds the frame outside all those so far: the one executing `instruction`.
+    pub fn push(&mut self, program: &Program, instruction: InstructionIndex) {
+        let function = program.function_containing(instruction);
+        let function = function.map_or(instruction, |index| program.function(index).entry);
+        self.0.push(Frame {
+            function,
+            instruction,
+        });
     }
 }

@@ -1,4 +1,5 @@
-//! The fast portable interpreter, in safe Rust. It is also the JIT's first tier.
+//! The fast portable interpreter, in safe Rust. It is also the JIT's first tier. Embedders use
+//! `qvm-runtime`.
 //!
 //! - `steps.rs` gives each operand a register, so that pushes take no time.
 //! - `execute.rs` runs one function's steps.
@@ -21,6 +22,7 @@ pub mod tier {
     pub use crate::thread::{Call, Meter, Owner, Parts, Position, Thread};
 }
 
+#[doc(hidden)]
 pub use code::Code;
 use qvm_core::{
     Address, Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, InstructionIndex,
@@ -31,6 +33,7 @@ use std::{io, sync::Arc};
 use thread::{Call, Owner, Parts, Position, Thread};
 
 /// An instance of a program, run by interpretation.
+#[doc(hidden)]
 pub struct Interpreter {
     code: Arc<Code>,
     memory: GuestMemory,

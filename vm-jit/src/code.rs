@@ -1,9 +1,11 @@
 //! A module's native code, which its instances share.
 
+use crate::code_memory::CodeMemory;
 use crate::compiler::{Compiler, Workspace};
+use crate::helper::HelperAddresses;
 use crate::ir::Tier;
+use crate::layout::{Links, TrapSite};
 use crate::perf_map::PerfMap;
-use crate::runtime::{CodeMemory, Links, TrapSite};
 use crate::schedule::Schedule;
 use crate::slots::{BATCH_BYTES, Loops, Slot, Slots};
 use crate::store::Store;
@@ -41,10 +43,13 @@ fn compile_ahead(slots: &Slots, schedule: &Mutex<Schedule>) {
 }
 
 impl Code {
-    /// Prepares to compile a program. No function is compiled before this returns.
-    pub fn new(program: Arc<Program>, options: &Options) -> Self {
+    pub(crate) fn with_helpers(
+        program: Arc<Program>,
+        options: &Options,
+        helpers: HelperAddresses,
+    ) -> Self {
         let perf_map = options.perf_map.clone().and_then(PerfMap::open);
-        let compiler = Compiler::new(Arc::clone(&program), options);
+        let compiler = Compiler::new(Arc::clone(&program), options, helpers);
         let slots = Arc::new(Slots::new(compiler, Store::new(perf_map)));
         let schedule = Arc::new(Mutex::new(Schedule::new(program.functions().len())));
         // If there is no thread to be had, functions are compiled when first called.

@@ -2,11 +2,12 @@
 
 use crate::check::{self, Checked};
 use crate::emit::{self, Label, Unit};
+use crate::helper::HelperAddresses;
 use crate::ir::{Body, Site, Tier};
+use crate::layout::{Links, Mark, UnitId, native_frame_limit};
 use crate::optimise::{self, Proofs};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
-use crate::runtime::{Links, Mark, UnitId, native_frame_limit};
 use crate::{CompileError, Options, Stage, build, lock};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
@@ -138,9 +139,9 @@ fn count_accesses(body: &Body) -> Accesses {
 }
 
 impl Compiler {
-    pub fn new(program: Arc<Program>, options: &Options) -> Self {
+    pub fn new(program: Arc<Program>, options: &Options, helpers: HelperAddresses) -> Self {
         Self {
-            links: Links::new(&program),
+            links: Links::new(&program, helpers),
             options: options.clone(),
             next_unit: AtomicU32::new(0),
             accesses: Mutex::default(),
@@ -402,6 +403,7 @@ mod tests {
                 verify,
                 ..Options::default()
             },
+            crate::runtime::address_of,
         );
         let form = Form::of_call(FunctionIndex(0), Tier::Optimised);
         let mut body = compiler.optimised(form).unwrap();

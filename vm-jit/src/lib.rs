@@ -9,9 +9,13 @@
 mod build;
 mod check;
 mod code;
+#[allow(unsafe_code)]
+mod code_memory;
 mod compiler;
 mod emit;
+mod helper;
 mod ir;
+mod layout;
 mod optimise;
 mod perf_map;
 #[cfg(target_arch = "x86_64")]
@@ -26,17 +30,39 @@ mod testing;
 mod tiering;
 mod worker;
 
+#[doc(hidden)]
 pub use code::Code;
-use qvm_core::InstructionIndex;
+use qvm_core::{InstructionIndex, Program};
+#[doc(hidden)]
 pub use runtime::Jit;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{collections::BTreeMap, fmt::Display};
+
+impl Code {
+    /// Prepares to compile a program. No function is compiled before this returns.
+    pub fn new(program: Arc<Program>, options: &Options) -> Self {
+        Self::with_helpers(program, options, runtime::address_of)
+    }
+}
+
+/// When functions are compiled.
 #[doc(hidden)]
-pub use tiering::Tiering;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tiering {
+    /// When first called, if not before.
+    #[default]
+    Off,
+    /// On another thread, once hot. Until then they are interpreted.
+    Hot,
+    /// For testing: at points drawn from this seed, without waiting for anything to get hot.
+    Random(u64),
+}
 
 /// How a program is compiled. None of it changes a result.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Options {
     /// Whether a thread compiles functions before they are called.
     pub background: bool,
@@ -57,6 +83,7 @@ pub struct Options {
 /// A stage of compilation that can be listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Stage {
     /// The JIT's own IR, optimised.
     Ir,
@@ -69,6 +96,7 @@ pub enum Stage {
 /// No code could be made, for a reason that lies with the host rather than the module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot compile: {0}")]
+#[doc(hidden)]
 pub struct CompileError(String);
 
 impl CompileError {

@@ -4,23 +4,10 @@
 //! code that runs little is never compiled. A loop gets code of its own only if one call spends that
 //! long in it.
 
-use crate::Code;
 use crate::ir::Tier;
+use crate::{Code, Tiering};
 use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex};
 use qvm_interp::tier::{Meter, Thread};
-
-/// When functions are compiled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Tiering {
-    /// When first called, if not before.
-    #[default]
-    Off,
-    /// On another thread, once hot. Until then they are interpreted.
-    Hot,
-    /// For testing: at points drawn from this seed, without waiting for anything to get hot.
-    Random(u64),
-}
 
 /// The steps that pay for compiling any function, and each instruction of it. They are for a real
 /// server, whose caches go cold between frames, where a step takes ten times as long as in a loop.

@@ -75,10 +75,10 @@ fn call(&(number, arguments): &Trap) -> String {
 fn game() -> Outcome<Vec<u8>> {
     let locate = call(&(15, &["entities", "64", "516", "clients", "468"]));
     let register = call(&(3, &["cvar", "name", "default", "0"]));
-    let mut source = format!(
+    let mut source = String::from(
         "ENTER 16\nLOCAL 24\nLOAD4\nCONST 9\nEQ command
          LOCAL 24\nLOAD4\nCONST 0\nNE done\nCONST init\nCALL\nPOP\ndone: CONST 0\nLEAVE 16
-         command: LOCAL 12\nCONST name\nARG 8\nCONST trap(6)\nCALL\nSTORE4\n"
+         command: LOCAL 12\nCONST name\nARG 8\nCONST trap(6)\nCALL\nSTORE4\n",
     );
     for index in 0..LOOPS.len() {
         source += &format!(

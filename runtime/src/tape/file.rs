@@ -7,7 +7,7 @@ use qvm_core::Memory;
 use std::io::{self, Write};
 
 /// After the header come the module's bytes, and then one tape a frame.
-pub(super) const FORMAT: Format = Format {
+pub(crate) const FORMAT: Format = Format {
     name: "recording",
     magic: b"QVMTAPE\n",
     version: 1,

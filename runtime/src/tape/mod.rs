@@ -1,18 +1,14 @@
 //! Lockstep, recording and replay, which all work on a tape of what crossed the guest's boundary.
 
 #[cfg_attr(qvm_no_storage, path = "no_file.rs")]
-mod file;
+pub(crate) mod file;
 mod mismatch;
 mod player;
-#[cfg(not(qvm_no_storage))]
-mod replay;
 mod tap;
 
 pub(crate) use file::Recording;
 pub use mismatch::{Difference, Mismatch};
 pub(crate) use player::{Player, Stop};
-#[cfg(not(qvm_no_storage))]
-pub use replay::{Replay, ReplayError, ReplayReport};
 pub(crate) use tap::{Tap, Tapped};
 
 use qvm_core::{CallError, FaultKind, Memory};
@@ -55,8 +51,8 @@ pub(crate) enum Outcome {
 pub(crate) struct Failure {
     /// The kind and its detail as numbers, since wording may change between releases.
     code: (u8, i64),
-    message: String,
-    backtrace: Vec<u32>,
+    pub message: String,
+    pub backtrace: Vec<u32>,
 }
 
 impl Outcome {
@@ -97,7 +93,7 @@ fn stored_backtrace(error: &CallError) -> Vec<u32> {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) struct Interruption {
-    backtrace: Vec<u32>,
+    pub backtrace: Vec<u32>,
 }
 
 impl Interruption {
@@ -113,7 +109,7 @@ impl Interruption {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) struct Tape {
-    events: Vec<Event>,
+    pub events: Vec<Event>,
     words: Vec<i32>,
     bytes: Vec<u8>,
 }
@@ -160,7 +156,7 @@ impl Tape {
     }
 
     /// Whether it holds no call, and only sets all of memory.
-    fn is_restoring(&self) -> bool {
+    pub fn is_restoring(&self) -> bool {
         let is_write = |event: &Event| matches!(event, Event::Write { .. });
         matches!(&self.events[..], [Event::Reset, rest @ ..] if rest.iter().all(is_write))
     }

@@ -16,6 +16,7 @@ mod game;
 mod intrinsic;
 mod media;
 mod serviceless;
+pub(crate) mod standard;
 
 pub use absent::{NoBots, NoNetwork};
 pub use bots::BotLibrary;
@@ -28,6 +29,13 @@ pub use media::{Cinematics, Renderer, Sound};
 pub type Served<T = ()> = Result<T, qvm_core::CallError>;
 
 pub(crate) const PRINT: &[Trap] = common::console::print::TRAPS;
+
+impl Trap {
+    /// Every trap of every module and dialect, in no particular order.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        DECLARED.iter().copied().flatten().copied().flatten()
+    }
+}
 
 /// Lists the services once, for both ways of going through their traps.
 macro_rules! all_services {

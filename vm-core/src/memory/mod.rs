@@ -1,5 +1,6 @@
 //! Guest memory: its mapping, checked views of it, and a journal of what the host writes.
 
+mod bulk;
 mod journal;
 #[allow(unsafe_code)]
 mod mapping;

@@ -165,6 +165,7 @@ impl<'a> MemoryMut<'a> {
     }
 
     /// The same view, noting in `journal` what is written.
+    #[doc(hidden)]
     #[must_use]
     pub fn journalled(self, journal: &'a mut Journal) -> Self {
         Self {

@@ -2,8 +2,9 @@
 
 use super::{Cold, Emitter, HOST, Label};
 use crate::build::own_stack;
+use crate::helper::{Helper, Raise};
 use crate::ir::{self, Callee, Failure, SiteId, Tier};
-use crate::runtime::{Context, Cursor, Helper, Mark, Raise, TrapSite};
+use crate::layout::{Context, Cursor, Mark, TrapSite};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Type, Value};
@@ -75,7 +76,7 @@ impl Emitter<'_> {
             // The interpreter checks what it hands to a loop's code.
             _ if self.unit.resumes => return self.unreachable(),
             Tier::Optimised => self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal)),
-            Tier::Frugal => self.wide(Helper::Interpret.address() as i64),
+            Tier::Frugal => self.helper_address(Helper::Interpret),
         };
         let mut arguments = vec![incoming, self.call_target(self.unit.index)];
         arguments.extend(&self.parameters);
@@ -169,13 +170,18 @@ impl Emitter<'_> {
         result
     }
 
+    fn helper_address(&mut self, helper: Helper) -> Value {
+        let address = (self.unit.links.helpers)(helper);
+        self.wide(address as i64)
+    }
+
     fn call_helper<const N: usize>(
         &mut self,
         helper: Helper,
         arguments: [Value; N],
         site: SiteId,
     ) -> Value {
-        let code = self.wide(helper.address() as i64);
+        let code = self.helper_address(helper);
         self.call_out(code, arguments, site)
     }
 
@@ -285,7 +291,7 @@ impl Emitter<'_> {
     fn raise(&mut self, raise: Raise, detail: Option<ir::Value>, site: SiteId) {
         let (kind, code) = (
             self.word(raise as i32),
-            self.wide(Helper::Abandon.address() as i64),
+            self.helper_address(Helper::Abandon),
         );
         // The helper does not read the cursor, so none need stay alive for it.
         let arguments = [self.wide(0), kind]

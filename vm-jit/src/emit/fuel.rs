@@ -1,8 +1,9 @@
 //! Fuel, which lives in a register and goes back to the context around calls.
 
 use super::{Cold, Emitter};
+use crate::helper::Raise;
 use crate::ir::SiteId;
-use crate::runtime::{Context, Raise};
+use crate::layout::Context;
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;

@@ -1,9 +1,9 @@
 //! The optimised IR to Cranelift's.
 //!
 //! Every function has the signature `(cursor, target, arguments...) -> result`, where `cursor` is
-//! the caller's [`Cursor`](crate::runtime::Cursor), and `target` is what the guest called, for any
+//! the caller's [`Cursor`](crate::layout::Cursor), and `target` is what the guest called, for any
 //! helper that stands in for the function. The pinned register holds the host address of guest
-//! address 0, with the instance's [`Context`](crate::runtime::Context) below it. The code needs no
+//! address 0, with the instance's [`Context`](crate::layout::Context) below it. The code needs no
 //! relocation.
 
 mod arithmetic;
@@ -20,8 +20,9 @@ mod switches;
 mod values;
 
 use crate::build::register_arguments;
+use crate::helper::Raise;
 use crate::ir::{self, Body, Failure, Graph, SiteId, Tier, Types};
-use crate::runtime::{Links, Mark, Raise, UnitId};
+use crate::layout::{Links, Mark, UnitId};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     Block, Function, MemFlagsData, SigRef, StackSlot, StackSlotData, StackSlotKind, Type, Value,

@@ -2,7 +2,7 @@
 
 use super::{Cold, Emitter};
 use crate::ir::{self, Op, Variable};
-use crate::runtime::Context;
+use crate::layout::Context;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 

@@ -3,7 +3,7 @@
 use super::{Layout, listing_as_it_is};
 use crate::compiler::{Compiler, Form, Workspace};
 use crate::ir::Tier;
-use crate::runtime::Context;
+use crate::layout::Context;
 use crate::{Options, testing};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 use qvm_core::{Config, FunctionIndex};
@@ -20,6 +20,7 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
     let compiler = Compiler::new(
         testing::program(&source, config).into(),
         &Options::default(),
+        crate::runtime::address_of,
     );
     let compiled = compiler.compile(
         &mut Workspace::default(),

@@ -2,8 +2,9 @@
 
 use super::machine::{Entry, Jit};
 use super::sys::{self, ShimFrame};
-use super::{Context, Cursor, TrapSite};
+use crate::helper::{Helper, Raise};
 use crate::ir::Tier;
+use crate::layout::{Context, Cursor, TrapSite};
 use qvm_core::gate::{Failure, Pause, ROUTED_TRAPS};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
@@ -82,27 +83,6 @@ pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
             Entry::leave(gate)
         },
     }
-}
-
-/// The faults that generated code finds by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Raise {
-    DivisionByZero,
-    BadJump,
-    OutOfBounds,
-    OutOfFuel,
-    Interrupted,
-}
-
-impl Raise {
-    /// In the order of their discriminants, which is how generated code names them.
-    const ALL: [Self; 5] = [
-        Self::DivisionByZero,
-        Self::BadJump,
-        Self::OutOfBounds,
-        Self::OutOfFuel,
-        Self::Interrupted,
-    ];
 }
 
 impl Paused<'_> {
@@ -195,20 +175,14 @@ impl Paused<'_> {
     }
 }
 
-/// Declares each helper: a type for its shim to name, and its variant of [`Helper`].
+/// Defines each [`Helper`], as a type for its shim to name.
 macro_rules! helpers {
-    ($($(#[$doc:meta])* $name:ident($paused:ident, $words:pat) $body:block)*) => {
-        /// A function that generated code can call with the cursor and up to five words.
-        #[derive(Clone, Copy, Debug)]
-        pub(crate) enum Helper { $($(#[$doc])* $name),* }
-
-        impl Helper {
-            pub fn address(self) -> usize {
-                let code: unsafe extern "C" fn() = match self {
-                    $(Self::$name => sys::shim::<$name>,)*
-                };
-                code as usize
-            }
+    ($($name:ident($paused:ident, $words:pat) $body:block)*) => {
+        pub(crate) fn address_of(helper: Helper) -> usize {
+            let code: unsafe extern "C" fn() = match helper {
+                $(Helper::$name => sys::shim::<$name>,)*
+            };
+            code as usize
         }
 
         $(
@@ -226,18 +200,14 @@ macro_rules! helpers {
 }
 
 helpers! {
-    /// Stands in for a function until this instance has linked its optimised code.
     Optimised(paused, words) {
         let call = paused.call(words);
         paused.jit.run(paused.host, call, Tier::Optimised)
     }
-    /// The same for its frugal code.
     Frugal(paused, words) {
         let call = paused.call(words);
         paused.jit.run(paused.host, call, Tier::Frugal)
     }
-    /// Takes a call for which frugal code finds no stack or depth. The interpreter raises the
-    /// fault or, if it is only the native stack that has run short, goes on without it.
     Interpret(paused, words) {
         let call = paused.call(words);
         paused.jit.interpret(paused.host, call)
@@ -269,20 +239,4 @@ helpers! {
     Abandon(paused, [kind, detail, ..]) {
         Err(paused.raise(Raise::ALL[kind as usize], detail).into())
     }
-}
-
-/// The address of a function `(f32, f32) -> f32` for a maths built-in.
-pub(crate) fn maths_function(builtin: Builtin) -> usize {
-    extern "C" fn maths<const BUILTIN: usize>(a: f32, b: f32) -> f32 {
-        f32::from_bits(Builtin::ALL[BUILTIN].maths(a, b).unwrap_or_default())
-    }
-    let function: extern "C" fn(f32, f32) -> f32 = match builtin {
-        Builtin::Sin => maths::<{ Builtin::Sin as usize }>,
-        Builtin::Cos => maths::<{ Builtin::Cos as usize }>,
-        Builtin::Atan2 => maths::<{ Builtin::Atan2 as usize }>,
-        Builtin::Floor => maths::<{ Builtin::Floor as usize }>,
-        Builtin::Ceil => maths::<{ Builtin::Ceil as usize }>,
-        _ => maths::<{ Builtin::Acos as usize }>,
-    };
-    function as usize
 }

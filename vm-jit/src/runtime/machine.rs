@@ -1,10 +1,12 @@
 //! An instance that runs generated code.
 
+use super::address_of;
 use super::stack::{self, Extent, NativeStack};
 use super::sys::{self, FrameRecord};
-use super::{Context, Cursor, Helper, TrapSite};
 use crate::Code;
+use crate::helper::Helper;
 use crate::ir::Tier;
+use crate::layout::{Context, Cursor, TrapSite};
 use crate::tiering::Judge;
 use qvm_core::gate::{Failure, Gate, Link};
 use qvm_core::{
@@ -121,11 +123,11 @@ impl Jit {
             code,
         };
         // SAFETY: The context lies in the prefix just mapped, which is zeroed and aligned.
-        unsafe { (*jit.context()).elsewhere = Helper::Elsewhere.address() };
+        unsafe { (*jit.context()).elsewhere = address_of(Helper::Elsewhere) };
         jit.set_fuel(rules::MAX_FUEL);
         for function in (0..functions).map(FunctionIndex) {
-            jit.link(function, Tier::Optimised, Helper::Optimised.address());
-            jit.link(function, Tier::Frugal, Helper::Frugal.address());
+            jit.link(function, Tier::Optimised, address_of(Helper::Optimised));
+            jit.link(function, Tier::Frugal, address_of(Helper::Frugal));
         }
         Ok(jit)
     }

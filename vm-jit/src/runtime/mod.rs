@@ -1,14 +1,10 @@
-//! What generated code runs on. All of the JIT's `unsafe` is here.
+//! What generated code runs on. All of the JIT's `unsafe` is here, but for making code executable.
 
-mod code_memory;
 mod helpers;
-mod layout;
 mod machine;
 mod stack;
 mod sys;
 mod tiers;
 
-pub(crate) use code_memory::CodeMemory;
-pub(crate) use helpers::{Helper, Raise, maths_function};
-pub(crate) use layout::{Context, Cursor, Links, Mark, TrapSite, UnitId, native_frame_limit};
+pub(crate) use helpers::address_of;
 pub use machine::Jit;

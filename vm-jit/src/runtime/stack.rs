@@ -3,8 +3,8 @@
 //! Generated code never looks at it. It is told that it may make only as many calls as surely fit,
 //! and hands any further one to the interpreter, which needs no native stack for a guest's calls.
 
-use super::native_frame_limit;
 use crate::ir::Tier;
+use crate::layout::native_frame_limit;
 use corosensei::stack::{DefaultStack, Stack};
 use qvm_core::Limits;
 use std::{io, ptr};

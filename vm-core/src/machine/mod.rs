@@ -1,7 +1,10 @@
 //! The interface between a backend and its host.
 
-use crate::gate::Routed;
+#[allow(unsafe_code)]
+pub mod gate;
+
 use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
+use gate::Routed;
 
 /// What `vmMain` receives: the command, then its arguments.
 pub type Arguments = [i32; rules::ENTRY_WORDS];

@@ -1,6 +1,6 @@
 //! What a trap gets to work with.
 
-use crate::table::{Dispatcher, TrapTable, entry_arguments};
+use super::{Dispatcher, TrapTable, entry_arguments};
 use qvm_core::gate::Paused;
 use qvm_core::{Address, Backtrace, CallError, Memory, MemoryMut, TrapNumber};
 

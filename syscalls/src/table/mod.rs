@@ -1,6 +1,11 @@
 //! The trap table: a value that maps trap numbers to closures and built-ins.
 
-use crate::{Caller, Handler};
+mod caller;
+mod typed;
+
+pub use caller::Caller;
+pub use typed::{Handler, TrapArgument, TrapResult};
+
 use qvm_core::gate::{Paused, Routed, Routes, Serve};
 use qvm_core::{
     Arguments, Builtin, Builtins, CallError, FaultKind, Host, Machine, TrapCall, TrapNumber,

@@ -1,8 +1,8 @@
 //! The data that generated code and the runtime share.
 
 use crate::build::MAX_INLINE_DEPTH;
-use crate::ir::Tier;
-use crate::ir::{SiteId, Variable};
+use crate::helper::HelperAddresses;
+use crate::ir::{SiteId, Tier, Variable};
 use qvm_core::gate::{Gate, TrapFunctions};
 use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
 use std::mem::offset_of;
@@ -15,21 +15,21 @@ const MAX_VARIABLES: usize = rules::PRIVATE_WORDS + u8::MAX as usize;
 #[repr(C)]
 pub(crate) struct Context {
     /// The call table's slot for every target that is not a function.
-    pub(super) elsewhere: usize,
+    pub elsewhere: usize,
     /// What the interpreter hands to code that takes over a running loop.
-    pub(super) variables: [u32; MAX_VARIABLES],
+    pub variables: [u32; MAX_VARIABLES],
     /// That of the innermost run of generated code, or null.
-    pub(super) gate: *mut Gate,
+    pub gate: *mut Gate,
     /// That gate's table.
-    pub(super) traps: *const TrapFunctions,
+    pub traps: *const TrapFunctions,
     /// Never more than `i64::MAX`: generated code looks at its sign.
-    pub(super) fuel: u64,
+    pub fuel: u64,
 }
 
 /// The associated constants are offsets from guest address 0.
 impl Context {
     /// It is aligned, and ends before the signal word.
-    pub(super) const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
+    pub const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
     pub const GATE: i32 = Self::START + offset_of!(Self, gate) as i32;
@@ -56,11 +56,11 @@ pub(crate) struct Cursor(pub i64);
 
 impl Cursor {
     /// A call of optimised code, and all that may be inlined in it.
-    pub(super) const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
+    pub const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
     /// The lowest cursor that allows one more call.
     pub const LAST_CALL: i64 = (1 - Self::RESERVED_CALLS) << 32;
 
-    pub(super) fn new(stack_pointer: u32, calls: u32) -> Self {
+    pub fn new(stack_pointer: u32, calls: u32) -> Self {
         Self((i64::from(calls) - Self::RESERVED_CALLS) << 32 | i64::from(stack_pointer))
     }
 
@@ -69,11 +69,11 @@ impl Cursor {
         (i64::from(-calls) << 32) + i64::from(bytes)
     }
 
-    pub(super) fn stack_pointer(self) -> u32 {
+    pub fn stack_pointer(self) -> u32 {
         self.0 as u32
     }
 
-    pub(super) fn calls_left(self) -> u32 {
+    pub fn calls_left(self) -> u32 {
         ((self.0 >> 32) + Self::RESERVED_CALLS) as u32
     }
 }
@@ -100,13 +100,13 @@ pub(crate) struct TrapSite {
 
 impl TrapSite {
     /// What a helper, which has a return address, gives in its place.
-    pub(super) const NONE: u64 = u64::MAX;
+    pub const NONE: u64 = u64::MAX;
 
     pub fn to_bits(self) -> u64 {
         u64::from(self.unit.0) << 32 | u64::from(self.site.0)
     }
 
-    pub(super) fn from_bits(bits: u64) -> Option<Self> {
+    pub fn from_bits(bits: u64) -> Option<Self> {
         (bits != Self::NONE).then_some(Self {
             unit: UnitId((bits >> 32) as u32),
             site: SiteId(bits as u32),
@@ -119,21 +119,25 @@ pub(crate) struct Links {
     /// For each instruction and one more, the offset from the `elsewhere` slot to that of the
     /// function that starts there; 0 if none does.
     pub slot_offsets: Box<[i32]>,
+    pub helpers: HelperAddresses,
 }
 
 impl Links {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, helpers: HelperAddresses) -> Self {
         let mut slot_offsets = vec![0; program.nodes().len() + 1].into_boxed_slice();
         for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
             slot_offsets[function.entry.index()] =
                 Context::slot(index, Tier::Optimised) - Context::ELSEWHERE;
         }
-        Self { slot_offsets }
+        Self {
+            slot_offsets,
+            helpers,
+        }
     }
 
     /// The function that starts at an instruction, which must be an ENTER.
     #[inline]
-    pub(super) fn function_at(&self, entry: InstructionIndex) -> FunctionIndex {
+    pub fn function_at(&self, entry: InstructionIndex) -> FunctionIndex {
         let slots_below = -self.slot_offsets[entry.index()] / Context::SLOT_BYTES;
         FunctionIndex(slots_below as u32 / 2)
     }

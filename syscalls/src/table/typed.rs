@@ -1,6 +1,6 @@
 //! Lets a closure with typed arguments serve a trap.
 
-use crate::Caller;
+use super::Caller;
 use qvm_core::{Address, CallError};
 
 /// A type that one argument word can be read as.

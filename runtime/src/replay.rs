@@ -1,8 +1,10 @@
 //! Repeats a recording without its engine.
 
-use super::{Event, Failure, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::runner::Runner;
 use crate::stored::{Header, Reader};
+use crate::tape::{
+    Event, Failure, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash,
+};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
 use qvm_core::{CallError, Fault, FaultKind, InstructionIndex, LoadError, Machine};
 use std::io::Read;
