@@ -234,6 +234,17 @@ void *qvm_writable(struct QvmInstance *instance, ptrdiff_t address, ptrdiff_t le
 const char *qvm_string(struct QvmInstance *instance, ptrdiff_t address);
 
 /**
+ * The host address of guest address 0, for an engine that masks addresses itself. It stays the same
+ * for as long as the instance lives. `size`, unless null, gets the size: a power of two. Lockstep and
+ * recording see only those writes that have been declared.
+ *
+ * # Safety
+ * `instance` must be live, and `size` must be null or writable.
+ */
+void *qvm_memory(struct QvmInstance *instance,
+                 size_t *size);
+
+/**
  * Declares the buffers that the engine writes whenever it likes, replacing any earlier list.
  * Lockstep and recording compare them around every trap. Otherwise they cost nothing.
  *

@@ -108,6 +108,25 @@ pub unsafe extern "C" fn qvm_string(instance: *mut QvmInstance, address: isize) 
     .cast()
 }
 
+/// The host address of guest address 0, for an engine that masks addresses itself. It stays the same
+/// for as long as the instance lives. `size`, unless null, gets the size: a power of two. Lockstep and
+/// recording see only those writes that have been declared.
+///
+/// # Safety
+/// `instance` must be live, and `size` must be null or writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_memory(instance: *mut QvmInstance, size: *mut usize) -> *mut c_void {
+    let whole = |memory: qvm_runtime::Memory<'_>| {
+        if !size.is_null() {
+            // SAFETY: The caller promises that it is writable.
+            unsafe { size.write(memory.size()) };
+        }
+        Ok(0..memory.size())
+    };
+    // SAFETY: The caller promises the instance.
+    unsafe { pointer(instance, false, whole) }.cast()
+}
+
 /// Declares the buffers that the engine writes whenever it likes, replacing any earlier list.
 /// Lockstep and recording compare them around every trap. Otherwise they cost nothing.
 ///

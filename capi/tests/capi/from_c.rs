@@ -53,6 +53,34 @@ fn the_example_runs_on_both_installed_libraries_and_under_address_sanitizer() {
 }
 
 #[test]
+#[ignore = "needs gcc and g++"]
+fn the_engine_glue_carries_errors_out_of_nested_modules_and_keeps_code() {
+    let source = "ENTER 16\nLOCAL 28\nLOAD4\nARG 8\nLOCAL 32\nLOAD4\nARG 12
+        LOCAL 24\nLOAD4\nBCOM\nCALL\nLEAVE 16\n.data\n.word 0\n.lit\n.string \"hello\"";
+    let folder = tempfile::tempdir().unwrap();
+    let module = qvm_runtime::text::assemble(source).unwrap().encode();
+    fs::write(folder.path().join("m.qvm"), module).unwrap();
+    let script = r#"$COMPILER -Wall -Wextra -Werror -I"$CRATE/include" "$CRATE/tests/capi/glued.c" \
+            -L"$BUILT" -Wl,-rpath,"$BUILT" -lqvm_capi
+        sh -c 'echo $$ > id; PROCESS=$$ exec ./a.out < m.qvm'
+        rm "/tmp/perf-$(cat id).map""#;
+    for compiler in [
+        "gcc -std=c99 -O2 -D_FORTIFY_SOURCE=2",
+        "gcc -g -fsanitize=undefined -fno-sanitize-recover=all",
+        "g++ -x c++",
+    ] {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&folder);
+        shell.env("COMPILER", compiler).env("CRATE", CRATE);
+        shell.env("BUILT", env::current_exe().unwrap().with_file_name(""));
+        let expected = "hello\nresult 1\nerror 2: hello 100%\n\
+            error 1: a buffer of -1 bytes at 0x4 does not fit in guest memory (at instruction 10)\n\
+            hello\nresult 1\njello\nresult 1\n";
+        assert_eq!(output(&mut shell), expected);
+    }
+}
+
+#[test]
 #[ignore = "needs cbindgen 0.29"]
 fn the_header_is_up_to_date() {
     let arguments = ["-c", "cbindgen.toml", "src/lib.rs"];
