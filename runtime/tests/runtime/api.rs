@@ -221,7 +221,11 @@ fn guest_memory_lies_between_inaccessible_guards() {
         })
     };
     assert!(is_inaccessible(start - (64 << 10), start - 1));
-    assert!(is_inaccessible(end + (64 << 10), end + (6 << 30)));
+    let limits = std::fs::read_to_string("/proc/self/limits").unwrap();
+    let cap = limits.lines().find(|line| line.contains("address space"));
+    let is_capped = cap.unwrap().contains(char::is_numeric);
+    let guard = if is_capped { 1 << 20 } else { 6 << 30 };
+    assert!(is_inaccessible(end + (64 << 10), end + guard));
 }
 
 #[test]
