@@ -37,6 +37,15 @@ pub(crate) enum Guard {
     CommandWord,
     /// The second argument is filled with a player's userinfo.
     Userinfo,
+    /// The arguments here are frames of a model, which the engines check only from above.
+    Frames([usize; 2]),
+    LoadsWorld,
+    /// The renderer follows its pointer to the map without looking whether there is one.
+    NeedsWorld,
+    /// The same. Given room for no fragment, the renderer also writes every one that it finds.
+    MarksFragments,
+    /// The engine takes the bytes of a buffer for host pointers, so no call is safe.
+    HoldsHostPointers,
     /// The engine's struct for this argument is longer, and only these bytes are the module's.
     WiderInEngine {
         argument: usize,

@@ -30,6 +30,8 @@ pub struct Ledger {
     game_data: Option<GameData>,
     files: Vec<i32>,
     polygons: Vec<i32>,
+    /// Whether the module has had the renderer load a map.
+    has_world: bool,
 }
 
 /// What becomes of a call that is no fault.
@@ -84,7 +86,7 @@ fn demand(is_valid: bool, value: i32, what: &'static str) -> Judgement {
 }
 
 impl Ledger {
-    /// For a server with this many client slots.
+    /// For a server with this many client slots, or with 0 for a client.
     pub fn new(max_clients: u16) -> Self {
         Self {
             tames_players: false,
@@ -94,6 +96,7 @@ impl Ledger {
             game_data: None,
             files: Vec::new(),
             polygons: Vec::new(),
+            has_world: false,
         }
     }
 
@@ -162,6 +165,25 @@ impl Ledger {
             }
             Guard::MatchVariable => check_match_variable(memory, address(0), words[1]),
             Guard::Chat(first) => check_chat(memory, &T::ARGUMENTS[first..], &words[first..]),
+            Guard::Frames(positions) => {
+                for position in positions {
+                    words[position] = words[position].max(0);
+                }
+                Ok(Verdict::Forward)
+            }
+            Guard::LoadsWorld => {
+                // A renderer that cannot load the map does not return.
+                self.has_world = true;
+                Ok(Verdict::Forward)
+            }
+            Guard::NeedsWorld => forward_if(self.has_world, 0),
+            Guard::MarksFragments => {
+                let room_for_fragments = words[5];
+                forward_if(self.has_world && room_for_fragments != 0, 0)
+            }
+            Guard::HoldsHostPointers => Err(Objection::Other(
+                "the engine would take its arguments for host pointers".into(),
+            )),
         }
     }
 

@@ -176,7 +176,7 @@ service! {
     /// Urban Terror's `vsnprintf`. Its engine reads `size` as a host `size_t` and `values` as a
     /// host `va_list`, so no portable module uses it.
     pub trait Formatter as formatter {
-        [Ui 89 UI_Q_VSNPRINTF Urt]
+        [Ui 89 UI_Q_VSNPRINTF Urt] { HoldsHostPointers }
         fn format(
             text: &mut Text [stated(FORMATTED_BYTES)], size: &[u8] [fixed(8)], format: &BStr,
             values: &[u8] [stated(FORMAT_VALUE_BYTES)]

@@ -10,7 +10,7 @@ const VIDEO_ENDED: i32 = 2;
 service! {
     /// The renderer. Models, skins and shaders are handles that it gives out.
     pub trait Renderer as renderer {
-        [Cgame 36 CG_R_LOADWORLDMAP]
+        [Cgame 36 CG_R_LOADWORLDMAP] { LoadsWorld }
         fn load_world(name: &BStr) -> ();
         [Cgame 37 CG_R_REGISTERMODEL, Ui 18 UI_R_REGISTERMODEL]
         fn register_model(name: &BStr) -> i32;
@@ -51,32 +51,32 @@ service! {
         [Cgame 47 CG_R_MODELBOUNDS, Ui 56 UI_R_MODELBOUNDS]
         fn model_bounds(model: i32, mins: &mut Vec3, maxs: &mut Vec3) -> ();
         /// Finds a tag between two frames, and returns whether the model has it.
-        [Cgame 48 CG_R_LERPTAG]
+        [Cgame 48 CG_R_LERPTAG] { Frames([2, 3]) }
         fn tag(
             result: &mut Orientation, model: i32, start_frame: i32, end_frame: i32, fraction: f32,
             name: &BStr
         ) -> bool;
         /// The same, with no result.
-        [Ui 29 UI_CM_LERPTAG]
+        [Ui 29 UI_CM_LERPTAG] { Frames([2, 3]) }
         fn menu_tag(
             result: &mut Orientation, model: i32, start_frame: i32, end_frame: i32, fraction: f32,
             name: &BStr
         ) -> ();
         /// Projects a decal onto the world, and returns how many fragments it makes.
-        [Cgame 27 CG_CM_MARKFRAGMENTS]
+        [Cgame 27 CG_CM_MARKFRAGMENTS] { MarksFragments }
         fn mark_fragments(
             corners: &[Unalign<Vec3>] [counted_by(0)], projection: Vec3,
             points: &mut List<Vec3> [counted_by(3)],
             fragments: &mut List<MarkFragment> [counted_by(5)]
         ) -> i32;
-        [Cgame 73 CG_R_LIGHTFORPOINT]
+        [Cgame 73 CG_R_LIGHTFORPOINT] { NeedsWorld }
         fn light_at(
             point: Vec3, ambient: &mut Vec3, directed: &mut Vec3, direction: &mut Vec3
         ) -> bool;
         /// The next token of the map's entity string.
         [Cgame 86 CG_GET_ENTITY_TOKEN]
         fn entity_token(token: &mut Text [counted_by(1)]) -> bool;
-        [Cgame 88 CG_R_INPVS]
+        [Cgame 88 CG_R_INPVS] { NeedsWorld }
         fn in_pvs(viewer: Vec3, target: Vec3) -> bool;
     }
 }
@@ -94,18 +94,18 @@ service! {
         [Cgame 30 CG_S_CLEARLOOPINGSOUNDS]
         fn clear_looping_sounds(all: bool) -> ();
         /// Plays a loop for this frame.
-        [Cgame 31 CG_S_ADDLOOPINGSOUND]
+        [Cgame 31 CG_S_ADDLOOPINGSOUND] { Entity(0) }
         fn add_looping_sound(entity: EntityNumber, origin: Vec3, velocity: Vec3, sound: i32) -> ();
         /// Plays a loop until it is stopped.
-        [Cgame 80 CG_S_ADDREALLOOPINGSOUND]
+        [Cgame 80 CG_S_ADDREALLOOPINGSOUND] { Entity(0) }
         fn add_lasting_looping_sound(
             entity: EntityNumber, origin: Vec3, velocity: Vec3, sound: i32
         ) -> ();
-        [Cgame 81 CG_S_STOPLOOPINGSOUND]
+        [Cgame 81 CG_S_STOPLOOPINGSOUND] { Entity(0) }
         fn stop_looping_sound(entity: EntityNumber) -> ();
-        [Cgame 32 CG_S_UPDATEENTITYPOSITION]
+        [Cgame 32 CG_S_UPDATEENTITYPOSITION] { Entity(0) }
         fn update_entity_position(entity: EntityNumber, origin: Vec3) -> ();
-        [Cgame 33 CG_S_RESPATIALIZE]
+        [Cgame 33 CG_S_RESPATIALIZE] { Entity(0) }
         fn place_listener(
             entity: EntityNumber, origin: Vec3, axes: &Matrix, under_water: bool
         ) -> ();
