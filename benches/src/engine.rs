@@ -1,4 +1,4 @@
-//! Runs a stock dedicated server, with networking off, and measures its CPU time.
+//! Runs a stock server or client, with networking off, and measures its CPU time.
 
 use crate::{Outcome, required_path};
 use std::io::{self, BufRead, BufReader, Write};
@@ -8,11 +8,15 @@ use std::time::Duration;
 use std::{env, fs, mem};
 
 const DEBIAN_SERVER: &str = "/usr/lib/ioquake3/ioq3ded";
+const DEBIAN_CLIENT: &str = "/usr/lib/ioquake3/ioquake3";
 
 /// A script prints a line that starts with this to have the clocks read.
 pub const MARK: &str = "BENCH-MARK";
 
-/// What runs the game in a server.
+/// The file in which a client's stopwatch leaves its laps.
+pub const LAPS: &str = "laps";
+
+/// What runs the modules in an engine.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Vm {
     /// The drop-in.
@@ -23,7 +27,7 @@ pub enum Vm {
     Compiler = 2,
 }
 
-/// A server program.
+/// A server or client program.
 #[derive(Clone)]
 pub struct Engine {
     /// Its name in tables.
@@ -31,6 +35,8 @@ pub struct Engine {
     binary: PathBuf,
     /// Whether it spins while it waits for a frame, and so needs a clock that never makes it wait.
     spins: bool,
+    /// The X display of a client.
+    display: Option<String>,
 }
 
 impl Engine {
@@ -44,6 +50,7 @@ impl Engine {
             name,
             binary,
             spins: default.is_some(),
+            display: None,
         })
     }
 
@@ -62,6 +69,17 @@ impl Engine {
         Self::find("ioquake3", "QVM_IOQ3DED", Some(DEBIAN_SERVER))
     }
 
+    /// The clients that `QVM_QUAKE3E_CLIENT` and `QVM_IOQUAKE3` name, or Debian's, on an X display.
+    pub fn clients(display: &str) -> impl Iterator<Item = Self> {
+        let quake3e = Self::find("Quake3e", "QVM_QUAKE3E_CLIENT", None);
+        let ioquake3 = Self::find("ioquake3", "QVM_IOQUAKE3", Some(DEBIAN_CLIENT));
+        let on_display = move |engine: Self| Self {
+            display: Some(display.to_owned()),
+            ..engine.with_real_clock()
+        };
+        quake3e.into_iter().chain(ioquake3).map(on_display)
+    }
+
     /// The same engine, with its clock left alone.
     pub fn with_real_clock(self) -> Self {
         Self {
@@ -74,13 +92,13 @@ impl Engine {
 /// The clocks at one moment of a run.
 #[derive(Clone, Copy)]
 pub struct Reading {
-    /// The server's CPU time so far, in all its threads and in the kernel.
+    /// The engine's CPU time so far, in all its threads and in the kernel.
     pub cpu: Duration,
     /// The system's monotonic clock.
     pub monotonic: Duration,
 }
 
-/// What a server did.
+/// What an engine did.
 pub struct Run {
     /// All that it printed.
     pub console: String,
@@ -97,22 +115,30 @@ pub struct Home {
 }
 
 impl Home {
-    /// Installs a game, and the drop-in that `QVM_DROPIN` names or that was built with this command.
+    /// Installs a game, and the drop-in to run it.
     pub fn new(game: &[u8]) -> Outcome<Self> {
         let home = Self {
             folder: tempfile::tempdir()?,
             basepath: required_path("QVM_BASEPATH")?,
         };
         fs::create_dir(home.file(""))?;
-        write_pak(&home.file("bench.pk3"), game)?;
-        let built = env::current_exe()?.with_file_name("deps/libqvm_dropin.so");
-        let library = env::var_os("QVM_DROPIN").map_or(built, PathBuf::from);
-        let installed = home.file(&format!("qagame{}.so", env::consts::ARCH));
-        fs::copy(&library, installed).map_err(|error| format!("{}: {error}", library.display()))?;
-        for source in ["../dropin/tests/data/random.c", "src/hurried.c"] {
+        home.install("qagame", game)?;
+        let random = "../dropin/tests/data/random.c";
+        for source in [random, "src/hurried.c", "src/stopwatch.c"] {
             home.build_preload(&Path::new(env!("CARGO_MANIFEST_DIR")).join(source))?;
         }
         Ok(home)
+    }
+
+    /// Adds a module, and the drop-in that `QVM_DROPIN` names or that was built with this command.
+    pub fn install(&self, kind: &str, module: &[u8]) -> Outcome<()> {
+        let pak = self.file(&format!("{kind}.pk3"));
+        write_pak(&pak, &format!("vm/{kind}.qvm"), module)?;
+        let built = env::current_exe()?.with_file_name("deps/libqvm_dropin.so");
+        let library = env::var_os("QVM_DROPIN").map_or(built, PathBuf::from);
+        let installed = self.file(&format!("{kind}{}.so", env::consts::ARCH));
+        fs::copy(&library, installed).map_err(|error| format!("{}: {error}", library.display()))?;
+        Ok(())
     }
 
     /// A file in the mod's folder.
@@ -140,11 +166,21 @@ impl Home {
             preload.push(self.file("hurried.so"));
         }
         let mut command = Command::new("timeout");
+        let mut role = "+set dedicated 1";
+        if let Some(display) = &engine.display {
+            role = "+set cl_motd 0";
+            preload.push(":");
+            preload.push(self.file("stopwatch.so"));
+            command.env("QVM_STOPWATCH", self.file(LAPS));
+            command.env("DISPLAY", display);
+            command.env("SDL_AUDIODRIVER", "dummy");
+        }
         // The shell prints the id that the server will have.
         let shell = r#"echo $$; export LD_PRELOAD="$0"; exec "$@" 2>&1"#;
         command.arg("300").args(wrapper).args(["sh", "-c", shell]);
         command.arg(preload).arg(&engine.binary);
-        command.args("+set dedicated 1 +set net_enabled 0 +set sv_pure 0".split(' '));
+        command.args(role.split(' '));
+        command.args("+set net_enabled 0 +set sv_pure 0".split(' '));
         for master in 1..=5 {
             command.args(["+set", &format!("sv_master{master}"), "\"\""]);
         }
@@ -154,7 +190,9 @@ impl Home {
             .arg(self.folder.path());
         command.args("+set com_basegame baseoa +set fs_basegame baseoa".split(' '));
         command.args("+set fs_game bench +set com_hunkMegs 128".split(' '));
-        command.args(["+set", "vm_game", &(vm as u8).to_string()]);
+        for cvar in ["vm_game", "vm_cgame", "vm_ui"] {
+            command.args(["+set", cvar, &(vm as u8).to_string()]);
+        }
         command.args(["+exec", "bench.cfg"]);
         command
     }
@@ -191,7 +229,7 @@ impl Home {
             }
         }
         let has_failed = !child.wait()?.success() || console.contains("ERROR: ");
-        if has_failed || vm == Vm::DropIn && !console.contains("qvm: vm/qagame.qvm loaded") {
+        if has_failed || vm == Vm::DropIn && !console.contains(".qvm loaded, backend") {
             return Err(format!("{} failed:\n{console}", engine.name).into());
         }
         Ok(Run {
@@ -203,9 +241,9 @@ impl Home {
 }
 
 /// Quake3e takes modules only from paks.
-fn write_pak(path: &Path, module: &[u8]) -> Outcome<()> {
+fn write_pak(path: &Path, name: &str, module: &[u8]) -> Outcome<()> {
     let mut archive = rawzip::ZipArchiveWriter::new(fs::File::create(path)?);
-    let (mut entry, config) = archive.new_file("vm/qagame.qvm").start()?;
+    let (mut entry, config) = archive.new_file(name).start()?;
     let mut writer = config.wrap(&mut entry);
     writer.write_all(module)?;
     let (_, descriptor) = writer.finish()?;

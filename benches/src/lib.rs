@@ -4,6 +4,7 @@ pub mod contender;
 pub mod engine;
 pub mod profile;
 pub mod report;
+pub mod stopwatch;
 
 use std::error::Error;
 use std::path::PathBuf;

@@ -1,12 +1,13 @@
-//! Finds with `perf` how much of a server's time goes to its VM.
+//! Finds with `perf` how much of an engine's time goes to its VM.
 
 use crate::Outcome;
+use crate::report::{Samples, print_heading, print_row};
 use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-/// The command to run a server under, before the name of the file to write.
+/// The command to run an engine under, before the name of the file to write.
 pub const RECORD: &str = "perf record --quiet -e cpu-clock:u -F 10000 -k monotonic -o";
 
 /// Samples in user mode, by where they fell.
@@ -23,25 +24,24 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// Counts the samples of a stretch of the monotonic clock.
-    pub fn read(file: &Path, during: Range<Duration>) -> Outcome<Self> {
-        let (start, end) = (during.start.as_secs_f64(), during.end.as_secs_f64());
+    /// Counts the samples that fall in these stretches of the monotonic clock, which are in order.
+    pub fn read(file: &Path, during: &[Range<Duration>]) -> Outcome<Self> {
         let mut script = Command::new("perf");
-        script.args([
-            "script",
-            "-F",
-            "ip,dso",
-            "--time",
-            &format!("{start:.6},{end:.6}"),
-        ]);
-        let output = script.arg("-i").arg(file).output()?;
+        script.args(["script", "--ns", "-F", "time,ip,dso", "-i"]);
+        let output = script.arg(file).output()?;
         let mut profile = Self::default();
         for line in String::from_utf8_lossy(&output.stdout).lines() {
+            let (seconds, _) = line.split_once(':').ok_or("perf gave no time")?;
+            let time = Duration::from_secs_f64(seconds.trim().parse()?);
+            let ended = during.partition_point(|stretch| stretch.end <= time);
+            if during.get(ended).is_none_or(|stretch| time < stretch.start) {
+                continue;
+            }
             let object = line.rsplit(['/', '(']).next().unwrap_or_default();
             let starts_with = |names: &[&str]| names.iter().any(|name| object.starts_with(name));
             if starts_with(&["perf-", "anon", "zero"]) {
                 profile.generated += 1.0;
-            } else if starts_with(&["qagame", "libqvm"]) {
+            } else if starts_with(&["qagame", "cgame", "libqvm"]) {
                 profile.library += 1.0;
             } else if starts_with(&["libc.", "libm."]) {
                 profile.system += 1.0;
@@ -70,5 +70,28 @@ impl Profile {
     /// same in both, so whatever one spends there beyond the other is its VM's.
     pub fn vm_time(self, other: Self) -> f64 {
         self.generated + self.library + (self.system - other.system).max(0.0)
+    }
+}
+
+/// Prints a row for each contender, from its profile in every round. The first is the reference.
+pub fn print(names: &[String], profiles: &[Vec<Profile>]) {
+    let columns = [
+        "Generated code",
+        "Our library",
+        "C library",
+        "Speed of the VM",
+    ];
+    print_heading("Warm time, with the engine's own as 1", columns);
+    let reference = &profiles[0];
+    for (name, profiles) in names.iter().zip(profiles) {
+        let speed =
+            |(ours, theirs): (&Profile, &Profile)| theirs.vm_time(*ours) / ours.vm_time(*theirs);
+        let cells = [
+            format!("{:.3}", Samples::of(profiles, |profile| profile.generated)),
+            format!("{:.3}", Samples::of(profiles, |profile| profile.library)),
+            format!("{:.3}", Samples::of(profiles, |profile| profile.system)),
+            Samples(profiles.iter().zip(reference).map(speed).collect()).to_string(),
+        ];
+        print_row(name, cells);
     }
 }

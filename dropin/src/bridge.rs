@@ -2,7 +2,7 @@
 //!
 //! An engine leaves a trap by `longjmp` whenever it meets an error. So the game lives on a stack of
 //! its own, and borrows the engine's for each trap. A jump skips only the bare frame of `vmMain`,
-//! and the game ends later by ordinary returns.
+//! and the game ends later by ordinary returns. "The game" is whichever module this library serves.
 
 use crate::switch::{self, MAX_ARGUMENTS, Resumed, Stacks, Syscall, Words};
 use corosensei::stack::{DefaultStack, Stack};
@@ -17,6 +17,12 @@ const STACK_BYTES: usize = 8 << 20;
 pub(crate) struct Command {
     pub number: i32,
     pub arguments: [i32; 3],
+}
+
+/// A pointer as a trap's argument.
+#[inline]
+pub(crate) fn word<T: ?Sized>(pointer: *const T) -> isize {
+    pointer.expose_provenance().cast_signed()
 }
 
 /// What the engine does next.
@@ -149,7 +155,7 @@ impl Bridge {
 }
 
 /// Ends any earlier game, and readies a new one. When `game` returns, the call in progress and
-/// all later ones give 0.
+/// all later ones have no answer.
 ///
 /// # Safety
 /// `syscall` must serve the game's traps.
@@ -167,7 +173,7 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
     })
 }
 
-/// Runs one call of `vmMain`, and the traps that it makes.
-pub(crate) fn call(command: Command) -> isize {
-    BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)).unwrap_or(0))
+/// Runs one call of `vmMain`, and the traps that it makes. An ended game gives no answer.
+pub(crate) fn call(command: Command) -> Option<isize> {
+    BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)))
 }

@@ -1,8 +1,9 @@
 //! The traps that the drop-in makes for itself.
 
-use crate::bridge::{Command, Port, Turn};
-use qvm_runtime::traps::abi::{ClientNumber, FileHandle};
-use qvm_runtime::traps::{ModuleKind, Trap, exports::qagame};
+use crate::bridge::{Port, Turn, word};
+use crate::kind;
+use qvm_runtime::traps::abi::FileHandle;
+use qvm_runtime::traps::{ModuleKind, Trap};
 use qvm_runtime::{CallError, TrapNumber};
 use std::ffi::{CStr, CString};
 
@@ -11,81 +12,95 @@ use std::ffi::{CStr, CString};
 #[error("the engine ended the game")]
 pub(crate) struct Ended;
 
-/// How `G_FS_FOPEN_FILE` opens a file.
+/// How a file is opened.
 #[derive(Clone, Copy)]
 pub(crate) enum FileMode {
     Read = 0,
     Write = 1,
 }
 
-impl Command {
-    #[inline]
-    pub fn is_init(self) -> bool {
-        self.number == qagame::init(0, 0, false).command()
-    }
-
-    #[inline]
-    pub fn is_shutdown(self) -> bool {
-        self.number == qagame::shutdown(false).command()
-    }
-
-    #[inline]
-    pub fn is_from_player(self) -> bool {
-        self.number == qagame::client_command(ClientNumber(0)).command()
-    }
-
-    #[inline]
-    pub fn is_from_console(self) -> bool {
-        self.number == qagame::console_command().command()
-    }
-}
-
 pub(crate) fn is_ended(error: &CallError) -> bool {
     matches!(error, CallError::Host(error) if error.downcast_ref::<Ended>().is_some())
 }
 
-pub(crate) fn number_of(name: &str) -> TrapNumber {
-    let trap = Trap::all().find(|trap| trap.module == ModuleKind::Qagame && trap.name == name);
-    trap.expect("a qagame trap has this name").number
-}
+/// One service, by the name of its trap in each module that has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Request(&'static [&'static str]);
 
-/// A pointer as a trap's argument.
-#[inline]
-pub(crate) fn word<T: ?Sized>(pointer: *const T) -> isize {
-    pointer.expose_provenance().cast_signed()
+impl Request {
+    pub const ERROR: Self = Self(&["G_ERROR", "CG_ERROR", "UI_ERROR"]);
+    pub const LOCATE_GAME_DATA: Self = Self(&["G_LOCATE_GAME_DATA"]);
+    const PRINT: Self = Self(&["G_PRINT", "CG_PRINT", "UI_PRINT"]);
+    const COMMAND_WORD: Self = Self(&["G_ARGV", "CG_ARGV", "UI_ARGV"]);
+    const REGISTER_CVAR: Self = Self(&["G_CVAR_REGISTER", "CG_CVAR_REGISTER", "UI_CVAR_REGISTER"]);
+    const CVAR_INTEGER: Self = Self(&["G_CVAR_VARIABLE_INTEGER_VALUE"]);
+    const CVAR_TEXT: Self = Self(&[
+        "G_CVAR_VARIABLE_STRING_BUFFER",
+        "CG_CVAR_VARIABLESTRINGBUFFER",
+        "UI_CVAR_VARIABLESTRINGBUFFER",
+    ]);
+    const OPEN: Self = Self(&["G_FS_FOPEN_FILE", "CG_FS_FOPENFILE", "UI_FS_FOPENFILE"]);
+    const READ: Self = Self(&["G_FS_READ", "CG_FS_READ", "UI_FS_READ"]);
+    const WRITE: Self = Self(&["G_FS_WRITE", "CG_FS_WRITE", "UI_FS_WRITE"]);
+    const CLOSE: Self = Self(&["G_FS_FCLOSE_FILE", "CG_FS_FCLOSEFILE", "UI_FS_FCLOSEFILE"]);
+
+    pub fn number(self, kind: ModuleKind) -> TrapNumber {
+        let trap = Trap::all().find(|trap| trap.module == kind && self.0.contains(&trap.name));
+        trap.expect("the module has this trap").number
+    }
 }
 
 fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).expect("no NUL is left")
 }
 
+fn text_in(buffer: &[u8]) -> String {
+    let text = CStr::from_bytes_until_nul(buffer).unwrap_or_default();
+    text.to_string_lossy().into_owned()
+}
+
+/// The engine, as one kind of module sees it.
 #[derive(Clone, Copy)]
-pub(crate) struct Engine(pub Port);
+pub(crate) struct Engine {
+    pub port: Port,
+    pub kind: ModuleKind,
+}
 
 impl Engine {
+    /// Greets an engine that is making its first call.
+    pub fn meet(port: Port) -> Self {
+        let kind = kind::probe(|number, arguments| {
+            // SAFETY: The probe's arguments are valid. Its traps neither fail nor call the module.
+            unsafe { port.trap(number, &arguments) };
+        });
+        Self { port, kind }
+    }
+
     /// # Safety
     /// As for [`Port::trap`].
-    unsafe fn send<const N: usize>(self, name: &str, arguments: &[isize; N]) -> Turn {
-        if self.0.has_left() {
+    unsafe fn send<const N: usize>(self, request: Request, arguments: &[isize; N]) -> Turn {
+        if self.port.has_left() {
             return Turn::Left;
         }
         // SAFETY: The caller promises the same.
-        unsafe { self.0.trap(number_of(name), arguments) }
+        unsafe { self.port.trap(request.number(self.kind), arguments) }
     }
 
     /// # Safety
     /// As for [`Port::trap`].
     pub unsafe fn ask<const N: usize>(
         self,
-        name: &str,
+        request: Request,
         arguments: &[isize; N],
     ) -> Result<i32, Ended> {
         // SAFETY: The caller promises the same.
-        let mut turn = unsafe { self.send(name, arguments) };
+        let mut turn = unsafe { self.send(request, arguments) };
         loop {
             match turn {
                 Turn::Returns(result) => return Ok(result),
-                Turn::Calls(command) if !command.is_shutdown() => turn = self.0.answer(0),
+                Turn::Calls(command) if !command.is_shutdown(self.kind) => {
+                    turn = self.port.answer(0)
+                }
                 Turn::Calls(_) | Turn::Left => return Err(Ended),
             }
         }
@@ -94,7 +109,7 @@ impl Engine {
     pub fn print(self, line: &str) -> Result<(), Ended> {
         let text = c_string(&format!("qvm: {line}\n"));
         // SAFETY: The trap takes one string.
-        unsafe { self.ask("G_PRINT", &[word(text.as_ptr())]) }.map(drop)
+        unsafe { self.ask(Request::PRINT, &[word(text.as_ptr())]) }.map(drop)
     }
 
     pub fn warn(self, line: &str) -> Result<(), Ended> {
@@ -105,7 +120,7 @@ impl Engine {
     pub fn raise(self, message: &str) -> Turn {
         let text = c_string(&format!("qvm: {message}"));
         // SAFETY: The trap takes one string.
-        unsafe { self.send("G_ERROR", &[word(text.as_ptr())]) }
+        unsafe { self.send(Request::ERROR, &[word(text.as_ptr())]) }
     }
 
     /// A cvar's value. It is empty if there is no such cvar.
@@ -117,26 +132,23 @@ impl Engine {
             value.len() as isize,
         ];
         // SAFETY: The trap takes a string, and a buffer with its size.
-        unsafe { self.ask("G_CVAR_VARIABLE_STRING_BUFFER", &arguments) }?;
-        Ok(CStr::from_bytes_until_nul(&value)
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned())
+        unsafe { self.ask(Request::CVAR_TEXT, &arguments) }?;
+        Ok(text_in(&value))
     }
 
-    /// Whether the command that is being run has this name.
-    pub fn is_command(self, name: &CStr) -> Result<bool, Ended> {
-        let mut word_0 = [0u8; 32];
-        let arguments = [0, word(word_0.as_mut_ptr()), word_0.len() as isize];
+    /// The start of a word of the command that is being run. Word 0 is its name.
+    pub fn command_word(self, position: isize) -> Result<String, Ended> {
+        let mut text = [0u8; 32];
+        let arguments = [position, word(text.as_mut_ptr()), text.len() as isize];
         // SAFETY: The trap takes a position, and a buffer with its size.
-        unsafe { self.ask("G_ARGV", &arguments) }?;
-        let found = CStr::from_bytes_until_nul(&word_0).unwrap_or_default();
-        Ok(found.to_bytes().eq_ignore_ascii_case(name.to_bytes()))
+        unsafe { self.ask(Request::COMMAND_WORD, &arguments) }?;
+        Ok(text_in(&text))
     }
 
+    /// Only qagame has this.
     pub fn integer_cvar(self, name: &CStr) -> Result<i32, Ended> {
         // SAFETY: The trap takes one string.
-        unsafe { self.ask("G_CVAR_VARIABLE_INTEGER_VALUE", &[word(name.as_ptr())]) }
+        unsafe { self.ask(Request::CVAR_INTEGER, &[word(name.as_ptr())]) }
     }
 
     /// Makes a cvar known to the console, with its default.
@@ -144,7 +156,7 @@ impl Engine {
         let default = c_string(default);
         let arguments = [0, word(name.as_ptr()), word(default.as_ptr()), 0];
         // SAFETY: The trap takes a buffer that may be null, two strings and flags.
-        unsafe { self.ask("G_CVAR_REGISTER", &arguments) }.map(drop)
+        unsafe { self.ask(Request::REGISTER_CVAR, &arguments) }.map(drop)
     }
 
     /// Gives the handle and the file's length.
@@ -152,7 +164,7 @@ impl Engine {
         let (path, mut handle) = (c_string(path), 0i32);
         let arguments = [word(path.as_ptr()), word(&raw mut handle), mode as isize];
         // SAFETY: The trap takes a string, room for an integer, and a mode.
-        let length = unsafe { self.ask("G_FS_FOPEN_FILE", &arguments) }?;
+        let length = unsafe { self.ask(Request::OPEN, &arguments) }?;
         Ok((handle > 0).then_some((FileHandle(handle), length.max(0) as usize)))
     }
 
@@ -163,18 +175,18 @@ impl Engine {
             file.0 as isize,
         ];
         // SAFETY: The trap takes a buffer with its size, and a handle from `open`.
-        unsafe { self.ask("G_FS_READ", &arguments) }.map(drop)
+        unsafe { self.ask(Request::READ, &arguments) }.map(drop)
     }
 
     pub fn write(self, file: FileHandle, bytes: &[u8]) -> Result<(), Ended> {
         let arguments = [word(bytes.as_ptr()), bytes.len() as isize, file.0 as isize];
         // SAFETY: As in `read`.
-        unsafe { self.ask("G_FS_WRITE", &arguments) }.map(drop)
+        unsafe { self.ask(Request::WRITE, &arguments) }.map(drop)
     }
 
     pub fn close(self, file: FileHandle) -> Result<(), Ended> {
         // SAFETY: The trap takes a handle from `open`.
-        unsafe { self.ask("G_FS_FCLOSE_FILE", &[file.0 as isize]) }.map(drop)
+        unsafe { self.ask(Request::CLOSE, &[file.0 as isize]) }.map(drop)
     }
 }
 

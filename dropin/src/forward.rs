@@ -29,9 +29,7 @@ impl Host {
             ledger: Ledger::new(max_clients),
             ended: false,
             symbols,
-            exports: std::array::from_fn(|command| {
-                Export::find(ModuleKind::Qagame, command as i32)
-            }),
+            exports: std::array::from_fn(|command| Export::find(engine.kind, command as i32)),
         }
     }
 
@@ -55,10 +53,10 @@ impl Host {
 
 /// Every trap that needs an engine is forwarded. The runtime serves the memory and maths traps,
 /// and any other number faults.
-pub(crate) fn table(dialect: Dialect, is_quake3e: bool) -> TrapTable<Host> {
-    let mut table = StandardTraps::new(ModuleKind::Qagame, dialect).into_table();
+pub(crate) fn table(kind: ModuleKind, dialect: Dialect, is_quake3e: bool) -> TrapTable<Host> {
+    let mut table = StandardTraps::new(kind, dialect).into_table();
     let engine_has = |trap: &Trap| is_quake3e || trap.dialects != Dialects::Q3e;
-    forward::bind(&mut table, ModuleKind::Qagame, dialect, &engine_has);
+    forward::bind(&mut table, kind, dialect, &engine_has);
     table
 }
 
@@ -73,7 +71,7 @@ impl StockEngine for Host {
         caller: &mut Caller<'_, Self>,
         call: Checked<N>,
     ) -> Result<i32, CallError> {
-        let port = caller.state().engine.0;
+        let port = caller.state().engine.port;
         // SAFETY: The call has been checked, and nothing borrows guest memory or the ledger now.
         // The arrays that the engine keeps stay mapped until it shuts the game down.
         match unsafe { port.trap(call.number(), call.words()) } {
@@ -121,8 +119,9 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
     let count = export.map_or(command.arguments.len(), |export| export.arguments.len());
     let [first, second, third] =
         std::array::from_fn(|at| if at < count { command.arguments[at] } else { 0 });
+    let is_from_player = command.is_from_player(guest.host().engine.kind);
     let is_player_command = &mut guest.host().ledger.is_player_command;
-    let was_player_command = std::mem::replace(is_player_command, command.is_from_player());
+    let was_player_command = std::mem::replace(is_player_command, is_from_player);
     let result = guest.call(command.number, &[first, second, third]);
     let (mut memory, host) = guest.parts();
     host.ledger.is_player_command = was_player_command;
@@ -147,7 +146,7 @@ fn serve_nested_calls(caller: &mut Caller<'_, Host>, mut turn: Turn) -> Result<i
     loop {
         let command = match turn {
             Turn::Returns(result) => return failure.map_or(Ok(result), Err),
-            Turn::Calls(command) if !command.is_shutdown() => command,
+            Turn::Calls(command) if !command.is_shutdown(engine.kind) => command,
             Turn::Calls(shutdown) => {
                 // The engine is on its error path, and a second error would be fatal.
                 let last = run(caller, shutdown).err();
@@ -166,7 +165,7 @@ fn serve_nested_calls(caller: &mut Caller<'_, Host>, mut turn: Turn) -> Result<i
                 Err(error) => failure = Some(error),
             }
         }
-        turn = engine.0.answer(result);
+        turn = engine.port.answer(result);
     }
     caller.state_mut().ended = true;
     Err(Ended.into())

@@ -1,6 +1,7 @@
 //! The entity and client arrays, whose addresses the engine keeps.
 
-use crate::engine::{Ended, Engine, word};
+use crate::bridge::word;
+use crate::engine::{Ended, Engine, Request};
 use qvm_runtime::traps::abi::{EntityNumber, PlayerState, SharedEntity};
 use qvm_runtime::traps::forward::CLIENT_SLOTS;
 use std::mem::MaybeUninit;
@@ -19,5 +20,5 @@ pub(crate) fn locate_stand_in(engine: Engine) -> Result<(), Ended> {
         strides[1],
     ];
     // SAFETY: Both arrays have every slot and last for ever, and only the engine touches them.
-    unsafe { engine.ask("G_LOCATE_GAME_DATA", &arguments) }.map(drop)
+    unsafe { engine.ask(Request::LOCATE_GAME_DATA, &arguments) }.map(drop)
 }

@@ -1,20 +1,20 @@
-//! One life of the game, from the engine's first command to `GAME_SHUTDOWN`.
+//! One life of a module, from the engine's first command to its shutdown.
 
 use crate::bridge::{Command, Port, Turn};
 use crate::engine::{Ended, Engine, is_ended};
 use crate::forward::{self, Host};
 use crate::game_data;
-use crate::module::{Loaded, MODULE_PATH};
+use crate::module::{Loaded, module_path};
 use crate::recorder::Recorder;
 use crate::settings::Settings;
-use qvm_runtime::{CallError, Instance};
-use std::ffi::CStr;
+use qvm_runtime::{CallError, Instance, traps::ModuleKind};
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The console command that prints the drop-in's state.
-const STATUS_COMMAND: &CStr = c"qvm";
+const STATUS_COMMAND: &str = "qvm";
 
 struct Level {
     engine: Engine,
@@ -28,7 +28,12 @@ struct Level {
 
 impl Level {
     fn start(engine: Engine) -> Result<Self, CallError> {
-        game_data::locate_stand_in(engine)?;
+        let mut max_clients = 0;
+        if engine.kind == ModuleKind::Qagame {
+            game_data::locate_stand_in(engine)?;
+            max_clients = engine.integer_cvar(c"sv_maxclients")?;
+        }
+        refuse_second_kind(engine.kind)?;
         let settings = Settings::read(engine)?;
         let loaded = Loaded::read(engine, settings.code)?;
         let backend = loaded.module.backend();
@@ -37,15 +42,15 @@ impl Level {
         } else {
             "loaded"
         };
+        let path = module_path(engine);
         engine.print(&format!(
-            "{MODULE_PATH} {origin}, backend {backend}, version {VERSION}"
+            "{path} {origin}, backend {backend}, version {VERSION}"
         ))?;
         engine.print(&settings.summary)?;
 
-        let max_clients = engine.integer_cvar(c"sv_maxclients")?;
-        let is_quake3e = engine.integer_cvar(c"//trap_GetValue")? != 0;
+        let is_quake3e = !engine.cvar(c"//trap_GetValue")?.is_empty();
         let host = Host::new(engine, max_clients.try_into().unwrap_or(0), loaded.symbols);
-        let table = forward::table(settings.dialect, is_quake3e);
+        let table = forward::table(engine.kind, settings.code.dialect, is_quake3e);
         let mut instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
         instance.state_mut().ledger.tames_players = settings.tames_players == Some(true);
         if let Err(error) = instance.set_timeout(settings.timeout) {
@@ -66,7 +71,8 @@ impl Level {
     }
 
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
-        if command.is_from_console() && self.engine.is_command(STATUS_COMMAND)? {
+        let kind = self.engine.kind;
+        if command.is_from_console(kind) && self.is_asked_for_status()? {
             self.print_status()?;
             return Ok(1);
         }
@@ -75,7 +81,7 @@ impl Level {
         if let Some(recorder) = &self.recorder {
             recorder.flush()?;
         }
-        if command.is_init() {
+        if command.starts_game(kind) {
             self.protect_if_needed()?;
         }
         Ok(result)
@@ -94,15 +100,24 @@ impl Level {
             .print("players' names and commands are tamed for OSP; see qvm_tamePlayers")
     }
 
+    /// The engine offers a command to each module in turn, so a second word may name another.
+    fn is_asked_for_status(&self) -> Result<bool, Ended> {
+        let name = self.engine.command_word(0)?;
+        if !name.eq_ignore_ascii_case(STATUS_COMMAND) {
+            return Ok(false);
+        }
+        let named = self.engine.command_word(1)?.parse::<ModuleKind>().ok();
+        Ok(named.is_none_or(|kind| kind == self.engine.kind))
+    }
+
     fn print_status(&self) -> Result<(), Ended> {
+        let path = module_path(self.engine);
         let module = self.instance.module();
         let (backend, program) = (module.backend(), module.program());
         let (functions, instructions) = (program.functions().len(), program.nodes().len());
         let (compiled, calls) = (module.compiled_functions(), self.calls);
         let print = |line: &str| self.engine.print(line);
-        print(&format!(
-            "{MODULE_PATH}, backend {backend}, version {VERSION}"
-        ))?;
+        print(&format!("{path}, backend {backend}, version {VERSION}"))?;
         print(&format!(
             "{instructions} instructions, {compiled} of {functions} functions compiled, {calls} calls in this level"
         ))?;
@@ -115,6 +130,19 @@ impl Level {
     }
 }
 
+/// Links to one file are one library with one `vmMain`, which cannot tell whose call it has.
+fn refuse_second_kind(kind: ModuleKind) -> Result<(), CallError> {
+    thread_local!(static FIRST: Cell<Option<ModuleKind>> = const { Cell::new(None) });
+    let first = FIRST.get().unwrap_or(kind);
+    FIRST.set(Some(first));
+    if kind == first {
+        return Ok(());
+    }
+    Err(CallError::host(format!(
+        "the libraries for {first} and {kind} are links to one file; make each a copy"
+    )))
+}
+
 /// Makes a panic an error like any other. The panic hook has already written its message.
 fn contained<T>(work: impl FnOnce() -> Result<T, CallError>) -> Result<T, CallError> {
     catch_unwind(AssertUnwindSafe(work))
@@ -124,12 +152,16 @@ fn contained<T>(work: impl FnOnce() -> Result<T, CallError>) -> Result<T, CallEr
 /// Serves the engine until it shuts the game down. Guest memory lasts until then even after a
 /// fault, as the engine sends its clients a last snapshot.
 pub(crate) fn serve(port: Port, mut turn: Turn) {
-    let engine = Engine(port);
+    if port.has_left() {
+        return;
+    }
+    let engine = Engine::meet(port);
+    let kind = engine.kind;
     let mut level = None;
     let mut has_failed = false;
     loop {
         let command = match turn {
-            Turn::Calls(command) if !has_failed || command.is_shutdown() => command,
+            Turn::Calls(command) if !has_failed || command.is_shutdown(kind) => command,
             Turn::Calls(_) | Turn::Returns(_) => {
                 turn = port.answer(0);
                 continue;
@@ -137,7 +169,7 @@ pub(crate) fn serve(port: Port, mut turn: Turn) {
             Turn::Left => break,
         };
         let result = contained(|| match &mut level {
-            None if command.is_shutdown() => Ok(0),
+            None if command.is_shutdown(kind) => Ok(0),
             None => level.insert(Level::start(engine)?).run(command),
             Some(level) => level.run(command),
         });
@@ -146,7 +178,7 @@ pub(crate) fn serve(port: Port, mut turn: Turn) {
         let describe =
             |error: CallError| host.map_or(error.to_string(), |host| host.describe(&error));
         turn = match result {
-            Ok(_) if command.is_shutdown() => break,
+            Ok(_) if command.is_shutdown(kind) => break,
             Ok(answer) => port.answer(answer),
             Err(error) if is_ended(&error) => break,
             // The engine is on its error path, and a second error would be fatal.

@@ -1,7 +1,7 @@
-//! A native game module for stock Quake 3 servers, which runs their `vm/qagame.qvm` on the qvm JIT.
+//! A native module for stock Quake 3 engines, which runs their qagame, cgame or ui on the qvm JIT.
 //!
 //! Copy the shared library into the mod's folder under the name that the engine expects, such as
-//! `qagamex86_64.so`, and start the server with `+set vm_game 0`. See `docs/dropin.md`.
+//! `qagamex86_64.so`, and start the engine with `+set vm_game 0`. See `docs/dropin.md`.
 
 #![cfg(all(
     target_os = "linux",
@@ -9,9 +9,11 @@
 ))]
 
 mod bridge;
+mod commands;
 mod engine;
 mod forward;
 mod game_data;
+mod kind;
 mod level;
 mod module;
 mod recorder;
@@ -20,28 +22,49 @@ mod switch;
 
 pub use switch::Syscall;
 
+use std::cell::Cell;
+
+thread_local! {
+    /// An engine for which there was no stack. ioquake3 serves no trap before its first call, so it
+    /// cannot be told until then.
+    static UNSERVED: Cell<Option<Syscall>> = const { Cell::new(None) };
+}
+
 /// The engine calls this after loading the library, once for each level.
 ///
 /// # Safety
-/// `syscall` must serve qagame's traps as a Quake 3 engine does, until `GAME_SHUTDOWN`.
+/// `syscall` must serve one module's traps as a Quake 3 engine does, until it shuts that down.
 #[unsafe(export_name = "dllEntry")]
 pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
     // SAFETY: The caller promises the same.
-    if unsafe { bridge::connect(syscall, level::serve) }.is_ok() {
-        return;
-    }
-    let error = engine::number_of("G_ERROR").index().cast_signed();
-    let text = c"qvm: the system refused memory for a stack";
-    // SAFETY: The trap takes one string, and nothing here needs dropping.
-    unsafe { syscall(error, text.as_ptr()) };
+    let connected = unsafe { bridge::connect(syscall, level::serve) };
+    UNSERVED.set(connected.is_err().then_some(syscall));
 }
 
-/// Gives the game a command, on the thread that called [`dll_entry`]. An engine may pass more
+/// Gives the module a command, on the thread that called [`dll_entry`]. An engine may pass more
 /// arguments, but no command has over three.
 #[unsafe(export_name = "vmMain")]
 pub extern "C" fn vm_main(command: i32, first: i32, second: i32, third: i32) -> isize {
-    bridge::call(bridge::Command {
+    let answer = bridge::call(bridge::Command {
         number: command,
         arguments: [first, second, third],
-    })
+    });
+    if answer.is_none()
+        && let Some(syscall) = UNSERVED.take()
+    {
+        report_no_stack(syscall);
+    }
+    answer.unwrap_or(0)
+}
+
+#[cold]
+fn report_no_stack(syscall: Syscall) {
+    let kind = kind::probe(|number, [first, second, third]| {
+        // SAFETY: The probe's arguments are valid, and `dll_entry` was promised the function.
+        unsafe { syscall(number.index().cast_signed(), first, second, third) };
+    });
+    let error = engine::Request::ERROR.number(kind);
+    let text = c"qvm: the system refused memory for a stack";
+    // SAFETY: The trap takes one string, and nothing here needs dropping.
+    unsafe { syscall(error.index().cast_signed(), text.as_ptr()) };
 }

@@ -2,12 +2,18 @@
 
 use crate::engine::{Engine, FileMode};
 use crate::settings::CodeSettings;
-use qvm_runtime::{CallError, Module};
+use qvm_runtime::{CallError, LoadError, Module};
 use qvm_tools::Symbols;
 use std::sync::{Mutex, PoisonError};
 
-pub(crate) const MODULE_PATH: &str = "vm/qagame.qvm";
-const SYMBOLS_PATH: &str = "vm/qagame.map";
+/// Where the engine has the module.
+pub(crate) fn module_path(engine: Engine) -> String {
+    format!("vm/{}.qvm", engine.kind)
+}
+
+fn symbols_path(engine: Engine) -> String {
+    format!("vm/{}.map", engine.kind)
+}
 
 /// The largest file that is read.
 const MAX_FILE_BYTES: usize = 256 << 20;
@@ -21,21 +27,20 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn read(engine: Engine, settings: CodeSettings) -> Result<Self, CallError> {
-        let Some(file) = read_file(engine, MODULE_PATH)? else {
-            return Err(CallError::host(format!(
-                "the engine finds no {MODULE_PATH}"
-            )));
+        let path = module_path(engine);
+        let Some(file) = read_file(engine, &path)? else {
+            return Err(CallError::host(format!("the engine finds no {path}")));
         };
         let mut symbols = read_symbols(engine)?;
-        let (mut module, is_reused) = load(&file, settings, &symbols)?;
+        let refused = |error| CallError::host(format!("{path}: {error}"));
+        let (mut module, is_reused) = load(&file, settings, &symbols).map_err(refused)?;
         if let Some(refusal) = module.jit_refusal() {
             engine.warn(&format!("{refusal}; the game is interpreted"))?;
-            (module, _) = load(&file, settings.interpreted(), &symbols)?;
+            (module, _) = load(&file, settings.interpreted(), &symbols).map_err(refused)?;
         }
         if symbols.misplaced(module.program()) > 0 {
-            engine.warn(&format!(
-                "{SYMBOLS_PATH} is from another build, and is not used"
-            ))?;
+            let path = symbols_path(engine);
+            engine.warn(&format!("{path} is from another build, and is not used"))?;
             symbols = Symbols::default();
         }
         Ok(Self {
@@ -64,11 +69,12 @@ fn read_file(engine: Engine, path: &str) -> Result<Option<Vec<u8>>, CallError> {
 
 /// The game runs as well without them, so a bad file is only a warning.
 fn read_symbols(engine: Engine) -> Result<Symbols, CallError> {
-    let complaint = match read_file(engine, SYMBOLS_PATH) {
+    let path = symbols_path(engine);
+    let complaint = match read_file(engine, &path) {
         Ok(None) => return Ok(Symbols::default()),
         Ok(Some(file)) => match Symbols::parse(&file) {
             Ok(symbols) => return Ok(symbols),
-            Err(error) => format!("{SYMBOLS_PATH}: {error}"),
+            Err(error) => format!("{path}: {error}"),
         },
         Err(error) if crate::engine::is_ended(&error) => return Err(error),
         Err(error) => error.to_string(),
@@ -82,7 +88,7 @@ fn load(
     file: &[u8],
     settings: CodeSettings,
     symbols: &Symbols,
-) -> Result<(Module, bool), CallError> {
+) -> Result<(Module, bool), LoadError> {
     static LAST: Mutex<Option<(Module, CodeSettings)>> = Mutex::new(None);
     let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
     last.take_if(|(module, loaded_with)| *loaded_with != settings || module.file() != file);
@@ -93,8 +99,7 @@ fn load(
     if settings.perf_map {
         config = config.perf_map(symbols.functions().clone());
     }
-    let module = Module::with_config(file, &config)
-        .map_err(|error| CallError::host(format!("{MODULE_PATH}: {error}")))?;
+    let module = Module::with_config(file, &config)?;
     *last = Some((module.clone(), settings));
     Ok((module, false))
 }

@@ -1,7 +1,7 @@
 //! Writes a recording through the engine, which keeps it inside the mod's folder.
 
 use crate::engine::{Ended, Engine, FileMode};
-use qvm_runtime::traps::abi::FileHandle;
+use qvm_runtime::traps::{ModuleKind, abi::FileHandle};
 use qvm_runtime::{CallError, Instance};
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -26,13 +26,17 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// Records to the first of `STEM-1.rec`, `STEM-2.rec` and so on that does not exist. If the
-    /// engine cannot write that, the level goes on unrecorded.
+    /// Records to the first of `STEM-1.rec`, `STEM-2.rec` and so on that does not exist. A client's
+    /// module adds its kind to the stem. If the engine cannot write that, the level goes on unrecorded.
     pub fn start<S>(
         engine: Engine,
         stem: &str,
         instance: &mut Instance<S>,
     ) -> Result<Option<Self>, CallError> {
+        let stem = match engine.kind {
+            ModuleKind::Qagame => stem.to_owned(),
+            kind => format!("{stem}-{kind}"),
+        };
         let mut number = 0u64;
         let path = loop {
             number += 1;

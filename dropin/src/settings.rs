@@ -1,13 +1,15 @@
 //! The cvars, which are read as each level starts.
 
 use crate::engine::{Ended, Engine};
-use qvm_runtime::traps::Dialect;
+use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
 use qvm_runtime::{Backend, Compilation, Config, FrameModel, NanBranches, Optimisation};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct CodeSettings {
+    kind: ModuleKind,
+    pub dialect: Dialect,
     backend: Backend,
     compilation: Compilation,
     optimisation: Optimisation,
@@ -21,6 +23,7 @@ pub(crate) struct CodeSettings {
 impl CodeSettings {
     pub fn config(self) -> Config {
         let config = Config::new()
+            .builtins(Catalog::new(self.kind, self.dialect).builtins())
             .compilation(self.compilation)
             .optimise(self.optimisation)
             .frame_model(self.frame_model)
@@ -46,7 +49,6 @@ impl CodeSettings {
 
 pub(crate) struct Settings {
     pub code: CodeSettings,
-    pub dialect: Dialect,
     pub timeout: Option<Duration>,
     /// What the names of recordings start with.
     pub record: Option<String>,
@@ -77,6 +79,8 @@ impl Settings {
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
         let record = Some(record).filter(|stem| !stem.is_empty());
         let code = CodeSettings {
+            kind: engine.kind,
+            dialect,
             backend,
             compilation,
             optimisation,
@@ -88,7 +92,6 @@ impl Settings {
         };
         Ok(Self {
             code,
-            dialect,
             timeout,
             record,
             tames_players,

@@ -109,26 +109,10 @@ fn print_vm_time(home: &Home, contenders: &[Contender], rounds: usize) -> Outcom
     let wrapper = Vec::from_iter(profile::RECORD.split(' ').chain([&*path]));
     let profiles = interleave(contenders, rounds, |contender| {
         let marks = play(home, contender, PROFILE_WARM_UP, &wrapper)?.marks;
-        Ok(Profile::read(&file, marks[0].monotonic..marks[1].monotonic)?.relative())
+        let warm = marks[0].monotonic..marks[1].monotonic;
+        Ok(Profile::read(&file, &[warm])?.relative())
     })?;
-    let columns = [
-        "Generated code",
-        "Our library",
-        "C library",
-        "Speed of the VM",
-    ];
-    print_heading("Warm time, with the engine's own as 1", columns);
-    let reference = &profiles[0];
-    for (contender, profiles) in contenders.iter().zip(&profiles) {
-        let speed =
-            |(ours, theirs): (&Profile, &Profile)| theirs.vm_time(*ours) / ours.vm_time(*theirs);
-        let cells = [
-            format!("{:.3}", Samples::of(profiles, |profile| profile.generated)),
-            format!("{:.3}", Samples::of(profiles, |profile| profile.library)),
-            format!("{:.3}", Samples::of(profiles, |profile| profile.system)),
-            Samples(profiles.iter().zip(reference).map(speed).collect()).to_string(),
-        ];
-        print_row(&contender.name, cells);
-    }
+    let names = Vec::from_iter(contenders.iter().map(|contender| contender.name.clone()));
+    profile::print(&names, &profiles);
     Ok(())
 }

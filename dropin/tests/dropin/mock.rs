@@ -1,18 +1,21 @@
 //! An engine with just enough to load the drop-in. Each thread has its own.
 
 use qvm_dropin::{Syscall, dll_entry, vm_main};
+use qvm_runtime::TrapNumber;
+use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
 use std::{cell::RefCell, collections::HashMap, ffi::CStr, rc::Rc};
 
 pub type Words = [isize; 8];
 
 #[derive(Default)]
 pub struct Engine {
+    kind: ModuleKind,
     module: Option<Vec<u8>>,
     cvars: HashMap<String, String>,
     handler: Option<Rc<dyn Fn(Words) -> isize>>,
-    /// The contents of `vm/qagame.map`.
+    /// The contents of the module's `.map` file.
     pub symbols: Option<&'static str>,
-    /// The name of the command being run.
+    /// The command being run.
     pub command: &'static str,
     pub printed: String,
     pub errors: Vec<String>,
@@ -51,24 +54,37 @@ extern "C" fn syscall(
             _ => None,
         })
     };
-    match number {
-        0 => ENGINE.with_borrow_mut(|engine| engine.printed += &text(a)),
-        1 => {
+    let kind = ENGINE.with_borrow(|engine| engine.kind);
+    let catalog = Catalog::new(kind, Dialect::Q3);
+    let name = catalog
+        .get(TrapNumber(number as u32))
+        .map_or("", |trap| trap.name);
+    // The modules' names for one service differ in their prefix and their underscores.
+    let service = name.split_once('_').unwrap_or_default().1.replace('_', "");
+    match &*service {
+        "PRINT" => ENGINE.with_borrow_mut(|engine| engine.printed += &text(a)),
+        "ERROR" => {
             ENGINE.with_borrow_mut(|engine| engine.errors.push(text(a)));
-            vm_main(1, 0, 0, 0);
+            let shutdown = if kind == ModuleKind::Ui { 2 } else { 1 };
+            vm_main(shutdown, 0, 0, 0);
         }
-        3 | 13 | 15 => {}
-        6 => return cvar().map_or(0, |value| value.parse().unwrap()),
-        7 => write(b, format!("{}\0", cvar().unwrap_or_default()).as_bytes()),
-        // The drop-in's own look at a command's name.
-        9 if a == 0 && c == 32 => {
+        "CVARREGISTER" | "CVARRESET" | "CVARVARIABLEVALUE" | "FSFCLOSEFILE" | "LOCATEGAMEDATA" => {}
+        "ARGC" if kind == ModuleKind::Cgame => {}
+        "CVARUPDATE" => write(a + 4, &1i32.to_le_bytes()),
+        "CVARVARIABLEINTEGERVALUE" => return cvar().map_or(0, |value| value.parse().unwrap()),
+        "CVARVARIABLESTRINGBUFFER" => {
+            write(b, format!("{}\0", cvar().unwrap_or_default()).as_bytes())
+        }
+        // The drop-in's own look at a command's words.
+        "ARGV" if c == 32 => {
             let command = ENGINE.with_borrow(|engine| engine.command);
-            write(b, format!("{command}\0").as_bytes());
+            let word = command.split(' ').nth(a as usize).unwrap_or_default();
+            write(b, format!("{word}\0").as_bytes());
         }
-        10 => {
-            let handle = match &*text(a) {
-                "vm/qagame.qvm" => 1,
-                "vm/qagame.map" => 2,
+        "FSFOPENFILE" => {
+            let handle = match text(a).strip_prefix(&format!("vm/{kind}.")) {
+                Some("qvm") => 1,
+                Some("map") => 2,
                 _ => 0,
             };
             let file = file(handle);
@@ -78,7 +94,7 @@ extern "C" fn syscall(
             );
             return file.map_or(-1, |file| file.len() as isize);
         }
-        11 => write(a, &file(c).unwrap()[..b as usize]),
+        "FSREAD" => write(a, &file(c).unwrap()[..b as usize]),
         _ => {
             let handler = ENGINE.with_borrow(|engine| engine.handler.clone());
             return handler.unwrap()([number, a, b, c, d, e, f, g]);
@@ -87,8 +103,18 @@ extern "C" fn syscall(
     0
 }
 
-/// Loads the drop-in into a new engine with eight slots, whose other traps go to `handler`.
+/// Loads the drop-in into a new server with eight slots, whose other traps go to `handler`.
 pub fn start(
+    module: Option<Vec<u8>>,
+    cvars: &[(&str, &str)],
+    handler: impl Fn(Words) -> isize + 'static,
+) {
+    start_as(ModuleKind::Qagame, module, cvars, handler);
+}
+
+/// The same for any kind of module.
+pub fn start_as(
+    kind: ModuleKind,
     module: Option<Vec<u8>>,
     cvars: &[(&str, &str)],
     handler: impl Fn(Words) -> isize + 'static,
@@ -98,6 +124,7 @@ pub fn start(
         .map(|(name, value)| (name.to_string(), value.to_string()))
         .collect();
     ENGINE.set(Engine {
+        kind,
         module,
         cvars,
         handler: Some(Rc::new(handler)),

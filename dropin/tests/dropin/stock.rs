@@ -1,117 +1,38 @@
 //! Debian's unmodified ioq3ded, with networking off.
 
 use crate::guest::{DIVIDE_BY_ZERO, module, trap};
+use crate::home::{Home, Launch, from_environment};
 use crate::seeded::seeded;
 use qvm_runtime::{Config, Replay};
-use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::fs;
 
-const ENGINE: &str = "/usr/lib/ioquake3/ioq3ded";
 const MATCH: &str = include_str!("../data/bots.cfg");
 const NATIVE: &str = "set vm_game 0\n";
-
-fn from_environment(name: &str) -> PathBuf {
-    fs::canonicalize(env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"))).unwrap()
-}
 
 fn seeded_game() -> Vec<u8> {
     seeded(&fs::read(from_environment("QVM_QAGAME")).unwrap())
 }
 
-struct Server(tempfile::TempDir);
-
-impl Server {
-    fn new(game: &[u8]) -> Self {
-        let server = Self(tempfile::tempdir().unwrap());
-        fs::create_dir_all(server.file("vm")).unwrap();
-        fs::write(server.file("vm/qagame.qvm"), game).unwrap();
-        let library = env::current_exe()
-            .unwrap()
-            .with_file_name("libqvm_dropin.so");
-        fs::copy(
-            library,
-            server.file(&format!("qagame{}.so", env::consts::ARCH)),
-        )
-        .unwrap();
-        let mut gcc = Command::new("gcc");
-        gcc.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"));
-        gcc.args("-O2 -shared -fPIC random.c rounding.c -lm -o".split(' '));
-        gcc.arg(server.file("preload.so"));
-        assert!(gcc.status().unwrap().success());
-        server
-    }
-
-    fn file(&self, name: &str) -> PathBuf {
-        self.0.path().join("mod").join(name)
-    }
-
-    /// Runs a script to its `quit` and gives the console. `reply` gets the process's id and each
-    /// line as it comes, and gives what to type.
-    fn converse(&self, script: &str, mut reply: impl FnMut(&str, &str) -> &'static str) -> String {
-        fs::write(self.file("test.cfg"), script).unwrap();
-        let mut command = Command::new("timeout");
-        command.args(["600", "sh", "-c", "echo $$; exec \"$@\" 2>&1", "sh", "env"]);
-        command
-            .arg(format!("LD_PRELOAD={}", self.file("preload.so").display()))
-            .arg(ENGINE);
-        command.args("+set dedicated 1 +set net_enabled 0 +set sv_pure 0".split(' '));
-        for master in 1..=5 {
-            command.args(["+set", &format!("sv_master{master}"), "\"\""]);
-        }
-        command
-            .args(["+set", "fs_basepath"])
-            .arg(from_environment("QVM_BASEPATH"));
-        command.args(["+set", "fs_homepath"]).arg(self.0.path());
-        command.args("+set com_basegame baseoa +set fs_game mod +set com_hunkMegs 128".split(' '));
-        command
-            .args(["+exec", "test.cfg"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).split(b'\n');
-        let mut lines = lines.map(|line| String::from_utf8_lossy(&line.unwrap()).into_owned());
-        let process = lines.next().unwrap();
-        let mut input = child.stdin.take().unwrap();
-        let answer = |line: &String| input.write_all(reply(&process, line).as_bytes()).unwrap();
-        let console: Vec<_> = lines.inspect(answer).collect();
-        let console = console.join("\n");
-        assert!(child.wait().unwrap().success(), "{console}");
-        console
-    }
-
-    fn run(&self, script: &str) -> String {
-        self.converse(script, |_, _| "")
-    }
-
-    /// Plays the eight-bot match, and gives the console and the logged kills, pickups and chat.
-    fn play(&self, settings: &str) -> (String, Vec<String>) {
-        let console = self.run(&format!("{settings}{MATCH}"));
-        assert!(!console.contains("ERROR: "), "{console}");
-        let log = fs::read(self.file("games.log")).unwrap();
-        fs::remove_file(self.file("games.log")).unwrap();
-        let is_event = |line: &&str| ["Kill:", "Item:", "say:"].iter().any(|e| line.contains(e));
-        let log = String::from_utf8_lossy(&log);
-        let events: Vec<_> = log.lines().filter(is_event).map(String::from).collect();
-        assert!(
-            events
-                .iter()
-                .filter(|event| event.contains("Kill:"))
-                .count()
-                > 40
-        );
-        (console, events)
-    }
+/// Plays the eight-bot match, and gives the console and the logged kills, pickups and chat.
+fn play(home: &Home, settings: &str) -> (String, Vec<String>) {
+    let console = home.run(&Launch::server(), &format!("{settings}{MATCH}"));
+    let log = fs::read(home.file("games.log")).unwrap();
+    fs::remove_file(home.file("games.log")).unwrap();
+    let is_event = |line: &&str| ["Kill:", "Item:", "say:"].iter().any(|e| line.contains(e));
+    let log = String::from_utf8_lossy(&log);
+    let events: Vec<_> = log.lines().filter(is_event).map(String::from).collect();
+    let kills = events.iter().filter(|event| event.contains("Kill:"));
+    assert!(kills.count() > 40);
+    (console, events)
 }
 
 #[test]
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn the_bot_match_is_the_one_that_the_engines_own_vm_plays() {
-    let server = Server::new(&seeded_game());
-    let (console, expected) = server.play("set vm_game 2\n");
+    let home = Home::new(&seeded_game());
+    let (console, expected) = play(&home, "set vm_game 2\n");
     assert!(!console.contains("qvm: "));
-    let (console, events) = server.play(NATIVE);
+    let (console, events) = play(&home, NATIVE);
     assert!(console.contains("qvm: vm/qagame.qvm loaded, backend jit"));
     assert_eq!(events, expected);
 }
@@ -120,18 +41,21 @@ fn the_bot_match_is_the_one_that_the_engines_own_vm_plays() {
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn the_bot_match_has_no_mismatch_in_lockstep() {
     let settings = format!("{NATIVE}set qvm_backend lockstep\n");
-    let (console, _) = Server::new(&seeded_game()).play(&settings);
+    let (console, _) = play(&Home::new(&seeded_game()), &settings);
     assert!(console.contains("qvm: vm/qagame.qvm loaded, backend lockstep"));
 }
 
 #[test]
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn each_level_is_recorded_and_replays_without_the_engine() {
-    let server = Server::new(&seeded_game());
+    let home = Home::new(&seeded_game());
     let script = MATCH.replace("wait 4800", "wait 200\nkick Liz\nmap_restart 0\nwait 200");
-    server.run(&format!("{NATIVE}set qvm_record tapes/match\n{script}"));
+    home.run(
+        &Launch::server(),
+        &format!("{NATIVE}set qvm_record tapes/match\n{script}"),
+    );
     for name in ["tapes/match-1.rec", "tapes/match-2.rec"] {
-        let recording = fs::File::open(server.file(name)).unwrap();
+        let recording = fs::File::open(home.file(name)).unwrap();
         let report = Replay::open(recording, &Config::new())
             .unwrap()
             .run()
@@ -148,7 +72,8 @@ fn map_changes_and_restarts_neither_compile_nor_grow() {
     let script = MATCH.replace("wait 4800\nquit\n", round);
     let script = format!("{NATIVE}set qvm_compilation eager\nset qvm_timeout 500\n{script}");
     let mut samples = Vec::new();
-    let console = Server::new(&seeded_game()).converse(&script, |process, line| {
+    let home = Home::new(&seeded_game());
+    let console = home.converse(&Launch::server(), &script, |process, line| {
         if line.trim() != "MEASURE" {
             return if line.contains("ERROR: ") {
                 "quit\n"
@@ -199,9 +124,12 @@ impl Usage {
 fn survives(game: &[u8], error: &str) -> String {
     let mut replies = ["map oa_dm1\n", "map oa_dm3\n", "quit\n"].into_iter();
     let script = format!("{NATIVE}set bot_enable 0\nmap oa_dm1\n");
-    let console = Server::new(game).converse(&script, |_, line| match line.contains("ERROR: ") {
-        true => replies.next().unwrap_or_default(),
-        false => "",
+    let home = Home::new(game);
+    let console = home.converse(&Launch::server(), &script, |_, line| {
+        match line.contains("ERROR: ") {
+            true => replies.next().unwrap_or_default(),
+            false => "",
+        }
     });
     assert_eq!(console.matches("ERROR: ").count(), 3, "{console}");
     assert_eq!(
