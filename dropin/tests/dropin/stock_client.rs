@@ -1,6 +1,6 @@
 //! Debian's unmodified ioquake3 client, drawing in software.
 //!
-//! `QVM_CGAME` and `QVM_UI` can name real modules to draw with, in place of the tests' own.
+//! `QVM_CGAME` and `QVM_UI` can name real modules for the demo and the network game.
 
 use crate::home::{Home, Launch, from_environment, words};
 use crate::screen::Screen;
@@ -100,7 +100,7 @@ fn compare_pictures(home: &Home, start: &str, count: usize, wait: &str) {
 #[test]
 #[ignore = "needs ioquake3, Xvfb, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn the_menu_looks_as_it_does_on_the_engines_own_vm() {
-    compare_pictures(&home(), "set fixedtime 50", 5, "wait 10");
+    compare_pictures(&home_with(CGAME, UI), "set fixedtime 50", 5, "wait 10");
 }
 
 #[test]
