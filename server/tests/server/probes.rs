@@ -42,7 +42,7 @@ fn each_backend_is_really_used() {
 
 #[test]
 fn calls_in_both_dialects() {
-    for &dialect in Dialect::ALL {
+    for dialect in [Dialect::Q3, Dialect::Urt] {
         let home = tempfile::tempdir().unwrap();
         fs::create_dir(home.path().join("probe")).unwrap();
         fs::copy(data("deflated.pk3"), home.path().join("probe/deflated.pk3")).unwrap();
