@@ -5,7 +5,7 @@ use crate::{Argument, Trap};
 
 /// A signature as a type, so that code can be compiled for it.
 pub(crate) trait Signature: 'static {
-    /// The traps that have it, of which no two belong to one module in one dialect.
+    /// The traps that are declared with it.
     const TRAPS: &[Trap];
     const ARGUMENTS: &[Argument];
     /// At most one that judges the call, and then [`Guard::WritesGameData`] if that applies.
@@ -30,7 +30,8 @@ pub(crate) trait Visitor {
 ///
 /// - the method `fn write(&mut self, bytes: &[u8], file: FileHandle) -> Served`;
 /// - a [`Trap`] for each module, with the words `bytes`, `count` and `file`;
-/// - a handler that checks the buffer, calls the method and writes back any results;
+/// - a handler that checks the buffer, calls the method and writes back any results, whether
+///   the module calls the trap as declared or through a dialect's adapter;
 /// - a [`Signature`], from which the forwarder is compiled. The braces hold its [`Guard`]s.
 ///
 /// A parameter's type gives its kind, which the methods of [`Argument`] in brackets refine. The
@@ -84,13 +85,39 @@ macro_rules! service {
             }
 
             $(pub mod $method {
-                #[allow(unused_imports, reason = "some signatures name no type")]
                 use super::super::*;
 
                 signature! {
                     super::PROVIDER,
                     [$($module $number $trap $($dialects)?),+]
                     ($($parameter: $type $([$($refinement)*])?),*) -> $returns
+                }
+
+                #[inline(always)]
+                #[allow(unused_mut, unused_variables, reason = "some traps have no arguments")]
+                pub fn handle<S, T: $Service + ?Sized, F: Fn(&mut S) -> &mut T, P: $crate::marshal::Passing>(
+                    caller: &mut $crate::Caller<'_, S>,
+                    service: &F,
+                    catalog: &$crate::Catalog,
+                    passing: &P,
+                ) -> Result<i32, qvm_core::CallError> {
+                    use $crate::marshal::{Call, Parameter, Positions};
+                    let words: [i32; ARITY] = passing.words(caller);
+                    $(let mut $parameter = <$type as Parameter>::Held::default();)*
+                    let result = {
+                        let memory = caller.guest.memory();
+                        let call = Call { memory, words: &words };
+                        let mut positions = Positions(COUNT_WORDS);
+                        let mut kinds = PARAMETERS.iter();
+                        $(
+                            let kind = kinds.next().expect("one each").kind;
+                            let $parameter: $type = passing.read(&mut $parameter, call, positions.take(), kind)?;
+                        )*
+                        service!(@call $style T::$method(caller, service, memory, catalog) $($parameter)*)?
+                    };
+                    let mut positions = Positions(COUNT_WORDS);
+                    $(passing.commit(&$parameter, positions.take(), &mut caller.memory_mut())?;)*
+                    Ok($crate::TrapResult::into_word(result))
                 }
 
                 pub struct Declared;
@@ -113,29 +140,17 @@ macro_rules! service {
                 stringify!($Service), ") with the part of the state that `service` picks."
             )]
             #[must_use]
-            #[allow(unused_mut, unused_variables, reason = "some traps have no arguments")]
             $visibility fn $binder<T: $Service + ?Sized + 'static>(
                 mut self,
                 service: impl Fn(&mut S) -> &mut T + Copy + Send + Sync + 'static,
             ) -> Self {
-                use $crate::marshal::{Held, Parameter, Words};
-                let dialect = self.dialect();
-                $(self.serve($binder::$method::TRAPS, #[inline(always)] move |caller| {
-                    use $binder::$method::{ARITY, COUNT_WORDS, PARAMETERS};
-                    let mut words = Words::<ARITY> { words: caller.fresh_arguments(), skipped: COUNT_WORDS };
-                    let mut kinds = PARAMETERS.iter();
-                    $(let mut $parameter = <$type as Parameter>::Held::default();)*
-                    let result = {
-                        let memory = caller.guest.memory();
-                        $(
-                            let source = words.take(memory, kinds.next().expect("one each").kind);
-                            let $parameter = <$type as Parameter>::read(&mut $parameter, source)?;
-                        )*
-                        service!(@call $style T::$method(caller, service, memory, dialect) $($parameter)*)?
-                    };
-                    $($parameter.commit(&mut caller.memory_mut())?;)*
-                    Ok($crate::TrapResult::into_word(result))
-                });)*
+                $(
+                    self.serve_adapted($binder::$method::TRAPS, &service, $binder::$method::handle);
+                    let catalog = self.catalog();
+                    self.serve($binder::$method::TRAPS, #[inline(always)] move |caller| {
+                        $binder::$method::handle(caller, &service, &catalog, &$crate::marshal::Direct)
+                    });
+                )*
                 self
             }
         }
@@ -190,17 +205,21 @@ macro_rules! service {
     };
     (@method glue $($rest:tt)*) => {};
 
-    (@call fn $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+    (@call fn $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
         $service($caller.state).$method($($value),*)
     };
-    (@call reads $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
+    (@call reads $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
         $service($caller.state).$method($memory, $($value),*)
     };
-    (@call calls $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
-        $T::$method(&mut $crate::guest::Reentry($caller, $service), $($value),*)
+    (@call calls $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $T::$method(&mut $crate::guest::Reentry { caller: $caller, service: $service, catalog: $catalog }, $($value),*)
     };
-    (@call glue $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $dialect:ident) $($value:ident)*) => {
-        $method(&mut $crate::guest::Reentry($caller, $service), $dialect, $($value),*)
+    (@call glue $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $method(
+            &mut $crate::guest::Reentry { caller: $caller, service: $service, catalog: $catalog },
+            $catalog.description(),
+            $($value),*
+        )
     };
 }
 

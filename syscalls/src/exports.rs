@@ -1,4 +1,5 @@
-//! The commands that an engine gives to `vmMain`.
+//! The commands that an engine gives to `vmMain`. [`Catalog::call`](crate::Catalog::call) gives
+//! them a dialect's numbers.
 //!
 //! ```
 //! use qvm_syscalls::{abi::ClientNumber, exports::qagame};
@@ -9,13 +10,13 @@
 
 use crate::{Dialects, ModuleKind, Returns};
 
-/// A standard command of `vmMain`.
+/// A command of `vmMain`, as it is declared or as a dialect has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Export {
     /// The module that takes it.
     pub module: ModuleKind,
-    /// The engines that give it.
+    /// The engines from which its declaration comes.
     pub dialects: Dialects,
     /// Its number.
     pub command: i32,
@@ -28,7 +29,8 @@ pub struct Export {
 }
 
 impl Export {
-    /// A module's command with this number, in whichever dialect has it.
+    /// A module's command with this number in Quake 3 or Urban Terror. For any dialect, there
+    /// is [`Catalog::export`](crate::Catalog::export).
     pub fn find(module: ModuleKind, command: i32) -> Option<&'static Self> {
         Self::ALL
             .iter()
@@ -57,6 +59,11 @@ impl ExportCall {
         }
     }
 
+    #[inline]
+    pub(crate) fn with_command(self, command: i32) -> Self {
+        Self { command, ..self }
+    }
+
     /// The command's number.
     #[inline]
     pub fn command(&self) -> i32 {
@@ -77,7 +84,7 @@ macro_rules! exports {
         fn $function:ident($($parameter:ident: $type:ty),*) -> $returns:ident;
     )*})*) => {
         impl Export {
-            /// Every command of every module and dialect.
+            /// Every standard command of every module, with its number in Quake 3 or Urban Terror.
             pub const ALL: &[Self] = &[$($(Self {
                 module: ModuleKind::$Module,
                 dialects: Dialects::$dialects,

@@ -1,9 +1,10 @@
 //! The arrays that a game shares with its server.
 
-use crate::TrapArgument;
-use crate::abi::{AbiType, ClientNumber, EntityNumber, PlayerState, SharedEntity};
+use crate::abi::{ClientNumber, EntityNumber, PlayerState, SharedEntity, Unalign};
+use crate::{Description, Layout, TrapArgument};
 use qvm_core::{Address, Fault, FaultKind, Memory};
 use std::ops::Range;
+use zerocopy::FromBytes;
 
 /// Where a game keeps its entities and its players' states, checked against guest memory.
 /// The game changes them at any time, so each read is of the present contents.
@@ -11,6 +12,9 @@ use std::ops::Range;
 pub struct GameData {
     entities: Array,
     clients: Array,
+    description: Description,
+    /// Whether the dialect's entities differ from [`SharedEntity`].
+    converts_entities: bool,
 }
 
 /// An array as the game described it.
@@ -19,17 +23,20 @@ struct Array {
     start: usize,
     count: usize,
     stride: usize,
+    /// How much of each element the engine knows.
+    size: usize,
 }
 
 impl Array {
-    fn checked<T: AbiType>(
+    fn checked(
         memory: Memory<'_>,
         elements: &str,
         address: Address,
         count: i32,
         stride: i32,
+        layout: &Layout,
     ) -> Result<Self, Fault> {
-        let (name, size, most) = (T::C_NAME, size_of::<T>(), EntityNumber::COUNT);
+        let (name, size, most) = (layout.name(), layout.size(), EntityNumber::COUNT);
         let refuse = |cause| Err(FaultKind::BadTrapCall(cause).into());
         if !(0..=most as i32).contains(&count) {
             return refuse(format!("a game has at most {most} {elements}, not {count}"));
@@ -46,6 +53,7 @@ impl Array {
             start,
             count: count as usize,
             stride: stride as usize,
+            size,
         })
     }
 
@@ -56,11 +64,9 @@ impl Array {
     }
 
     #[inline]
-    fn element<'m, T>(&self, memory: Memory<'m>, index: usize) -> Option<&'m [u8]> {
+    fn element<'m>(&self, memory: Memory<'m>, index: usize, size: usize) -> Option<&'m [u8]> {
         let start = index.checked_mul(self.stride)?.checked_add(self.start)?;
-        memory.all()[..memory.size()]
-            .get(start..)?
-            .get(..size_of::<T>())
+        memory.all()[..memory.size()].get(start..)?.get(..size)
     }
 }
 
@@ -70,6 +76,7 @@ impl GameData {
         memory: Memory<'_>,
         words: &[i32],
         max_clients: u16,
+        description: Description,
     ) -> Result<Self, Fault> {
         let &[
             entities,
@@ -77,6 +84,7 @@ impl GameData {
             entity_stride,
             clients,
             client_stride,
+            ..,
         ] = words
         else {
             unreachable!("the trap has five arguments");
@@ -84,20 +92,24 @@ impl GameData {
         let (entities, clients) = (Address::from_word(entities), Address::from_word(clients));
         let client_count = max_clients.into();
         Ok(Self {
-            entities: Array::checked::<SharedEntity>(
+            entities: Array::checked(
                 memory,
                 "entities",
                 entities,
                 entity_count,
                 entity_stride,
+                description.layout_of::<SharedEntity>(),
             )?,
-            clients: Array::checked::<PlayerState>(
+            clients: Array::checked(
                 memory,
                 "clients",
                 clients,
                 client_count,
                 client_stride,
+                description.layout_of::<PlayerState>(),
             )?,
+            description,
+            converts_entities: description.conversion::<SharedEntity>().is_some(),
         })
     }
 
@@ -117,12 +129,6 @@ impl GameData {
         Ok(())
     }
 
-    /// The two arrays, as far as their counts go.
-    pub(crate) fn buffers(&self) -> [(Address, usize); 2] {
-        let buffer = |array: Array| (Address(array.start as u32), array.count * array.stride);
-        [self.entities, self.clients].map(buffer)
-    }
-
     /// The parts of the two arrays that a stock engine writes, once every slot has been checked.
     /// Each client has an entity, however few are in use.
     #[inline]
@@ -137,7 +143,7 @@ impl GameData {
     /// Whether an engine stays within guest memory if it looks up an entity that is no slot.
     pub(crate) fn reaches(&self, memory: Memory<'_>, entity: EntityNumber) -> bool {
         let offset = i64::from(entity.0) * self.entities.stride as i64;
-        let last = (memory.size() - size_of::<SharedEntity>()) as i64;
+        let last = memory.size() as i64 - self.entities.size as i64;
         (0..=last).contains(&(self.entities.start as i64 + offset))
     }
 
@@ -146,14 +152,18 @@ impl GameData {
         self.entities.count
     }
 
-    /// The bytes of an entity's [`SharedEntity`], if the number is from 0 to 1023 and they lie
-    /// within memory. Games refer to entities past their count, such as the world.
+    /// The dialect in which the entities and the players' states are laid out.
+    pub fn description(&self) -> Description {
+        self.description
+    }
+
+    /// The bytes of an entity's `sharedEntity_t`, in the dialect's layout, if the number is from 0
+    /// to 1023 and they lie within memory. Games refer to entities past their count, such as the
+    /// world.
     #[inline]
     pub fn entity_bytes<'m>(&self, memory: Memory<'m>, entity: EntityNumber) -> Option<&'m [u8]> {
-        let index = usize::try_from(entity.0)
-            .ok()
-            .filter(|&n| n < EntityNumber::COUNT)?;
-        self.entities.element::<SharedEntity>(memory, index)
+        self.entities
+            .element(memory, slot(entity)?, self.entities.size)
     }
 
     /// Where [`entity_bytes`](Self::entity_bytes) lie, for writing them.
@@ -162,17 +172,59 @@ impl GameData {
         Some(Address(self.entities.first(entity.0 as usize).end as u32))
     }
 
-    /// A copy of the entity at [`entity_bytes`](Self::entity_bytes).
+    /// A copy of the entity at [`entity_bytes`](Self::entity_bytes), in Quake 3's layout.
     pub fn entity(&self, memory: Memory<'_>, entity: EntityNumber) -> Option<SharedEntity> {
-        zerocopy::FromBytes::read_from_bytes(self.entity_bytes(memory, entity)?).ok()
+        if self.converts_entities() {
+            return Some(self.description.decode(self.entity_bytes(memory, entity)?));
+        }
+        self.unconverted_entity(memory, entity)
     }
 
-    /// A copy of a client's state, if the server has such a slot.
-    pub fn player(&self, memory: Memory<'_>, client: ClientNumber) -> Option<PlayerState> {
+    #[inline(always)]
+    pub(crate) fn converts_entities(&self) -> bool {
+        self.converts_entities
+    }
+
+    /// [`entity`](Self::entity), for a dialect that has Quake 3's layout. Once this is inlined,
+    /// only the fields that are used are loaded.
+    #[inline(always)]
+    pub(crate) fn unconverted_entity(
+        &self,
+        memory: Memory<'_>,
+        entity: EntityNumber,
+    ) -> Option<SharedEntity> {
+        let bytes = self
+            .entities
+            .element(memory, slot(entity)?, size_of::<SharedEntity>())?;
+        Unalign::<SharedEntity>::ref_from_bytes(bytes)
+            .ok()
+            .map(Unalign::get)
+    }
+
+    /// The bytes of a client's `playerState_t`, in the dialect's layout, if the server has such a
+    /// slot.
+    pub fn player_bytes<'m>(&self, memory: Memory<'m>, client: ClientNumber) -> Option<&'m [u8]> {
         let index = usize::try_from(client.0)
             .ok()
             .filter(|&n| n < self.clients.count)?;
-        zerocopy::FromBytes::read_from_bytes(self.clients.element::<PlayerState>(memory, index)?)
-            .ok()
+        self.clients.element(memory, index, self.clients.size)
     }
+
+    /// Where [`player_bytes`](Self::player_bytes) lie, for writing them.
+    pub fn player_address(&self, memory: Memory<'_>, client: ClientNumber) -> Option<Address> {
+        self.player_bytes(memory, client)?;
+        Some(Address(self.clients.first(client.0 as usize).end as u32))
+    }
+
+    /// A copy of the state at [`player_bytes`](Self::player_bytes), in Quake 3's layout.
+    pub fn player(&self, memory: Memory<'_>, client: ClientNumber) -> Option<PlayerState> {
+        Some(self.description.decode(self.player_bytes(memory, client)?))
+    }
+}
+
+#[inline(always)]
+fn slot(entity: EntityNumber) -> Option<usize> {
+    usize::try_from(entity.0)
+        .ok()
+        .filter(|&n| n < EntityNumber::COUNT)
 }

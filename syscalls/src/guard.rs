@@ -52,3 +52,25 @@ pub(crate) enum Guard {
         shared: usize,
     },
 }
+
+impl Guard {
+    /// How many bytes of the argument at `position` are the module's, if the engine's are more.
+    #[inline(always)]
+    pub fn shared_bytes(guards: &[Self], position: usize) -> Option<usize> {
+        match *guards {
+            [Self::WiderInEngine { argument, shared }] if argument == position => Some(shared),
+            _ => None,
+        }
+    }
+
+    /// The argument of whose struct it knows Quake 3's offsets.
+    pub fn inspected_struct(self) -> Option<usize> {
+        match self {
+            Self::ClientField { argument, .. } | Self::WiderInEngine { argument, .. } => {
+                Some(argument)
+            }
+            Self::MatchVariable => Some(0),
+            _ => None,
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! A service's way back into the module.
 
-use crate::{Caller, exports::ExportCall};
+use crate::{Caller, Catalog, exports::ExportCall};
 use qvm_core::{Address, CallError, Memory};
 
 /// A module together with its service `T`. Methods that may call the module again get this in
@@ -18,27 +18,43 @@ pub trait Guest<T: ?Sized> {
         Err(CallError::host("this guest's memory cannot be written"))
     }
 
-    /// Calls `vmMain`.
+    /// Calls `vmMain`, with the number that the module's dialect has for the command.
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError>;
 }
 
-/// A trap's caller, and the function that finds a service in its state.
-pub(crate) struct Reentry<'a, 'c, S, F>(pub &'a mut Caller<'c, S>, pub F);
+/// The [`Guest`] of a trap.
+pub(crate) struct Reentry<'a, 'c, S, F> {
+    pub caller: &'a mut Caller<'c, S>,
+    /// Finds the service in the caller's state.
+    pub service: &'a F,
+    pub catalog: &'a Catalog,
+}
 
 impl<S, T: ?Sized, F: Fn(&mut S) -> &mut T> Guest<T> for Reentry<'_, '_, S, F> {
     fn service(&mut self) -> &mut T {
-        self.1(self.0.state)
+        (self.service)(self.caller.state)
     }
 
     fn memory(&self) -> Memory<'_> {
-        self.0.memory()
+        self.caller.memory()
     }
 
     fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), CallError> {
-        Ok(self.0.memory_mut().write(address, bytes)?)
+        Ok(self.caller.memory_mut().write(address, bytes)?)
     }
 
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
-        self.0.call(call.command(), call.arguments())
+        let Some(call) = self.catalog.call(call) else {
+            return Err(lacks_command(self.catalog, call));
+        };
+        self.caller.call(call.command(), call.arguments())
     }
+}
+
+#[cold]
+fn lacks_command(catalog: &Catalog, call: ExportCall) -> CallError {
+    let (dialect, module, command) = (catalog.description(), catalog.module(), call.command());
+    CallError::host(format!(
+        "in {dialect}, {module} lacks the standard command {command}"
+    ))
 }

@@ -27,8 +27,9 @@
 //!     .into_table();
 //! ```
 //!
-//! A game with its own numbering fills a [`TrapTable`] with closures. A tool that shows or
-//! forwards traps reads their description from a [`Catalog`].
+//! An engine that numbers these traps or lays out their structs differently has a [`Description`].
+//! A game with an unrelated interface fills a [`TrapTable`] with closures. A tool that shows or
+//! forwards traps reads about them in a [`Catalog`].
 
 #![forbid(unsafe_code)]
 
@@ -36,16 +37,19 @@
 mod declare;
 
 pub mod abi;
+mod adapter;
 #[cfg(any(feature = "collision", feature = "filesystem", feature = "usercmd"))]
 pub mod bindings;
 mod buffers;
 mod catalog;
+mod description;
 pub mod exports;
 #[doc(hidden)]
 pub mod forward;
 mod game_data;
 mod guard;
 mod guest;
+mod layout;
 mod marshal;
 mod maths;
 pub mod services;
@@ -56,8 +60,10 @@ mod trap;
 pub use bstr::BStr;
 pub use buffers::{List, Text};
 pub use catalog::Catalog;
+pub use description::{Description, DescriptionBuilder, DescriptionError};
 pub use game_data::GameData;
 pub use guest::Guest;
+pub use layout::{Field, Layout};
 pub use services::standard::StandardTraps;
 pub use signature::{Argument, ArgumentKind, Buffer, Direction, Extent, Returns};
 pub use table::{Caller, Handler, MAX_TRAP_WORDS, TrapArgument, TrapResult, TrapTable};
@@ -65,7 +71,8 @@ pub use table::{Caller, Handler, MAX_TRAP_WORDS, TrapArgument, TrapResult, TrapT
 pub use table::{Dispatcher, entry_arguments};
 pub use trap::{Dialect, Dialects, ModuleKind, Provider, Trap, Value, Values};
 
-/// The built-in traps of a qagame module, which are the same in both dialects.
+/// The built-in traps of a qagame module of Quake 3 or Urban Terror. [`Catalog::builtins`] has
+/// those of any module and dialect.
 pub fn qagame_builtins() -> qvm_core::Builtins {
     Catalog::new(ModuleKind::Qagame, Dialect::Q3).builtins()
 }

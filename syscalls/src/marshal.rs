@@ -4,7 +4,10 @@
 //! align them and may overlap them; results reach guest memory only if the service succeeds.
 
 use crate::abi::{AbiType, ClientNumber, EntityNumber, FileHandle, Vec3};
-use crate::{Argument, ArgumentKind, Direction, List, Returns, Text, TrapArgument, TrapResult};
+use crate::adapter::Adapted;
+use crate::{
+    Argument, ArgumentKind, Caller, Direction, List, Returns, Text, TrapArgument, TrapResult,
+};
 use bstr::BStr;
 use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
 use std::{convert::Infallible, marker::PhantomData};
@@ -17,6 +20,8 @@ pub(crate) struct Source<'w, 'm> {
     words: &'w [i32],
     word: i32,
     kind: ArgumentKind,
+    /// Stands for the buffer, if the dialect lays its structs out differently.
+    converted: Option<&'m [u8]>,
 }
 
 impl<'m> Source<'_, 'm> {
@@ -27,6 +32,9 @@ impl<'m> Source<'_, 'm> {
 
     #[inline(always)]
     fn bytes(self) -> Result<&'m [u8], Fault> {
+        if let Some(converted) = self.converted {
+            return Ok(converted);
+        }
         match self.kind {
             // The client array is checked with the rest of the game data, which knows the limit.
             ArgumentKind::Buffer(buffer) => Ok(
@@ -37,23 +45,114 @@ impl<'m> Source<'_, 'm> {
     }
 }
 
-/// Walks a call's words in step with a method's parameters.
-pub(crate) struct Words<const N: usize> {
-    pub words: [i32; N],
-    /// One bit for each position that is a count, or already taken.
-    pub skipped: u32,
+/// Walks the positions of a call's words in step with a method's parameters. It has one bit for
+/// each position that is a count, or already taken.
+pub(crate) struct Positions(pub u32);
+
+impl Positions {
+    #[inline(always)]
+    pub fn take(&mut self) -> usize {
+        let position = self.0.trailing_ones();
+        self.0 |= 1 << position;
+        position as usize
+    }
 }
 
-impl<const N: usize> Words<N> {
+/// The declared words of a call, and the memory that they point into.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'w, 'm> {
+    pub memory: Memory<'m>,
+    pub words: &'w [i32],
+}
+
+impl<'w, 'm> Call<'w, 'm> {
     #[inline(always)]
-    pub fn take<'m>(&mut self, memory: Memory<'m>, kind: ArgumentKind) -> Source<'_, 'm> {
-        let position = self.skipped.trailing_ones();
-        self.skipped |= 1 << position;
+    fn source(self, position: usize, kind: ArgumentKind) -> Source<'w, 'm> {
         Source {
-            memory,
-            words: &self.words,
-            word: self.words[position as usize],
+            memory: self.memory,
+            words: self.words,
+            word: self.words[position],
             kind,
+            converted: None,
+        }
+    }
+}
+
+/// How a handler gets its parameters from the guest and gives its results back.
+pub(crate) trait Passing {
+    fn words<S, const N: usize>(&self, caller: &Caller<'_, S>) -> [i32; N];
+
+    fn read<'h, 'm, P: Parameter<'h, 'm>>(
+        &'m self,
+        held: &'h mut P::Held,
+        call: Call<'_, 'm>,
+        position: usize,
+        kind: ArgumentKind,
+    ) -> Result<P, Fault>;
+
+    fn commit(
+        &self,
+        held: &impl Held,
+        position: usize,
+        memory: &mut MemoryMut<'_>,
+    ) -> Result<(), Fault>;
+}
+
+/// The module calls the trap as it is declared. All of this is compiled into the handler.
+pub(crate) struct Direct;
+
+impl Passing for Direct {
+    #[inline(always)]
+    fn words<S, const N: usize>(&self, caller: &Caller<'_, S>) -> [i32; N] {
+        caller.fresh_arguments()
+    }
+
+    #[inline(always)]
+    fn read<'h, 'm, P: Parameter<'h, 'm>>(
+        &'m self,
+        held: &'h mut P::Held,
+        call: Call<'_, 'm>,
+        position: usize,
+        kind: ArgumentKind,
+    ) -> Result<P, Fault> {
+        P::read(held, call.source(position, kind))
+    }
+
+    #[inline(always)]
+    fn commit(&self, held: &impl Held, _: usize, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
+        held.commit(memory)
+    }
+}
+
+/// These stay out of line, to be compiled once for each type of parameter and not for each trap.
+impl Passing for Adapted {
+    fn words<S, const N: usize>(&self, _: &Caller<'_, S>) -> [i32; N] {
+        *self.words.first_chunk().expect("no trap has more words")
+    }
+
+    #[inline(never)]
+    fn read<'h, 'm, P: Parameter<'h, 'm>>(
+        &'m self,
+        held: &'h mut P::Held,
+        call: Call<'_, 'm>,
+        position: usize,
+        kind: ArgumentKind,
+    ) -> Result<P, Fault> {
+        let mut source = call.source(position, kind);
+        source.converted = self.converted(position);
+        P::read(held, source)
+    }
+
+    #[inline(never)]
+    fn commit(
+        &self,
+        held: &impl Held,
+        position: usize,
+        memory: &mut MemoryMut<'_>,
+    ) -> Result<(), Fault> {
+        match self.converted(position) {
+            Some(_) => self.write_back(position, held.results(), memory),
+            None => held.commit(memory),
         }
     }
 }
@@ -69,6 +168,11 @@ pub(crate) trait Parameter<'h, 'm>: Sized {
 }
 
 pub(crate) trait Held: Default {
+    /// The structs that go back to the guest, if any do.
+    fn results(&self) -> &[u8] {
+        &[]
+    }
+
     #[inline(always)]
     fn commit(&self, _memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
         Ok(())
@@ -194,6 +298,10 @@ impl<T: AbiType> Default for Copied<T> {
 }
 
 impl<T: AbiType> Held for Copied<T> {
+    fn results(&self) -> &[u8] {
+        self.destination.map_or(&[], |_| self.value.as_bytes())
+    }
+
     #[inline(always)]
     fn commit(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
         self.destination.map_or(Ok(()), |address| {
@@ -269,6 +377,10 @@ impl<'h> Parameter<'h, '_> for &'h Text {
 }
 
 impl<T> Held for List<T> {
+    fn results(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
     #[inline(always)]
     fn commit(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
         self.0.commit(memory)

@@ -1,8 +1,8 @@
 //! The vector traps. The order and precision of each operation decide the last bit of a result.
 //! A NaN in a result is always the canonical one.
 
-use crate::Dialect;
 use crate::abi::{Matrix, Vec3};
+use crate::description::Rule;
 use qvm_core::rules::canonical_bits;
 use std::{array::from_fn, f64::consts::TAU};
 
@@ -65,19 +65,24 @@ pub(crate) fn perpendicular(unit: Vec3) -> Vec3 {
     })
 }
 
+/// Worked out in double precision, like the built-in functions.
+pub(crate) fn arcsine(x: f32) -> f32 {
+    f32::from_bits(canonical_bits(libm::asin(x.into()) as f32))
+}
+
 /// Rounds ties to even. Quake 3 goes through a 32-bit integer, as x86 converts to one.
 #[inline]
-pub(crate) fn snapped(vector: Vec3, dialect: Dialect) -> Vec3 {
+pub(crate) fn snapped(vector: Vec3, rule: Rule) -> Vec3 {
     const LIMIT: f32 = 2_147_483_648.0;
     let rounded = vector.map(f32::round_ties_even);
-    match dialect {
-        Dialect::Q3 => rounded.map(|part| {
+    match rule {
+        Rule::Q3 => rounded.map(|part| {
             if part.abs() < LIMIT {
                 part + 0.0
             } else {
                 -LIMIT
             }
         }),
-        Dialect::Urt => canonical(rounded),
+        Rule::Urt => canonical(rounded),
     }
 }

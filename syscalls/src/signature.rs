@@ -4,7 +4,7 @@ use qvm_core::{Address, Fault, Memory};
 use std::{fmt, ops::Range};
 
 /// One argument word of a trap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Argument {
     /// Its name. A word that only gives the size of a buffer is called `count`.
@@ -16,7 +16,7 @@ pub struct Argument {
 }
 
 /// What an argument word holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ArgumentKind {
     /// An integer.
@@ -30,7 +30,7 @@ pub enum ArgumentKind {
 }
 
 /// A buffer that a trap is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Buffer {
     /// What the engine does with it.
@@ -46,7 +46,7 @@ pub struct Buffer {
 }
 
 /// What the engine does with a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// Reads it.
     In,
@@ -59,7 +59,7 @@ pub enum Direction {
 }
 
 /// The length of a buffer in bytes. Arguments count from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Extent {
     /// The size of its type.
@@ -89,7 +89,31 @@ pub enum Extent {
     StringLength,
 }
 
+impl Extent {
+    /// The size of the one thing, or of each of the things, that it measures.
+    pub(crate) fn element_bytes(self) -> Option<usize> {
+        match self {
+            Self::Fixed(bytes) => Some(bytes),
+            Self::Counted { element_bytes, .. } | Self::Product { element_bytes, .. } => {
+                Some(element_bytes)
+            }
+            Self::Stated(_) | Self::PerClient { .. } | Self::StringLength => None,
+        }
+    }
+}
+
 impl Buffer {
+    /// The positions of the words on which its length depends.
+    pub(crate) fn sizing_words(self) -> impl Iterator<Item = usize> {
+        let counts = match self.extent {
+            Extent::Counted { count, .. } => vec![count],
+            Extent::Product { factors, .. } => factors.into(),
+            Extent::PerClient { stride } => vec![stride],
+            Extent::Fixed(_) | Extent::Stated(_) | Extent::StringLength => Vec::new(),
+        };
+        counts.into_iter().chain(self.file)
+    }
+
     #[inline(always)]
     pub(crate) const fn is_text(self) -> bool {
         matches!(self.holds.as_bytes(), b"text")
@@ -133,7 +157,7 @@ impl Buffer {
 }
 
 /// What a trap or an export returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Returns {
     /// Nothing: the word is 0.

@@ -17,20 +17,31 @@ named_choices! {
 }
 
 named_choices! {
-    /// The engine whose interface a module expects.
+    /// An engine whose interface is built in. Each has a [`Description`](crate::Description).
     Dialect {
         /// Quake 3 and ioquake3.
         Q3 = "q3",
         /// Urban Terror 4.
         Urt = "urt",
+        /// Quake 3 up to 1.17, and mods from the SDK of 1999.
+        Q3_1_16 = "q3-1.16",
+        /// Tremulous 1.1.
+        Tremulous1_1 = "tremulous-1.1",
+        /// Tremulous between 1.1 and the gameplay preview.
+        TremulousSvn = "tremulous-svn",
+        /// Tremulous 1.2's gameplay preview.
+        TremulousGpp = "tremulous-gpp",
+        /// Jedi Outcast's multiplayer game.
+        Jk2 = "jk2",
     }
 }
 
-/// The engines that have a trap or an export.
+/// The engines from which the declaration of a trap or an export comes. Whether a dialect has it
+/// is a question for its [`Catalog`](crate::Catalog).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialects {
-    /// Every engine.
+    /// Both Quake 3 and Urban Terror.
     Both,
     /// Those of [`Dialect::Q3`].
     Q3,
@@ -38,15 +49,18 @@ pub enum Dialects {
     Urt,
     /// Quake3e, which runs modules of either dialect.
     Q3e,
+    /// None of those.
+    Other,
 }
 
 impl Dialects {
-    /// Whether an engine of this dialect can have it.
+    /// Whether this dialect is [`Dialect::Q3`] or [`Dialect::Urt`], and its engines can have it.
     pub fn admits(self, dialect: Dialect) -> bool {
         match self {
-            Self::Both | Self::Q3e => true,
+            Self::Both | Self::Q3e => matches!(dialect, Dialect::Q3 | Dialect::Urt),
             Self::Q3 => dialect == Dialect::Q3,
             Self::Urt => dialect == Dialect::Urt,
+            Self::Other => false,
         }
     }
 }
@@ -58,11 +72,12 @@ impl fmt::Display for Dialects {
             Self::Q3 => "q3",
             Self::Urt => "urt",
             Self::Q3e => "q3e",
+            Self::Other => "other",
         })
     }
 }
 
-/// What serves a standard trap.
+/// What serves a trap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Provider {
@@ -74,15 +89,20 @@ pub enum Provider {
     Service(&'static str),
     /// Nothing: calling it is always a fault.
     Nothing,
+    /// This crate, which checks the arguments, zeroes the results and returns this word, unless the
+    /// engine has [a handler](crate::StandardTraps::bind_named).
+    Null(i32),
+    /// Only [a handler](crate::StandardTraps::bind_named) of the engine's.
+    Engine,
 }
 
-/// A standard trap.
+/// A trap, as it is declared or as a dialect has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Trap {
     /// The module that calls it.
     pub module: ModuleKind,
-    /// The engines that have it.
+    /// The engines from which its declaration comes.
     pub dialects: Dialects,
     /// Its number.
     pub number: TrapNumber,
@@ -97,12 +117,6 @@ pub struct Trap {
 }
 
 impl Trap {
-    /// The one of `traps` that this module and dialect has.
-    pub(crate) fn among(traps: &[Self], module: ModuleKind, dialect: Dialect) -> Option<&Self> {
-        let is_wanted = |trap: &&Self| trap.module == module && trap.dialects.admits(dialect);
-        traps.iter().find(is_wanted)
-    }
-
     /// Checks a call's words and gives the value or the place in memory of each. Missing words
     /// count as 0. `max_clients` sizes the client array of `G_LOCATE_GAME_DATA`.
     ///

@@ -1,4 +1,5 @@
-//! The structs that modules and engines share, laid out as a module sees them.
+//! The structs that modules and engines share, laid out as a module of Quake 3 sees them.
+//! A [`Description`](crate::Description) converts them to and from its own layouts.
 //!
 //! Fields have the engines' names, in snake case. Of the bot library's structs and the font,
 //! only the size is known here.
@@ -93,6 +94,54 @@ impl EntityNumber {
     pub const NONE: Self = Self(1023);
 }
 
+/// The fields of one of these structs, from which a dialect's layout of it is a difference.
+pub(crate) struct Declaration {
+    pub name: &'static str,
+    pub fields: &'static [DeclaredField],
+    #[cfg(test)]
+    dialect: &'static str,
+    #[cfg(test)]
+    size: usize,
+}
+
+pub(crate) struct DeclaredField {
+    pub name: &'static str,
+    /// The type of the field or of its elements, as a dialect's file names it.
+    pub element: &'static str,
+    pub count: usize,
+    #[cfg(test)]
+    bytes: std::ops::Range<usize>,
+}
+
+/// Every struct, each after those that it contains.
+pub(crate) fn declarations() -> impl Iterator<Item = &'static Declaration> {
+    [game::DECLARED, client::DECLARED, bots::DECLARED]
+        .into_iter()
+        .flatten()
+}
+
+/// A type that a field can have.
+trait FieldType {
+    const ELEMENT: &'static str;
+    const COUNT: usize = 1;
+}
+
+impl<T: FieldType, const N: usize> FieldType for [T; N] {
+    const ELEMENT: &'static str = T::ELEMENT;
+    const COUNT: usize = N * T::COUNT;
+}
+
+macro_rules! field_types {
+    ($($type:ty = $name:expr),*) => {$(
+        impl FieldType for $type {
+            const ELEMENT: &'static str = $name;
+        }
+    )*};
+}
+
+field_types!(i8 = "i8", u8 = "u8", u16 = "u16", i32 = "i32", f32 = "f32");
+field_types!(EntityNumber = "i32");
+
 macro_rules! structs {
     ($(
         $(#[$doc:meta])*
@@ -109,6 +158,7 @@ macro_rules! structs {
             )*}
 
             c_names!($name = stringify!($c_name));
+            field_types!($name = stringify!($c_name));
 
             impl Default for $name {
                 fn default() -> Self {
@@ -117,17 +167,20 @@ macro_rules! structs {
             }
         )*
 
-        #[cfg(test)]
-        pub(super) const LAYOUTS: &[super::tests::Layout] = &[$(super::tests::Layout {
+        pub(super) const DECLARED: &[Declaration] = &[$(Declaration {
             name: stringify!($c_name),
+            fields: &[$(DeclaredField {
+                name: stringify!($field),
+                element: <$type as FieldType>::ELEMENT,
+                count: <$type as FieldType>::COUNT,
+                #[cfg(test)]
+                bytes: std::mem::offset_of!($name, $field)
+                    ..std::mem::offset_of!($name, $field) + size_of::<$type>(),
+            }),*],
+            #[cfg(test)]
             dialect: service!(@first $(stringify!($dialect),)? "both",),
+            #[cfg(test)]
             size: size_of::<$name>(),
-            fields: &[$((
-                stringify!($field),
-                std::mem::offset_of!($name, $field),
-                size_of::<$type>(),
-                <$type as super::tests::Described>::describe,
-            )),*],
         }),*];
     };
 }

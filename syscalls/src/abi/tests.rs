@@ -1,43 +1,17 @@
 //! Compares the structs with the layouts taken from the engines.
 
-use super::{AbiType, bots, client, game};
+use super::declarations;
+use crate::{Description, Dialect};
 use std::collections::BTreeSet;
 
-/// A field's name, offset, size and type.
-type Field = (&'static str, usize, usize, fn() -> String);
-
-pub struct Layout {
-    pub name: &'static str,
-    pub dialect: &'static str,
-    pub size: usize,
-    pub fields: &'static [Field],
-}
-
-/// Names a field's type, or that of its elements.
-pub trait Described {
-    fn describe() -> String;
-}
-
-macro_rules! described {
-    ($($type:ty),* ; $($abi:ident),*) => {
-        $(impl Described for $type {
-            fn describe() -> String {
-                stringify!($type).into()
-            }
-        })*
-        $(impl Described for super::$abi {
-            fn describe() -> String {
-                Self::C_NAME.into()
-            }
-        })*
-    };
-}
-
-described!(u8, i8, u16, i32, f32; EntityNumber, Plane, Trajectory, EntityState, EntityShared, PlayerState);
-
-impl<T: Described, const N: usize> Described for [T; N] {
-    fn describe() -> String {
-        T::describe()
+#[test]
+fn the_layouts_that_descriptions_work_out_are_the_compilers() {
+    for declaration in declarations() {
+        let dialect = declaration.dialect.parse().unwrap_or(Dialect::Q3);
+        let layout = Description::from(dialect).layout(declaration.name).unwrap();
+        assert_eq!(layout.size(), declaration.size, "{}", declaration.name);
+        let declared = declaration.fields.iter().map(|field| field.bytes.clone());
+        assert!(layout.fields().map(|field| field.range()).eq(declared));
     }
 }
 
@@ -45,23 +19,14 @@ impl<T: Described, const N: usize> Described for [T; N] {
 fn layouts_match_the_engines() {
     let plain = |name: &str| name.replace("r#", "").replace('_', "").to_lowercase();
     let mut ours = BTreeSet::new();
-    for Layout {
-        name,
-        dialect,
-        size,
-        fields,
-    } in [game::LAYOUTS, client::LAYOUTS, bots::LAYOUTS]
-        .into_iter()
-        .flatten()
-    {
-        ours.insert(format!("{name} {dialect} * 0 {size} struct"));
-        for (field, offset, size, kind) in *fields {
-            if !matches!(*field, "bytes" | "padding") {
-                ours.insert(format!(
-                    "{name} {dialect} {} {offset} {size} {}",
-                    plain(field),
-                    kind()
-                ));
+    for declaration in declarations() {
+        let (name, dialect) = (declaration.name, declaration.dialect);
+        ours.insert(format!("{name} {dialect} * 0 {} struct", declaration.size));
+        for field in declaration.fields {
+            if !matches!(field.name, "bytes" | "padding") {
+                let (offset, size) = (field.bytes.start, field.bytes.len());
+                let (field, kind) = (plain(field.name), field.element);
+                ours.insert(format!("{name} {dialect} {field} {offset} {size} {kind}"));
             }
         }
     }

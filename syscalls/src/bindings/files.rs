@@ -1,8 +1,9 @@
 //! The file traps.
 
 use super::refused;
+use crate::description::Rule;
 use crate::services::{Files, Served};
-use crate::{Dialect, List, abi::FileHandle};
+use crate::{Description, Dialect, List, abi::FileHandle};
 use bstr::BStr;
 use qvm_filesystem::{Error, Filesystem, Handle, OpenMode, SeekOrigin};
 
@@ -84,11 +85,17 @@ impl Files for Filesystem {
     }
 }
 
+impl From<Description> for qvm_filesystem::Dialect {
+    fn from(description: Description) -> Self {
+        match description.rules().files {
+            Rule::Q3 => Self::Q3,
+            Rule::Urt => Self::Urt,
+        }
+    }
+}
+
 impl From<Dialect> for qvm_filesystem::Dialect {
     fn from(dialect: Dialect) -> Self {
-        match dialect {
-            Dialect::Q3 => Self::Q3,
-            Dialect::Urt => Self::Urt,
-        }
+        Description::from(dialect).into()
     }
 }

@@ -2,8 +2,9 @@
 
 use super::refused;
 use crate::abi::{ClientNumber, Usercmd};
+use crate::description::Rule;
 use crate::services::{Served, Usercmds};
-use crate::{Dialect, Guest, exports::qagame};
+use crate::{Description, Dialect, Guest, exports::qagame};
 use qvm_usercmd::Client;
 use zerocopy::transmute;
 
@@ -32,11 +33,17 @@ fn slot(clients: &mut [Client], client: ClientNumber) -> Served<&mut Client> {
     found.ok_or_else(|| refused(format!("there is no client {client} among {count} slots")))
 }
 
+impl From<Description> for qvm_usercmd::Dialect {
+    fn from(description: Description) -> Self {
+        match description.rules().usercmds {
+            Rule::Q3 => Self::Q3,
+            Rule::Urt => Self::Urt,
+        }
+    }
+}
+
 impl From<Dialect> for qvm_usercmd::Dialect {
     fn from(dialect: Dialect) -> Self {
-        match dialect {
-            Dialect::Q3 => Self::Q3,
-            Dialect::Urt => Self::Urt,
-        }
+        Description::from(dialect).into()
     }
 }

@@ -1,9 +1,10 @@
 //! A game's collision traps.
 
 use super::refused;
-use crate::abi::{self, EntityNumber, SharedEntity, Unalign, Vec3};
+use crate::abi::{self, EntityNumber, SharedEntity, Vec3};
+use crate::description::CAPSULE_FLAG;
 use crate::services::{self, Served};
-use crate::{GameData, List, Text};
+use crate::{Description, GameData, List, Text};
 use bstr::{BStr, ByteSlice};
 use qvm_collision::{
     Area, Bounds, Contents, Entities, Entity, EntityId, EntityShape, Map, ModelIndex, Placement,
@@ -11,16 +12,28 @@ use qvm_collision::{
 };
 use qvm_core::Memory;
 use std::sync::Arc;
-use zerocopy::FromBytes;
 
-/// `SVF_CAPSULE`, the bit of `r.sv_flags` that makes an entity a capsule.
-const CAPSULE: i32 = 0x400;
+/// Runs a query on the entities. Its choice of reader is made once, so that Quake 3's layout pays
+/// nothing for each entity.
+macro_rules! with_entities {
+    ($game:ident, $memory:ident, |$live:ident| $query:expr) => {
+        if $game.converts_entities() {
+            let $live = $game.live::<true>($memory);
+            $query
+        } else {
+            let $live = $game.live::<false>($memory);
+            $query
+        }
+    };
+}
 
 /// A level's map and linked entities, whose fields are read from guest memory at each query.
 #[derive(Clone, Debug)]
 pub struct GameWorld {
     world: World,
     data: Option<GameData>,
+    /// The bit of `r.sv_flags` that makes an entity a capsule.
+    capsule_flag: i32,
     tokens: TokenCursor,
     max_clients: u16,
     /// Room for the result of a box query.
@@ -34,6 +47,7 @@ impl GameWorld {
         Self {
             world,
             data: None,
+            capsule_flag: capsule_flag(Description::default()),
             tokens: TokenCursor::default(),
             max_clients,
             found,
@@ -52,18 +66,28 @@ impl GameWorld {
 
     /// The entities as they are now, for the engine's own queries of [`world`](Self::world).
     pub fn entities<'m>(&self, memory: Memory<'m>) -> impl Entities + use<'m> {
+        self.live::<true>(memory)
+    }
+
+    #[inline]
+    fn live<'m, const ANY_LAYOUT: bool>(&self, memory: Memory<'m>) -> Live<'m, ANY_LAYOUT> {
         Live {
             data: self.data,
+            capsule_flag: self.capsule_flag,
             memory,
         }
     }
 
     #[inline]
+    fn converts_entities(&self) -> bool {
+        self.data.as_ref().is_some_and(GameData::converts_entities)
+    }
+
+    #[inline]
     fn sweep(&self, memory: Memory<'_>, sweep: &Sweep, pass: EntityNumber) -> Served<abi::Trace> {
-        let hit = self
-            .world
-            .trace(&self.entities(memory), sweep, EntityId(pass.0))
-            .map_err(refused)?;
+        let pass = EntityId(pass.0);
+        let hit = with_entities!(self, memory, |live| self.world.trace(&live, sweep, pass));
+        let hit = hit.map_err(refused)?;
         Ok(abi::Trace {
             entity_num: EntityNumber(hit.entity.0),
             ..hit.trace.into()
@@ -72,7 +96,7 @@ impl GameWorld {
 
     fn contact(&self, entity: &SharedEntity, shape: Shape, bounds: Bounds) -> Served<bool> {
         self.world
-            .contact(&collider(entity), shape, bounds)
+            .contact(&collider(entity, self.capsule_flag), shape, bounds)
             .map_err(refused)
     }
 }
@@ -84,6 +108,7 @@ impl services::World for GameWorld {
 
     fn locate_game_data(&mut self, data: GameData) -> Served {
         self.data = Some(data);
+        self.capsule_flag = capsule_flag(data.description());
         Ok(())
     }
 
@@ -150,9 +175,8 @@ impl services::World for GameWorld {
         point: Vec3,
         pass: EntityNumber,
     ) -> Served<i32> {
-        let contents = self
-            .world
-            .contents(&self.entities(memory), point, EntityId(pass.0));
+        let pass = EntityId(pass.0);
+        let contents = with_entities!(self, memory, |live| self.world.contents(&live, point, pass));
         Ok(contents.map_err(refused)?.0.cast_signed())
     }
 
@@ -194,7 +218,7 @@ impl services::World for GameWorld {
         }
         let link = self
             .world
-            .link(EntityId(number.0), &collider(entity))
+            .link(EntityId(number.0), &collider(entity, self.capsule_flag))
             .map_err(refused)?;
         entity.s.solid = link.solid.cast_signed();
         (entity.r.absmin, entity.r.absmax) = (link.abs_bounds.mins, link.abs_bounds.maxs);
@@ -216,12 +240,15 @@ impl services::World for GameWorld {
         maxs: Vec3,
         entities: &mut List<EntityNumber>,
     ) -> Served<i32> {
-        let live = self.entities(memory);
-        let found = &mut self.found[..entities.room().min(EntityId::COUNT)];
-        let count = self
-            .world
-            .entities_in_box(&live, &Bounds::new(mins, maxs), found);
-        for id in &found[..count] {
+        let (bounds, room) = (
+            Bounds::new(mins, maxs),
+            entities.room().min(EntityId::COUNT),
+        );
+        let count = with_entities!(self, memory, |live| {
+            self.world
+                .entities_in_box(&live, &bounds, &mut self.found[..room])
+        });
+        for id in &self.found[..count] {
             entities.push(EntityNumber(id.0));
         }
         Ok(count as i32)
@@ -263,44 +290,54 @@ fn leading_number(text: &[u8]) -> Option<i32> {
     }
 }
 
-/// The game's entity array, in place.
-struct Live<'m> {
+fn capsule_flag(description: Description) -> i32 {
+    description.constant(CAPSULE_FLAG).unwrap_or_default()
+}
+
+/// The game's entity array, in place. Without `ANY_LAYOUT`, it must have Quake 3's.
+struct Live<'m, const ANY_LAYOUT: bool> {
     data: Option<GameData>,
+    capsule_flag: i32,
     memory: Memory<'m>,
 }
 
-impl Live<'_> {
-    /// Once this is inlined, only the fields that a query uses are loaded.
+impl<const ANY_LAYOUT: bool> Live<'_, ANY_LAYOUT> {
+    /// Takes what a query needs from an entity.
     #[inline(always)]
-    fn shared(&self, id: EntityId) -> Option<SharedEntity> {
-        let bytes = self
-            .data
-            .as_ref()?
-            .entity_bytes(self.memory, EntityNumber(id.0))?;
-        Unalign::<SharedEntity>::ref_from_bytes(bytes)
-            .ok()
-            .map(Unalign::get)
+    fn read<T>(&self, id: EntityId, take: impl Fn(&SharedEntity) -> T) -> Option<T> {
+        let (data, number) = (self.data.as_ref()?, EntityNumber(id.0));
+        if ANY_LAYOUT && data.converts_entities() {
+            return Some(take(&data.entity(self.memory, number)?));
+        }
+        Some(take(&data.unconverted_entity(self.memory, number)?))
     }
 }
 
-impl Entities for Live<'_> {
+impl<const ANY_LAYOUT: bool> Entities for Live<'_, ANY_LAYOUT> {
     #[inline]
     fn entity(&self, id: EntityId) -> Option<Entity> {
-        Some(collider(&self.shared(id)?))
+        self.read(
+            id,
+            #[inline(always)]
+            |entity| collider(entity, self.capsule_flag),
+        )
     }
 
     #[inline]
     fn abs_bounds(&self, id: EntityId) -> Option<Bounds> {
-        let entity = self.shared(id)?;
-        Some(Bounds::new(entity.r.absmin, entity.r.absmax))
+        self.read(
+            id,
+            #[inline(always)]
+            |entity| Bounds::new(entity.r.absmin, entity.r.absmax),
+        )
     }
 }
 
 #[inline(always)]
-fn collider(SharedEntity { s, r }: &SharedEntity) -> Entity {
+fn collider(SharedEntity { s, r }: &SharedEntity, capsule_flag: i32) -> Entity {
     Entity {
         number: EntityId(s.number.0),
-        shape: match (r.bmodel, r.sv_flags & CAPSULE) {
+        shape: match (r.bmodel, r.sv_flags & capsule_flag) {
             (0, 0) => EntityShape::Box,
             (0, _) => EntityShape::Capsule,
             _ => EntityShape::Inline(ModelIndex(s.modelindex)),

@@ -1,11 +1,10 @@
 //! Applies a trap's guards, and keeps what they need to know of the engine's state.
 
 use super::players;
-use super::stock::SPARE_BYTES;
+use super::stand_in::SPARE_BYTES;
 use crate::abi::EntityNumber;
-use crate::declare::Signature;
 use crate::guard::Guard;
-use crate::{Argument, ArgumentKind, GameData};
+use crate::{Argument, ArgumentKind, Description, GameData};
 use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
 
 /// The most clients that a stock engine has room for.
@@ -121,15 +120,19 @@ impl Ledger {
         demand(self.is_client(client), client, "a client")
     }
 
-    /// Judges a call by its first guard, and may replace an argument by a harmless one.
+    /// Judges a call by its first guard, and may replace an argument by a harmless one. The
+    /// `arguments` and `words` are the declared ones.
     #[inline(always)]
-    pub(super) fn check<T: Signature>(
+    pub(super) fn check(
         &mut self,
+        guard: Guard,
+        arguments: &[Argument],
+        dialect: Description,
         memory: Memory<'_>,
         words: &mut [i32],
     ) -> Judgement {
         let address = |position: usize| Address(words[position].cast_unsigned());
-        match T::GUARDS[0] {
+        match guard {
             Guard::WritesGameData
             | Guard::WiderInEngine { .. }
             | Guard::CommandWord
@@ -155,7 +158,7 @@ impl Ledger {
             Guard::ClosesFile => forward_if(release(&mut self.files, words[0]), 0),
             Guard::CreatesPolygon => forward_if(words[1] <= POLYGON_CORNERS, 0),
             Guard::DeletesPolygon => forward_if(release(&mut self.polygons, words[0]), 0),
-            Guard::LocatesGameData => self.locate(memory, words),
+            Guard::LocatesGameData => self.locate(memory, words, dialect),
             Guard::CommandTime => {
                 let when = words[0];
                 demand((0..=2).contains(&when), when, "a time to run a command")
@@ -164,7 +167,7 @@ impl Ledger {
                 self.check_bot_limit(memory.string(address(0))?, memory.string(address(1))?)
             }
             Guard::MatchVariable => check_match_variable(memory, address(0), words[1]),
-            Guard::Chat(first) => check_chat(memory, &T::ARGUMENTS[first..], &words[first..]),
+            Guard::Chat(first) => check_chat(memory, &arguments[first..], &words[first..]),
             Guard::Frames(positions) => {
                 for position in positions {
                     words[position] = words[position].max(0);
@@ -193,8 +196,8 @@ impl Ledger {
         game_data.is_some_and(|game_data| game_data.reaches(memory, EntityNumber(entity)))
     }
 
-    fn locate(&mut self, memory: Memory<'_>, words: &[i32]) -> Judgement {
-        let game_data = GameData::locate(memory, words, self.max_clients)?;
+    fn locate(&mut self, memory: Memory<'_>, words: &[i32], dialect: Description) -> Judgement {
+        let game_data = GameData::locate(memory, words, self.max_clients, dialect)?;
         game_data.check_every_slot(memory, CLIENT_SLOTS)?;
         self.game_data = Some(game_data);
         Ok(Verdict::Forward)

@@ -1,107 +1,118 @@
 //! Forwards traps to an engine that trusts whatever a native module gives it.
 
-use super::ledger::{Ledger, Verdict};
+use super::described::Forwarding;
+use super::engine::{Checked, StockEngine};
+use super::ledger::Verdict;
+use super::stand_in::StandIn;
 use super::translate::{for_each_position, translate_argument};
 use crate::declare::{Signature, Visitor};
+use crate::description::Described;
 use crate::guard::Guard;
-use crate::{
-    Argument, ArgumentKind, Caller, Dialect, Extent, ModuleKind, Provider, Trap, TrapTable,
-    services,
-};
-use qvm_core::{CallError, MemoryMut, TrapNumber};
-use std::ops::Range;
+use crate::{Caller, Catalog, Description, ModuleKind, Trap, TrapTable, services};
+use qvm_core::CallError;
 
-/// The size of the buffer that stands in for one that the engine may overrun.
-pub(super) const SPARE_BYTES: usize = 1 << 16;
-
-/// The state of an instance whose traps go to a stock engine.
-pub trait StockEngine: Sized + 'static {
-    /// What the guards know of the engine.
-    fn ledger(&mut self) -> &mut Ledger;
-
-    /// Has the engine serve a trap.
-    fn send<const N: usize>(
-        caller: &mut Caller<'_, Self>,
-        call: Checked<N>,
-    ) -> Result<i32, CallError>;
-}
-
-/// A trap as a native module would make it. Its guards have passed it, and each pointer is null
-/// where the engine allows that, or is to a string or the whole extent of a buffer. Those lie in
-/// the caller's memory or in its ledger.
-pub struct Checked<const N: usize> {
-    number: TrapNumber,
-    words: [isize; N],
-}
-
-impl<const N: usize> Checked<N> {
-    /// Which trap.
-    #[inline(always)]
-    pub fn number(&self) -> TrapNumber {
-        self.number
-    }
-
-    /// Its arguments.
-    #[inline(always)]
-    pub fn words(&self) -> &[isize; N] {
-        &self.words
-    }
-}
-
-/// Forwards each trap that needs a service, and that the engine `has`.
+/// Forwards each trap that needs a service, and that the engine `has`. So it does with those of the
+/// dialect's own traps that are marked for that. The engine must speak the dialect.
 pub fn bind<E: StockEngine>(
     table: &mut TrapTable<E>,
     module: ModuleKind,
-    dialect: Dialect,
+    dialect: impl Into<Description>,
     has: &dyn Fn(&Trap) -> bool,
 ) {
-    services::visit(&mut Binder {
+    let catalog = dialect.into().catalog(module);
+    let mut binder = Binder {
         table,
-        module,
-        dialect,
+        catalog,
         has,
-    });
+    };
+    services::visit(&mut binder);
+    for described in binder.catalog.all_described() {
+        if described.standard.is_none() && binder.is_wanted(described) {
+            binder.bind_described(described, &[]);
+        }
+    }
 }
 
 struct Binder<'a, E> {
     table: &'a mut TrapTable<E>,
-    module: ModuleKind,
-    dialect: Dialect,
+    catalog: Catalog,
     has: &'a dyn Fn(&Trap) -> bool,
+}
+
+impl<E: StockEngine> Binder<'_, E> {
+    fn is_wanted(&self, described: &Described) -> bool {
+        described.is_forwarded && (self.has)(&described.trap)
+    }
+
+    /// Binds those of a signature's traps that the dialect has changed, and gives the others.
+    fn bind_changed(&mut self, declared: &[Trap], guards: &'static [Guard]) -> Vec<&'static Trap> {
+        let mut unchanged = Vec::new();
+        for described in self.catalog.standing_for(declared) {
+            match described.adapter {
+                _ if !self.is_wanted(described) => {}
+                Some(_) => self.bind_described(described, guards),
+                None => unchanged.push(&described.trap),
+            }
+        }
+        unchanged
+    }
+
+    fn bind_described(&mut self, described: &'static Described, guards: &'static [Guard]) {
+        let Trap {
+            number,
+            name,
+            arguments,
+            ..
+        } = described.trap;
+        match Forwarding::new(described, guards, self.catalog.description()) {
+            Ok(forwarding) => {
+                let forward = move |caller: &mut Caller<'_, E>| forwarding.forward(caller);
+                self.table.bind_raw(number, name, arguments.len(), forward)
+            }
+            Err(cause) => self
+                .table
+                .unbind(number, format!("{name} is not forwarded: {cause}")),
+        };
+    }
 }
 
 impl<E: StockEngine> Visitor for Binder<'_, E> {
     fn visit<T: Signature, const N: usize>(&mut self) {
-        if let Some(trap) = Trap::among(T::TRAPS, self.module, self.dialect)
-            && matches!(trap.provider, Provider::Service(_))
-            && (self.has)(trap)
-        {
+        let dialect = self.catalog.description();
+        for trap in self.bind_changed(T::TRAPS, T::GUARDS) {
             self.table.bind_raw(
                 trap.number,
                 trap.name,
                 N,
                 #[inline(always)]
-                |caller| forward::<E, T, N>(caller),
+                move |caller| forward::<E, T, N>(caller, trap, dialect),
             );
         }
     }
 }
 
+/// Forwards a trap that the module calls as it is declared.
 #[inline(always)]
 fn forward<E: StockEngine, T: Signature, const N: usize>(
     caller: &mut Caller<'_, E>,
+    trap: &Trap,
+    dialect: Description,
 ) -> Result<i32, CallError> {
     let number = caller.trap();
     let mut given = caller.fresh_arguments::<N>();
     let (mut memory, engine) = caller.parts();
     let ledger = engine.ledger();
     if const { !T::GUARDS.is_empty() } {
-        let trap = || T::TRAPS.iter().find(|trap| trap.number == number);
-        let name = || trap().map_or("", |trap| trap.name);
-        match ledger.check::<T>(memory.as_ref(), &mut given) {
+        match ledger.check(
+            T::GUARDS[0],
+            T::ARGUMENTS,
+            dialect,
+            memory.as_ref(),
+            &mut given,
+        ) {
             Ok(Verdict::Forward) => {}
             Ok(Verdict::Answer(result)) => return Ok(result),
-            Err(objection) => return Err(objection.against(name()).into()),
+            Err(objection) => return Err(objection.against(trap.name).into()),
         }
     }
 
@@ -113,7 +124,7 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
         let checked = translate_argument(argument, position, &given, &mut memory, max_clients)?;
         words[position] = checked.word;
         if let Some(buffer) = checked.buffer
-            && let Some(needed) = StandIn::needed::<T>(argument, position, buffer)
+            && let Some(needed) = StandIn::needed(argument, Guard::shared_bytes(T::GUARDS, position), buffer)
         {
             words[position] = needed.prepare(&memory, &mut ledger.spare);
             stand_in = Some(needed);
@@ -146,71 +157,4 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
 
 const fn writes_game_data(guards: &[Guard]) -> bool {
     matches!(guards, [.., Guard::WritesGameData])
-}
-
-/// Why the engine gets the spare buffer in place of the guest's.
-enum StandIn {
-    /// Engines write one element however small the count. They die of a text of size 0, so the
-    /// argument at `count` is made 1.
-    Empty { count: Option<usize> },
-    /// The call has no size for what the engine reads.
-    Input(Range<usize>),
-    /// Nor for the text that it writes.
-    Text(Range<usize>),
-    /// The engine's struct is longer than these bytes.
-    Struct(Range<usize>),
-}
-
-impl StandIn {
-    #[inline(always)]
-    fn needed<T: Signature>(
-        argument: &Argument,
-        position: usize,
-        range: Range<usize>,
-    ) -> Option<Self> {
-        let ArgumentKind::Buffer(buffer) = argument.kind else {
-            return None;
-        };
-        if let &[Guard::WiderInEngine { argument, shared }] = T::GUARDS
-            && argument == position
-        {
-            return Some(Self::Struct(range.start..range.start + shared));
-        }
-        match buffer.extent {
-            Extent::Counted { count, .. } if argument.is_written() && range.is_empty() => {
-                let count = buffer.is_text().then_some(count);
-                Some(Self::Empty { count })
-            }
-            Extent::Stated(_) if argument.is_written() => Some(Self::Text(range)),
-            Extent::Stated(_) => Some(Self::Input(range)),
-            _ => None,
-        }
-    }
-
-    /// Fills the spare buffer, and gives its address.
-    #[inline(always)]
-    fn prepare(&self, memory: &MemoryMut<'_>, spare: &mut [u8]) -> isize {
-        if let Self::Input(range) | Self::Text(range) | Self::Struct(range) = self {
-            spare[..range.len()].copy_from_slice(&memory.as_ref().all()[range.clone()]);
-            spare[range.len()] = 0;
-        }
-        spare.as_mut_ptr().expose_provenance().cast_signed()
-    }
-
-    #[inline(always)]
-    fn copy_back(self, memory: &mut MemoryMut<'_>, spare: &mut [u8]) {
-        let range = match self {
-            Self::Empty { .. } | Self::Input(_) => return,
-            Self::Struct(range) => range,
-            Self::Text(room) => {
-                let most = room.len() - 1;
-                let end = spare[..most].iter().position(|&byte| byte == 0);
-                let length = end.unwrap_or(most);
-                spare[length] = 0;
-                room.start..room.start + length + 1
-            }
-        };
-        let bytes = &spare[..range.len()];
-        memory.all_for_writing(&range)[range].copy_from_slice(bytes);
-    }
 }

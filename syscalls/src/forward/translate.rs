@@ -1,10 +1,11 @@
 //! Checks a trap's pointers, and makes them host addresses.
 
 use crate::declare::{Signature, Visitor};
+use crate::description::Described;
 use crate::guard::Guard;
 use crate::{
-    Argument, ArgumentKind, Dialect, Direction, GameData, MAX_TRAP_WORDS, ModuleKind, Trap, Value,
-    services,
+    Argument, ArgumentKind, Catalog, Description, Direction, GameData, MAX_TRAP_WORDS, ModuleKind,
+    Provider, Trap, Value, services,
 };
 use qvm_core::{Address, Fault, FaultKind, MemoryMut, TrapNumber};
 use std::ops::Range;
@@ -87,10 +88,6 @@ fn translate<T: Signature, const N: usize>(
         let checked = translate_argument(argument, position, &given, memory, max_clients)?;
         translated[position] = checked.word;
     });
-    if const { matches!(T::GUARDS, [Guard::LocatesGameData]) } {
-        let game_data = GameData::locate(memory.as_ref(), &given, max_clients)?;
-        memory.keep(&game_data.buffers())?;
-    }
     words[..N].copy_from_slice(&translated);
     Ok(())
 }
@@ -104,22 +101,28 @@ impl Argument {
         };
         matches!(buffer.direction, Direction::Out | Direction::InOut)
     }
+
+    fn is_kept(&self) -> bool {
+        matches!(self.kind, ArgumentKind::Buffer(buffer) if buffer.direction == Direction::Keep)
+    }
 }
 
-/// Translates the arguments of one module's standard traps.
+/// Translates the arguments of one module's traps.
 pub struct Translator {
-    module: ModuleKind,
-    dialect: Dialect,
+    catalog: Catalog,
+    /// Code for each trap that is called as declared.
     by_number: Vec<Option<Translate>>,
+    /// The traps that locate the game's arrays.
+    locators: Vec<TrapNumber>,
 }
 
 impl Translator {
     /// For every trap that an engine may be asked to serve.
-    pub fn new(module: ModuleKind, dialect: Dialect) -> Self {
+    pub fn new(module: ModuleKind, dialect: impl Into<Description>) -> Self {
         let mut translator = Self {
-            module,
-            dialect,
+            catalog: dialect.into().catalog(module),
             by_number: Vec::new(),
+            locators: Vec::new(),
         };
         services::visit(&mut translator);
         translator
@@ -137,19 +140,61 @@ impl Translator {
     ) -> Result<(), Fault> {
         match self.by_number.get(number.index()) {
             Some(Some(translate)) => translate(memory, words, max_clients),
-            _ => Err(FaultKind::UnboundTrap(number, String::new()).into()),
+            _ => self.translate_described(number, memory, words, max_clients),
+        }
+    }
+
+    #[cold]
+    fn translate_described(
+        &self,
+        number: TrapNumber,
+        memory: &mut MemoryMut<'_>,
+        words: &mut Words,
+        max_clients: u16,
+    ) -> Result<(), Fault> {
+        let is_served =
+            |it: &&Described| !matches!(it.trap.provider, Provider::Builtin(_) | Provider::Nothing);
+        let Some(described) = self.catalog.described(number).filter(is_served) else {
+            return Err(FaultKind::UnboundTrap(number, String::new()).into());
+        };
+        let given = words.map(|word| word as i32);
+        let mut translated = *words;
+        let mut kept = Vec::new();
+        for (position, argument) in described.trap.arguments.iter().enumerate() {
+            let checked = translate_argument(argument, position, &given, memory, max_clients)?;
+            translated[position] = checked.word;
+            if let Some(range) = checked.buffer.filter(|_| argument.is_kept()) {
+                kept.push((Address(range.start as u32), range.len()));
+            }
+        }
+        if self.locators.contains(&number) {
+            let (standard, dialect) =
+                (described.standard_words(&given), self.catalog.description());
+            GameData::locate(memory.as_ref(), &standard, max_clients, dialect)?;
+        }
+        if !kept.is_empty() {
+            memory.keep(&kept)?;
+        }
+        *words = translated;
+        Ok(())
+    }
+
+    fn add(&mut self, declared: &[Trap], guards: &[Guard], translate: Translate) {
+        for described in self.catalog.standing_for(declared) {
+            let number = described.trap.number;
+            if guards.contains(&Guard::LocatesGameData) {
+                self.locators.push(number);
+            } else if described.adapter.is_none() {
+                let length = self.by_number.len().max(number.index() + 1);
+                self.by_number.resize(length, None);
+                self.by_number[number.index()] = Some(translate);
+            }
         }
     }
 }
 
 impl Visitor for Translator {
     fn visit<T: Signature, const N: usize>(&mut self) {
-        let Some(trap) = Trap::among(T::TRAPS, self.module, self.dialect) else {
-            return;
-        };
-        let index = trap.number.index();
-        let length = self.by_number.len().max(index + 1);
-        self.by_number.resize(length, None);
-        self.by_number[index] = Some(translate::<T, N>);
+        self.add(T::TRAPS, T::GUARDS, translate::<T, N>);
     }
 }

@@ -1,7 +1,7 @@
 //! The bot library. The default methods answer as an engine without one.
 
 use super::*;
-use crate::{Dialect, exports::ExportCall};
+use crate::{Description, exports::ExportCall};
 
 /// The library's limit on a chat message, which sizes the modules' buffers.
 const CHAT_BYTES: usize = 256;
@@ -384,7 +384,7 @@ service! {
 
 fn say<T: BotLibrary + ?Sized>(
     guest: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     client: ClientNumber,
     text: &Text,
 ) -> Served {
@@ -394,7 +394,7 @@ fn say<T: BotLibrary + ?Sized>(
 
 fn say_team<T: BotLibrary + ?Sized>(
     guest: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     client: ClientNumber,
     text: &Text,
 ) -> Served {
@@ -404,7 +404,7 @@ fn say_team<T: BotLibrary + ?Sized>(
 
 fn command<T: BotLibrary + ?Sized>(
     guest: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     client: ClientNumber,
     text: &Text,
 ) -> Served {
@@ -414,7 +414,7 @@ fn command<T: BotLibrary + ?Sized>(
 
 fn enter_chat<T: BotLibrary + ?Sized>(
     guest: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     state: i32,
     client: ClientNumber,
     audience: i32,

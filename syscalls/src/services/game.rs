@@ -1,7 +1,7 @@
 //! The services of a server.
 
 use super::*;
-use crate::{Dialect, GameData, TrapResult, marshal::Kept};
+use crate::{Description, GameData, TrapResult, marshal::Kept};
 
 service! {
     /// The server's client slots, and what it tells its clients.
@@ -135,7 +135,7 @@ service! {
 
 fn locate<T: World + ?Sized>(
     guest: &mut dyn Guest<T>,
-    _: Dialect,
+    dialect: Description,
     entities: Kept<SharedEntity>,
     entity_count: i32,
     entity_stride: i32,
@@ -151,7 +151,7 @@ fn locate<T: World + ?Sized>(
         clients,
         client_stride,
     ];
-    let data = GameData::locate(guest.memory(), &words, max_clients)?;
+    let data = GameData::locate(guest.memory(), &words, max_clients, dialect)?;
     guest.service().locate_game_data(data)
 }
 

@@ -1,7 +1,7 @@
 //! The traps that every table has, as they need no engine.
 
 use super::*;
-use crate::{Dialect, maths};
+use crate::{Description, maths};
 use qvm_core::FaultKind;
 use std::convert::Infallible;
 
@@ -23,25 +23,27 @@ service! {
         ) -> ();
         [Qagame 109 TRAP_PERPENDICULARVECTOR]
         glue perpendicular_vector(result: &mut Vec3, unit: Vec3) -> ();
+        [Qagame 115 TRAP_ASIN Other]
+        glue arcsine(x: f32) -> f32;
     }
 }
 
 impl<T: ?Sized> Helpers for T {}
 
-fn error<T: ?Sized>(_: &mut dyn Guest<T>, _: Dialect, text: &Text) -> Served<Infallible> {
+fn error<T: ?Sized>(_: &mut dyn Guest<T>, _: Description, text: &Text) -> Served<Infallible> {
     let text = &text[..text.len().min(ERROR_BYTES)];
     Err(FaultKind::Aborted(text.to_string()).into())
 }
 
 #[inline]
-fn snap_vector<T: ?Sized>(_: &mut dyn Guest<T>, dialect: Dialect, vector: &mut Vec3) -> Served {
-    *vector = maths::snapped(*vector, dialect);
+fn snap_vector<T: ?Sized>(_: &mut dyn Guest<T>, dialect: Description, vector: &mut Vec3) -> Served {
+    *vector = maths::snapped(*vector, dialect.rules().snapping);
     Ok(())
 }
 
 fn matrix_multiply<T: ?Sized>(
     _: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     left: &Matrix,
     right: &Matrix,
     product: &mut Matrix,
@@ -52,7 +54,7 @@ fn matrix_multiply<T: ?Sized>(
 
 fn angle_vectors<T: ?Sized>(
     _: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     angles: Vec3,
     forward: Option<&mut Vec3>,
     right: Option<&mut Vec3>,
@@ -68,10 +70,14 @@ fn angle_vectors<T: ?Sized>(
 
 fn perpendicular_vector<T: ?Sized>(
     _: &mut dyn Guest<T>,
-    _: Dialect,
+    _: Description,
     result: &mut Vec3,
     unit: Vec3,
 ) -> Served {
     *result = maths::perpendicular(unit);
     Ok(())
+}
+
+fn arcsine<T: ?Sized>(_: &mut dyn Guest<T>, _: Description, x: f32) -> Served<f32> {
+    Ok(maths::arcsine(x))
 }

@@ -31,7 +31,8 @@ pub type Served<T = ()> = Result<T, qvm_core::CallError>;
 pub(crate) const PRINT: &[Trap] = common::console::print::TRAPS;
 
 impl Trap {
-    /// Every trap of every module and dialect, in no particular order.
+    /// Every standard trap of every module, in no particular order. A dialect's own numbers and
+    /// arguments are in its [`Catalog`](crate::Catalog).
     pub fn all() -> impl Iterator<Item = &'static Self> {
         DECLARED.iter().copied().flatten().copied().flatten()
     }

@@ -1,0 +1,176 @@
+//! A whole dialect as it is written down, before any size or offset is worked out.
+
+use super::syntax::{FieldLine, Heading};
+use crate::exports::Export;
+use crate::layout::{essence, is_same_name};
+use crate::{Dialect, Dialects, ModuleKind, Trap, abi};
+use qvm_core::named_choices;
+use std::collections::BTreeMap;
+
+/// The constant for the bit of `r.svFlags` that makes an entity a capsule.
+pub(crate) const CAPSULE_FLAG: &str = "SVF_CAPSULE";
+
+named_choices! {
+    /// Whose way of doing something a dialect follows.
+    Rule {
+        /// Quake 3's.
+        Q3 = "q3",
+        /// Urban Terror's.
+        Urt = "urt",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Rules {
+    pub snapping: Rule,
+    pub usercmds: Rule,
+    pub files: Rule,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Outline {
+    pub name: &'static str,
+    pub family: Dialect,
+    pub rules: Rules,
+    pub constants: BTreeMap<&'static str, i32>,
+    pub structs: BTreeMap<StructKey, StructOutline>,
+    pub modules: [ModuleOutline; 3],
+}
+
+/// What two spellings of a struct's name have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct StructKey(String);
+
+impl StructKey {
+    pub fn new(name: &str) -> Self {
+        Self(essence(name).collect())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct StructOutline {
+    pub name: &'static str,
+    pub fields: Vec<FieldLine>,
+}
+
+impl StructOutline {
+    /// The one field of a struct of which only the size is known.
+    pub fn opaque_field(size: usize) -> FieldLine {
+        FieldLine {
+            name: "bytes",
+            element: "u8",
+            count: size,
+        }
+    }
+
+    /// Its size, if nothing else is known of it.
+    pub fn opaque_size(&self) -> Option<usize> {
+        let [field] = self.fields[..] else {
+            return None;
+        };
+        (field == Self::opaque_field(field.count)).then_some(field.count)
+    }
+
+    /// Whether [`abi`] knows more of the struct with this name than its size.
+    pub fn has_declared_fields(name: &str) -> bool {
+        let mut declared = abi::declarations().filter(|it| is_same_name(it.name, name));
+        declared.any(|it| Self::declared(it).opaque_size().is_none())
+    }
+
+    pub fn declared(declaration: &abi::Declaration) -> Self {
+        let line = |field: &abi::DeclaredField| FieldLine {
+            name: field.name.trim_start_matches("r#"),
+            element: field.element,
+            count: field.count,
+        };
+        Self {
+            name: declaration.name,
+            fields: declaration.fields.iter().map(line).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct ModuleOutline {
+    pub traps: Numbering,
+    pub commands: Numbering,
+}
+
+/// A module's traps, or its commands, by number.
+pub(super) type Numbering = BTreeMap<u32, Item>;
+
+/// A trap or a command.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Item {
+    pub heading: Heading,
+    /// The name of the declaration that it stands for. A new one has none.
+    pub standard: Option<&'static str>,
+    /// The values of standard arguments that the module does not pass.
+    pub defaults: BTreeMap<&'static str, i32>,
+    /// The result of a new trap's null service.
+    pub null: Option<i32>,
+    /// Whether a stock engine may be given this new trap.
+    pub forward: bool,
+    pub about: Option<&'static str>,
+}
+
+impl Item {
+    pub fn new(heading: Heading) -> Self {
+        Self {
+            heading,
+            standard: None,
+            defaults: BTreeMap::new(),
+            null: None,
+            forward: false,
+            about: None,
+        }
+    }
+
+    /// A declared trap or command, as it is.
+    fn declared(name: &'static str) -> Self {
+        let heading = Heading {
+            name,
+            parameters: None,
+            returns: None,
+        };
+        Self {
+            standard: Some(name),
+            ..Self::new(heading)
+        }
+    }
+}
+
+/// Where a module's part is, in anything that has one for each.
+pub(super) fn slot(module: ModuleKind) -> usize {
+    module as usize
+}
+
+impl Outline {
+    /// The root of every other dialect: what is declared, but for other engines' additions.
+    pub fn quake3() -> Self {
+        let is_addition = |dialects| matches!(dialects, Dialects::Urt | Dialects::Other);
+        let mut modules: [ModuleOutline; 3] = Default::default();
+        for trap in Trap::all().filter(|trap| !is_addition(trap.dialects)) {
+            let traps = &mut modules[slot(trap.module)].traps;
+            traps.insert(trap.number.0, Item::declared(trap.name));
+        }
+        for export in Export::ALL.iter().filter(|it| !is_addition(it.dialects)) {
+            let commands = &mut modules[slot(export.module)].commands;
+            commands.insert(export.command.cast_unsigned(), Item::declared(export.name));
+        }
+        let mut structs = BTreeMap::new();
+        for declaration in abi::declarations() {
+            // Where two share a name, Quake 3's is the first.
+            let entry = structs.entry(StructKey::new(declaration.name));
+            entry.or_insert_with(|| StructOutline::declared(declaration));
+        }
+        Self {
+            name: "q3",
+            family: Dialect::Q3,
+            rules: Rules::default(),
+            constants: BTreeMap::from([(CAPSULE_FLAG, 0x400)]),
+            structs,
+            modules,
+        }
+    }
+}

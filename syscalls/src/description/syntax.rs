@@ -1,0 +1,303 @@
+//! Reads and writes the one-line forms of traps, commands and fields.
+//!
+//! ```text
+//! G_TRACE(result, start, mins, maxs, end, pass, mask, detail: int)
+//! G_MODEL_NAME(model: int, name: out text[size], size: int) -> int
+//! deltaAngles: i32[3]
+//! ```
+
+use super::error::quoted;
+use super::pool::keep;
+use crate::layout::Scalar;
+use crate::{Direction, MAX_TRAP_WORDS, Returns};
+use std::fmt;
+
+const NAME_BYTES: usize = 64;
+
+/// The largest struct, and the largest buffer of a fixed size.
+pub(super) const MOST_BYTES: usize = 1 << 20;
+
+/// A trap or a command. With a result it is new; without one it stands for a known one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Heading {
+    pub name: &'static str,
+    pub parameters: Option<Vec<Parameter>>,
+    pub returns: Option<Returns>,
+}
+
+/// One argument word. Without a type, it is the standard argument of that name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Parameter {
+    pub name: &'static str,
+    pub word: Option<Word>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Word {
+    Int,
+    Float,
+    String {
+        nullable: bool,
+    },
+    Buffer {
+        direction: Direction,
+        nullable: bool,
+        element: &'static str,
+        length: Length,
+    },
+}
+
+/// How many elements a buffer has.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Length {
+    Fixed(usize),
+    Argument(&'static str),
+    Product([&'static str; 2]),
+}
+
+/// A field of a struct. The element is a [`Scalar`] or a struct, by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FieldLine {
+    pub name: &'static str,
+    pub element: &'static str,
+    pub count: usize,
+}
+
+/// A C identifier, without the space around it.
+pub(super) fn identifier(text: &str) -> Result<&str, String> {
+    let name = text.trim();
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+    if starts_well && name.len() <= NAME_BYTES && name.chars().all(is_part) {
+        return Ok(name);
+    }
+    Err(format!(
+        "{} is not a name of up to {NAME_BYTES} letters, digits and underscores",
+        quoted(name)
+    ))
+}
+
+/// The name of a trap, a command or a constant.
+pub(super) fn capitalised(text: &str) -> Result<&'static str, String> {
+    Ok(keep(&identifier(text)?.to_ascii_uppercase()))
+}
+
+/// The name of a dialect.
+pub(super) fn dialect_name(text: &str) -> Result<&'static str, String> {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    if (1..=NAME_BYTES).contains(&text.len()) && text.chars().all(is_part) {
+        return Ok(keep(text));
+    }
+    Err(format!(
+        "{} is not a name of up to {NAME_BYTES} letters, digits, dots, dashes and underscores",
+        quoted(text)
+    ))
+}
+
+impl Heading {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (call, returns) = match text.split_once("->") {
+            Some((call, result)) => (call, Some(parse_result(result)?)),
+            None => (text, None),
+        };
+        let (name, list) = split_enclosed(call, '(', ')')?;
+        Ok(Self {
+            name: capitalised(name)?,
+            parameters: list.map(parse_parameters).transpose()?,
+            returns,
+        })
+    }
+}
+
+/// Takes `before(inside)` apart.
+fn split_enclosed(text: &str, open: char, close: char) -> Result<(&str, Option<&str>), String> {
+    let Some((before, rest)) = text.split_once(open) else {
+        return Ok((text, None));
+    };
+    match rest.trim_end().strip_suffix(close) {
+        Some(inside) => Ok((before, Some(inside))),
+        None => Err(format!("{} must end with `{close}`", quoted(text.trim()))),
+    }
+}
+
+const RESULTS: [(&str, Returns); 5] = [
+    ("void", Returns::Void),
+    ("int", Returns::Int),
+    ("float", Returns::Float),
+    ("str?", Returns::OptionalString),
+    ("unhandled", Returns::Unhandled),
+];
+
+fn parse_result(text: &str) -> Result<Returns, String> {
+    let text = text.trim();
+    let found = RESULTS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text));
+    found.map(|&(_, returns)| returns).ok_or_else(|| {
+        let names = RESULTS.map(|(name, _)| name).join(", ");
+        format!("{} is no result: write one of {names}", quoted(text))
+    })
+}
+
+fn parse_parameters(list: &str) -> Result<Vec<Parameter>, String> {
+    if list.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    if list.split(',').count() > MAX_TRAP_WORDS {
+        return Err(format!("there can be at most {MAX_TRAP_WORDS} arguments"));
+    }
+    let parse = |text: &str| {
+        let (name, word) = match text.split_once(':') {
+            Some((name, word)) => (name, Some(parse_word(word.trim())?)),
+            None => (text, None),
+        };
+        let name = keep(identifier(name)?);
+        Ok(Parameter { name, word })
+    };
+    list.split(',').map(parse).collect()
+}
+
+fn parse_word(text: &str) -> Result<Word, String> {
+    let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let nullable = first.ends_with('?');
+    let first = first.strip_suffix('?').unwrap_or(first);
+    let is_alone = rest.is_empty();
+    let direction = match &*first.to_ascii_lowercase() {
+        "int" if is_alone && !nullable => return Ok(Word::Int),
+        "float" if is_alone && !nullable => return Ok(Word::Float),
+        "str" if is_alone => return Ok(Word::String { nullable }),
+        "in" if !is_alone => Direction::In,
+        "out" if !is_alone => Direction::Out,
+        "inout" if !is_alone => Direction::InOut,
+        "keep" if !is_alone => Direction::Keep,
+        _ => {
+            return Err(format!(
+                "{} is no type of argument: write int, float, str, or in, out, inout or keep \
+                 and what the buffer holds",
+                quoted(text)
+            ));
+        }
+    };
+    let (element, length) = split_enclosed(rest, '[', ']')?;
+    Ok(Word::Buffer {
+        direction,
+        nullable,
+        element: parse_element(element)?,
+        length: length.map_or(Ok(Length::Fixed(1)), parse_length)?,
+    })
+}
+
+/// The name of a type. Those that are not structs are given in lower case.
+fn parse_element(text: &str) -> Result<&'static str, String> {
+    let name = identifier(text)?;
+    let lower = name.to_ascii_lowercase();
+    Ok(keep(if is_primitive(&lower) { &lower } else { name }))
+}
+
+pub(super) fn is_primitive(name: &str) -> bool {
+    Scalar::named(name).is_some() || matches!(name, "vec3" | "bytes" | "text" | "strn")
+}
+
+fn parse_length(text: &str) -> Result<Length, String> {
+    if text
+        .trim()
+        .starts_with(|first: char| first.is_ascii_digit())
+    {
+        return parse_count(text).map(Length::Fixed);
+    }
+    let argument = |name| identifier(name).map(keep);
+    Ok(match text.split_once('*') {
+        Some((first, second)) => Length::Product([argument(first)?, argument(second)?]),
+        None => Length::Argument(argument(text)?),
+    })
+}
+
+fn parse_count(text: &str) -> Result<usize, String> {
+    let count = text.trim().parse().ok();
+    count
+        .filter(|count| (1..=MOST_BYTES).contains(count))
+        .ok_or_else(|| format!("{} is not a length from 1 to {MOST_BYTES}", quoted(text)))
+}
+
+impl FieldLine {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let Some((name, rest)) = text.split_once(':') else {
+            return Err(format!("{} must be a name, `:` and a type", quoted(text)));
+        };
+        let (element, lengths) = split_enclosed(rest, '[', ']')?;
+        let (element, mut count): (_, usize) = match parse_element(element)? {
+            "vec3" => ("f32", 3),
+            element => (element, 1),
+        };
+        for length in lengths.into_iter().flat_map(|lengths| lengths.split("][")) {
+            count = count.saturating_mul(parse_count(length)?);
+        }
+        Ok(Self {
+            name: keep(identifier(name)?),
+            element,
+            count,
+        })
+    }
+}
+
+impl fmt::Display for FieldLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name;
+        match (self.element, self.count) {
+            ("f32", 3) => write!(f, "{name}: vec3"),
+            (element, 1) => write!(f, "{name}: {element}"),
+            (element, count) => write!(f, "{name}: {element}[{count}]"),
+        }
+    }
+}
+
+impl fmt::Display for Heading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        if let Some(parameters) = &self.parameters {
+            let list = Vec::from_iter(parameters.iter().map(Parameter::to_string));
+            write!(f, "({})", list.join(", "))?;
+        }
+        match RESULTS.iter().find(|(_, it)| Some(*it) == self.returns) {
+            Some((result, _)) => write!(f, " -> {result}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.word {
+            Some(word) => write!(f, "{}: {word}", self.name),
+            None => f.write_str(self.name),
+        }
+    }
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = |nullable: &bool| if *nullable { "?" } else { "" };
+        match self {
+            Self::Int => f.write_str("int"),
+            Self::Float => f.write_str("float"),
+            Self::String { nullable } => write!(f, "str{}", mark(nullable)),
+            Self::Buffer {
+                direction,
+                nullable,
+                element,
+                length,
+            } => write!(f, "{direction}{} {element}{length}", mark(nullable)),
+        }
+    }
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(1) => Ok(()),
+            Self::Fixed(count) => write!(f, "[{count}]"),
+            Self::Argument(count) => write!(f, "[{count}]"),
+            Self::Product([first, second]) => write!(f, "[{first}*{second}]"),
+        }
+    }
+}
