@@ -101,9 +101,9 @@ macro_rules! service {
                     catalog: &$crate::Catalog,
                     passing: &P,
                 ) -> Result<i32, qvm_core::CallError> {
-                    use $crate::marshal::{Call, Parameter, Positions};
+                    use $crate::marshal::{Call, Positions};
                     let words: [i32; ARITY] = passing.words(caller);
-                    $(let mut $parameter = <$type as Parameter>::Held::default();)*
+                    $(let mut $parameter = <$type as $crate::marshal::Parameter>::Held::default();)*
                     let result = {
                         let memory = caller.guest.memory();
                         let call = Call { memory, words: &words };

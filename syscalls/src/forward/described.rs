@@ -118,16 +118,22 @@ impl Forwarding {
     ) -> Result<Outgoing, Fault> {
         let mut words = [0; ENGINE_WORDS];
         let mut stand_ins = Vec::new();
+        let mut kept = Vec::new();
         for (position, argument) in self.described.trap.arguments.iter().enumerate() {
             let checked =
                 translate_argument(argument, position, given, memory, ledger.max_clients)?;
             words[position] = checked.word;
+            kept.extend(checked.kept(argument));
             if let Some(buffer) = checked.buffer
                 && let Some(needed) = StandIn::needed(argument, self.shared_bytes(position), buffer)
             {
                 words[position] = needed.prepare(memory, &mut ledger.spare);
                 stand_ins.push(needed);
             }
+        }
+        // The ledger has a cheaper way with the game's arrays.
+        if !kept.is_empty() && !self.guards.contains(&Guard::LocatesGameData) {
+            memory.keep(&kept)?;
         }
         for stand_in in &stand_ins {
             if let StandIn::Empty { count: Some(count) } = *stand_in {

@@ -7,7 +7,7 @@ use crate::guard::Guard;
 use crate::{Argument, ArgumentKind, Description, GameData};
 use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
 
-/// The most clients that a stock engine has room for.
+/// The most clients that a stock engine has room for, unless its dialect has `MAX_CLIENTS`.
 pub const CLIENT_SLOTS: usize = 64;
 
 /// The size of the buffer in which the bot library joins a chat's variables.
@@ -198,7 +198,10 @@ impl Ledger {
 
     fn locate(&mut self, memory: Memory<'_>, words: &[i32], dialect: Description) -> Judgement {
         let game_data = GameData::locate(memory, words, self.max_clients, dialect)?;
-        game_data.check_every_slot(memory, CLIENT_SLOTS)?;
+        let slots = dialect
+            .constant("MAX_CLIENTS")
+            .and_then(|it| usize::try_from(it).ok());
+        game_data.check_every_slot(memory, slots.unwrap_or(CLIENT_SLOTS))?;
         self.game_data = Some(game_data);
         Ok(Verdict::Forward)
     }

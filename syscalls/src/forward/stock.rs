@@ -28,7 +28,8 @@ pub fn bind<E: StockEngine>(
     services::visit(&mut binder);
     for described in binder.catalog.all_described() {
         if described.standard.is_none() && binder.is_wanted(described) {
-            binder.bind_described(described, &[]);
+            // Nothing says what else the engine does for it.
+            binder.bind_described(described, &[Guard::WritesGameData]);
         }
     }
 }

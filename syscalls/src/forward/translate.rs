@@ -38,6 +38,14 @@ pub(super) struct Translated {
     pub buffer: Option<Range<usize>>,
 }
 
+impl Translated {
+    /// The address and length of the buffer, if the engine keeps it.
+    pub fn kept(&self, argument: &Argument) -> Option<(Address, usize)> {
+        let range = self.buffer.as_ref().filter(|_| argument.is_kept())?;
+        Some((Address(range.start as u32), range.len()))
+    }
+}
+
 /// Checks the argument at `position`. Lockstep and recording are told of what the engine may write.
 #[inline(always)]
 pub(super) fn translate_argument(
@@ -163,9 +171,7 @@ impl Translator {
         for (position, argument) in described.trap.arguments.iter().enumerate() {
             let checked = translate_argument(argument, position, &given, memory, max_clients)?;
             translated[position] = checked.word;
-            if let Some(range) = checked.buffer.filter(|_| argument.is_kept()) {
-                kept.push((Address(range.start as u32), range.len()));
-            }
+            kept.extend(checked.kept(argument));
         }
         if self.locators.contains(&number) {
             let (standard, dialect) =

@@ -4,7 +4,7 @@ use crate::guest::Guest;
 use qvm_core::{Builtin, FaultKind};
 use qvm_syscalls::exports::Export;
 use qvm_syscalls::services::NoBots;
-use qvm_syscalls::{Catalog, Dialect, ModuleKind, Provider, StandardTraps, Trap};
+use qvm_syscalls::{Catalog, Dialect, Dialects, ModuleKind, Provider, StandardTraps, Trap};
 
 /// Compares rows, without the notes in the table's last column.
 fn assert_same_rows(table: &str, ours: impl Iterator<Item = String>) {
@@ -47,7 +47,8 @@ fn every_trap_is_declared_once() {
             listed(arguments)
         )
     };
-    assert_same_rows(include_str!("../data/traps.tsv"), Trap::all().map(row));
+    let theirs = Trap::all().filter(|trap| trap.dialects != Dialects::Other);
+    assert_same_rows(include_str!("../data/traps.tsv"), theirs.map(row));
 }
 
 #[test]
@@ -68,6 +69,23 @@ fn every_export_is_declared_once() {
         include_str!("../data/exports.tsv"),
         Export::ALL.iter().map(row),
     );
+}
+
+#[test]
+fn quake_3_and_urban_terror_are_described_as_they_are_declared() {
+    for dialect in [Dialect::Q3, Dialect::Urt] {
+        for &module in ModuleKind::ALL {
+            let catalog = Catalog::new(module, dialect);
+            let traps = Trap::all().filter(|it| it.module == module && it.dialects.admits(dialect));
+            let mut traps = Vec::from_iter(traps);
+            traps.sort_by_key(|trap| trap.number);
+            assert_eq!(Vec::from_iter(catalog.iter()), traps);
+
+            let exports = Export::ALL.iter();
+            let exports = exports.filter(|it| it.module == module && it.dialects.admits(dialect));
+            assert_eq!(Vec::from_iter(catalog.exports()), Vec::from_iter(exports));
+        }
+    }
 }
 
 #[test]
