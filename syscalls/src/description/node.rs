@@ -1,49 +1,68 @@
 //! TOML values that know where they were written.
 
 use super::error::{Mistake, Place, quoted};
-use std::{fmt::Display, str::FromStr};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use std::{fmt::Display, ops::Range, str::FromStr};
+use toml_edit::{ArrayOfTables, Item, TableLike, Value};
 
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     pub place: Place,
     /// The key that it, or the list that it is in, has.
     pub key: &'a str,
-    value: &'a DeValue<'a>,
+    content: Content<'a>,
 }
 
-/// The values of a table, in the order of their keys.
+#[derive(Clone, Copy)]
+enum Content<'a> {
+    Value(&'a Value),
+    /// A `[table]`, or one that a dotted key implies.
+    Table(&'a toml_edit::Table),
+    /// A list that is written as `[[tables]]`.
+    Tables(&'a ArrayOfTables),
+}
+
+/// The values of a table, in the order in which they were written.
 pub(super) struct Table<'a> {
     place: Place,
     pub nodes: Vec<Node<'a>>,
 }
 
 impl<'a> Node<'a> {
-    fn new(key: &'a str, value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self {
-            place: Place(Some(value.span().start)),
-            key,
-            value: value.get_ref(),
+    fn value(self) -> Option<&'a Value> {
+        match self.content {
+            Content::Value(value) => Some(value),
+            Content::Table(_) | Content::Tables(_) => None,
+        }
+    }
+
+    fn type_name(self) -> &'static str {
+        match self.content {
+            Content::Value(value) => value.type_name(),
+            Content::Table(_) => "table",
+            Content::Tables(_) => "array",
         }
     }
 
     pub fn is_not(self, wanted: &str) -> Mistake {
-        let (key, found) = (quoted(self.key), self.value.type_str());
+        let (key, found) = (quoted(self.key), self.type_name());
         let cause = format!("{key} needs {wanted}, not this {found}");
         self.place.mistake(cause)
     }
 
     pub fn is_text(self) -> bool {
-        self.value.is_str()
+        self.value().is_some_and(Value::is_str)
     }
 
     pub fn is_list(self) -> bool {
-        self.value.is_array()
+        matches!(
+            self.content,
+            Content::Value(Value::Array(_)) | Content::Tables(_)
+        )
     }
 
     pub fn text(self) -> Result<&'a str, Mistake> {
-        self.value.as_str().ok_or_else(|| self.is_not("a string"))
+        let text = self.value().and_then(Value::as_str);
+        text.ok_or_else(|| self.is_not("a string"))
     }
 
     /// A string, as `parse` reads it.
@@ -58,16 +77,14 @@ impl<'a> Node<'a> {
     }
 
     pub fn flag(self) -> Result<bool, Mistake> {
-        let flag = self.value.as_bool();
+        let flag = self.value().and_then(Value::as_bool);
         flag.ok_or_else(|| self.is_not("true or false"))
     }
 
     pub fn integer<T: TryFrom<i64>>(self) -> Result<T, Mistake> {
-        let integer = self.value.as_integer();
+        let integer = self.value().and_then(Value::as_integer);
         let integer = integer.ok_or_else(|| self.is_not("an integer"))?;
-        let wide = i64::from_str_radix(integer.as_str(), integer.radix()).ok();
-        let fitting = wide.and_then(|wide| T::try_from(wide).ok());
-        fitting.ok_or_else(|| {
+        T::try_from(integer).map_err(|_| {
             let key = quoted(self.key);
             self.place
                 .mistake(format!("this number is out of range for {key}"))
@@ -81,26 +98,55 @@ impl<'a> Node<'a> {
     }
 
     pub fn list(self) -> Result<Vec<Self>, Mistake> {
-        let items = self.value.as_array().ok_or_else(|| self.is_not("a list"))?;
-        Ok(items.iter().map(|item| Self::new(self.key, item)).collect())
+        let item = |span, content| Self {
+            place: place_of(span),
+            key: self.key,
+            content,
+        };
+        match self.content {
+            Content::Value(Value::Array(values)) => Ok(values
+                .iter()
+                .map(|it| item(it.span(), Content::Value(it)))
+                .collect()),
+            Content::Tables(tables) => Ok(tables
+                .iter()
+                .map(|it| item(it.span(), Content::Table(it)))
+                .collect()),
+            _ => Err(self.is_not("a list")),
+        }
     }
 
     pub fn table(self) -> Result<Table<'a>, Mistake> {
-        let table = self
-            .value
-            .as_table()
-            .ok_or_else(|| self.is_not("a table"))?;
-        Ok(Table::new(self.place, table))
+        match self.content {
+            Content::Value(Value::InlineTable(table)) => Ok(Table::new(self.place, table)),
+            Content::Table(table) => Ok(Table::new(self.place, table)),
+            _ => Err(self.is_not("a table")),
+        }
     }
 }
 
+pub(super) fn place_of(span: Option<Range<usize>>) -> Place {
+    Place(span.map(|span| span.start))
+}
+
 impl<'a> Table<'a> {
-    pub fn new(place: Place, table: &'a DeTable<'a>) -> Self {
-        let nodes = table.iter().map(|(key, it)| Node::new(key.get_ref(), it));
-        Self {
-            place,
-            nodes: nodes.collect(),
+    pub fn new(place: Place, table: &'a dyn TableLike) -> Self {
+        let mut nodes = Vec::new();
+        for (key, item) in table.iter() {
+            let content = match item {
+                Item::None => continue,
+                Item::Value(value) => Content::Value(value),
+                Item::Table(table) => Content::Table(table),
+                Item::ArrayOfTables(tables) => Content::Tables(tables),
+            };
+            let place = place_of(table.key(key).and_then(|key| key.span()));
+            nodes.push(Node {
+                place,
+                key,
+                content,
+            });
         }
+        Self { place, nodes }
     }
 
     /// Refuses any key but these.

@@ -2,12 +2,11 @@
 
 use super::changes::{Changes, Edit, Entry, ModuleChanges, Removal, Shift, StructChange};
 use super::error::{Mistake, Place, Placed, quoted};
-use super::node::{Node, Table};
+use super::node::{Node, Table, place_of};
 use super::outline::{Item, StructOutline, slot};
 use super::pool::keep;
 use super::syntax::{FieldLine, Heading, capitalised, dialect_name, identifier};
 use crate::{Dialect, ModuleKind};
-use toml::de::DeTable;
 
 /// The version of the format.
 pub(super) const FORMAT: i64 = 1;
@@ -48,9 +47,9 @@ pub(super) fn read(bytes: &[u8], expected: Expected) -> Result<Document, Mistake
     }
     let text = str::from_utf8(bytes)
         .map_err(|error| Place(Some(error.valid_up_to())).mistake("the text is not UTF-8"))?;
-    let root = DeTable::parse(text)
-        .map_err(|error| Place(error.span().map(|span| span.start)).mistake(error.message()))?;
-    let root = Table::new(Place(Some(0)), root.get_ref());
+    let root = toml_edit::Document::parse(text)
+        .map_err(|error| place_of(error.span()).mistake(error.message()))?;
+    let root = Table::new(Place(Some(0)), root.as_table());
 
     // A later format may have other keys, so this comes first.
     if expected == Expected::File || root.get("format").is_some() {

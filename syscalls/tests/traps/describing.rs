@@ -191,9 +191,12 @@ fn the_builder_says_what_a_file_says() {
         structs.markFragment_t.fields = ["numPoints: u8"]
         [qagame]
         remove = ["40-45"]
-        shift = [{ from = 20, to = 39, by = 1 }]
         traps.20 = "G_PING(client: int) -> int"
-        commands.11 = "GAME_RUN_FRAME""#,
+        commands.11 = "GAME_RUN_FRAME"
+        [[qagame.shift]]
+        from = 20
+        to = 39
+        by = 1"#,
     );
     assert_eq!(built, Ok(written));
 
@@ -202,4 +205,15 @@ fn the_builder_says_what_a_file_says() {
         wrong.build().unwrap_err().to_string(),
         "\"G_PING(\" must end with `)`"
     );
+}
+
+#[test]
+fn the_manuals_file_is_read_and_its_mistake_is_named() {
+    let manual = include_str!("../../../docs/dialects.md");
+    let file = manual.split("```toml\n").nth(1).unwrap();
+    let file = file.split("```").next().unwrap();
+    let catalog = Description::from_toml(file).unwrap().catalog(Qagame);
+    assert_eq!(catalog.named("G_GET_USERCMD").unwrap().number.0, 37);
+    let error = Description::from_toml(file.replace("start, ", "")).unwrap_err();
+    assert!(manual.contains(&format!("mine.toml: {error}\n")), "{error}");
 }
