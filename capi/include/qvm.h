@@ -120,6 +120,18 @@ enum QvmStatus qvm_config_new(struct QvmConfig **config);
 enum QvmStatus qvm_config_set(struct QvmConfig *config, const char *name, const char *value);
 
 /**
+ * Sets the dialect from the text of its TOML file, for an engine that has read or embedded that.
+ * The option `"dialect"` takes a built-in name or the path of such a file. A mistake in the text
+ * is named with its line.
+ *
+ * # Safety
+ * `config` must be live, and `text` must have `length` bytes.
+ */
+enum QvmStatus qvm_config_describe_dialect(struct QvmConfig *config,
+                                           const char *text,
+                                           size_t length);
+
+/**
  * Frees a configuration. Modules that were loaded with it are unaffected.
  *
  * # Safety

@@ -1,8 +1,8 @@
 //! Options by name, so that a new one changes no struct.
 
-use crate::status::{Failure, QvmStatus, boundary, create, destroy, string};
+use crate::status::{Failure, QvmStatus, array, boundary, create, destroy, string};
 use qvm_runtime::traps::forward::Translator;
-use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
+use qvm_runtime::traps::{Catalog, Description, ModuleKind};
 use qvm_runtime::{Config, Limits};
 use std::{ffi::c_char, fmt::Display, str::FromStr};
 
@@ -12,7 +12,7 @@ pub struct QvmConfig {
     limits: Limits,
     /// `None` for a game with its own numbering.
     module: Option<ModuleKind>,
-    dialect: Dialect,
+    dialect: Description,
     perf_map: bool,
 }
 
@@ -73,7 +73,7 @@ impl QvmConfig {
     }
 
     pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {
-        let catalog = self.module.map(|module| Catalog::new(module, self.dialect));
+        let catalog = self.module.map(|module| self.dialect.catalog(module));
         let builtins = catalog.as_ref().map(Catalog::builtins).unwrap_or_default();
         let config = self.config.clone().limits(self.limits).builtins(builtins);
         (
@@ -121,6 +121,29 @@ pub unsafe extern "C" fn qvm_config_set(
         config
             .set(name, value)
             .map_err(|cause| Failure::misuse(format!("{name}: {cause}")))
+    })
+}
+
+/// Sets the dialect from the text of its TOML file, for an engine that has read or embedded that.
+/// The option `"dialect"` takes a built-in name or the path of such a file. A mistake in the text
+/// is named with its line.
+///
+/// # Safety
+/// `config` must be live, and `text` must have `length` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_config_describe_dialect(
+    config: *mut QvmConfig,
+    text: *const c_char,
+    length: usize,
+) -> QvmStatus {
+    boundary(|| {
+        // SAFETY: The caller promises both.
+        let (config, text) =
+            unsafe { (config.as_mut(), array(text.cast::<u8>(), length, "text")?) };
+        let config = config.ok_or_else(|| Failure::null("config"))?;
+        config.dialect = Description::from_toml(text)
+            .map_err(|error| Failure::misuse(format!("dialect: {error}")))?;
+        Ok(())
     })
 }
 

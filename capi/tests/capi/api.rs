@@ -73,6 +73,51 @@ fn the_jit_can_be_trusted_less() {
     assert!(error().ends_with("full, none"));
 }
 
+/// Trap 9 is no longer `G_ARGV`, but has its buffer in the same place.
+const DIALECT: &str = r#"format = 1
+name = "mine"
+[qagame.traps]
+9 = "G_MOTD(language: int, text: out text[size], size: int) -> void"
+211 = { trap = "G_ROOT", as = "TRAP_SQRT" }
+"#;
+
+#[test]
+fn a_dialects_file_gives_the_traps_and_built_ins() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.toml");
+    std::fs::write(&path, DIALECT).unwrap();
+    let path = CString::new(path.to_str().unwrap()).unwrap();
+    let handler: &Handler = &|vm, args| unsafe {
+        match (qvm_translate(vm, args, 0), *args) {
+            (QvmStatus::Ok, 9) => (*args.add(2) as *mut [u8; 3]).write(*b"hi\0"),
+            (QvmStatus::Ok, 0) => return CStr::from_ptr(*args.add(1) as _).count_bytes() as isize,
+            _ => {}
+        }
+        -1
+    };
+    let vm = instance(&[(c"dialect", &path)], &handler);
+    assert_eq!(call(vm, 1), Ok(2));
+    assert_eq!(call(vm, 2), Ok(0), "the root of 0, with no callback");
+    assert_eq!(call(vm, 3), Err(QvmStatus::Fault));
+    unsafe { qvm_instance_free(vm) };
+}
+
+#[test]
+fn a_dialects_text_is_checked() {
+    let mut config = null_mut();
+    unsafe { qvm_config_new(&raw mut config) };
+    let describe = |text: &str| unsafe {
+        qvm_config_describe_dialect(config, text.as_ptr().cast(), text.len())
+    };
+    assert_eq!(describe(DIALECT), QvmStatus::Ok);
+    assert_eq!(
+        describe(&DIALECT.replace("[size]", "[room]")),
+        QvmStatus::Misuse
+    );
+    assert_eq!(error(), "dialect: line 4: no argument is called room");
+    unsafe { qvm_config_free(config) };
+}
+
 #[test]
 fn options_and_limits_are_checked() {
     assert_eq!(load(&[(c"speed", c"1")]), Err(QvmStatus::Misuse));
