@@ -3,7 +3,7 @@
 use crate::bridge::{Port, Turn, word};
 use crate::kind;
 use qvm_runtime::traps::abi::FileHandle;
-use qvm_runtime::traps::{ModuleKind, Trap};
+use qvm_runtime::traps::{Catalog, Description, ModuleKind, Trap};
 use qvm_runtime::{CallError, TrapNumber};
 use std::ffi::{CStr, CString};
 
@@ -11,6 +11,9 @@ use std::ffi::{CStr, CString};
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("the engine ended the game")]
 pub(crate) struct Ended;
+
+/// The largest file that is read.
+const MAX_FILE_BYTES: usize = 256 << 20;
 
 /// How a file is opened.
 #[derive(Clone, Copy)]
@@ -44,9 +47,37 @@ impl Request {
     const WRITE: Self = Self(&["G_FS_WRITE", "CG_FS_WRITE", "UI_FS_WRITE"]);
     const CLOSE: Self = Self(&["G_FS_FCLOSE_FILE", "CG_FS_FCLOSEFILE", "UI_FS_FCLOSEFILE"]);
 
-    pub fn number(self, kind: ModuleKind) -> TrapNumber {
-        let trap = Trap::all().find(|trap| trap.module == kind && self.0.contains(&trap.name));
-        trap.expect("the module has this trap").number
+    /// Those that may be made before the dialect is known, and so by Quake 3's numbers.
+    pub const EARLY: &[Self] = &[
+        Self::ERROR,
+        Self::PRINT,
+        Self::CVAR_TEXT,
+        Self::OPEN,
+        Self::READ,
+        Self::CLOSE,
+    ];
+    /// The rest.
+    pub const LATE: &[Self] = &[
+        Self::LOCATE_GAME_DATA,
+        Self::COMMAND_WORD,
+        Self::REGISTER_CVAR,
+        Self::CVAR_INTEGER,
+        Self::WRITE,
+    ];
+
+    /// The trap that serves it, if there is one.
+    pub fn trap(self, catalog: &Catalog) -> Option<&'static Trap> {
+        let serves = |trap: &&Trap| {
+            let standard = catalog.standard(trap.number);
+            standard.is_some_and(|standard| self.0.contains(&standard.name))
+        };
+        catalog.iter().find(serves)
+    }
+
+    pub fn number(self, catalog: &Catalog) -> TrapNumber {
+        self.trap(catalog)
+            .expect("the dialect has been checked")
+            .number
     }
 }
 
@@ -64,6 +95,8 @@ fn text_in(buffer: &[u8]) -> String {
 pub(crate) struct Engine {
     pub port: Port,
     pub kind: ModuleKind,
+    /// Quake 3, until `qvm_dialect` has been read.
+    pub dialect: Description,
 }
 
 impl Engine {
@@ -73,7 +106,15 @@ impl Engine {
             // SAFETY: The probe's arguments are valid. Its traps neither fail nor call the module.
             unsafe { port.trap(number, &arguments) };
         });
-        Self { port, kind }
+        Self {
+            port,
+            kind,
+            dialect: Description::default(),
+        }
+    }
+
+    pub fn catalog(self) -> Catalog {
+        self.dialect.catalog(self.kind)
     }
 
     /// # Safety
@@ -83,7 +124,7 @@ impl Engine {
             return Turn::Left;
         }
         // SAFETY: The caller promises the same.
-        unsafe { self.port.trap(request.number(self.kind), arguments) }
+        unsafe { self.port.trap(request.number(&self.catalog()), arguments) }
     }
 
     /// # Safety
@@ -168,7 +209,24 @@ impl Engine {
         Ok((handle > 0).then_some((FileHandle(handle), length.max(0) as usize)))
     }
 
-    pub fn read(self, file: FileHandle, bytes: &mut [u8]) -> Result<(), Ended> {
+    /// All of a file, if the engine finds it.
+    pub fn read_file(self, path: &str) -> Result<Option<Vec<u8>>, CallError> {
+        let Some((file, length)) = self.open(path, FileMode::Read)? else {
+            return Ok(None);
+        };
+        if length > MAX_FILE_BYTES {
+            self.close(file)?;
+            return Err(CallError::host(format!(
+                "{path} is over {MAX_FILE_BYTES} bytes"
+            )));
+        }
+        let mut bytes = vec![0; length];
+        self.read(file, &mut bytes)?;
+        self.close(file)?;
+        Ok(Some(bytes))
+    }
+
+    fn read(self, file: FileHandle, bytes: &mut [u8]) -> Result<(), Ended> {
         let arguments = [
             word(bytes.as_mut_ptr()),
             bytes.len() as isize,

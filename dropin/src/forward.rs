@@ -1,10 +1,11 @@
 //! Passes the guest's traps to the engine, and the engine's commands to the guest.
 
 use crate::bridge::{Command, Turn};
+use crate::commands::KnownCommands;
 use crate::engine::{Ended, Engine};
 use qvm_runtime::traps::exports::Export;
 use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
-use qvm_runtime::traps::{Dialect, Dialects, ModuleKind, Returns, StandardTraps, Trap};
+use qvm_runtime::traps::{Dialects, Returns, StandardTraps, Trap};
 use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, TrapTable};
 use qvm_tools::Symbols;
 
@@ -14,22 +15,25 @@ pub(crate) struct Host {
     pub ledger: Ledger,
     /// Whether the engine has shut the game down from inside a trap.
     pub ended: bool,
+    pub known: KnownCommands,
     symbols: Symbols,
     /// By command.
     exports: [Option<&'static Export>; COMMANDS],
 }
 
 /// No module has more commands.
-const COMMANDS: usize = 16;
+const COMMANDS: usize = 64;
 
 impl Host {
     pub fn new(engine: Engine, max_clients: u16, symbols: Symbols) -> Self {
+        let catalog = engine.catalog();
         Self {
             engine,
+            known: KnownCommands::new(&catalog),
             ledger: Ledger::new(max_clients),
             ended: false,
             symbols,
-            exports: std::array::from_fn(|command| Export::find(engine.kind, command as i32)),
+            exports: std::array::from_fn(|command| catalog.export(command as i32)),
         }
     }
 
@@ -51,10 +55,11 @@ impl Host {
     }
 }
 
-/// Every trap that needs an engine is forwarded. The runtime serves the memory and maths traps,
-/// and any other number faults.
-pub(crate) fn table(kind: ModuleKind, dialect: Dialect, is_quake3e: bool) -> TrapTable<Host> {
-    let mut table = StandardTraps::new(kind, dialect).into_table();
+/// Every trap that needs an engine is forwarded. The runtime serves the memory and maths traps and
+/// the null services that are not marked to be forwarded. Any other number faults.
+pub(crate) fn table(engine: Engine, is_quake3e: bool) -> TrapTable<Host> {
+    let Engine { kind, dialect, .. } = engine;
+    let mut table = StandardTraps::described(kind, dialect).into_table();
     let engine_has = |trap: &Trap| is_quake3e || trap.dialects != Dialects::Q3e;
     forward::bind(&mut table, kind, dialect, &engine_has);
     table
@@ -117,9 +122,12 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
     let exports = &guest.host().exports;
     let export = exports.get(command.number as usize).copied().flatten();
     let count = export.map_or(command.arguments.len(), |export| export.arguments.len());
+    if count > command.arguments.len() {
+        return Err(too_many_arguments(command.number, count));
+    }
     let [first, second, third] =
         std::array::from_fn(|at| if at < count { command.arguments[at] } else { 0 });
-    let is_from_player = command.is_from_player(guest.host().engine.kind);
+    let is_from_player = guest.host().known.from_player == Some(command.number);
     let is_player_command = &mut guest.host().ledger.is_player_command;
     let was_player_command = std::mem::replace(is_player_command, is_from_player);
     let result = guest.call(command.number, &[first, second, third]);
@@ -134,6 +142,13 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
         return Ok(host_address(&mut memory, text));
     }
     Ok(result as isize)
+}
+
+#[cold]
+fn too_many_arguments(command: i32, count: usize) -> CallError {
+    CallError::host(format!(
+        "command {command} has {count} arguments, and the drop-in passes only three"
+    ))
 }
 
 /// Runs the calls that the engine makes from inside a trap. A fault in one is held until the trap

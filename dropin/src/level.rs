@@ -3,10 +3,10 @@
 use crate::bridge::{Command, Port, Turn};
 use crate::engine::{Ended, Engine, is_ended};
 use crate::forward::{self, Host};
-use crate::game_data;
 use crate::module::{Loaded, module_path};
 use crate::recorder::Recorder;
 use crate::settings::Settings;
+use crate::{dialect, game_data};
 use qvm_runtime::{CallError, Instance, traps::ModuleKind};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -27,12 +27,20 @@ struct Level {
 }
 
 impl Level {
-    fn start(engine: Engine) -> Result<Self, CallError> {
+    fn start(mut engine: Engine) -> Result<Self, CallError> {
+        let dialect = dialect::read(engine);
+        match &dialect {
+            Ok(dialect) => engine.dialect = *dialect,
+            Err(error) if is_ended(error) => return Err(Ended.into()),
+            // The engine needs its arrays even to report this.
+            Err(_) => {}
+        }
         let mut max_clients = 0;
         if engine.kind == ModuleKind::Qagame {
             game_data::locate_stand_in(engine)?;
             max_clients = engine.integer_cvar(c"sv_maxclients")?;
         }
+        dialect?;
         refuse_second_kind(engine.kind)?;
         let settings = Settings::read(engine)?;
         let loaded = Loaded::read(engine, settings.code)?;
@@ -50,7 +58,7 @@ impl Level {
 
         let is_quake3e = !engine.cvar(c"//trap_GetValue")?.is_empty();
         let host = Host::new(engine, max_clients.try_into().unwrap_or(0), loaded.symbols);
-        let table = forward::table(engine.kind, settings.code.dialect, is_quake3e);
+        let table = forward::table(engine, is_quake3e);
         let mut instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
         instance.state_mut().ledger.tames_players = settings.tames_players == Some(true);
         if let Err(error) = instance.set_timeout(settings.timeout) {
@@ -71,8 +79,8 @@ impl Level {
     }
 
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
-        let kind = self.engine.kind;
-        if command.is_from_console(kind) && self.is_asked_for_status()? {
+        let known = self.instance.state().known;
+        if known.from_console == Some(command.number) && self.is_asked_for_status()? {
             self.print_status()?;
             return Ok(1);
         }
@@ -81,7 +89,7 @@ impl Level {
         if let Some(recorder) = &self.recorder {
             recorder.flush()?;
         }
-        if command.starts_game(kind) {
+        if known.starts_game == Some(command.number) {
             self.protect_if_needed()?;
         }
         Ok(result)

@@ -10,6 +10,7 @@
 
 mod bridge;
 mod commands;
+mod dialect;
 mod engine;
 mod forward;
 mod game_data;
@@ -22,6 +23,7 @@ mod switch;
 
 pub use switch::Syscall;
 
+use qvm_runtime::traps::{Catalog, Dialect};
 use std::cell::Cell;
 
 thread_local! {
@@ -42,7 +44,7 @@ pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
 }
 
 /// Gives the module a command, on the thread that called [`dll_entry`]. An engine may pass more
-/// arguments, but no command has over three.
+/// arguments, but no standard command has over three.
 #[unsafe(export_name = "vmMain")]
 pub extern "C" fn vm_main(command: i32, first: i32, second: i32, third: i32) -> isize {
     let answer = bridge::call(bridge::Command {
@@ -63,7 +65,7 @@ fn report_no_stack(syscall: Syscall) {
         // SAFETY: The probe's arguments are valid, and `dll_entry` was promised the function.
         unsafe { syscall(number.index().cast_signed(), first, second, third) };
     });
-    let error = engine::Request::ERROR.number(kind);
+    let error = engine::Request::ERROR.number(&Catalog::new(kind, Dialect::Q3));
     let text = c"qvm: the system refused memory for a stack";
     // SAFETY: The trap takes one string, and nothing here needs dropping.
     unsafe { syscall(error.index().cast_signed(), text.as_ptr()) };

@@ -1,6 +1,6 @@
 //! Reads the module and its symbols through the engine, and keeps its code from level to level.
 
-use crate::engine::{Engine, FileMode};
+use crate::engine::Engine;
 use crate::settings::CodeSettings;
 use qvm_runtime::{CallError, LoadError, Module};
 use qvm_tools::Symbols;
@@ -15,9 +15,6 @@ fn symbols_path(engine: Engine) -> String {
     format!("vm/{}.map", engine.kind)
 }
 
-/// The largest file that is read.
-const MAX_FILE_BYTES: usize = 256 << 20;
-
 pub(crate) struct Loaded {
     pub module: Module,
     pub symbols: Symbols,
@@ -28,7 +25,7 @@ pub(crate) struct Loaded {
 impl Loaded {
     pub fn read(engine: Engine, settings: CodeSettings) -> Result<Self, CallError> {
         let path = module_path(engine);
-        let Some(file) = read_file(engine, &path)? else {
+        let Some(file) = engine.read_file(&path)? else {
             return Err(CallError::host(format!("the engine finds no {path}")));
         };
         let mut symbols = read_symbols(engine)?;
@@ -51,26 +48,10 @@ impl Loaded {
     }
 }
 
-fn read_file(engine: Engine, path: &str) -> Result<Option<Vec<u8>>, CallError> {
-    let Some((file, length)) = engine.open(path, FileMode::Read)? else {
-        return Ok(None);
-    };
-    if length > MAX_FILE_BYTES {
-        engine.close(file)?;
-        return Err(CallError::host(format!(
-            "{path} is over {MAX_FILE_BYTES} bytes"
-        )));
-    }
-    let mut bytes = vec![0; length];
-    engine.read(file, &mut bytes)?;
-    engine.close(file)?;
-    Ok(Some(bytes))
-}
-
 /// The game runs as well without them, so a bad file is only a warning.
 fn read_symbols(engine: Engine) -> Result<Symbols, CallError> {
     let path = symbols_path(engine);
-    let complaint = match read_file(engine, &path) {
+    let complaint = match engine.read_file(&path) {
         Ok(None) => return Ok(Symbols::default()),
         Ok(Some(file)) => match Symbols::parse(&file) {
             Ok(symbols) => return Ok(symbols),

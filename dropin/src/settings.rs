@@ -1,7 +1,8 @@
 //! The cvars, which are read as each level starts.
 
+use crate::dialect;
 use crate::engine::{Ended, Engine};
-use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
+use qvm_runtime::traps::{Description, Dialect, ModuleKind};
 use qvm_runtime::{Backend, Compilation, Config, FrameModel, NanBranches, Optimisation};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
@@ -9,7 +10,7 @@ use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct CodeSettings {
     kind: ModuleKind,
-    pub dialect: Dialect,
+    dialect: Description,
     backend: Backend,
     compilation: Compilation,
     optimisation: Optimisation,
@@ -23,7 +24,7 @@ pub(crate) struct CodeSettings {
 impl CodeSettings {
     pub fn config(self) -> Config {
         let config = Config::new()
-            .builtins(Catalog::new(self.kind, self.dialect).builtins())
+            .builtins(self.dialect.catalog(self.kind).builtins())
             .compilation(self.compilation)
             .optimise(self.optimisation)
             .frame_model(self.frame_model)
@@ -61,11 +62,13 @@ pub(crate) struct Settings {
 impl Settings {
     /// A wrong value is a warning, and counts as the default.
     pub fn read(engine: Engine) -> Result<Self, Ended> {
+        // This one has been read already, as the engine cannot be spoken to without it.
+        let dialect = engine.dialect;
+        engine.register_cvar(dialect::CVAR, &Dialect::Q3.to_string())?;
         let mut cvars = Cvars {
             engine,
-            in_force: Vec::new(),
+            in_force: vec![format!("qvm_dialect {dialect}")],
         };
-        let dialect = cvars.read(c"qvm_dialect")?;
         let backend = cvars.read(c"qvm_backend")?;
         let compilation = cvars.read(c"qvm_compilation")?;
         let optimisation = cvars.read(c"qvm_optimise")?;

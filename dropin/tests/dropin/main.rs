@@ -6,6 +6,7 @@
 ))]
 
 mod clients;
+mod dialects;
 mod forwarding;
 mod guest;
 mod home;

@@ -2,7 +2,7 @@
 
 use qvm_dropin::{Syscall, dll_entry, vm_main};
 use qvm_runtime::TrapNumber;
-use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
+use qvm_runtime::traps::{Description, ModuleKind};
 use std::{cell::RefCell, collections::HashMap, ffi::CStr, rc::Rc};
 
 pub type Words = [isize; 8];
@@ -15,6 +15,10 @@ pub struct Engine {
     handler: Option<Rc<dyn Fn(Words) -> isize>>,
     /// The contents of the module's `.map` file.
     pub symbols: Option<&'static str>,
+    /// The contents of `mine.toml`.
+    pub dialect_file: Option<String>,
+    /// How it numbers its traps.
+    pub dialect: Description,
     /// The command being run.
     pub command: &'static str,
     pub printed: String,
@@ -51,11 +55,12 @@ extern "C" fn syscall(
         ENGINE.with_borrow(|engine| match handle {
             1 => engine.module.clone(),
             2 => engine.symbols.map(Vec::from),
+            3 => engine.dialect_file.clone().map(Vec::from),
             _ => None,
         })
     };
     let kind = ENGINE.with_borrow(|engine| engine.kind);
-    let catalog = Catalog::new(kind, Dialect::Q3);
+    let catalog = ENGINE.with_borrow(|engine| engine.dialect.catalog(kind));
     let name = catalog
         .get(TrapNumber(number as u32))
         .map_or("", |trap| trap.name);
@@ -85,6 +90,7 @@ extern "C" fn syscall(
             let handle = match text(a).strip_prefix(&format!("vm/{kind}.")) {
                 Some("qvm") => 1,
                 Some("map") => 2,
+                _ if text(a) == "mine.toml" => 3,
                 _ => 0,
             };
             let file = file(handle);
