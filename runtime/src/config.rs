@@ -115,7 +115,8 @@ impl Config {
         /// What the loader refuses and where execution faults.
         limits: Limits;
         /// Which trap numbers are built in. Pass
-        /// [`TrapTable::builtins`](crate::TrapTable::builtins) for any table but qagame's.
+        /// [`TrapTable::builtins`](crate::TrapTable::builtins) for any table but that of
+        /// Quake 3's qagame.
         builtins: Builtins;
     }
 

@@ -35,6 +35,7 @@
 //! | To | See |
 //! |---|---|
 //! | Serve a game's standard traps with typed services | [`traps`] |
+//! | Run the modules of an engine with other trap numbers or structs | [`traps::Description`] |
 //! | Call the guest again from a trap | [`Caller::call`] |
 //! | Choose a backend, a frame model or limits | [`Config`] |
 //! | Stop a guest that runs too long | [`Instance::set_fuel`], [`Instance::set_timeout`], [`InterruptHandle`] |
@@ -49,7 +50,8 @@
 //! guest's [`Fault`], with its backtrace, or your own [`HostError`]. After either, the instance
 //! can be inspected, reset and used again. A panic in a trap reaches you as a panic.
 //!
-//! The runtime installs no signal handlers and holds no global state.
+//! The runtime installs no signal handlers. Its only global state is the dialects that have been
+//! described, which never change.
 
 #![forbid(unsafe_code)]
 // Lockstep shares the tape with recordings, but reads only some of it.

@@ -2,7 +2,8 @@
 
 use crate::Settings;
 use arbitrary::{Result, Unstructured};
-use qvm_runtime::traps::{ArgumentKind, Catalog, Dialect, ModuleKind, Trap, Value};
+use qvm_runtime::traps::abi::{PlayerState, SharedEntity};
+use qvm_runtime::traps::{ArgumentKind, Catalog, Description, Dialect, ModuleKind, Trap, Value};
 use qvm_runtime::{Address, Backend, text};
 use qvm_server::{GameFile, Options, Server};
 use std::sync::LazyLock;
@@ -44,10 +45,14 @@ pub fn marshalling(input: &[u8]) {
     let _ = run(&mut Unstructured::new(input));
 }
 
-fn word(input: &mut Unstructured<'_>, kind: ArgumentKind) -> Result<i32> {
+fn word(input: &mut Unstructured<'_>, kind: ArgumentKind, dialect: Description) -> Result<i32> {
+    let entity = dialect.layout_of::<SharedEntity>().size() as i32;
+    let player = dialect.layout_of::<PlayerState>().size() as i32;
     Ok(match (input.int_in_range(0..=7)?, kind) {
-        (0..=4, ArgumentKind::Int) => *input.choose(&[0, 1, 2, 7, 64, 516, 468, 1023, 1024, -1])?,
-        (0..=4, ArgumentKind::Buffer(_)) => SCRATCH + 516 * input.int_in_range(0..=3)?,
+        (0..=4, ArgumentKind::Int) => {
+            *input.choose(&[0, 1, 2, 7, 64, entity, player, 1023, 1024, -1])?
+        }
+        (0..=4, ArgumentKind::Buffer(_)) => SCRATCH + entity * input.int_in_range(0..=3)?,
         (0..=4, _) => TEXT + 32 * input.choose_index(TEXTS.len())? as i32,
         (5, _) => MEMORY - input.int_in_range(0..=600)?,
         (6, _) => *input.choose(&[0, SCRATCH, i32::MAX, i32::MIN, MEMORY, 0x4000_0001])?,
@@ -88,7 +93,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
         let words = trap
             .arguments
             .iter()
-            .map(|argument| word(input, argument.kind))
+            .map(|argument| word(input, argument.kind, options.dialect.into()))
             .collect::<Result<Vec<_>>>()?;
         check_resolution(trap, &words, &server);
         let _ = server.run(trap.number.call_target(), &words[..words.len().min(12)]);
