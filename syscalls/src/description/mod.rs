@@ -18,7 +18,9 @@ mod write;
 
 pub use builder::DescriptionBuilder;
 pub use error::DescriptionError;
-pub(crate) use outline::{CAPSULE_FLAG, Rule, Rules};
+#[cfg(feature = "collision")]
+pub(crate) use outline::CAPSULE_FLAG;
+pub(crate) use outline::{Rule, Rules};
 pub(crate) use {interface::Interface, traps::Described};
 
 use crate::abi::AbiType;
