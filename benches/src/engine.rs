@@ -206,11 +206,11 @@ impl Home {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let mut input = child.stdin.take().ok_or("the server has no input")?;
         let output = child.stdout.take().ok_or("the server has no output")?;
         let mut lines = BufReader::new(output).split(b'\n');
         let process = String::from_utf8(lines.next().ok_or("the server did not start")??)?;
-        let cpu_clock = cpu_clock_of(process.parse()?)?;
+        let process = process.parse()?;
+        let cpu_clock = cpu_clock_of(process)?;
         let mut console = String::new();
         let mut marks = Vec::new();
         for line in lines {
@@ -225,7 +225,8 @@ impl Home {
             console.push('\n');
             // An error empties the command buffer, and so the script would never quit.
             if line.starts_with("ERROR: ") {
-                let _ = input.write_all(b"quit\n");
+                // SAFETY: It touches no memory, and the process is our own descendant.
+                unsafe { libc::kill(process, libc::SIGTERM) };
             }
         }
         let has_failed = !child.wait()?.success() || console.contains("ERROR: ");

@@ -17,8 +17,8 @@ const TIMED_DRAW: &str = "
     LOCAL 76; LOAD4; ARG 12
     LOCAL 80; LOAD4; ARG 16
     CONST DRAW; CALL; POP
-    CONST 0; ARG 8; CONST trap(70); CALL
-    LEAVE 64";
+    CONST 0; ARG 8; CONST trap(70); CALL; POP
+    PUSH; LEAVE 64";
 
 /// A cgame whose every frame is a lap.
 pub fn timed(cgame: &[u8]) -> Outcome<Vec<u8>> {
