@@ -80,9 +80,9 @@ pub use interrupt::{InterruptHandle, Sampler};
 pub use module::Module;
 pub use observer::{Guest, Observer};
 pub use qvm_core::{
-    Accesses, Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault, FaultKind, Frame,
-    FrameModel, HostError, InstructionIndex, Limits, LoadError, Memory, MemoryMut, NanBranches,
-    Position, Refusal, TrapNumber, UnknownName, text,
+    Accesses, Activation, Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault,
+    FaultKind, Frame, FrameModel, HostError, InstructionIndex, Limits, LoadError, Memory,
+    MemoryMut, NanBranches, Position, Refusal, Step, TrapNumber, UnknownName, text,
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};

@@ -1,7 +1,7 @@
 //! Watching a guest run.
 
-use qvm_core::{Backtrace, Machine, Memory, TrapNumber};
-use std::error::Error;
+use qvm_core::{Backtrace, Machine, Memory, Step, TrapNumber};
+use std::{error::Error, ops::ControlFlow};
 
 /// A guest, paused for an [`Observer`].
 #[derive(Clone, Copy)]
@@ -19,9 +19,9 @@ impl<'a> Guest<'a> {
     }
 }
 
-/// Hears what an instance does, and cannot change it. An instance with no observer pays nothing.
+/// Hears what an instance does, and can at most stop it. An instance with no observer pays nothing.
 ///
-/// Built-in traps and samples need [`Config::observable`](crate::Config::observable).
+/// Built-in traps, samples and steps need [`Config::observable`](crate::Config::observable).
 #[allow(unused_variables)]
 pub trait Observer: Send {
     /// `vmMain` is about to be called, perhaps from a trap, with a command and twelve arguments.
@@ -45,4 +45,14 @@ pub trait Observer: Send {
 
     /// A [`Sampler`](crate::Sampler)'s request found the guest here, or in a trap called from here.
     fn sample(&mut self, guest: Guest<'_>, trap: Option<TrapNumber>) {}
+
+    /// An instruction is about to be executed. Only [`Backend::Reference`](crate::Backend) tells of
+    /// these. A break stops the call, as an interruption does.
+    fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// That instruction, or its trap, has failed. It has taken its operands, but its function is
+    /// still active.
+    fn step_failed(&mut self, step: Step<'_>, error: &dyn Error) {}
 }

@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Name functions from a q3asm `.map` file | [`Symbols`] |
+//! | Find the line of C that an instruction came from | [`Sources`] |
 //! | Describe a module, or list its code with names and comments | [`inspect::Analysis`] |
 //! | Print each trap as it happens | [`Tracer`] |
 //! | Find where the time goes | [`Profiler`] |
@@ -22,11 +23,13 @@ mod escape;
 mod file;
 pub mod inspect;
 mod profile;
+mod sources;
 mod symbols;
 mod trace;
 
 pub use escape::printable;
 pub use file::{FileError, MAX_FILE_BYTES, SymbolError, read_file};
 pub use profile::{Profile, ProfileRow, Profiler};
+pub use sources::{Referent, SourceError, SourceFile, SourceLine, Sources, Variable};
 pub use symbols::Symbols;
 pub use trace::{FilterError, Tracer, TrapFilter};

@@ -1,10 +1,10 @@
-//! Names from a q3asm `.map` file.
+//! Names from a q3asm `.map` file, and lines from q3lcc's `.asm` files.
 
-use crate::{FileError, SymbolError, read_file};
-use qvm_core::{Address, InstructionIndex, Layout, Program, TrapNumber};
+use crate::{FileError, SourceLine, Sources, SymbolError, Variable, read_file};
+use qvm_core::{Address, Backtrace, InstructionIndex, Layout, Program, TrapNumber, rules};
 use qvm_filesystem::Pak;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{borrow::Cow, path::Path};
+use std::{borrow::Cow, fmt, path::Path, sync::Arc};
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -17,6 +17,7 @@ pub struct Symbols {
     traps: BTreeMap<TrapNumber, String>,
     /// Offsets within the data, the literals and the bss.
     variables: [BTreeMap<u32, String>; 3],
+    sources: Option<Arc<Sources>>,
 }
 
 impl Symbols {
@@ -113,6 +114,68 @@ impl Symbols {
         Ok(())
     }
 
+    /// Adds source lines. If they cover the module, their names replace those of the `.map` file.
+    #[must_use]
+    pub fn with_sources(mut self, sources: Sources) -> Self {
+        if sources.is_complete() {
+            self.functions.clear();
+        }
+        self.functions.extend(sources.functions.clone());
+        self.sources = Some(Arc::new(sources));
+        self
+    }
+
+    /// What was added by [`with_sources`](Self::with_sources).
+    pub fn sources(&self) -> Option<&Sources> {
+        self.sources.as_deref()
+    }
+
+    /// The line of C that an instruction was compiled from.
+    pub fn line(&self, at: InstructionIndex) -> Option<SourceLine<'_>> {
+        self.sources()?.line(at)
+    }
+
+    /// Where an instruction is, as in `G_Damage+12 at g_combat.c:810`.
+    pub fn place(&self, program: &Program, at: InstructionIndex) -> String {
+        let function = program.function_containing(at);
+        let entry = function.map_or(at, |function| program.function(function).entry);
+        let place = format!("{}+{}", self.function_name(entry), at.0 - entry.0);
+        match self.line(at) {
+            Some(line) => format!("{place} at {line}"),
+            None => place,
+        }
+    }
+
+    /// Shows a backtrace with names and lines.
+    pub fn backtrace<'a>(&'a self, backtrace: &'a Backtrace) -> impl fmt::Display + 'a {
+        backtrace.display_with_lines(|entry| self.functions.get(&entry), |at| self.line(at))
+    }
+
+    /// The variables, by rising address. Without sources, each reaches as far as the next.
+    pub fn variables(&self, layout: &Layout) -> Vec<Variable> {
+        if let Some(sources) = self.sources() {
+            return sources.variables().to_vec();
+        }
+        let [data, literals] = [&layout.data, &layout.literals].map(|bytes| bytes.len() as u32);
+        let zeroed = layout.bss.saturating_sub(rules::STACK_BYTES);
+        let mut variables = Vec::new();
+        let mut segment_start = 0u32;
+        for (names, segment_size) in self.variables.iter().zip([data, literals, zeroed]) {
+            let within = || names.range(..segment_size);
+            let ends = within().skip(1).map(|(&offset, _)| offset);
+            for ((&offset, name), end) in within().zip(ends.chain([segment_size])) {
+                variables.push(Variable {
+                    name: Some(name.clone()),
+                    address: Address(segment_start).offset(offset),
+                    size: end - offset,
+                    is_read_only: false,
+                });
+            }
+            segment_start = segment_start.saturating_add(segment_size);
+        }
+        variables
+    }
+
     /// The name of each function, by its ENTER.
     pub fn functions(&self) -> &BTreeMap<InstructionIndex, String> {
         &self.functions
@@ -140,6 +203,11 @@ impl Symbols {
     }
 
     pub(crate) fn variable(&self, layout: &Layout, address: Address) -> Option<&str> {
+        if let Some(variables) = self.sources().map(Sources::variables)
+            && let Ok(found) = variables.binary_search_by_key(&address, |it| it.address)
+        {
+            return variables[found].name.as_deref();
+        }
         let starts = [
             0,
             layout.data.len(),

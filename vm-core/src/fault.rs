@@ -89,6 +89,15 @@ impl Backtrace {
         &'a self,
         name: impl Fn(InstructionIndex) -> Option<N> + 'a,
     ) -> impl fmt::Display + 'a {
+        self.display_with_lines(name, |_| None::<&str>)
+    }
+
+    /// The same, with `line` giving the source line of an instruction.
+    pub fn display_with_lines<'a, N: fmt::Display, L: fmt::Display>(
+        &'a self,
+        name: impl Fn(InstructionIndex) -> Option<N> + 'a,
+        line: impl Fn(InstructionIndex) -> Option<L> + 'a,
+    ) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
             let hidden = Self::SHOWN..self.0.len().saturating_sub(Self::SHOWN);
             for (
@@ -108,6 +117,9 @@ impl Backtrace {
                         None => write!(f, "fn_{function}")?,
                     }
                     write!(f, "+{}", instruction.0 - function.0)?;
+                    if let Some(line) = line(instruction) {
+                        write!(f, " at {line}")?;
+                    }
                 } else if depth == hidden.start {
                     write!(f, "{gap}  ... {} more frames", hidden.len())?;
                 }

@@ -37,6 +37,6 @@ pub use refusal::{LoadError, Position, Refusal};
 
 // What the backends and the runtime share.
 #[doc(hidden)]
-pub use machine::{Arguments, Host, Machine, TrapCall, gate};
+pub use machine::{Activation, Arguments, Host, Machine, Step, Stepping, TrapCall, gate};
 #[doc(hidden)]
 pub use memory::{GuestMemory, Journal, Signal};

@@ -4,7 +4,7 @@
 //! each opcode. The loader has already checked the code, so operands never run out, and has marked
 //! each instruction whose [`Meaning`] depends on the frame model or on a switch table.
 //!
-//! This file has what instructions do. `machine.rs` has only what a host asks between them.
+//! This file has what instructions do. `machine.rs` has only what a host asks and hears between them.
 
 #![forbid(unsafe_code)]
 
@@ -41,6 +41,8 @@ struct Activation {
     function: FunctionIndex,
     /// The instruction that it is executing.
     at: InstructionIndex,
+    /// The stack pointer before its ENTER.
+    callers_frame: Address,
     operands: Vec<u32>,
     /// The bytes of its private words.
     private: Vec<u8>,
@@ -72,7 +74,7 @@ impl Reference {
         loop {
             let at = self.current().at;
             let node = self.program.nodes()[at.index()];
-            match self.execute(node, host)? {
+            match self.execute_observed(node, host)? {
                 Then::Next => self.current().at.0 += 1,
                 Then::Push(value) => self.push_and_advance(value),
                 Then::Goto(target) => self.current().at = target,
@@ -375,6 +377,7 @@ impl Reference {
         self.activations.push(Activation {
             function,
             at: self.program.function(function).entry,
+            callers_frame: Address(self.stack_pointer),
             received,
             ..Activation::default()
         });

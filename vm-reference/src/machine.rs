@@ -1,9 +1,9 @@
 //! What a host can ask of the machine.
 
-use super::Reference;
+use super::{Reference, Then};
 use qvm_core::{
-    Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, Machine, Memory, MemoryMut,
-    Program, Signal, rules,
+    Activation, Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, Machine, Memory,
+    MemoryMut, Node, Program, Signal, Step, Stepping, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{io, sync::Arc};
@@ -36,6 +36,22 @@ impl Reference {
     /// without canonical NaNs.
     pub fn has_made_nan(&self) -> bool {
         self.has_made_nan
+    }
+
+    /// Executes an instruction, and lets the host watch if the program is observable.
+    pub(super) fn execute_observed(
+        &mut self,
+        node: Node,
+        host: &mut dyn Host,
+    ) -> Result<Then, CallError> {
+        if !self.config().observable {
+            return self.execute(node, host);
+        }
+        if host.step(Step(self)).is_break() {
+            return Err(FaultKind::Interrupted.into());
+        }
+        let outcome = self.execute(node, host);
+        outcome.inspect_err(|error| host.step_failed(Step(self), error))
     }
 
     /// Adds the active functions but for the `outer` ones, the innermost first.
@@ -84,5 +100,26 @@ impl Machine for Reference {
         let mut backtrace = Backtrace::default();
         self.add_frames(&mut backtrace, 0);
         backtrace
+    }
+}
+
+impl Stepping for Reference {
+    fn program(&self) -> &Program {
+        &self.program
+    }
+
+    fn depth(&self) -> usize {
+        self.activations.len()
+    }
+
+    fn activation(&self, distance: usize) -> Option<Activation<'_>> {
+        let activation = self.activations.iter().nth_back(distance)?;
+        Some(Activation {
+            function: activation.function,
+            at: activation.at,
+            callers_frame: activation.callers_frame,
+            operands: &activation.operands,
+            private: &activation.private,
+        })
     }
 }

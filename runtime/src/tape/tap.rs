@@ -4,9 +4,10 @@ use super::{Event, Outcome, Tape};
 use crate::{Guest, Observer};
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, Host, Journal, Machine, Memory, MemoryMut,
-    Signal, TrapCall, TrapNumber,
+    Signal, Step, TrapCall, TrapNumber,
 };
 use qvm_syscalls::MAX_TRAP_WORDS;
+use std::ops::ControlFlow;
 
 /// The most that one outermost call may add to the tape.
 const MAX_CALL_BYTES: usize = 512 << 20;
@@ -217,6 +218,15 @@ impl Host for TappedHost<'_> {
                 result.map_err(|fault| fault as _),
             );
         });
+    }
+
+    fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        let mut observers = self.tap.observers.iter_mut();
+        observers.try_for_each(|observer| observer.step(step))
+    }
+
+    fn step_failed(&mut self, step: Step<'_>, error: &CallError) {
+        self.tap.tell(|observer| observer.step_failed(step, error));
     }
 
     fn sample(&mut self, machine: &dyn Machine) {

@@ -2,9 +2,13 @@
 
 #[allow(unsafe_code)]
 pub mod gate;
+mod step;
+
+pub use step::{Activation, Step, Stepping};
 
 use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
 use gate::Routed;
+use std::ops::ControlFlow;
 
 /// What `vmMain` receives: the command, then its arguments.
 pub type Arguments = [i32; rules::ENTRY_WORDS];
@@ -68,6 +72,15 @@ pub trait Host {
 
     /// Takes the sample that [`Signal::request_sample`](crate::Signal::request_sample) asked for.
     fn sample(&mut self, _machine: &dyn Machine) {}
+
+    /// Hears that the reference machine is about to execute an instruction, if the program is
+    /// observable. A break interrupts the call.
+    fn step(&mut self, _step: Step<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Hears, on the same terms, that an instruction has failed. Its function is still active.
+    fn step_failed(&mut self, _step: Step<'_>, _error: &CallError) {}
 
     /// A table that does all that this host does, for a backend to call straight into.
     #[doc(hidden)]
