@@ -10,7 +10,7 @@ use qvm_tools::{Referent, Symbols, Variable};
 use std::ops::Range;
 
 /// Few structs are larger, so few offsets of fields are.
-const LIKELY_OFFSETS: u32 = 4096;
+pub(super) const LIKELY_OFFSETS: u32 = 4096;
 
 pub(super) struct Globals {
     module: Module,

@@ -186,7 +186,14 @@ impl Sanitizer {
         if is_constant && globals.is_offset(before, b, a) {
             b.shadow.origin = Origin::Number;
         }
-        value::compute(Opcode::Add, a, b)
+        let mut sum = value::compute(Opcode::Add, a, b);
+        // Where every pointer is known, a small sum of two words that are none is null's.
+        let is_small = a.bits.saturating_add(b.bits) < globals::LIKELY_OFFSETS;
+        let has_null = a.may_be_null() || b.may_be_null();
+        if sum.origin == Origin::Unknown && has_null && is_small && globals.is_exact() {
+            sum.origin = Origin::Null;
+        }
+        sum
     }
 
     /// Gives the shadow of the instruction's result, if it has one.

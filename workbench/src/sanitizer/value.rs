@@ -71,7 +71,7 @@ pub(super) struct Value {
 }
 
 impl Value {
-    fn may_be_null(self) -> bool {
+    pub fn may_be_null(self) -> bool {
         match self.shadow.origin {
             Origin::Unknown => self.bits == 0,
             origin => origin == Origin::Null,
