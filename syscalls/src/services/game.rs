@@ -2,17 +2,18 @@
 
 use super::*;
 use crate::{Description, GameData, TrapResult, marshal::Kept};
+use qvm_core::CallError;
 
 service! {
     /// The server's client slots, and what it tells its clients.
     pub trait Clients as clients {
         with {
             /// Sets a config string. No value counts as empty.
-            fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Served;
+            fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Result<(), CallError>;
             /// Takes a free slot for a bot, or returns [`ClientNumber::NONE`].
-            fn allocate_bot(&mut self) -> Served<ClientNumber>;
+            fn allocate_bot(&mut self) -> Result<ClientNumber, CallError>;
             /// Frees a bot's slot.
-            fn free_bot(&mut self, client: ClientNumber) -> Served;
+            fn free_bot(&mut self, client: ClientNumber) -> Result<(), CallError>;
         }
         /// Drops a client, and tells the game with command 5.
         [Qagame 16 G_DROP_CLIENT] { WritesGameData }
@@ -76,7 +77,7 @@ service! {
             /// entities.
             ///
             /// Serves `G_LOCATE_GAME_DATA`.
-            fn locate_game_data(&mut self, data: GameData) -> Result<(), qvm_core::CallError>;
+            fn locate_game_data(&mut self, data: GameData) -> Result<(), CallError>;
         }
         [Qagame 15 G_LOCATE_GAME_DATA] { LocatesGameData }
         glue locate(
