@@ -1,5 +1,7 @@
-//! The layout of a version 46 BSP file, for reading and writing.
+//! The layout of a version 46 BSP file, for reading and writing. Raven's format, which is only
+//! read, adds lighting to three kinds of record, and a last lump.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use zerocopy::little_endian::{F32, I32, U32};
@@ -9,6 +11,8 @@ use crate::{Damage, Lump, MapError};
 
 const MAGIC: [u8; 4] = *b"IBSP";
 const VERSION: i32 = 46;
+const RAVEN_MAGIC: [u8; 4] = *b"RBSP";
+const RAVEN_VERSION: i32 = 1;
 
 /// The `kind` of a [`Surface`] that is a curved patch.
 pub(crate) const PATCH_SURFACE: i32 = 2;
@@ -37,6 +41,26 @@ records! {
         width: I32, height: I32,
     }
     VisibilityHeader { clusters: I32, row_bytes: I32 }
+
+    RavenBrushSide { side: BrushSide, surface: I32 }
+    RavenVertex { vertex: Vertex, more_appearance: [u8; 36] }
+    RavenSurface {
+        shader: I32, fog: I32, kind: I32, vertices: Run, indices: Run, lighting: [u8; 112],
+        width: I32, height: I32,
+    }
+}
+
+impl RavenSurface {
+    fn narrowed(&self) -> Surface {
+        Surface {
+            shader: self.shader,
+            kind: self.kind,
+            vertices: self.vertices,
+            width: self.width,
+            height: self.height,
+            ..Surface::new_zeroed()
+        }
+    }
 }
 
 impl Run {
@@ -63,21 +87,25 @@ impl Run {
 pub(crate) struct File<'a> {
     bytes: &'a [u8],
     lumps: [Run; 17],
+    is_ravens: bool,
 }
 
 impl<'a> File<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, MapError> {
         let (header, _) =
             Header::ref_from_prefix(bytes).map_err(|_| MapError::TooShort(bytes.len()))?;
-        // The engines go by the version alone.
-        match header.version.get() {
-            VERSION => Ok(Self {
-                bytes,
-                lumps: header.lumps,
-            }),
-            other if header.magic == MAGIC => Err(MapError::Version(other)),
-            _ => Err(MapError::NotBsp),
-        }
+        let is_ravens = match (header.magic, header.version.get()) {
+            // Quake 3's engines go by the version alone.
+            (_, VERSION) => false,
+            (RAVEN_MAGIC, RAVEN_VERSION) => true,
+            (MAGIC, other) => return Err(MapError::Version(other)),
+            _ => return Err(MapError::NotBsp),
+        };
+        Ok(Self {
+            bytes,
+            lumps: header.lumps,
+            is_ravens,
+        })
     }
 
     pub fn bytes(&self, lump: Lump) -> Result<&'a [u8], MapError> {
@@ -98,20 +126,51 @@ impl<'a> File<'a> {
             .unwrap_or_default()
     }
 
-    pub fn table<T: FromBytes + Immutable>(&self, lump: Lump) -> Result<Table<'a, T>, MapError> {
+    pub fn table<T: Record>(&self, lump: Lump) -> Result<Table<'a, T>, MapError> {
         let records = <[T]>::ref_from_bytes(self.bytes(lump)?)
             .map_err(|_| Damage::PartialRecord(size_of::<T>()).in_lump(lump))?;
+        Ok(Table {
+            lump,
+            records: records.into(),
+        })
+    }
+
+    pub fn brush_sides(&self) -> Result<Table<'a, BrushSide>, MapError> {
+        self.table_in_either_format(Lump::BrushSides, |wide: &RavenBrushSide| wide.side)
+    }
+
+    pub fn vertices(&self) -> Result<Table<'a, Vertex>, MapError> {
+        self.table_in_either_format(Lump::Vertices, |wide: &RavenVertex| wide.vertex)
+    }
+
+    pub fn surfaces(&self) -> Result<Table<'a, Surface>, MapError> {
+        self.table_in_either_format(Lump::Surfaces, RavenSurface::narrowed)
+    }
+
+    fn table_in_either_format<T: Record, Wide: Record + 'a>(
+        &self,
+        lump: Lump,
+        narrow: fn(&Wide) -> T,
+    ) -> Result<Table<'a, T>, MapError> {
+        if !self.is_ravens {
+            return self.table(lump);
+        }
+        let records = self.table(lump)?.records.iter().map(narrow).collect();
         Ok(Table { lump, records })
     }
 }
 
+pub(crate) trait Record: FromBytes + Immutable + Clone {}
+
+impl<T: FromBytes + Immutable + Clone> Record for T {}
+
 /// The records of one lump, with checked references into them.
-pub(crate) struct Table<'a, T> {
+pub(crate) struct Table<'a, T: Record> {
     lump: Lump,
-    pub records: &'a [T],
+    pub records: Cow<'a, [T]>,
 }
 
-impl<'a, T> Table<'a, T> {
+impl<T: Record> Table<'_, T> {
     pub fn required(self) -> Result<Self, MapError> {
         if self.records.is_empty() {
             Err(Damage::Empty.in_lump(self.lump))
@@ -135,7 +194,7 @@ impl<'a, T> Table<'a, T> {
         })
     }
 
-    pub fn slice(&self, run: Run) -> Result<&'a [T], Damage> {
+    pub fn slice(&self, run: Run) -> Result<&[T], Damage> {
         Ok(&self.records[self.range(run)?])
     }
 
@@ -148,7 +207,7 @@ impl<'a, T> Table<'a, T> {
             .start)
     }
 
-    pub fn get(&self, index: I32) -> Result<&'a T, Damage> {
+    pub fn get(&self, index: I32) -> Result<&T, Damage> {
         Ok(&self.records[self.index(index)?])
     }
 

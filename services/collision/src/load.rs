@@ -35,7 +35,7 @@ impl Map {
     /// Loads the bytes of a `.bsp` file.
     ///
     /// # Errors
-    /// If the file is not a Quake 3 map, is damaged or exceeds a limit.
+    /// If the file is not a map of Quake 3 or Jedi Outcast, is damaged or exceeds a limit.
     pub fn load(bytes: &[u8]) -> Result<Self, MapError> {
         let file = File::parse(bytes)?;
         let tables = Tables::new(&file)?;
@@ -96,6 +96,7 @@ impl Map {
             visibility,
             entity_string: entity_string(&file)?.into(),
             checksum: checksum(bytes),
+            body_contents: Contents::BODY,
         })
     }
 }
@@ -162,9 +163,9 @@ impl<'a> Tables<'a> {
             leaf_brushes: file.table(Lump::LeafBrushes)?,
             models: file.table(Lump::Models)?.required()?.at_most(MAX_MODELS)?,
             brushes: file.table(Lump::Brushes)?.at_most(MAX_SOLIDS_OF_A_KIND)?,
-            sides: file.table(Lump::BrushSides)?,
-            vertices: file.table(Lump::Vertices)?,
-            surfaces: file.table(Lump::Surfaces)?.at_most(MAX_SOLIDS_OF_A_KIND)?,
+            sides: file.brush_sides()?,
+            vertices: file.vertices()?,
+            surfaces: file.surfaces()?.at_most(MAX_SOLIDS_OF_A_KIND)?,
         })
     }
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use crate::solids::{Group, Solids};
 use crate::tree::Tree;
 use crate::visibility::Visibility;
-use crate::{Bounds, Cluster, Leaf, Vec3};
+use crate::{Bounds, Cluster, Contents, Leaf, Vec3};
 
 /// The collision data of one level. It never changes, so threads and matches can share it.
 pub struct Map {
@@ -18,6 +18,7 @@ pub struct Map {
     pub(crate) area_count: usize,
     pub(crate) entity_string: Box<[u8]>,
     pub(crate) checksum: u32,
+    pub(crate) body_contents: Contents,
 }
 
 /// What [`Map::leaves_in_box`] found.
@@ -31,6 +32,14 @@ pub struct BoxLeaves {
 }
 
 impl Map {
+    /// Fills the boxes of entities on this map with other contents than [`Contents::BODY`], for a
+    /// game that numbers its contents differently.
+    #[must_use]
+    pub fn with_body_contents(mut self, contents: Contents) -> Self {
+        self.body_contents = contents;
+        self
+    }
+
     /// The checksum of the whole file, which servers publish as `sv_mapChecksum`.
     pub fn checksum(&self) -> u32 {
         self.checksum

@@ -24,7 +24,7 @@ pub struct Model<'a> {
 pub(crate) enum Body<'a> {
     World(&'a Map),
     Inline(&'a Map, &'a Group),
-    Box,
+    Box(Contents),
 }
 
 impl Map {
@@ -33,6 +33,14 @@ impl Map {
         Model {
             body: Body::World(self),
             bounds: self.models[0].0,
+        }
+    }
+
+    /// As [`Model::from_box`], but with this map's [body contents](Self::with_body_contents).
+    pub fn box_model(&self, bounds: Bounds) -> Model<'_> {
+        Model {
+            body: Body::Box(self.body_contents),
+            bounds,
         }
     }
 
@@ -53,7 +61,7 @@ impl Model<'_> {
     /// A box filled with [`Contents::BODY`]. It can be moved, but never turns.
     pub fn from_box(bounds: Bounds) -> Self {
         Self {
-            body: Body::Box,
+            body: Body::Box(Contents::BODY),
             bounds,
         }
     }
@@ -109,10 +117,10 @@ impl Model<'_> {
         match self.body {
             Body::World(map) => map.solids.contents(&map.tree.cell_at(point).solids, point),
             Body::Inline(map, group) => map.solids.contents(group, point),
-            Body::Box => {
+            Body::Box(contents) => {
                 let near = !self.bounds.with_skin().misses(&Bounds::point(point));
-                if near && self.with_box_brush(|brush| brush.holds(point)) {
-                    Contents::BODY
+                if near && self.with_box_brush(contents, |brush| brush.holds(point)) {
+                    contents
                 } else {
                     Contents::NONE
                 }
@@ -130,15 +138,15 @@ impl Model<'_> {
     }
 
     fn rotation(&self, placement: &Placement) -> Option<Rotation> {
-        (placement.is_turned() && !matches!(self.body, Body::Box))
+        (placement.is_turned() && !matches!(self.body, Body::Box(_)))
             .then(|| Rotation::new(placement.angles))
     }
 
-    fn with_box_brush<T>(&self, query: impl FnOnce(Brush) -> T) -> T {
+    fn with_box_brush<T>(&self, contents: Contents, query: impl FnOnce(Brush) -> T) -> T {
         query(Brush {
             sides: &box_model_sides(&self.bounds),
             bounds: &self.bounds,
-            contents: Contents::BODY,
+            contents,
         })
     }
 
@@ -161,9 +169,9 @@ impl Model<'_> {
                 map.solids
                     .clip(group, probe, &mut Visited::untracked(), trace)
             }
-            Body::Box => {
-                if Reach::new(self.bounds, Contents::BODY).concerns(probe) {
-                    self.with_box_brush(|brush| brush.clip(probe, trace));
+            Body::Box(contents) => {
+                if Reach::new(self.bounds, contents).concerns(probe) {
+                    self.with_box_brush(contents, |brush| brush.clip(probe, trace));
                 }
             }
         }
@@ -173,9 +181,9 @@ impl Model<'_> {
         match self.body {
             Body::World(map) => touched_in_world(map, probe),
             Body::Inline(map, group) => map.solids.touched(group, probe, &mut Visited::untracked()),
-            Body::Box => (probe.mask.intersects(Contents::BODY)
+            Body::Box(contents) => (probe.mask.intersects(contents)
                 && !probe.swept.misses(&self.bounds))
-            .then_some(Contents::BODY),
+            .then_some(contents),
         }
     }
 }

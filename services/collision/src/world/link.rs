@@ -56,7 +56,7 @@ impl Link {
             .and_then(|leaf| leaf.cluster)
             .filter(|_| cluster_count == MAX_CLUSTERS);
         Self {
-            solid: packed_solid(entity),
+            solid: packed_solid(entity, map.body_contents),
             abs_bounds,
             areas: [first_area, other_area],
             last_cluster,
@@ -99,11 +99,12 @@ fn packed_solid(
         contents,
         ..
     }: &Entity,
+    body_contents: Contents,
 ) -> u32 {
     if matches!(shape, EntityShape::Inline(_)) {
         return SOLID_MODEL;
     }
-    if !contents.intersects(Contents::SOLID | Contents::BODY) {
+    if !contents.intersects(Contents::SOLID | body_contents) {
         return 0;
     }
     // On x86, a size too large for an integer converts to the most negative one.

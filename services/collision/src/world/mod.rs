@@ -256,7 +256,7 @@ impl World {
 
     fn model_of(&self, entity: &Entity) -> Result<Model<'_>, WorldError> {
         match entity.shape {
-            EntityShape::Box => Ok(Model::from_box(entity.bounds)),
+            EntityShape::Box => Ok(self.map.box_model(entity.bounds)),
             EntityShape::Capsule => Err(WorldError::CapsuleEntity(entity.number)),
             EntityShape::Inline(index) => {
                 self.map.model(index).ok_or(WorldError::NoSuchModel(index))

@@ -1,6 +1,8 @@
 //! Writing maps, and outlining them.
 
-use qvm_collision::{Bounds, Contents, MapBuilder, Material, ModelIndex, Sweep};
+use std::collections::BTreeSet;
+
+use qvm_collision::{Bounds, Contents, Map, MapBuilder, Material, ModelIndex, Sweep};
 
 use crate::sample;
 
@@ -59,4 +61,67 @@ fn floors_come_lowest_first_without_the_roof_water_or_doors() {
             square(0.0, 16.0, 96.0)
         ]
     );
+}
+
+/// The sample in Raven's format. Each widened lump is appended to the file, filled out with 0xff.
+fn ravens_sample() -> Vec<u8> {
+    struct Widening {
+        lump: usize,
+        record_bytes: usize,
+        at: usize,
+        added: usize,
+    }
+    let widening = |lump, record_bytes, at, added| Widening {
+        lump,
+        record_bytes,
+        at,
+        added,
+    };
+    let (sides, vertices) = (widening(9, 8, 8, 4), widening(10, 44, 44, 36));
+    let surfaces = widening(13, 104, 28, 44);
+    let mut file = sample::BSP.to_vec();
+    file[..8].copy_from_slice(b"RBSP\x01\0\0\0");
+    for change in [sides, vertices, surfaces] {
+        let entry = 8 + 8 * change.lump;
+        let word = |at: usize| u32::from_le_bytes(*sample::BSP[at..].first_chunk().unwrap());
+        let lump = &sample::BSP[word(entry) as usize..][..word(entry + 4) as usize];
+        let start = file.len();
+        for record in lump.chunks(change.record_bytes) {
+            let (before, after) = record.split_at(change.at);
+            file.extend([before, &vec![0xff; change.added], after].concat());
+        }
+        let place = [start, file.len() - start].map(|number| (number as u32).to_le_bytes());
+        file[entry..entry + 8].copy_from_slice(place.as_flattened());
+    }
+    file
+}
+
+#[test]
+fn ravens_format_collides_as_quake_3s_does() {
+    let plain = Map::load(sample::BSP).unwrap();
+    let ravens = Map::load(&ravens_sample()).unwrap();
+    let floors = |map: &Map| {
+        Vec::from_iter(
+            (-64..64)
+                .flat_map(|x| (-64..64).map(move |y| [x, y]))
+                .map(|point| {
+                    let [x, y] = point.map(|step| step as f32 * 8.0);
+                    let drop = Sweep::ray([x, y, 200.0], [x, y, -200.0], Contents::ALL);
+                    map.world_model().trace(&drop).fraction.to_bits()
+                }),
+        )
+    };
+    assert!(BTreeSet::from_iter(floors(&plain)).len() > 10);
+    assert_eq!(floors(&ravens), floors(&plain));
+}
+
+#[test]
+fn a_game_chooses_the_contents_of_boxes() {
+    let body = Contents(0x100);
+    let map = MapBuilder::new().build().unwrap().with_body_contents(body);
+    let model = map.box_model(Bounds::new([-8.0; 3], [8.0; 3]));
+    let hit = |mask| model.trace(&Sweep::ray([-99.0, 0.0, 0.0], [0.0; 3], mask));
+    assert_eq!(hit(body).contents, body);
+    assert_eq!(hit(Contents::BODY).fraction, 1.0);
+    assert_eq!(model.contents([0.0; 3]), body);
 }
