@@ -1,6 +1,6 @@
 //! The commands, with their examples.
 
-use crate::commands::{check, demo, diff, inspect, menu, paks, play, replay, run, text};
+use crate::commands::{check, demo, dialect, diff, inspect, menu, paks, play, replay, run, text};
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
 
@@ -93,6 +93,13 @@ pub enum Command {
     /// Turn assembly text into a module
     #[command(after_help = examples!("qvm asm qagame.s -o qagame.qvm"))]
     Asm(text::Asm),
+    /// Print a dialect as a TOML file, to start your own from
+    #[command(after_help = examples!(
+        "qvm dialect"
+        "qvm dialect tremulous-gpp > mine.toml"
+        "qvm play game.qvm --dialect mine.toml"
+    ))]
+    Dialect(dialect::DialectCommand),
     /// List paks in search order, with their checksums
     #[command(after_help = examples!("qvm paks baseq3" "qvm paks mod baseq3 extra.pk3 --json"))]
     Paks(paks::Paks),

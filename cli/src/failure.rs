@@ -8,6 +8,8 @@ use qvm_tools::Symbols;
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
 
+const ABORTED: &str = "aborted";
+
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 /// As in the shells, a signal's number is added to this.
@@ -127,6 +129,23 @@ impl Failure {
         self.kind == "output"
     }
 
+    /// If the module gave up by itself, adds the files that it had last missed, as its own message
+    /// may not name them.
+    pub fn with_missing_files<'n>(
+        error: anyhow::Error,
+        names: impl Iterator<Item = &'n str>,
+    ) -> anyhow::Error {
+        let names = Vec::from_iter(names);
+        match error.downcast::<Self>() {
+            Ok(failure) if failure.kind == ABORTED && !names.is_empty() => {
+                let hint = format!("the last files that it did not find are {names:?}");
+                failure.with_hint(Some(hint)).into()
+            }
+            Ok(failure) => failure.into(),
+            Err(other) => other,
+        }
+    }
+
     /// Adds a line that may explain it.
     pub fn with_hint(mut self, hint: Option<String>) -> Self {
         if let Some(hint) = hint {
@@ -204,7 +223,7 @@ fn fault_name(kind: &FaultKind) -> &'static str {
         FaultKind::UnterminatedString(_) => "unterminated_string",
         FaultKind::OutOfBounds(_) => "out_of_bounds",
         FaultKind::BadTrapCall(_) => "bad_trap_call",
-        FaultKind::Aborted(_) => "aborted",
+        FaultKind::Aborted(_) => ABORTED,
         FaultKind::OutOfFuel => "out_of_fuel",
         FaultKind::Interrupted => "interrupted",
         _ => "fault",

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod commands;
+mod detection;
 mod failure;
 mod input;
 mod options;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Command::Inspect(inspect) => commands::inspect::inspect(&inspect),
         Command::Disasm(disasm) => commands::text::disasm(&disasm),
         Command::Asm(asm) => commands::text::asm(&asm),
+        Command::Dialect(dialect) => commands::dialect::dialect(&dialect),
         Command::Paks(paks) => commands::paks::paks(&paks),
         Command::Completions { shell } => {
             let mut script = Vec::new();

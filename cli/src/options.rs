@@ -2,11 +2,12 @@
 
 use crate::output;
 use clap::Args;
+use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
 use qvm_filesystem::find_paks;
-use qvm_runtime::traps::{Dialect, ModuleKind};
+use qvm_runtime::traps::{Description, Dialect, ModuleKind};
 use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches, Optimisation};
 use std::path::{Path, PathBuf};
-use std::{fs, time::Duration};
+use std::{ffi::OsStr, fs, time::Duration};
 
 /// A parser for one of the runtime's named choices, which shows them in help and completions.
 macro_rules! choice {
@@ -18,6 +19,58 @@ macro_rules! choice {
     };
 }
 pub(crate) use choice;
+
+/// A dialect that was asked for. A mistake in its file is no wrong usage, so that is kept until
+/// the command can fail with it.
+#[derive(Clone)]
+pub struct NamedDialect(Result<Description, String>);
+
+impl NamedDialect {
+    fn find(path: PathBuf) -> Result<Self, String> {
+        if let Some(Ok(built_in)) = path.to_str().map(str::parse::<Dialect>) {
+            return Ok(Self(Ok(built_in.into())));
+        }
+        let is_toml = path
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+        if !is_toml && !path.exists() {
+            return Err(format!(
+                "expected a .toml file, or one of {}",
+                Dialect::NAMES.join(", ")
+            ));
+        }
+        Ok(Self(
+            Description::from_file(&path).map_err(|error| error.to_string()),
+        ))
+    }
+
+    pub fn load(option: Option<&Self>) -> anyhow::Result<Option<Description>> {
+        let loaded = option.map(|Self(loaded)| loaded.clone());
+        loaded.transpose().map_err(anyhow::Error::msg)
+    }
+}
+
+/// Takes a dialect's name, which help and completions show, or the path of its file.
+#[derive(Clone)]
+pub struct DialectParser;
+
+impl TypedValueParser for DialectParser {
+    type Value = NamedDialect;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<NamedDialect, clap::Error> {
+        let parser = PathBufValueParser::new().try_map(NamedDialect::find);
+        parser.parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Dialect::NAMES.iter().map(PossibleValue::new)))
+    }
+}
 
 #[derive(Args)]
 pub struct BackendOption {
@@ -108,9 +161,9 @@ pub struct Watching {
 #[derive(Args)]
 #[command(next_help_heading = "Game")]
 pub struct Game {
-    /// The engine that the module expects: Quake 3 or Urban Terror 4
-    #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Dialect))]
-    pub dialect: Dialect,
+    /// The engine that the module expects, built in or from a file [default: what it looks like]
+    #[arg(long, value_name = "NAME|FILE.toml", value_parser = DialectParser)]
+    dialect: Option<NamedDialect>,
     /// The folder that holds the game folders; it is only read
     #[arg(long, value_name = "DIR")]
     basepath: Option<PathBuf>,
@@ -129,6 +182,10 @@ pub struct Game {
 }
 
 impl Game {
+    pub fn dialect(&self) -> anyhow::Result<Option<Description>> {
+        NamedDialect::load(self.dialect.as_ref())
+    }
+
     /// The engines run without the folder too, but its name is probably mistyped.
     pub fn warn_of_missing_folder(&self) {
         let Some(game) = &self.game else { return };
@@ -177,9 +234,9 @@ impl Game {
         names
     }
 
-    pub fn options(&self) -> qvm_server::Options {
+    pub fn options(&self, dialect: Description) -> qvm_server::Options {
         let mut options = qvm_server::Options::default();
-        options.dialect = self.dialect;
+        options.description = Some(dialect);
         options.basepath.clone_from(&self.basepath);
         options.homepath.clone_from(&self.homepath);
         options.game.clone_from(&self.game);
@@ -217,9 +274,15 @@ pub struct Table {
     /// The kind of module, and the one to take from a .pk3 [default: what it looks like]
     #[arg(long, ignore_case = true, value_parser = choice!(ModuleKind))]
     pub kind: Option<ModuleKind>,
-    /// The engine that it was written for [default: what it looks like]
-    #[arg(long, ignore_case = true, value_parser = choice!(Dialect))]
-    pub dialect: Option<Dialect>,
+    /// The engine that it was written for, built in or from a file [default: what it looks like]
+    #[arg(long, value_name = "NAME|FILE.toml", value_parser = DialectParser)]
+    dialect: Option<NamedDialect>,
+}
+
+impl Table {
+    pub fn dialect(&self) -> anyhow::Result<Option<Description>> {
+        NamedDialect::load(self.dialect.as_ref())
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -1,12 +1,13 @@
 //! Sets up a run's limits, trace, profile and recording, and closes them afterwards.
 
+use crate::detection::Detection;
 use crate::failure::{Failure, Usage};
 use crate::input::{self, Input};
 use crate::options::{Execution, Watching};
 use crate::output::{self, OutputFile, Piped};
 use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
-use qvm_runtime::traps::{Catalog, ModuleKind};
+use qvm_runtime::traps::{Catalog, Description, ModuleKind};
 use qvm_runtime::{
     Backend, Config, Instance, InstanceError, InterruptHandle, Module, Observer, Replay, Sampler,
 };
@@ -213,6 +214,10 @@ pub struct Role {
     pub kind: ModuleKind,
     /// Whether this is the run's one module that is recorded, traced and profiled.
     pub is_subject: bool,
+    /// Whether it is only called once, and not played.
+    pub is_one_call: bool,
+    /// The dialect of the game, for a client's module.
+    pub game_dialect: Option<Description>,
 }
 
 impl Role {
@@ -220,6 +225,8 @@ impl Role {
         Self {
             kind,
             is_subject: true,
+            is_one_call: false,
+            game_dialect: None,
         }
     }
 }
@@ -227,6 +234,7 @@ impl Role {
 /// A run of a module on the server or the client.
 pub struct Session<'a> {
     pub input: Input<'a>,
+    pub dialect: Description,
     role: Role,
     options: &'a Execution,
     backend: Option<Backend>,
@@ -241,6 +249,13 @@ impl<'a> Session<'a> {
         options: &'a Execution,
         backend: Option<Backend>,
     ) -> Result<Self> {
+        let dialect = match options.game.dialect()? {
+            Some(named) => named,
+            None => match Detection::new(&input, role.game_dialect) {
+                Some(detection) => detection.choose(role.is_one_call)?,
+                None => Description::default(),
+            },
+        };
         let watching = &options.watching;
         let (watch, recording) = if role.is_subject {
             options.game.warn_of_missing_folder();
@@ -261,6 +276,7 @@ impl<'a> Session<'a> {
         };
         Ok(Self {
             input,
+            dialect,
             role,
             options,
             backend,
@@ -289,10 +305,8 @@ impl<'a> Session<'a> {
             "there is no JIT for this system, so there is nothing to compare"
         );
         adopt(instance.module());
-        self.watch.start(
-            instance,
-            Catalog::new(self.role.kind, self.options.game.dialect),
-        )?;
+        self.watch
+            .start(instance, self.dialect.catalog(self.role.kind))?;
         if let Some(fuel) = self.options.fuel {
             instance.set_fuel(fuel)?;
         }
@@ -327,7 +341,11 @@ impl<'a> Session<'a> {
 
     /// What the module seems to be, unless that is what it was run as.
     pub fn misfit(&self) -> Option<String> {
-        self.input.misfit(self.role.kind, self.options.game.dialect)
+        Detection::new(&self.input, Some(self.dialect))?.misfit(self.role.kind, self.dialect)
+    }
+
+    pub fn game_options(&self) -> qvm_server::Options {
+        self.options.game.options(self.dialect)
     }
 
     /// Passes what the module prints to standard error, if that was asked for.

@@ -8,7 +8,10 @@ use crate::output;
 use crate::session::{Role, Session};
 use anyhow::Result;
 use qvm_client::{Client, Menu, Report};
-use qvm_runtime::{Backend, traps::ModuleKind};
+use qvm_runtime::{
+    Backend,
+    traps::{Description, ModuleKind},
+};
 use qvm_server::{Match, Progress};
 use serde_json::json;
 use std::fmt;
@@ -23,6 +26,7 @@ impl<'a> Viewer<'a> {
     /// Loads the client's modules, if the options name any.
     pub fn start(
         options: &'a MatchOptions,
+        game_dialect: Description,
         seed: u64,
         has_result: bool,
         backend: Option<Backend>,
@@ -32,9 +36,13 @@ impl<'a> Viewer<'a> {
             return Ok(None);
         };
         let open = |path, kind| {
-            let is_subject = kind == ModuleKind::Cgame;
+            let role = Role {
+                is_subject: kind == ModuleKind::Cgame,
+                game_dialect: Some(game_dialect),
+                ..Role::subject(kind)
+            };
             let input = Input::open(path, Some(kind))?;
-            Session::new(input, Role { kind, is_subject }, execution, backend)
+            Session::new(input, role, execution, backend)
         };
         let mut cgame = open(cgame, ModuleKind::Cgame)?;
         let mut ui = options
@@ -43,10 +51,9 @@ impl<'a> Viewer<'a> {
             .map(|ui| open(ui, ModuleKind::Ui))
             .transpose()?;
 
-        let game = execution.game.options();
         let client = Client::new(
             &cgame.input.file,
-            &game,
+            &cgame.game_options(),
             cgame.config(has_result),
             cgame.console(),
         );
@@ -54,7 +61,7 @@ impl<'a> Viewer<'a> {
         if let Some(ui) = &mut ui {
             let menu = Menu::new(
                 &ui.input.file,
-                &game,
+                &ui.game_options(),
                 ui.config(has_result),
                 seed,
                 ui.console(),
@@ -74,12 +81,20 @@ impl<'a> Viewer<'a> {
         progress: impl FnMut(&Progress),
     ) -> Result<qvm_server::Report> {
         self.client.watch(game, progress).map_err(|error| {
-            let session = match (error.module, &self.ui) {
-                (ModuleKind::Cgame, _) => &self.cgame,
-                (ModuleKind::Ui, Some(ui)) => ui,
-                _ => qagame,
+            let (session, missing) = match (error.module, self.ui.as_ref().zip(self.client.menu()))
+            {
+                (ModuleKind::Cgame, _) => (
+                    &self.cgame,
+                    Vec::from_iter(self.client.instance().state().missing_files()),
+                ),
+                (ModuleKind::Ui, Some((ui, menu))) => {
+                    (ui, menu.instance().state().missing_files().collect())
+                }
+                _ => (qagame, game.instance().state().missing_files().collect()),
             };
-            match session.explain(error.cause).downcast::<Failure>() {
+            let explained = session.explain(error.cause);
+            match Failure::with_missing_files(explained, missing.into_iter()).downcast::<Failure>()
+            {
                 Ok(failure) => failure.in_module(error.module).into(),
                 Err(other) => other,
             }

@@ -3,7 +3,7 @@
 use crate::engine::{self, Engine, FRAME_MILLISECONDS, MONO, Phase};
 use crate::{Error, Menu, Report};
 use qvm_runtime::{Config, Instance};
-use qvm_server::internal::Delivery;
+use qvm_server::internal::{Delivery, Family};
 use qvm_server::{GameFile, Match, Options, Progress};
 use qvm_syscalls::exports::cgame;
 use qvm_syscalls::services::Served;
@@ -82,7 +82,9 @@ impl Client {
             self.with_cgame(|client| client.start_level(delivery.level_id))?;
         }
         let (usercmds, snapshot_time) = (delivery.usercmds, delivery.snapshot.server_time);
-        self.instance.state_mut().connection.receive(delivery);
+        let engine = self.instance.state_mut();
+        let family = Family::of(engine.catalog.description());
+        engine.connection.receive(delivery, family);
 
         // The first frame lies between two snapshots, and the second on the newer.
         let times = [snapshot_time - FRAME_MILLISECONDS, snapshot_time];

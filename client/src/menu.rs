@@ -11,7 +11,8 @@ use qvm_syscalls::services::Served;
 use qvm_syscalls::{Guest, ModuleKind};
 use std::{io, mem};
 
-const API_VERSIONS: [i32; 2] = [4, 6];
+/// The constants that say which versions of the interface an engine accepts, with Quake 3's.
+const API_VERSIONS: [(&str, i32); 2] = [("UI_OLD_API_VERSION", 4), ("UI_API_VERSION", 6)];
 
 const MAIN_MENU: i32 = 1;
 const IN_GAME_MENU: i32 = 2;
@@ -144,8 +145,11 @@ impl Menu {
             return Ok(());
         }
         let version = self.call(ui::api_version())?;
-        if !API_VERSIONS.contains(&version) {
-            let cause = format!("the ui's interface has version {version}; engines accept 4 and 6");
+        let dialect = self.engine().catalog.description();
+        let [old, new] = API_VERSIONS.map(|(name, usual)| dialect.constant(name).unwrap_or(usual));
+        if version != old && version != new {
+            let cause =
+                format!("the ui's interface has version {version}; engines accept {old} and {new}");
             return Err(CallError::host(cause));
         }
         let is_connected = self.engine().phase != Phase::Disconnected;

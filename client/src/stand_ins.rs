@@ -1,6 +1,6 @@
 //! Generated files, for those without which a cgame or a ui gives up.
 
-use qvm_server::internal::urban_terror_stand_in;
+use qvm_server::internal::{Family, Maker, stand_ins_for_game};
 
 /// More than any game has.
 const Q3_ANIMATIONS: usize = 128;
@@ -9,12 +9,43 @@ const Q3_ANIMATIONS: usize = 128;
 const SKIN_FILES: [&str; 4] = ["lower_.skin", "upper_.skin", "head_.skin", "icon_.tga"];
 const SKINS: [&str; 3] = ["default", "red", "blue"];
 
-/// The stand-in for a file of Quake 3, by its name in lower case.
-pub(crate) fn quake_3(name: &str) -> Option<Vec<u8>> {
-    let Some(in_players) = name.strip_prefix("models/players/") else {
-        return menu_script(name);
-    };
-    let (_player, file) = in_players.split_once('/')?;
+const NO_MENUS: &str = "{ }";
+
+/// The stand-ins that a family's client modules need, which include its game's.
+pub(crate) fn for_client(family: Family) -> Maker {
+    match family {
+        Family::Quake3 => |name| player_file(name).or_else(|| common(Family::Quake3, name)),
+        Family::UrbanTerror => |name| common(Family::UrbanTerror, name),
+        Family::Tremulous => tremulous,
+        Family::JediOutcast => jedi_outcast,
+    }
+}
+
+/// Its cgame gives up without a HUD.
+fn tremulous(name: &str) -> Option<Vec<u8>> {
+    match name {
+        "ui/hud.txt" => Some(r#"{ loadMenu { "ui/stand_in.hud" } }"#.into()),
+        "ui/stand_in.hud" => Some(r#"{ menuDef { name "default_hud" rect 0 0 640 480 } }"#.into()),
+        "ui/tremulous.txt" => Some(NO_MENUS.into()),
+        "ui/infopanes.def" => Some("\n".into()),
+        _ => player_file(name).or_else(|| common(Family::Tremulous, name)),
+    }
+}
+
+fn jedi_outcast(name: &str) -> Option<Vec<u8>> {
+    match name {
+        "ui/jk2mpmenus.txt" => menu_script("ui/menus.txt"),
+        "ui/jk2mpingame.txt" | "ui/jk2hud.txt" => Some(NO_MENUS.into()),
+        _ => player_file(name).or_else(|| common(Family::JediOutcast, name)),
+    }
+}
+
+fn common(family: Family, name: &str) -> Option<Vec<u8>> {
+    stand_ins_for_game(family)(name).or_else(|| menu_script(name))
+}
+
+fn player_file(name: &str) -> Option<Vec<u8>> {
+    let (_player, file) = name.strip_prefix("models/players/")?.split_once('/')?;
     if file == "animation.cfg" {
         // The first frame, the length, the frames that loop, and the rate.
         return Some("0 1 0 10\n".repeat(Q3_ANIMATIONS).into());
@@ -23,16 +54,11 @@ pub(crate) fn quake_3(name: &str) -> Option<Vec<u8>> {
     SKINS.iter().any(is_skin).then(|| b"\n".into())
 }
 
-/// The same for Urban Terror.
-pub(crate) fn urban_terror(name: &str) -> Option<Vec<u8>> {
-    urban_terror_stand_in(name).or_else(|| menu_script(name))
-}
-
 /// Team Arena and its heirs keep their menus in scripts.
 fn menu_script(name: &str) -> Option<Vec<u8>> {
     let script = match name {
         "ui/menus.txt" => r#"{ loadMenu { "ui/stand_in.menu" } }"#,
-        "ui/ingame.txt" | "ui/hud.txt" => "{ }",
+        "ui/ingame.txt" | "ui/hud.txt" => NO_MENUS,
         "ui/stand_in.menu" => include_str!("stand_in.menu"),
         _ => return None,
     };

@@ -1,5 +1,6 @@
 //! The built-in arena: a walled square with four pillars, and a platform with two ramps.
 
+use crate::family::Family;
 use qvm_collision::{Bounds, Contents, MapBuilder, Material, Plane, Vec3};
 
 pub(crate) const NAME: &str = "arena";
@@ -14,61 +15,99 @@ const PLATFORM: Bounds = Bounds::new([-160.0, -160.0, 0.0], [160.0, 160.0, 70.0]
 const RAMP_LENGTH: f32 = 240.0;
 const RAMP_NORMAL: [f32; 2] = [0.28, 0.96];
 
-/// Something in the quarter of the arena where x and y are positive, repeated in the other three.
-struct Spot {
-    position: [f32; 2],
-    classes: [&'static str; 4],
+/// Places in the quarter of the arena where x and y are positive, repeated in the other three.
+const SPAWN_SPOTS: [[f32; 2]; 4] = [
+    [672.0, 672.0],
+    [672.0, 224.0],
+    [224.0, 672.0],
+    [256.0, 256.0],
+];
+const ITEM_SPOTS: [[f32; 2]; 3] = [[560.0, 560.0], [560.0, 192.0], [192.0, 560.0]];
+
+/// The classes of the entities that a family's games find in the arena.
+struct Furniture {
+    /// By quarter, for all of the `SPAWN_SPOTS`.
+    spawns: [&'static str; 4],
+    /// For each of the `ITEM_SPOTS`, by quarter.
+    items: &'static [[&'static str; 4]],
+    on_platform: &'static str,
+    /// At the west end and at the east end.
+    bases: [&'static str; 2],
+    viewpoints: &'static [&'static str],
 }
 
-const SPAWN: [&str; 4] = ["info_player_deathmatch"; 4];
-const SPOTS: &[Spot] = &[
-    Spot {
-        position: [672.0, 672.0],
-        classes: SPAWN,
-    },
-    Spot {
-        position: [672.0, 224.0],
-        classes: SPAWN,
-    },
-    Spot {
-        position: [224.0, 672.0],
-        classes: SPAWN,
-    },
-    Spot {
-        position: [256.0, 256.0],
-        classes: SPAWN,
-    },
-    Spot {
-        position: [560.0, 560.0],
-        classes: [
+const QUAKE_3: Furniture = Furniture {
+    spawns: ["info_player_deathmatch"; 4],
+    items: &[
+        [
             "weapon_rocketlauncher",
             "weapon_shotgun",
             "weapon_plasmagun",
             "weapon_lightning",
         ],
-    },
-    Spot {
-        position: [560.0, 192.0],
-        classes: [
+        [
             "weapon_shotgun",
             "weapon_grenadelauncher",
             "weapon_rocketlauncher",
             "weapon_plasmagun",
         ],
-    },
-    Spot {
-        position: [192.0, 560.0],
-        classes: [
+        [
             "item_health_large",
             "item_armor_combat",
             "item_health",
             "ammo_bullets",
         ],
-    },
-];
+    ],
+    on_platform: "weapon_railgun",
+    bases: ["team_CTF_redflag", "team_CTF_blueflag"],
+    viewpoints: &["info_player_intermission"],
+};
+
+const JEDI_OUTCAST: Furniture = Furniture {
+    items: &[
+        [
+            "weapon_rocket_launcher",
+            "weapon_flechette",
+            "weapon_repeater",
+            "weapon_bowcaster",
+        ],
+        [
+            "weapon_blaster",
+            "weapon_repeater",
+            "weapon_blaster",
+            "weapon_flechette",
+        ],
+        [
+            "item_medpak_instant",
+            "item_shield_sm_instant",
+            "ammo_powercell",
+            "ammo_blaster",
+        ],
+    ],
+    on_platform: "weapon_disruptor",
+    ..QUAKE_3
+};
+
+/// Players come out of their team's buildings. A spectator needs the deathmatch spawn.
+const TREMULOUS: Furniture = Furniture {
+    spawns: [
+        "team_human_spawn",
+        "team_alien_spawn",
+        "team_alien_spawn",
+        "team_human_spawn",
+    ],
+    items: &[],
+    on_platform: "info_player_deathmatch",
+    bases: ["team_alien_overmind", "team_human_reactor"],
+    viewpoints: &[
+        "info_player_intermission",
+        "info_alien_intermission",
+        "info_human_intermission",
+    ],
+};
 
 /// The arena as a `.bsp` file.
-pub(crate) fn bsp() -> Vec<u8> {
+pub(crate) fn bsp(family: Family) -> Vec<u8> {
     let mut map = MapBuilder::new();
     let room = Bounds::new([-REACH, -REACH, 0.0], [REACH, REACH, HEIGHT]);
     for axis in 0..3 {
@@ -102,30 +141,38 @@ pub(crate) fn bsp() -> Vec<u8> {
         map.start_model()
             .add_box(pad, Material::of(Contents::TRIGGER));
     }
-    map.entity_string(entities()).to_bsp()
+    map.entity_string(entities(family)).to_bsp()
 }
 
-fn entities() -> String {
+fn entities(family: Family) -> String {
+    let furniture = match family {
+        Family::Quake3 | Family::UrbanTerror => QUAKE_3,
+        Family::Tremulous => TREMULOUS,
+        Family::JediOutcast => JEDI_OUTCAST,
+    };
+    // Tremulous's buildings are tall, and one that starts in the floor is removed.
+    let height = if family == Family::Tremulous {
+        64.0
+    } else {
+        32.0
+    };
     let mut text = entity("worldspawn", &[("message", "The built-in arena")]);
     for quarter in 0..4 {
         let towards_centre = (225 + 90 * quarter).to_string();
-        for spot in SPOTS {
-            let [x, y] = turned(spot.position, quarter);
-            text += &placed(
-                spot.classes[quarter],
-                [x, y, 32.0],
-                ("angle", &towards_centre),
-            );
+        let spawns = SPAWN_SPOTS.iter().zip([&furniture.spawns; 4]);
+        let items = ITEM_SPOTS.iter().zip(furniture.items);
+        for (&spot, classes) in spawns.chain(items) {
+            let [x, y] = turned(spot, quarter);
+            text += &placed(classes[quarter], [x, y, height], ("angle", &towards_centre));
         }
     }
-    text += &placed("weapon_railgun", [0.0, 0.0, 102.0], ("angle", "0"));
-    text += &placed("team_CTF_redflag", [-672.0, 0.0, 32.0], ("angle", "0"));
-    text += &placed("team_CTF_blueflag", [672.0, 0.0, 32.0], ("angle", "180"));
-    text += &placed(
-        "info_player_intermission",
-        [-704.0, 0.0, 320.0],
-        ("angle", "0"),
-    );
+    let [west, east] = furniture.bases;
+    text += &placed(furniture.on_platform, [0.0, 0.0, 102.0], ("angle", "0"));
+    text += &placed(west, [-672.0, 0.0, height], ("angle", "0"));
+    text += &placed(east, [672.0, 0.0, height], ("angle", "180"));
+    for class in furniture.viewpoints {
+        text += &placed(class, [-704.0, 0.0, 320.0], ("angle", "0"));
+    }
     for (model, y) in [("*1", -192.0), ("*2", 192.0)] {
         let apex = format!("apex{y}");
         text += &entity("trigger_push", &[("model", model), ("target", &apex)]);

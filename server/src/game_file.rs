@@ -9,6 +9,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+/// What Tremulous and Jedi Outcast call their game modules.
+const OTHER_GAME_NAMES: &[&str] = &["vm/game.qvm", "vm/jk2mpgame.qvm"];
+
 /// A module's file, not yet verified.
 #[derive(Clone, Debug)]
 pub struct GameFile {
@@ -74,8 +77,16 @@ fn is_pak(path: &Path) -> bool {
 /// The name of the member to run.
 fn choose_module(pak: &Pak, kind: ModuleKind) -> Result<Vec<u8>, Error> {
     let wanted = format!("vm/{kind}.qvm");
-    if pak.member(&wanted).is_some() {
-        return Ok(wanted.into());
+    let other_names = match kind {
+        ModuleKind::Qagame => OTHER_GAME_NAMES,
+        _ => &[],
+    };
+    let usual_names = [&[&*wanted], other_names].concat();
+    if let Some(name) = usual_names
+        .into_iter()
+        .find(|name| pak.member(name).is_some())
+    {
+        return Ok(name.into());
     }
     let names = pak
         .members()

@@ -1,8 +1,8 @@
 //! Finds and loads a map.
 
 use crate::game_file::{has_extension, read_whole};
-use crate::{Error, arena};
-use qvm_collision::Map;
+use crate::{Description, Error, arena, family::Family};
+use qvm_collision::{Contents, Map};
 use qvm_filesystem::{Error as FileError, Filesystem, Source, host};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,34 +19,38 @@ pub(crate) struct Level {
 
 impl Level {
     /// The map that a user asked for. Only here can a name reach a file outside the search path.
-    pub fn chosen(choice: Option<&str>, files: &mut Filesystem) -> Result<Self, Error> {
+    pub fn chosen(
+        choice: Option<&str>,
+        files: &mut Filesystem,
+        dialect: Description,
+    ) -> Result<Self, Error> {
         let Some(choice) = choice else {
-            return Self::load(arena::NAME, &arena::bsp());
+            return Self::load(arena::NAME, &arena::bsp(Family::of(dialect)), dialect);
         };
         let path = Path::new(choice);
         let is_bsp = has_extension(path, "bsp");
         if is_bsp && path.exists() {
-            return Self::from_file(path);
+            return Self::from_file(path, dialect);
         }
-        let not_found = match Self::named(&map_name(choice), files) {
+        let not_found = match Self::named(&map_name(choice), files, dialect) {
             Err(error @ (Error::NoMap { .. } | Error::Files(FileError::Refused { .. }))) => error,
             found => return found,
         };
         let with_extension = PathBuf::from(format!("{choice}.bsp"));
         let is_on_the_host = Path::new(&map_name(choice)).components().count() > 1;
         if let Some(file) = host::file_in_any_case(if is_bsp { path } else { &with_extension }) {
-            Self::from_file(&file)
+            Self::from_file(&file, dialect)
         } else if is_bsp && is_on_the_host {
-            Self::from_file(path)
+            Self::from_file(path, dialect)
         } else {
             Err(not_found)
         }
     }
 
     /// A map on the search path, named in any case. The level has the name as it is stored.
-    pub fn named(name: &str, files: &mut Filesystem) -> Result<Self, Error> {
+    pub fn named(name: &str, files: &mut Filesystem, dialect: Description) -> Result<Self, Error> {
         match files.stored_name(&format!("{FOLDER}{name}{EXTENSION}")) {
-            Ok(stored) => Self::load(&map_name(&stored), &files.read_file(&stored)?),
+            Ok(stored) => Self::load(&map_name(&stored), &files.read_file(&stored)?, dialect),
             Err(FileError::NotFound(_)) => {
                 let folder = |source| match source {
                     Source::Folder(path) => Some(Path::to_path_buf(path)),
@@ -62,21 +66,28 @@ impl Level {
         }
     }
 
-    fn from_file(path: &Path) -> Result<Self, Error> {
+    fn from_file(path: &Path, dialect: Description) -> Result<Self, Error> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::load(&name, &read_whole(path)?)
+        Self::load(&name, &read_whole(path)?, dialect)
     }
 
-    fn load(name: &str, bytes: &[u8]) -> Result<Self, Error> {
+    fn load(name: &str, bytes: &[u8], dialect: Description) -> Result<Self, Error> {
         let map = Map::load(bytes).map_err(|cause| Error::BadMap {
             name: name.into(),
             cause,
         })?;
+        let body = contents(dialect, "CONTENTS_BODY", Contents::BODY);
         Ok(Self {
             name: name.into(),
-            map: Arc::new(map),
+            map: Arc::new(map.with_body_contents(body)),
         })
     }
+}
+
+/// The bits that a dialect has for some contents.
+pub(crate) fn contents(dialect: Description, name: &str, in_quake_3: Contents) -> Contents {
+    let own = dialect.constant(name);
+    own.map_or(in_quake_3, |bits| Contents(bits.cast_unsigned()))
 }
 
 /// A map's name without the folder and the extension that it may come with.

@@ -21,6 +21,8 @@
 mod arena;
 mod engine;
 mod error;
+#[doc(hidden)]
+mod family;
 mod game_file;
 mod level;
 #[doc(hidden)]
@@ -35,7 +37,7 @@ pub use error::Error;
 pub use game_file::GameFile;
 pub use options::Options;
 pub use play::{Match, Progress, Report, Score, Script};
-pub use qvm_syscalls::Dialect;
+pub use qvm_syscalls::{Description, Dialect};
 pub use server::Server;
 
 /// The parts that `qvm-client` shares. They may change in any release.
@@ -46,7 +48,8 @@ pub mod internal {
     pub use crate::engine::cvars::{CvarTable, Flags};
     pub use crate::engine::refused;
     pub use crate::engine::scripts::Assets;
+    pub use crate::family::Family;
     pub use crate::md3::{Md3Frame, Md3Header, Md3Tag};
     pub use crate::play::{Delivery, MAX_SECONDS};
-    pub use crate::stand_ins::urban_terror_stand_in;
+    pub use crate::stand_ins::{Maker, for_game as stand_ins_for_game};
 }

@@ -1,6 +1,7 @@
 //! What a server is given to work with.
 
-use crate::{Dialect, Error, GameFile};
+use crate::family::Family;
+use crate::{Description, Dialect, Error, GameFile};
 use qvm_filesystem::{Config, Filesystem};
 use std::path::{Path, PathBuf};
 
@@ -13,17 +14,24 @@ pub struct Options {
     /// The folder under which the module may write. Without one, nothing is written to disk.
     pub homepath: Option<PathBuf>,
     /// The game folder: its name in any case, or its path. It is searched before those that the cvars `fs_basegame` and
-    /// `com_basegame` name, of which the last is `baseq3` or `q3ut4` by default.
+    /// `com_basegame` name, of which the last is `baseq3`, `q3ut4` or `base` by default.
     pub game: Option<String>,
     /// A map's name, or the path of a `.bsp` file. Without one, the built-in arena is used.
     pub map: Option<String>,
     /// The engine whose behaviour the module expects.
     pub dialect: Dialect,
+    /// A dialect of your own, which takes the place of `dialect`.
+    pub description: Option<Description>,
     /// Cvars to set before the module starts, as names and values. A later one wins.
     pub cvars: Vec<(String, String)>,
 }
 
 impl Options {
+    /// The dialect that is in force.
+    pub fn described(&self) -> Description {
+        self.description.unwrap_or_else(|| self.dialect.into())
+    }
+
     pub(crate) fn cvar(&self, name: &str) -> Option<&str> {
         let found = self
             .cvars
@@ -37,7 +45,10 @@ impl Options {
     pub fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
-        let mut config = Config::new(self.dialect.into());
+        let mut config = Config::new(self.described().into());
+        if let Family::Tremulous | Family::JediOutcast = Family::of(self.described()) {
+            config.base_game = "base".into();
+        }
         config.install = root(&self.basepath, "fs_basepath");
         config.home = root(&self.homepath, "fs_homepath");
         config.game = self.game.clone().or(self.cvar("fs_game").map(Into::into));

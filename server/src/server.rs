@@ -3,7 +3,7 @@
 use crate::engine::{self, Clock, Engine};
 use crate::{Error, GameFile, Options};
 use qvm_runtime::{Config, Instance, Module};
-use qvm_syscalls::{Guest, exports::qagame, services::Network};
+use qvm_syscalls::{exports::qagame, qagame_builtins, services::Network};
 use std::io;
 
 /// A qagame module with every trap served and a map loaded, on the real clock.
@@ -21,10 +21,17 @@ impl Server {
         config: Config,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
+        let traps = engine::traps(options.described());
+        let has_other_builtins = traps.builtins() != qagame_builtins();
+        let config = if has_other_builtins {
+            config.builtins(traps.builtins())
+        } else {
+            config
+        };
         let module = Module::with_config(file.bytes(), &config)?;
         let engine = Engine::new(file, options, Clock::real(), Box::new(console))?;
         Ok(Self {
-            instance: Instance::new(&module, &engine::traps(options.dialect), engine)?,
+            instance: Instance::new(&module, &traps, engine)?,
         })
     }
 
@@ -46,8 +53,8 @@ impl Server {
     /// Gives Urban Terror's game a line from its auth server, as `vmMain` 13.
     pub fn auth_packet(&mut self, line: &[u8]) -> Result<(), Error> {
         self.instance.state_mut().commands.begin(line);
-        Guest::call(&mut self.instance, qagame::authserver_packet())?;
-        Ok(())
+        self.run(qagame::authserver_packet().command(), &[])
+            .map(drop)
     }
 
     /// Gives Urban Terror's traps 600 and 601 a network. By default, only numeric addresses

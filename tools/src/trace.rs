@@ -1,9 +1,9 @@
 //! Prints each trap as it happens, as `strace` does system calls.
 
 use crate::{Symbols, escape::quoted};
-use qvm_runtime::traps::exports::Export;
+use qvm_runtime::traps::abi::{Trace, Usercmd};
 use qvm_runtime::traps::{
-    ArgumentKind, Catalog, Direction, Extent, ModuleKind, Returns, Trap, Value,
+    ArgumentKind, Catalog, Description, Direction, Extent, Returns, Trap, Value,
 };
 use qvm_runtime::{Guest, Memory, Observer, TrapNumber};
 use std::{collections::BTreeSet, error::Error, io::Write};
@@ -99,12 +99,7 @@ impl<W: Write + Send> Observer for Tracer<W> {
             return;
         };
         if self.filter.admits(None) {
-            let kind = self
-                .catalog
-                .iter()
-                .next()
-                .map_or(ModuleKind::default(), |trap| trap.module);
-            let export = Export::find(kind, command);
+            let export = self.catalog.export(command);
             let given = words
                 .iter()
                 .rposition(|&word| word != 0)
@@ -133,7 +128,7 @@ impl<W: Write + Send> Observer for Tracer<W> {
     fn trap_started(&mut self, guest: Guest<'_>, trap: TrapNumber, arguments: &[i32]) {
         if self.filter.admits(Some(trap)) {
             self.inputs
-                .push(decode(self.catalog.get(trap), guest.memory(), arguments, 0));
+                .push(decode(&self.catalog, trap, guest.memory(), arguments, 0));
         }
     }
 
@@ -149,7 +144,13 @@ impl<W: Write + Send> Observer for Tracer<W> {
         }
         let trap = self.catalog.get(number);
         let mut shown = self.inputs.pop().unwrap_or_default();
-        let after = decode(trap, guest.memory(), arguments, result.unwrap_or(0));
+        let after = decode(
+            &self.catalog,
+            number,
+            guest.memory(),
+            arguments,
+            result.unwrap_or(0),
+        );
         let declared = trap.map_or(&[][..], |trap| trap.arguments);
         for (((shown, after), argument), word) in
             shown.iter_mut().zip(after).zip(declared).zip(arguments)
@@ -203,7 +204,14 @@ fn outcome(returns: Returns, result: Result<i32, &dyn Error>) -> String {
 
 /// Each argument as text. The words of an unknown or ill-formed call are shown in hexadecimal.
 /// Of a list that the trap fills, as many items are shown as its `result` says.
-fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32], result: i32) -> Vec<String> {
+fn decode(
+    catalog: &Catalog,
+    number: TrapNumber,
+    memory: Memory<'_>,
+    words: &[i32],
+    result: i32,
+) -> Vec<String> {
+    let trap = catalog.get(number);
     let resolved = trap.and_then(|trap| Some((trap, trap.resolve(memory, words, 0).ok()?)));
     let Some((trap, values)) = resolved else {
         return words.iter().map(|word| format!("{word:#x}")).collect();
@@ -223,7 +231,11 @@ fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32], result: i32) -
                     && matches!(buffer.extent, Extent::Counted { .. });
                 let filled = usize::try_from(result).unwrap_or(0).saturating_mul(4);
                 let shown = if is_list { filled } else { usize::MAX };
-                contents(buffer.holds, &bytes[..bytes.len().min(shown)])
+                contents(
+                    catalog.description(),
+                    buffer.holds,
+                    &bytes[..bytes.len().min(shown)],
+                )
             }
             _ => None,
         };
@@ -238,7 +250,7 @@ fn decode(trap: Option<&Trap>, memory: Memory<'_>, words: &[i32], result: i32) -
 }
 
 /// What a buffer holds, for the types that fit on a line.
-fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
+fn contents(dialect: Description, holds: &str, bytes: &[u8]) -> Option<String> {
     let text = |bytes: &[u8]| {
         quoted(
             bytes.split(|&byte| byte == 0).next().unwrap_or(&[]),
@@ -254,23 +266,29 @@ fn contents(holds: &str, bytes: &[u8]) -> Option<String> {
         "i32" => list(words, |word| i32::from_le_bytes(word).to_string()),
         "vmCvar_t" => format!("{{handle={}, string={}}}", int(0)?, text(bytes.get(16..)?)),
         "sharedEntity_t" => format!("{{number={}}}", int(0)?),
-        "trace_t" => format!(
-            "{{allsolid={}, startsolid={}, fraction={:?}, endpos={}, normal={}, entity={}}}",
-            int(0)?,
-            int(1)?,
-            f32::from_le_bytes(*words.get(2)?),
-            floats(words.get(3..6)?),
-            floats(words.get(6..9)?),
-            int(13)?,
-        ),
-        "usercmd_t" => format!(
-            "{{time={}, angles={:?}, buttons={:#x}, weapon={}, move={:?}}}",
-            int(0)?,
-            [int(1)?, int(2)?, int(3)?],
-            int(4)?,
-            words.get(5)?[0],
-            &words.get(5)?.map(u8::cast_signed)[1..],
-        ),
+        "trace_t" if bytes.len() >= dialect.layout_of::<Trace>().size() => {
+            let trace: Trace = dialect.decode(bytes);
+            format!(
+                "{{allsolid={}, startsolid={}, fraction={:?}, endpos={:?}, normal={:?}, entity={}}}",
+                trace.allsolid,
+                trace.startsolid,
+                trace.fraction,
+                trace.endpos,
+                trace.plane.normal,
+                trace.entity_num,
+            )
+        }
+        "usercmd_t" if bytes.len() >= dialect.layout_of::<Usercmd>().size() => {
+            let command: Usercmd = dialect.decode(bytes);
+            format!(
+                "{{time={}, angles={:?}, buttons={:#x}, weapon={}, move={:?}}}",
+                command.server_time,
+                command.angles,
+                command.buttons,
+                command.weapon,
+                [command.forwardmove, command.rightmove, command.upmove],
+            )
+        }
         _ => return None,
     })
 }

@@ -1,7 +1,7 @@
 //! `qvm diff`.
 
 use super::{menu, play, run};
-use crate::{failure::Usage, input::Input, options::Execution, output};
+use crate::{detection::Detection, failure::Usage, input::Input, options::Execution, output};
 use anyhow::Result;
 use clap::Args;
 use qvm_runtime::{Backend, traps::ModuleKind};
@@ -34,15 +34,17 @@ pub fn diff(
         play::play_match(file, game, lockstep, execution)?;
     } else {
         let input = Input::open(file, None)?;
+        let detection = Detection::new(&input, execution.game.dialect()?);
+        let is_ui = detection.as_ref().is_some_and(|it| it.is(ModuleKind::Ui));
         let is_timed = game.seconds.is_some() || game.seed.is_some() || game.json;
-        if call.words.is_empty() && game.plot.is_none() && input.looks_like(ModuleKind::Ui) {
+        if call.words.is_empty() && game.plot.is_none() && is_ui {
             let script = menu::MenuScript {
                 seconds: game.seconds.unwrap_or(play::DEFAULT_SECONDS),
                 seed: game.seed.unwrap_or(play::DEFAULT_SEED),
             };
             menu::drive(input, script, game.json, lockstep, execution)?;
         } else if is_timed || game.plot.is_some() {
-            let misfit = input.misfit(ModuleKind::Qagame, execution.game.dialect);
+            let misfit = detection.and_then(|it| it.other_kind(ModuleKind::Qagame));
             let hint = misfit
                 .map(|hint| format!("\n  hint: {hint}"))
                 .unwrap_or_default();

@@ -127,6 +127,7 @@ fn summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     )?;
     match report.table {
         Some(table) => {
+            let dialect = output::safe(report.dialect.unwrap_or_default());
             let unbound = Vec::from_iter(report.unbound_traps.iter().map(ToString::to_string));
             let unbound = if unbound.is_empty() {
                 "none".into()
@@ -135,7 +136,10 @@ fn summary(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
             };
             row(
                 "Trap table",
-                format!("{}; unbound traps: {unbound}", describe(table)),
+                format!(
+                    "{}, dialect {dialect}; unbound traps: {unbound}",
+                    table.kind
+                ),
             )?;
         }
         None => row("Trap table", "none; choose one with --kind".into())?,

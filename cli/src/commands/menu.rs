@@ -55,7 +55,7 @@ pub fn drive(
     execution: &Execution,
 ) -> Result<()> {
     let mut session = Session::new(input, Role::subject(ModuleKind::Ui), execution, backend)?;
-    let (options, config) = (execution.game.options(), session.config(as_json));
+    let (options, config) = (session.game_options(), session.config(as_json));
     let menu = Menu::new(
         &session.input.file,
         &options,
@@ -67,17 +67,21 @@ pub fn drive(
     session.start(menu.instance_mut())?;
 
     let outcome = menu.run(script.seconds);
-    let outcome = outcome.map_err(|error| session.explain(error.cause));
+    let missing = menu.instance().state().missing_files();
+    let outcome =
+        outcome.map_err(|error| Failure::with_missing_files(session.explain(error.cause), missing));
     warn_of_stand_ins(menu.instance().state().stand_ins());
     let finished = session.finish(menu.instance_mut(), outcome);
 
     let seen = Seen::new(ModuleKind::Ui, menu.report());
     let mut result = seen.json();
     result["seconds"] = script.seconds.into();
+    result["dialect"] = session.dialect.name().into();
     result["seed"] = script.seed.into();
+    let dialect = output::safe(session.dialect);
     match finished {
         Ok(_) if as_json => output::print_json(&result),
-        Ok(_) => output::print(format_args!("{seen}\n")),
+        Ok(_) => output::print(format_args!("{seen}\ndialect {dialect}\n")),
         Err(error) => Err(Failure::with_result_of(error, result)),
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod demo;
+pub mod dialect;
 pub mod diff;
 pub mod inspect;
 pub mod menu;

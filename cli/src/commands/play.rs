@@ -11,7 +11,10 @@ use crate::{
 use anyhow::Result;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use qvm_runtime::{Backend, traps::ModuleKind};
+use qvm_runtime::{
+    Backend,
+    traps::{Description, ModuleKind},
+};
 use qvm_server::{Match, Progress, Report, Score, Script};
 use serde_json::json;
 use std::fmt;
@@ -89,8 +92,8 @@ pub fn play_match(
         .map(|to| OutputFile::new(to, path))
         .transpose()?;
     let role = Role {
-        kind: ModuleKind::Qagame,
         is_subject: options.cgame.is_none(),
+        ..Role::subject(ModuleKind::Qagame)
     };
     let mut session = Session::new(Input::open(path, None)?, role, execution, backend)?;
     let has_result = options.json || plot.is_some();
@@ -98,14 +101,21 @@ pub fn play_match(
     let started = Instant::now();
     let game = Match::new(
         &session.input.file,
-        &execution.game.options(),
+        &session.game_options(),
         config,
         script,
         console,
     );
     let mut game = game.map_err(|error| session.explain(error))?;
     session.start(game.instance_mut())?;
-    let mut viewer = Viewer::start(options, script.seed, has_result, backend, execution)?;
+    let mut viewer = Viewer::start(
+        options,
+        session.dialect,
+        script.seed,
+        has_result,
+        backend,
+        execution,
+    )?;
 
     let is_noisy = execution.verbose || execution.watching.trace_traps.is_some();
     let bar = if is_noisy {
@@ -122,7 +132,10 @@ pub fn play_match(
     };
     let outcome = match &mut viewer {
         Some(viewer) => viewer.watch(&mut game, &session, progress),
-        None => game.play(progress).map_err(|error| session.explain(error)),
+        None => game.play(progress).map_err(|error| {
+            let missing = game.instance().state().missing_files();
+            Failure::with_missing_files(session.explain(error), missing)
+        }),
     };
     bar.finish_and_clear();
     let elapsed = started.elapsed();
@@ -141,6 +154,7 @@ pub fn play_match(
         report,
         seen: viewer.iter().flat_map(Viewer::seen).collect(),
         script,
+        dialect: session.dialect,
         backend: game.instance().module().backend(),
         elapsed,
     };
@@ -171,6 +185,7 @@ struct Played {
     report: Report,
     seen: Vec<Seen>,
     script: Script,
+    dialect: Description,
     backend: Backend,
     elapsed: Duration,
 }
@@ -203,6 +218,7 @@ impl Played {
             "thinks": report.thinks,
             "kills": report.kills,
             "map": report.map,
+            "dialect": self.dialect.name(),
             "players": script.players,
             "seconds": script.seconds,
             "seed": script.seed,
@@ -259,6 +275,7 @@ impl fmt::Display for Played {
         self.seen
             .iter()
             .try_for_each(|seen| writeln!(f, "{seen}"))?;
+        writeln!(f, "dialect {}", safe(self.dialect))?;
         writeln!(f, "state {state:016x}, played in {elapsed:.2?} ({backend})")
     }
 }

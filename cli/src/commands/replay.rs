@@ -48,7 +48,7 @@ pub fn replay(
     let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
     adopt(replay.module());
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
-    analysis.choose_table(table.kind, table.dialect);
+    analysis.choose_described_table(table.kind, table.dialect()?);
     watch.start(&mut replay, analysis.catalog())?;
 
     let outcome = replay.run();

@@ -2,16 +2,16 @@
 
 use crate::options::{BackendOption, Execution};
 use crate::session::{Role, Session, warn_of_stand_ins};
-use crate::{input::Input, output};
+use crate::{detection::Detection, failure::Failure, input::Input, output};
 use anyhow::Result;
 use clap::Args;
 use qvm_runtime::Backend;
 use qvm_runtime::traps::{ModuleKind, exports::Export};
 use qvm_server::Server;
-use std::{io, path::PathBuf};
+use std::{io, ops::RangeInclusive, path::PathBuf};
 
 /// What a ui answers to command 0, without a trap that would give it away.
-const UI_VERSIONS: [i32; 2] = [4, 6];
+const UI_VERSIONS: RangeInclusive<i32> = 3..=7;
 
 #[derive(Args)]
 pub struct Run {
@@ -56,8 +56,12 @@ pub fn call(
     backend: Option<Backend>,
     execution: &Execution,
 ) -> Result<()> {
-    let mut session = Session::new(input, Role::subject(ModuleKind::Qagame), execution, backend)?;
-    let (options, console) = (execution.game.options(), output::console(io::stdout()));
+    let role = Role {
+        is_one_call: true,
+        ..Role::subject(ModuleKind::Qagame)
+    };
+    let mut session = Session::new(input, role, execution, backend)?;
+    let (options, console) = (session.game_options(), output::console(io::stdout()));
     let server = Server::new(
         &session.input.file,
         &options,
@@ -68,11 +72,14 @@ pub fn call(
     session.start(server.instance_mut())?;
     let (&command, arguments) = call.words.split_first().unwrap_or((&0, &[]));
     let outcome = server.run(command, arguments);
-    let outcome = outcome.map_err(|error| session.explain(error));
+    let missing = server.instance().state().missing_files();
+    let outcome =
+        outcome.map_err(|error| Failure::with_missing_files(session.explain(error), missing));
     warn_of_stand_ins(server.instance().state().stand_ins());
     let result = session.finish(server.instance_mut(), outcome)?;
     let may_be_ui = command == 0 && UI_VERSIONS.contains(&result);
-    if may_be_ui && session.input.looks_like(ModuleKind::Ui) {
+    let is_ui = || Detection::new(&session.input, None).is_some_and(|it| it.is(ModuleKind::Ui));
+    if may_be_ui && is_ui() {
         session.misfit().into_iter().for_each(output::warn);
     }
     if execution.verbose {

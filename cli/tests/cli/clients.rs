@@ -4,7 +4,7 @@ use crate::harness::{Folder, assert_holds, module, pak};
 use crate::matches::with_game;
 
 /// Calls a trap. An argument is a constant, or `*` and the address of a word.
-fn trap(number: i32, arguments: &[&str]) -> String {
+pub fn trap(number: i32, arguments: &[&str]) -> String {
     let pass = |(index, argument): (usize, &&str)| {
         let load = if argument.starts_with('*') {
             "| LOAD4"
@@ -22,14 +22,14 @@ fn trap(number: i32, arguments: &[&str]) -> String {
 }
 
 /// A module that runs the code given for each command, and returns `result`.
-fn handling(commands: &[(i32, String)], result: i32, data: &str) -> Vec<u8> {
+pub fn handling(commands: &[(i32, String)], result: i32, data: &str) -> Vec<u8> {
     let case = |(command, code): &(i32, String)| {
         format!("LOCAL 72 | LOAD4 | CONST {command} | NE not{command} | {code} not{command}: |")
     };
     let cases = String::from_iter(commands.iter().map(case));
     module(&format!(
         "ENTER 64 | {cases} CONST {result} | LEAVE 64 | .data | .word 0 | .lit | {data}
-         .bss | number: .zero 4 | time: .zero 4 | buffer: .zero 60000 | .zero 65536"
+         .bss | number: .zero 4 | time: .zero 4 | buffer: .zero 80000 | .zero 65536"
     ))
 }
 

@@ -2,6 +2,7 @@
 
 mod clients;
 mod confined;
+mod dialects;
 mod endings;
 mod examining;
 mod harness;

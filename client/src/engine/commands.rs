@@ -35,7 +35,7 @@ fn run_command(guest: &mut dyn Guest<Engine>, line: &[u8]) -> Served {
     {
         return Ok(());
     }
-    let offer = match engine.kind {
+    let offer = match engine.catalog.module() {
         ModuleKind::Ui => ui::console_command(engine.time),
         _ => cgame::console_command(),
     };

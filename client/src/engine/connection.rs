@@ -2,7 +2,7 @@
 
 use super::{Engine, wire};
 use bstr::{BStr, BString, ByteSlice};
-use qvm_server::internal::{Delivery, refused};
+use qvm_server::internal::{Delivery, Family, refused};
 use qvm_syscalls::Text;
 use qvm_syscalls::abi::{GameState, Snapshot, Usercmd};
 use qvm_syscalls::services::{Served, Session};
@@ -49,6 +49,12 @@ enum ServerCommand {
     ConfigString { index: usize, value: BString },
 }
 
+pub(super) struct Received {
+    pub snapshot: Box<Snapshot>,
+    /// As [`Delivery::raw_snapshot`].
+    pub raw: Option<Vec<u8>>,
+}
+
 #[derive(Default)]
 pub(crate) struct Connection {
     /// As the module sees them: a change shows once it has read the command that tells of it.
@@ -57,7 +63,7 @@ pub(crate) struct Connection {
     newest_config_strings: Vec<BString>,
     /// Enough are kept for two frames in which every config string changes.
     commands: History<ServerCommand, 4096>,
-    snapshots: History<Box<Snapshot>, 32>,
+    snapshots: History<Received, 32>,
     usercmds: History<Usercmd, 64>,
 }
 
@@ -70,7 +76,7 @@ impl Connection {
         }
     }
 
-    pub fn receive(&mut self, delivery: Delivery) {
+    pub fn receive(&mut self, delivery: Delivery, family: Family) {
         for (index, value) in delivery.config_strings.into_iter().enumerate() {
             if self.newest_config_strings[index] != value {
                 self.newest_config_strings[index].clone_from(&value);
@@ -83,8 +89,11 @@ impl Connection {
         }
         let mut snapshot = delivery.snapshot;
         snapshot.server_command_sequence = self.commands.latest;
-        snapshot.entities.iter_mut().for_each(wire::as_sent);
-        self.snapshots.push(snapshot);
+        for entity in &mut snapshot.entities {
+            wire::as_sent(entity, family);
+        }
+        let raw = delivery.raw_snapshot;
+        self.snapshots.push(Received { snapshot, raw });
     }
 
     pub fn add_usercmd(&mut self, usercmd: Usercmd) {
@@ -93,6 +102,30 @@ impl Connection {
 
     pub fn config_string(&self, index: usize) -> &[u8] {
         self.config_strings.get(index).map_or(&[], |value| value)
+    }
+
+    pub(super) fn snapshot(&self, number: i32) -> Served<Option<&Received>> {
+        self.snapshots.get(number, "snapshot")
+    }
+
+    /// Packs the config strings into a zeroed gamestate, and returns the bytes that they use.
+    pub(super) fn pack_config_strings(&self, offsets: &mut [i32], data: &mut [u8]) -> Served<i32> {
+        // Every empty string is the NUL at offset 0.
+        let mut used = 1;
+        let limit = data.len();
+        let strings = self.config_strings.iter().zip(offsets);
+        for (value, offset) in strings.filter(|(value, _)| !value.is_empty()) {
+            let end = used + value.len();
+            if end >= limit {
+                return Err(refused(format!(
+                    "the config strings are over {limit} bytes in all"
+                )));
+            }
+            data[used..end].copy_from_slice(value);
+            *offset = used as i32;
+            used = end + 1;
+        }
+        Ok(used as i32)
     }
 }
 
@@ -142,26 +175,8 @@ impl Session for Engine {
     }
 
     fn game_state(&mut self, state: &mut GameState) -> Served {
-        // Every empty string is the NUL at offset 0.
-        let mut used = 1;
-        let limit = state.string_data.len();
-        let strings = self
-            .connection
-            .config_strings
-            .iter()
-            .zip(&mut state.string_offsets);
-        for (value, offset) in strings.filter(|(value, _)| !value.is_empty()) {
-            let end = used + value.len();
-            if end >= limit {
-                return Err(refused(format!(
-                    "the config strings are over {limit} bytes in all"
-                )));
-            }
-            state.string_data[used..end].copy_from_slice(value);
-            *offset = used as i32;
-            used = end + 1;
-        }
-        state.data_count = used as i32;
+        let (offsets, data) = (&mut state.string_offsets, &mut state.string_data);
+        state.data_count = self.connection.pack_config_strings(offsets, data)?;
         Ok(())
     }
 
@@ -171,15 +186,15 @@ impl Session for Engine {
         *server_time = snapshots
             .items
             .front()
-            .map_or(0, |latest| latest.server_time);
+            .map_or(0, |latest| latest.snapshot.server_time);
         Ok(())
     }
 
     fn snapshot(&mut self, number: i32, snapshot: &mut Snapshot) -> Served<bool> {
-        let Some(found) = self.connection.snapshots.get(number, "snapshot")? else {
+        let Some(found) = self.connection.snapshot(number)? else {
             return Ok(false);
         };
-        *snapshot = **found;
+        *snapshot = *found.snapshot;
         Ok(true)
     }
 

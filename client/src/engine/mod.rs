@@ -2,10 +2,13 @@
 
 mod commands;
 mod connection;
+mod jedi;
 pub(crate) mod keys;
+mod layouts;
 mod log;
 mod menus;
 mod model;
+mod named;
 mod picture;
 mod screen;
 mod speakers;
@@ -16,10 +19,10 @@ pub(crate) use commands::run_queued_commands;
 use crate::stand_ins;
 use qvm_collision::{Map, MapBuilder, TokenCursor};
 use qvm_runtime::{CallError, Config, Instance, Memory, Module, TrapTable};
-use qvm_server::internal::{Assets, Clock, CommandBuffer, CvarTable, Delivery, Flags};
-use qvm_server::{Dialect, Error, GameFile, Options};
+use qvm_server::internal::{Assets, Clock, CommandBuffer, CvarTable, Delivery, Family, Flags};
+use qvm_server::{Description, Error, GameFile, Options};
 use qvm_syscalls::services::{Cinematics, Console, NoNetwork, Served, ServerBrowser};
-use qvm_syscalls::{BStr, Guest, ModuleKind, StandardTraps};
+use qvm_syscalls::{BStr, Catalog, Guest, ModuleKind, StandardTraps};
 use qvm_syscalls::{bindings::ClientMap, exports::ExportCall};
 use std::{fmt, io, sync::Arc};
 
@@ -69,7 +72,7 @@ pub(crate) enum Phase {
 
 /// Everything that a client keeps outside a module's memory.
 pub struct Engine {
-    kind: ModuleKind,
+    pub(crate) catalog: Catalog,
     console: Sink,
     clock: Clock,
     /// That of the frame being drawn, in milliseconds.
@@ -105,7 +108,7 @@ pub(crate) fn load(
     config: Config,
     console: Sink,
 ) -> Result<Instance<Engine>, Error> {
-    let table = traps(kind, options.dialect);
+    let table = traps(kind, options.described());
     let config = config.canonical_nans(true).builtins(table.builtins());
     let module = Module::with_config(file.bytes(), &config)?;
     let engine = Engine::new(kind, file, options, console)?;
@@ -113,8 +116,8 @@ pub(crate) fn load(
 }
 
 /// Each method binds only those of its service's traps that this kind of module has.
-fn traps(kind: ModuleKind, dialect: Dialect) -> TrapTable<Engine> {
-    StandardTraps::<Engine>::new(kind, dialect)
+fn traps(kind: ModuleKind, dialect: Description) -> TrapTable<Engine> {
+    let standard = StandardTraps::<Engine>::described(kind, dialect)
         .console(|engine| engine)
         .clock(|engine| &mut engine.clock)
         .cvars(|engine| &mut engine.cvars)
@@ -131,8 +134,8 @@ fn traps(kind: ModuleKind, dialect: Dialect) -> TrapTable<Engine> {
         .menu_cvars(|engine| engine)
         .menus(|engine| engine)
         .server_browser(|engine| &mut engine.absent)
-        .network(|engine| &mut engine.network)
-        .into_table()
+        .network(|engine| &mut engine.network);
+    jedi::bind(layouts::bind(standard, dialect)).into_table()
 }
 
 impl Engine {
@@ -143,10 +146,7 @@ impl Engine {
         console: Sink,
     ) -> Result<Self, Error> {
         let mut files = options.mount(file)?;
-        files.set_stand_ins(match options.dialect {
-            Dialect::Urt => stand_ins::urban_terror,
-            _ => stand_ins::quake_3,
-        });
+        files.set_stand_ins(stand_ins::for_client(Family::of(options.described())));
         let cvars = first_cvars(options, files.game().unwrap_or_default());
         let map = Arc::new(
             MapBuilder::new()
@@ -154,7 +154,7 @@ impl Engine {
                 .expect("an empty map is within every limit"),
         );
         Ok(Self {
-            kind,
+            catalog: options.described().catalog(kind),
             console,
             clock: Clock::simulated(),
             time: 0,
@@ -180,6 +180,11 @@ impl Engine {
     /// The missing files for which the module has read generated stand-ins.
     pub fn stand_ins(&self) -> impl Iterator<Item = &str> {
         self.assets.files.stand_ins_read()
+    }
+
+    /// The last few files that were asked for in vain, the newest first.
+    pub fn missing_files(&self) -> impl Iterator<Item = &str> {
+        self.assets.files.last_missing()
     }
 
     /// Forgets the last level, and takes the map and the gamestate of a new one.
@@ -227,7 +232,7 @@ impl Console for Engine {
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Engine")
-            .field("kind", &self.kind)
+            .field("kind", &self.catalog.module())
             .field("phase", &self.phase)
             .finish_non_exhaustive()
     }
@@ -243,7 +248,11 @@ impl Guest<Engine> for Instance<Engine> {
         Instance::memory(self)
     }
 
+    /// A command that the dialect lacks is not given.
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
+        let Some(call) = self.state().catalog.call(call) else {
+            return Ok(0);
+        };
         Instance::call(self, call.command(), call.arguments())
     }
 }

@@ -94,7 +94,8 @@ mod tests {
 
     /// A model whose one tag rises from 6 to 10 in its second frame.
     fn two_frames() -> Vec<u8> {
-        let file = crate::stand_ins::urban_terror("models/players/a/lower_3.md3").unwrap();
+        let stand_in = crate::stand_ins::for_client(qvm_server::internal::Family::UrbanTerror);
+        let file = stand_in("models/players/a/lower_3.md3").unwrap();
         let mut header: Md3Header = record(&file, 0).unwrap();
         let mut tag: Md3Tag = record(&file, header.tags_offset as usize).unwrap();
         header.frame_count = 2;

@@ -15,7 +15,8 @@ impl Display for Engine {
     /// A cgame that is loading gets to draw its progress, from within its own call.
     fn update_screen(guest: &mut dyn Guest<Self>) -> Served {
         let engine = guest.service();
-        let is_loading = engine.kind == ModuleKind::Cgame && engine.phase == Phase::Loading;
+        let is_loading =
+            engine.catalog.module() == ModuleKind::Cgame && engine.phase == Phase::Loading;
         if !is_loading || engine.is_updating_screen {
             return Ok(());
         }

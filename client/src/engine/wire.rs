@@ -1,12 +1,17 @@
 //! What the network does to an entity's state.
 
+use qvm_server::internal::Family;
 use qvm_syscalls::abi::EntityState;
 
 /// Cuts each field to the bits that are sent of it. Modules rely on that: a game leaves an event's
 /// sequence in the high bits of `e_type`, and not every cgame masks them.
-pub fn as_sent(entity: &mut EntityState) {
+pub fn as_sent(entity: &mut EntityState, family: Family) {
+    entity.e_type &= 0xff;
+    if let Family::Tremulous | Family::JediOutcast = family {
+        // They send more of the other fields than Quake 3 does.
+        return;
+    }
     let widths = [
-        (&mut entity.e_type, 8),
         (&mut entity.e_flags, 19),
         (&mut entity.pos.tr_type, 8),
         (&mut entity.apos.tr_type, 8),
@@ -43,7 +48,7 @@ mod tests {
             event: 0x301,
             ..EntityState::default()
         };
-        as_sent(&mut entity);
+        as_sent(&mut entity, Family::Quake3);
         assert_eq!((entity.e_type, entity.event), (0x0e, 0x301));
     }
 }

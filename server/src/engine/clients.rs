@@ -19,7 +19,7 @@ const MAX_CONFIG_STRING_BYTES: usize = 16000;
 /// The engines ignore a longer server command.
 const MAX_COMMAND_BYTES: usize = 1022;
 
-/// A bot that reads none of its server commands loses the oldest.
+/// A client that reads none of its server commands loses the oldest.
 const MAX_UNREAD_COMMANDS: usize = 64;
 
 /// A player that is being watched loses any more server commands than this in one frame.
@@ -31,7 +31,8 @@ pub(crate) struct Slot {
     pub is_bot: bool,
     /// Why its last client was dropped.
     pub drop_reason: Option<BString>,
-    unread: VecDeque<BString>,
+    /// The server commands that its bot or scripted player has yet to read.
+    pub unread: VecDeque<BString>,
     /// The server commands of this frame, if a client is watching this player.
     pub watched: Option<Vec<BString>>,
 }
@@ -94,17 +95,11 @@ impl Engine {
         {
             watched.push(text.into());
         }
-        if let Slot {
-            is_bot: true,
-            unread,
-            ..
-        } = &mut self.slots[slot]
-        {
-            if unread.len() == MAX_UNREAD_COMMANDS {
-                unread.pop_front();
-            }
-            unread.push_back(text.into());
+        let unread = &mut self.slots[slot].unread;
+        if unread.len() == MAX_UNREAD_COMMANDS {
+            unread.pop_front();
         }
+        unread.push_back(text.into());
     }
 }
 

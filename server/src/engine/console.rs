@@ -11,7 +11,8 @@ const MAX_OBITUARIES: usize = 1024;
 
 pub(crate) type Sink = Box<dyn FnMut(&[u8]) -> io::Result<()> + Send>;
 
-/// A death. Games number their events differently, but all log `Kill: KILLER VICTIM CAUSE:`.
+/// A death. Games number their events differently, but all log `Kill: KILLER VICTIM CAUSE:`,
+/// or the same with `Die:`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Obituary {
     /// No client's number if the map did it.
@@ -22,10 +23,11 @@ pub(crate) struct Obituary {
 impl Obituary {
     fn parse(line: &[u8]) -> Option<Self> {
         let timestamp = |c: char| c.is_ascii_digit() || " :.".contains(c);
-        let mut fields = line
-            .trim_start_with(timestamp)
-            .strip_prefix(b"Kill:")?
-            .fields_with(|c| c == ' ');
+        let entry = line.trim_start_with(timestamp);
+        let details = entry
+            .strip_prefix(b"Kill:")
+            .or_else(|| entry.strip_prefix(b"Die:"))?;
+        let mut fields = details.fields_with(|c| c == ' ');
         let mut number = || fields.next()?.to_str().ok()?.parse().ok().map(ClientNumber);
         Some(Self {
             killer: number()?,

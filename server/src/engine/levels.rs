@@ -1,6 +1,6 @@
 //! What the engines do to their cvars, slots and files when the level changes.
 
-use super::{Engine, MAX_CLIENTS, vacant_channel};
+use super::{Engine, max_clients, vacant_channel};
 use crate::level::Level;
 use bstr::BString;
 use qvm_syscalls::{bindings::GameWorld, services::Served};
@@ -84,7 +84,7 @@ impl Engine {
         let last_occupied = (0..self.slots.len()).rfind(|&slot| self.is_occupied(slot));
         let needed = last_occupied.map_or(0, |slot| slot + 1).max(kept_slots);
         let wanted = self.cvars.number(b"sv_maxclients");
-        let count = needed.max(wanted.clamp(1, MAX_CLIENTS.into()) as usize);
+        let count = needed.max(wanted.clamp(1, max_clients(self.dialect).into()) as usize);
         self.slots.resize_with(count, Default::default);
         self.channels.resize(count, vacant_channel(self.dialect));
     }

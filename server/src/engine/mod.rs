@@ -20,20 +20,22 @@ pub(crate) use console::Obituary;
 pub(crate) use levels::LevelChange;
 
 use crate::level::Level;
-use crate::stand_ins::urban_terror_stand_in;
-use crate::{Dialect, Error, GameFile, Options};
+use crate::{Description, Error, GameFile, Options, family::Family, stand_ins};
 use bstr::BString;
 use cvars::{CvarTable, Flags};
 use qvm_runtime::{CallError, FaultKind, Instance, Memory, TrapTable};
+use qvm_syscalls::abi::GameState;
 use qvm_syscalls::services::{Network, NoBots, NoNetwork};
-use qvm_syscalls::{Guest, ModuleKind, StandardTraps, bindings::GameWorld, exports::ExportCall};
+use qvm_syscalls::{
+    Catalog, Guest, ModuleKind, StandardTraps, bindings::GameWorld, exports::ExportCall,
+};
 use qvm_usercmd::{Client, ClientState};
 use std::fmt;
 
-pub(crate) const MAX_CLIENTS: u16 = 64;
+/// No dialect has more.
+const MAX_CLIENTS: u16 = 64;
 /// The slots of a server whose `sv_maxclients` is not set.
 pub(crate) const DEFAULT_SLOTS: u16 = 8;
-const CONFIG_STRINGS: usize = 1024;
 
 const PUBLISHED: Flags = Flags::SYSTEM_INFO.and(Flags::READ_ONLY);
 
@@ -70,7 +72,8 @@ const CVARS: &[(&str, &str, Flags)] = &[
 
 /// Everything that the server keeps outside guest memory.
 pub struct Engine {
-    pub(crate) dialect: Dialect,
+    pub(crate) dialect: Description,
+    catalog: Catalog,
     pub(crate) clock: Clock,
     pub(crate) console: console::Console,
     pub(crate) cvars: CvarTable,
@@ -96,27 +99,25 @@ impl Engine {
         clock: Clock,
         sink: console::Sink,
     ) -> Result<Self, Error> {
-        let max_clients = options
-            .cvar("sv_maxclients")
-            .map_or(Ok(DEFAULT_SLOTS), |text| {
-                let count = text
-                    .trim()
-                    .parse()
-                    .ok()
-                    .filter(|n| (1..=MAX_CLIENTS).contains(n));
-                count.ok_or_else(|| {
-                    Error::BadOption(format!(
-                        "sv_maxclients must be from 1 to {MAX_CLIENTS}, not {text:?}"
-                    ))
-                })
-            })?;
+        let dialect = options.described();
+        let most = max_clients(dialect);
+        let max_clients =
+            options
+                .cvar("sv_maxclients")
+                .map_or(Ok(DEFAULT_SLOTS.min(most)), |text| {
+                    let count = text.trim().parse().ok().filter(|n| (1..=most).contains(n));
+                    count.ok_or_else(|| {
+                        Error::BadOption(format!(
+                            "sv_maxclients must be from 1 to {most}, not {text:?}"
+                        ))
+                    })
+                })?;
         let mut files = options.mount(file)?;
-        if options.dialect == Dialect::Urt {
-            files.set_stand_ins(urban_terror_stand_in);
-        }
-        let level = Level::chosen(options.map.as_deref(), &mut files)?;
+        files.set_stand_ins(stand_ins::for_game(Family::of(dialect)));
+        let level = Level::chosen(options.map.as_deref(), &mut files, dialect)?;
         let mut engine = Self {
-            dialect: options.dialect,
+            dialect,
+            catalog: dialect.catalog(ModuleKind::Qagame),
             clock,
             console: console::Console::new(sink),
             cvars: CvarTable::default(),
@@ -126,9 +127,9 @@ impl Engine {
             network: Box::new(NoNetwork),
             world: GameWorld::new(level.map.clone(), max_clients),
             level,
-            channels: vec![vacant_channel(options.dialect); max_clients.into()],
+            channels: vec![vacant_channel(dialect); max_clients.into()],
             slots: vec![Slot::default(); max_clients.into()],
-            config_strings: vec![BString::default(); CONFIG_STRINGS],
+            config_strings: vec![BString::default(); config_string_count(dialect)],
             settings: levels::Settings::default(),
             bots: NoBots,
         };
@@ -153,6 +154,11 @@ impl Engine {
         self.assets.files.stand_ins_read()
     }
 
+    /// The last few files that were asked for in vain, the newest first.
+    pub fn missing_files(&self) -> impl Iterator<Item = &str> {
+        self.assets.files.last_missing()
+    }
+
     fn first_cvars(&mut self, options: &Options) -> Result<(), CallError> {
         for (name, default, flags) in CVARS {
             self.cvars
@@ -167,7 +173,19 @@ impl Engine {
     }
 }
 
-fn vacant_channel(dialect: Dialect) -> Client {
+/// How many slots a dialect's games have.
+pub(crate) fn max_clients(dialect: Description) -> u16 {
+    let own = dialect.constant("MAX_CLIENTS");
+    own.map_or(MAX_CLIENTS, |own| own.clamp(1, MAX_CLIENTS.into()) as u16)
+}
+
+/// As many as a client's gamestate has room for.
+fn config_string_count(dialect: Description) -> usize {
+    let offsets = dialect.layout_of::<GameState>().field("stringOffsets");
+    offsets.map_or(0, |offsets| offsets.count())
+}
+
+fn vacant_channel(dialect: Description) -> Client {
     let mut vacant = Client::new(dialect.into());
     vacant.state = ClientState::Dropped;
     vacant
@@ -193,13 +211,17 @@ impl Guest<Engine> for Instance<Engine> {
         Instance::memory(self)
     }
 
+    /// A command that the dialect lacks is not given.
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
+        let Some(call) = self.state().catalog.call(call) else {
+            return Ok(0);
+        };
         Instance::call(self, call.command(), call.arguments())
     }
 }
 
-pub(crate) fn traps(dialect: Dialect) -> TrapTable<Engine> {
-    StandardTraps::<Engine>::new(ModuleKind::Qagame, dialect)
+pub(crate) fn traps(dialect: Description) -> TrapTable<Engine> {
+    StandardTraps::<Engine>::described(ModuleKind::Qagame, dialect)
         .console(|engine| &mut engine.console)
         .clock(|engine| &mut engine.clock)
         .cvars(|engine| &mut engine.cvars)

@@ -1,10 +1,13 @@
 //! What a client is sent of the world.
 
-use super::{CONFIG_STRINGS, Engine, eye};
+use super::{Engine, eye};
 use bstr::BString;
 use qvm_collision::EntityId;
 use qvm_runtime::Memory;
-use qvm_syscalls::abi::{ClientNumber, EntityNumber, EntityShared, EntityState, Snapshot};
+use qvm_syscalls::abi::{
+    ClientNumber, EntityNumber, EntityShared, EntityState, SharedEntity, Snapshot,
+};
+use std::ops::Range;
 
 /// Bits of an entity's `r.sv_flags`.
 const NEVER_SENT: i32 = 0x1;
@@ -65,8 +68,42 @@ impl Engine {
         snapshot
     }
 
+    /// The player's and the entities' states of a snapshot, as the game has them, each in its
+    /// place in the dialect's `snapshot_t`. That keeps the fields that Quake 3 lacks.
+    pub(crate) fn raw_snapshot(
+        &self,
+        memory: Memory<'_>,
+        client: ClientNumber,
+        snapshot: &Snapshot,
+    ) -> Option<Vec<u8>> {
+        let (data, layout) = (
+            self.world.game_data()?,
+            self.dialect.layout_of::<Snapshot>(),
+        );
+        let mut raw = vec![0; layout.size()];
+        let mut put = |place: Range<usize>, bytes: &[u8]| {
+            let length = place.len().min(bytes.len());
+            raw[place][..length].copy_from_slice(&bytes[..length]);
+        };
+        put(
+            layout.field("ps")?.range(),
+            data.player_bytes(memory, client)?,
+        );
+
+        let state = self.dialect.layout_of::<SharedEntity>().field("s")?.range();
+        let places = layout.field("entities")?;
+        let sent = &snapshot.entities[..snapshot.num_entities as usize];
+        for (index, entity) in sent.iter().enumerate() {
+            let shared = data.entity_bytes(memory, entity.number)?;
+            put(places.element(index)?, &shared[state.clone()]);
+        }
+        Some(raw)
+    }
+
     pub(crate) fn published_config_strings(&self) -> Vec<BString> {
-        Vec::from_iter((0..CONFIG_STRINGS).map(|index| self.published_config_string(index)))
+        Vec::from_iter(
+            (0..self.config_strings.len()).map(|index| self.published_config_string(index)),
+        )
     }
 }
 

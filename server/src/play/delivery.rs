@@ -25,6 +25,8 @@ pub struct Delivery {
     /// The server commands since the last delivery.
     pub commands: Vec<BString>,
     pub snapshot: Box<Snapshot>,
+    /// Its player and entities in the dialect's own layout, with the fields that Quake 3 lacks.
+    pub raw_snapshot: Option<Vec<u8>>,
     /// The player's input for this frame, which the snapshot does not yet show.
     pub usercmds: [Usercmd; 2],
 }
@@ -43,6 +45,7 @@ impl Match {
             map: engine.level.map.clone(),
             config_strings: engine.published_config_strings(),
             commands,
+            raw_snapshot: engine.raw_snapshot(memory, client(WATCHED_SLOT), &snapshot),
             snapshot,
             usercmds: new.map(|command| transmute!(command.to_bytes())),
         })

@@ -1,7 +1,9 @@
 //! A match between scripted players, on simulated time.
 
+mod conventions;
 #[doc(hidden)]
 mod delivery;
+mod joining;
 mod player;
 mod plot;
 mod report;
@@ -11,14 +13,17 @@ mod weapons;
 pub use delivery::Delivery;
 pub use report::{Progress, Report, Score};
 
-use crate::engine::{self, Clock, DEFAULT_SLOTS, Engine, LevelChange, MAX_CLIENTS};
+use crate::engine::{self, Clock, DEFAULT_SLOTS, Engine, LevelChange};
+use crate::family::Family;
 use crate::level::Level;
-use crate::{Dialect, Error, GameFile, Options, Server};
+use crate::{Error, GameFile, Options, Server};
 use bstr::ByteSlice;
+use conventions::Conventions;
 use delivery::{Viewer, WATCHED_SLOT};
 use oorandom::Rand32;
 use player::{FRAME_MILLISECONDS, FRAMES_PER_SECOND, Player, Scene};
 use qvm_runtime::{Address, CallError, Config, Instance};
+use qvm_syscalls::Guest;
 use qvm_syscalls::abi::{ClientNumber, PlayerState};
 use qvm_syscalls::exports::{ExportCall, qagame};
 use qvm_usercmd::{ClientState, Event, ReliableCommand};
@@ -34,7 +39,7 @@ pub const MAX_SECONDS: u32 = 200_000;
 /// Who plays, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Script {
-    /// How many players join, up to 64.
+    /// How many players join, up to 64, or 32 in Jedi Outcast.
     pub players: u32,
     /// The length of the match in simulated seconds, up to 200,000.
     pub seconds: u32,
@@ -74,9 +79,13 @@ impl Match {
             seconds,
             seed,
         } = script;
-        at_most(players, MAX_CLIENTS.into(), "players")?;
+        let dialect = options.described();
+        let max_clients = engine::max_clients(dialect);
+        at_most(players, max_clients.into(), "players")?;
         at_most(seconds, MAX_SECONDS, "seconds")?;
-        let slots = players.max(DEFAULT_SLOTS.into()).to_string();
+        let slots = players
+            .max(DEFAULT_SLOTS.min(max_clients).into())
+            .to_string();
         let defaults = [
             ("sv_maxclients", &*slots),
             ("fraglimit", "0"),
@@ -84,6 +93,10 @@ impl Match {
             ("capturelimit", "0"),
         ];
         let mut options = options.clone();
+        if Family::of(dialect) == Family::Tremulous {
+            // Nobody can join a team during a warm-up.
+            options.cvars.insert(0, ("g_doWarmup".into(), "0".into()));
+        }
         options.cvars.splice(
             ..0,
             defaults.map(|(name, value)| (name.into(), value.into())),
@@ -97,15 +110,17 @@ impl Match {
             "players with this sv_maxclients",
         )?;
         engine.clock = Clock::simulated();
+        let module_data = server.instance.module().program().initialised();
+        let conventions = Conventions::of(dialect, module_data);
         Ok(Self {
-            tally: Tally::new(players as usize, seconds * FRAMES_PER_SECOND),
+            tally: Tally::new(players as usize, seconds * FRAMES_PER_SECOND, conventions),
             server,
             script,
             random: Rand32::new(seed),
             wire: qvm_usercmd::Level::default(),
             time: 0,
             players: (0..players)
-                .map(|slot| Player::new(seed, slot as usize, options.dialect))
+                .map(|slot| Player::new(seed, slot as usize, conventions))
                 .collect(),
             thinks: 0,
             seconds_played: 0,
@@ -168,9 +183,7 @@ impl Match {
             });
         }
         let scoreboard = self.scoreboard();
-        if self.engine().dialect == Dialect::Urt {
-            self.call(qagame::authserver_shutdown())?;
-        }
+        self.call(qagame::authserver_shutdown())?;
         self.call(qagame::shutdown(false))?;
         Ok(Report {
             scoreboard,
@@ -199,8 +212,9 @@ impl Match {
         self.server.instance.state_mut()
     }
 
+    /// Gives a command, unless the dialect lacks it.
     fn call(&mut self, call: ExportCall) -> Result<i32, Error> {
-        self.server.run(call.command(), call.arguments())
+        Ok(Guest::call(self.instance_mut(), call)?)
     }
 
     fn start_level(&mut self, is_restart: bool) -> Result<(), Error> {
@@ -254,7 +268,9 @@ impl Match {
             engine::drop_client(self.instance_mut(), client(slot), b"made room for a player")?;
         }
         self.engine().occupy(slot, ClientState::Primed, false);
-        self.engine().slots[slot].userinfo = player::userinfo(slot).into();
+        let module_data = self.instance().module().program().initialised();
+        let userinfo = self.players[slot].joining.userinfo(module_data);
+        self.engine().slots[slot].userinfo = userinfo.into();
         self.engine().slots[slot].watched = is_watched.then(Vec::new);
         if let Some(reason) = self.connect(slot, true)? {
             return Err(Error::Refused {
@@ -284,6 +300,10 @@ impl Match {
         let mut delivery = None;
         for slot in 0..self.players.len() {
             if self.is_playing(slot) {
+                let unread = &mut self.server.instance.state_mut().slots[slot].unread;
+                for command in unread.drain(..) {
+                    self.players[slot].joining.hear(&command);
+                }
                 let input = self.players[slot].act(&scene);
                 if slot == WATCHED_SLOT {
                     delivery = self.delivery(&input);
@@ -338,7 +358,7 @@ impl Match {
         let engine = self.engine();
         let level = match &change {
             LevelChange::Map { name, .. } if !name.eq_ignore_ascii_case(&engine.level.name) => {
-                match Level::named(name, &mut engine.assets.files) {
+                match Level::named(name, &mut engine.assets.files, engine.dialect) {
                     // The engines play on if they have no such map.
                     Err(
                         Error::NoMap { .. } | Error::Files(qvm_filesystem::Error::Refused { .. }),
@@ -396,8 +416,8 @@ impl Match {
         let mut scores = Vec::from_iter(rows.map(|(slot, (state, record))| {
             Score {
                 client: client(slot),
-                name: player::name(slot),
-                score: state.as_ref().map_or(0, player::score),
+                name: joining::name(slot),
+                score: state.as_ref().map_or(0, conventions::score),
                 kills: record.kills,
                 deaths: record.deaths,
                 distance: record.distance as u64,

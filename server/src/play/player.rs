@@ -1,7 +1,8 @@
 //! A scripted player: it sees what a client would be sent, and answers with usercmds.
 
+use super::conventions::Conventions;
+use super::joining::Joining;
 use super::weapons::Weapons;
-use crate::Dialect;
 use crate::engine::eye;
 use oorandom::Rand32;
 use qvm_collision::{Contents, Map, Sweep};
@@ -13,20 +14,10 @@ pub(super) const FRAMES_PER_SECOND: u32 = 20;
 pub(super) const FRAME_MILLISECONDS: i32 = 1000 / FRAMES_PER_SECOND as i32;
 
 const ATTACK: i32 = 1;
-/// Only Urban Terror has this button.
+/// Only Urban Terror and Smokin' Guns have this button.
 const RELOAD: i32 = 32;
 const FULL_SPEED: f32 = 127.0;
 const ANGLE_UNITS_PER_RADIAN: f32 = 65536.0 / TAU;
-
-/// Values of `pm_type`.
-const WALKING: i32 = 0;
-const SPECTATING: i32 = 2;
-
-/// Places in `persistant`, and values of the second.
-const SCORE: usize = 0;
-const TEAM: usize = 3;
-const NO_TEAM: i32 = 0;
-const SPECTATORS: i32 = 3;
 
 /// A shot goes wide by up to this many radians.
 const AIM_ERROR: f32 = 0.03;
@@ -39,9 +30,6 @@ const MAX_SHOOTERS: usize = 16;
 /// How far ahead a player looks for a wall, and how far down from there for a floor.
 const LOOK_AHEAD: f32 = 64.0;
 const SAFE_DROP: f32 = 320.0;
-
-/// Games make a client wait five seconds between changes of team.
-const JOIN_INTERVAL: i32 = 5500;
 
 /// What every player can see at the start of a frame.
 pub(super) struct Scene<'a> {
@@ -61,25 +49,25 @@ pub(super) struct Input {
 #[derive(Debug)]
 pub(super) struct Player {
     slot: usize,
-    dialect: Dialect,
+    conventions: Conventions,
+    pub joining: Joining,
     random: Rand32,
     /// The way that it runs, in radians, whichever way it looks.
     heading: f32,
     next_turn: i32,
-    next_join: i32,
     last_origin: Vec3,
     last_command: Usercmd,
 }
 
 impl Player {
-    pub fn new(seed: u64, slot: usize, dialect: Dialect) -> Self {
+    pub fn new(seed: u64, slot: usize, conventions: Conventions) -> Self {
         Self {
             slot,
-            dialect,
+            conventions,
+            joining: Joining::new(slot, conventions),
             random: Rand32::new_inc(seed, slot as u64),
             heading: 0.0,
             next_turn: 0,
-            next_join: 0,
             last_origin: [0.0; 3],
             last_command: Usercmd::default(),
         }
@@ -87,15 +75,10 @@ impl Player {
 
     pub fn act(&mut self, scene: &Scene<'_>) -> Input {
         let me = scene.states[self.slot].unwrap_or_default();
-        let wants_to_join = is_spectator(&me) && scene.time >= self.next_join;
-        if wants_to_join {
-            self.next_join = scene.time + JOIN_INTERVAL;
-        }
-        let command = if is_alive(&me) {
+        let command = if self.conventions.is_alive(&me) {
             self.fight(scene, &me)
         } else {
-            // A click respawns, or ends an intermission. A spectator's would follow someone.
-            let clicks = !is_spectator(&me) && self.one_in(2);
+            let clicks = self.joining.should_click(&me) && self.one_in(2);
             Usercmd {
                 buttons: if clicks { ATTACK } else { 0 },
                 ..Usercmd::default()
@@ -112,7 +95,7 @@ impl Player {
         ];
         self.last_command = commands[2];
         Input {
-            text: wants_to_join.then_some("team free"),
+            text: self.joining.command(&me, scene.time),
             commands,
         }
     }
@@ -125,7 +108,7 @@ impl Player {
             .filter(|(slot, _)| *slot != self.slot);
         let enemies = others
             .filter_map(|(_, other)| other.as_ref())
-            .filter(|other| is_enemy(me, other));
+            .filter(|other| self.conventions.is_enemy(me, other));
         let range = |to: &Vec3| distance(me.origin, *to);
         let mut enemies: Vec<_> = enemies
             .map(|enemy| enemy.origin)
@@ -146,7 +129,7 @@ impl Player {
         let turns = scene.states.len().div_ceil(MAX_SHOOTERS);
         let has_turn = (self.slot + scene.time as usize / 1000).is_multiple_of(turns);
         let (left, forward) = libm::sincosf(self.heading - yaw);
-        let weapons = Weapons::new(me, self.dialect);
+        let weapons = Weapons::new(me, self.conventions.armoury);
         // Some weapons fire only when the trigger is pulled anew.
         let shoots = has_turn && target.is_some() && !self.one_in(8);
         let buttons = if weapons.needs_reloading() {
@@ -181,7 +164,7 @@ impl Player {
             };
         }
         for _ in 0..4 {
-            if is_safe(scene.map, me, self.heading) {
+            if is_safe(scene.map, &self.conventions, me, self.heading) {
                 break;
             }
             self.heading = self.spread(PI);
@@ -211,37 +194,6 @@ impl Player {
     }
 }
 
-pub(super) fn name(slot: usize) -> String {
-    format!("Player{slot}")
-}
-
-pub(super) fn userinfo(slot: usize) -> String {
-    let (name, guid) = (name(slot), slot + 1);
-    let connection = r"\ip\localhost\rate\25000\snaps\20\cg_predictItems\1";
-    let looks =
-        r"\model\sarge\headmodel\sarge\team_model\sarge\team_headmodel\sarge\color1\4\color2\5";
-    // Urban Terror's players choose their weapons here.
-    let gear = r"\gear\GLAAAAA\weapmodes\00000110220000020002000";
-    format!(r"\name\{name}\cl_guid\{guid:032X}\handicap\100{connection}{looks}{gear}")
-}
-
-pub(super) fn score(state: &PlayerState) -> i32 {
-    state.persistant[SCORE]
-}
-
-pub(super) fn is_alive(state: &PlayerState) -> bool {
-    state.pm_type == WALKING && !is_spectator(state)
-}
-
-fn is_spectator(state: &PlayerState) -> bool {
-    state.pm_type == SPECTATING || state.persistant[TEAM] == SPECTATORS
-}
-
-fn is_enemy(me: &PlayerState, other: &PlayerState) -> bool {
-    let team = me.persistant[TEAM];
-    is_alive(other) && (team == NO_TEAM || team != other.persistant[TEAM])
-}
-
 fn offset(from: Vec3, to: Vec3) -> Vec3 {
     std::array::from_fn(|axis| to[axis] - from[axis])
 }
@@ -264,14 +216,14 @@ fn is_clear(map: &Map, from: Vec3, to: Vec3, mask: Contents) -> bool {
         == 1.0
 }
 
-fn is_safe(map: &Map, me: &PlayerState, heading: f32) -> bool {
+fn is_safe(map: &Map, conventions: &Conventions, me: &PlayerState, heading: f32) -> bool {
     let (start @ [x, y, z], (sin, cos)) = (eye(me), libm::sincosf(heading));
     let ahead = [x + cos * LOOK_AHEAD, y + sin * LOOK_AHEAD, z];
-    let barriers = Contents::SOLID | Contents::PLAYER_CLIP;
+    let barriers = conventions.barriers;
     let fall = Sweep::ray(
         ahead,
         [ahead[0], ahead[1], z - SAFE_DROP],
-        barriers | Contents::LAVA,
+        barriers | conventions.lava,
     );
     is_clear(map, start, ahead, barriers)
         && map.world_model().trace(&fall).contents.intersects(barriers)

@@ -1,6 +1,6 @@
 //! Draws a match from above.
 
-use super::player;
+use super::joining;
 use super::tally::{Mark, Tally};
 use crate::{Error, level::Level};
 use qvm_syscalls::abi::Vec3;
@@ -226,7 +226,7 @@ fn draw_legend(tally: &Tally) -> Group {
         (
             format!(
                 "{}: {} kills, {} deaths",
-                player::name(slot),
+                joining::name(slot),
                 record.kills,
                 record.deaths
             ),

@@ -1,6 +1,7 @@
 //! Counts kills, and keeps a bounded record of where things happened.
 
-use super::player::{distance, is_alive};
+use super::conventions::Conventions;
+use super::player::distance;
 use crate::engine::Obituary;
 use qvm_syscalls::abi::{ClientNumber, PlayerState, Vec3};
 
@@ -34,18 +35,20 @@ pub(super) struct Tally {
     pub kills: u64,
     pub records: Vec<Record>,
     pub marks: Vec<Mark>,
+    conventions: Conventions,
     frame: u32,
     frames_per_point: u32,
 }
 
 impl Tally {
-    pub fn new(players: usize, frames: u32) -> Self {
+    pub fn new(players: usize, frames: u32, conventions: Conventions) -> Self {
         let records = vec![Record::default(); players];
         let frames_per_point = frames.div_ceil(MAX_PATH_POINTS).max(1);
         Self {
             kills: 0,
             records,
             marks: Vec::new(),
+            conventions,
             frame: 0,
             frames_per_point,
         }
@@ -58,7 +61,7 @@ impl Tally {
         for (record, state) in self.records.iter_mut().zip(states) {
             let position = state
                 .as_ref()
-                .filter(|state| is_alive(state))
+                .filter(|state| self.conventions.is_alive(state))
                 .map(|state| state.origin);
             record.move_to(
                 position.filter(|at| at.iter().all(|part| part.is_finite())),

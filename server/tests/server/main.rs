@@ -2,6 +2,7 @@
 
 mod commands;
 mod entities;
+mod families;
 mod hostile;
 mod matches;
 mod probes;

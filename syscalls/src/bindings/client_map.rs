@@ -26,7 +26,7 @@ impl ClientMap {
     }
 
     fn model(&self, handle: i32) -> Served<Model<'_>> {
-        let temporary = || (handle == BOX_HANDLE).then(|| Model::from_box(self.temporary));
+        let temporary = || (handle == BOX_HANDLE).then(|| self.map.box_model(self.temporary));
         let model = self.map.model(ModelIndex(handle)).or_else(temporary);
         model.ok_or_else(|| refused(format!("the map has no model {handle}")))
     }

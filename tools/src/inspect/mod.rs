@@ -7,6 +7,7 @@ mod listing;
 mod report;
 mod strings;
 
+pub use identify::Fingerprint;
 pub use report::*;
 
 use crate::Symbols;
@@ -15,7 +16,7 @@ use qvm_core::{
     Config, FunctionIndex, Image, InstructionIndex, Layout, LoadError, Opcode, Program, TrapNumber,
     rules,
 };
-use qvm_runtime::traps::{Catalog, Dialect, ModuleKind, Provider, Trap, exports::Export};
+use qvm_runtime::traps::{Catalog, Description, Dialect, ModuleKind, Provider, Trap};
 use std::collections::BTreeMap;
 
 /// A verified module with its symbols, and the trap table that names its traps.
@@ -27,7 +28,8 @@ pub struct Analysis {
     calls: Vec<CallSite>,
     strings: strings::Strings,
     looks_like: Resemblance,
-    table: Option<(Interface, Catalog)>,
+    named_game: Option<&'static str>,
+    table: Option<Catalog>,
 }
 
 impl Analysis {
@@ -38,10 +40,9 @@ impl Analysis {
         let program = Program::new(&image, &config)?;
         let calls = calls::find(&program);
         let strings = strings::find(&image, &program);
-        let looks_like = identify::identify(&calls, &image.literals);
-        let table = looks_like
-            .standard
-            .then(|| looks_like.interface.with_catalog());
+        let fingerprint = Fingerprint::new(&image, &program, &calls);
+        let looks_like = fingerprint.resemblance(None);
+        let table = looks_like.standard.then(|| looks_like.interface.catalog());
         let layout = Layout::read(file)?;
         Ok(Self {
             layout,
@@ -51,31 +52,38 @@ impl Analysis {
             calls,
             strings,
             looks_like,
+            named_game: fingerprint.named_game(),
             table,
         })
     }
 
     /// Names traps and commands by this table instead. What is `None` is guessed.
     pub fn choose_table(&mut self, kind: Option<ModuleKind>, dialect: Option<Dialect>) {
+        self.choose_described_table(kind, dialect.map(Description::from));
+    }
+
+    /// The same for any dialect, built in or not.
+    pub fn choose_described_table(
+        &mut self,
+        kind: Option<ModuleKind>,
+        dialect: Option<Description>,
+    ) {
         if kind.is_some() || dialect.is_some() {
             let guess = self.looks_like.interface;
-            let (kind, dialect) = (kind.unwrap_or(guess.kind), dialect.unwrap_or(guess.dialect));
-            self.table = Some(Interface { kind, dialect }.with_catalog());
+            let dialect = dialect.unwrap_or(guess.dialect.into());
+            self.table = Some(dialect.catalog(kind.unwrap_or(guess.kind)));
         }
     }
 
     /// The chosen table, or else the one that fits best.
     pub fn catalog(&self) -> Catalog {
-        self.table
-            .as_ref()
-            .map_or(self.looks_like.interface, |table| table.0)
-            .with_catalog()
-            .1
+        let nearest = || self.looks_like.interface.catalog();
+        self.table.clone().unwrap_or_else(nearest)
     }
 
     /// The game that a module names, if its traps fit no standard table and that game is known.
     pub fn other_game(&self) -> Option<&'static str> {
-        identify::named_game(&self.image.literals).filter(|_| !self.looks_like.standard)
+        self.named_game.filter(|_| !self.looks_like.standard)
     }
 
     /// The verified program.
@@ -136,7 +144,8 @@ impl Analysis {
             sections: self.sections(),
             memory_bytes: self.program.memory_size(),
             looks_like: self.looks_like.clone(),
-            table: self.table.as_ref().map(|table| table.0),
+            table: self.table.as_ref().map(Interface::of),
+            dialect: self.table.as_ref().map(|table| table.description().name()),
             unbound_traps: unbound.collect(),
             command_range: commands
                 .first()
@@ -163,7 +172,7 @@ impl Analysis {
     }
 
     fn trap(&self, number: TrapNumber) -> Option<&'static Trap> {
-        self.table.as_ref()?.1.get(number)
+        self.table.as_ref()?.get(number)
     }
 
     fn function_name(&self, function: FunctionIndex) -> String {
@@ -227,9 +236,7 @@ impl Analysis {
 
     fn commands(&self) -> Vec<Command> {
         let describe = |(number, target): (i32, InstructionIndex)| {
-            let export = self.table.as_ref().and_then(|(table, _)| {
-                Export::find(table.kind, number).filter(|it| it.dialects.admits(table.dialect))
-            });
+            let export = self.table.as_ref().and_then(|table| table.export(number));
             let handler = commands::first_callee(&self.program, target);
             let first_call = handler.map(|function| self.function_name(function));
             Command {

@@ -47,6 +47,8 @@ records! {
         looks_like: Resemblance,
         /// The table that names its traps and commands: none if none fits and none was chosen.
         table: Option<Interface>,
+        /// The name of that table's dialect.
+        dialect: Option<&'static str>,
         /// The traps that it calls and that table does not bind.
         unbound_traps: Vec<TrapNumber> => "numbers",
         /// The least and greatest of `commands`.
@@ -98,7 +100,7 @@ records! {
     Interface {
         /// The kind of module.
         kind: ModuleKind => "name",
-        /// The engine.
+        /// The built-in dialect, or the one that a dialect's file is based on.
         dialect: Dialect => "name",
     }
 
@@ -109,7 +111,8 @@ records! {
         interface: Interface,
         /// How many of the module's traps are in it, with as many arguments as the module passes.
         fitting_traps: usize,
-        /// Whether nine in ten fit. If not, the module is probably another game's.
+        /// Whether eight in ten fit, and at most one in ten has other arguments. If not, the
+        /// module is probably another game's.
         standard: bool,
     }
 
@@ -213,8 +216,15 @@ records! {
 }
 
 impl Interface {
-    pub(super) fn with_catalog(self) -> (Self, Catalog) {
-        (self, Catalog::new(self.kind, self.dialect))
+    pub(super) fn of(catalog: &Catalog) -> Self {
+        Self {
+            kind: catalog.module(),
+            dialect: catalog.description().family(),
+        }
+    }
+
+    pub(super) fn catalog(self) -> Catalog {
+        Catalog::new(self.kind, self.dialect)
     }
 }
 

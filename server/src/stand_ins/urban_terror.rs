@@ -3,6 +3,7 @@
 //! The game traces shots against the triangles of its player models, and tells where a player was
 //! hit by the surface's name. So a stand-in is a figure of named boxes, in one frame.
 
+use super::padded;
 use crate::md3::{Md3Frame, Md3Header, Md3Surface, Md3Tag, Md3Vertex};
 use qvm_syscalls::abi::Orientation;
 use zerocopy::IntoBytes;
@@ -50,7 +51,7 @@ const TORSO: &[HitBox] = &[
 const HEAD: &[HitBox] = &[HitBox("h_head", [-5, -5, 0], [5, 5, 10])];
 
 /// The stand-in for a player's model or animations, by its name in lower case.
-pub fn urban_terror_stand_in(name: &str) -> Option<Vec<u8>> {
+pub fn file(name: &str) -> Option<Vec<u8>> {
     let (_player, file) = name.strip_prefix("models/players/")?.split_once('/')?;
     Some(match file {
         "lower_3.md3" => model(LEGS, Joint("tag_torso", 6.0)),
@@ -141,8 +142,4 @@ fn surface(HitBox(name, low, high): &HitBox) -> Vec<u8> {
         vertices.as_bytes(),
     ]
     .concat()
-}
-
-fn padded<const N: usize>(name: &str) -> [u8; N] {
-    std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0))
 }

@@ -1,0 +1,21 @@
+//! `qvm dialect`.
+
+use crate::options::{DialectParser, NamedDialect};
+use crate::output;
+use anyhow::Result;
+use clap::Args;
+use qvm_runtime::traps::Dialect;
+
+#[derive(Args)]
+pub struct DialectCommand {
+    /// A built-in dialect, or a .toml file to check [default: list the built-in ones]
+    #[arg(value_name = "NAME|FILE.toml", value_parser = DialectParser)]
+    dialect: Option<NamedDialect>,
+}
+
+pub fn dialect(command: &DialectCommand) -> Result<()> {
+    match NamedDialect::load(command.dialect.as_ref())? {
+        Some(dialect) => output::print(dialect.to_toml()),
+        None => output::print(Dialect::NAMES.join("\n") + "\n"),
+    }
+}
