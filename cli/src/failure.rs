@@ -1,5 +1,6 @@
 //! How errors are worded, as text and as JSON, and which exit status they give.
 
+use crate::instruments;
 use crate::output::{self, WriteError};
 use crate::stop::{self, Reason};
 use qvm_runtime::traps::ModuleKind;
@@ -84,6 +85,9 @@ impl Failure {
             && let Some(mismatch) = error.downcast_ref::<Mismatch>()
         {
             return Self::of_mismatch(mismatch, symbols);
+        }
+        if let Some((fault, finding)) = error.fault().zip(instruments::take_finding()) {
+            return Self::new("sanitizer", instruments::headline(&finding)).at(fault, symbols);
         }
         match (error.fault(), stop::reason()) {
             (Some(fault), Some(reason)) if *fault.kind() == FaultKind::Interrupted => {
@@ -173,14 +177,19 @@ impl Failure {
 
     fn at(self, fault: &Fault, symbols: &Symbols) -> Self {
         let frame = |frame: &Frame| {
-            json!({
+            let mut fields = json!({
                 "function": symbols.function_name(frame.function),
                 "entry": frame.function.0,
                 "instruction": frame.instruction.0,
-            })
+            });
+            if let Some(line) = symbols.line(frame.instruction) {
+                fields["file"] = json!(line.file.name);
+                fields["line"] = json!(line.number);
+            }
+            fields
         };
-        let (backtrace, names) = (fault.backtrace(), symbols.functions());
-        let details = backtrace.display_with(|entry| names.get(&entry));
+        let backtrace = fault.backtrace();
+        let details = symbols.backtrace(backtrace);
         Self {
             backtrace: backtrace.frames().iter().map(frame).collect(),
             details: details.to_string(),

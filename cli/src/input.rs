@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow};
 use qvm_core::Program;
 use qvm_runtime::traps::ModuleKind;
 use qvm_server::GameFile;
-use qvm_tools::{Symbols, inspect::Analysis};
-use std::{fmt::Display, path::Path};
+use qvm_tools::{Sources, Symbols, inspect::Analysis};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 pub struct Input<'a> {
     pub path: &'a Path,
@@ -46,6 +47,21 @@ impl<'a> Input<'a> {
         analysis.choose_described_table(table.kind, table.dialect()?);
         Ok(analysis)
     }
+}
+
+/// Adds the lines of the `.asm` files at these paths, if there are any.
+pub fn with_sources(symbols: Symbols, paths: &[PathBuf], module: &[u8]) -> Result<Symbols> {
+    if paths.is_empty() {
+        return Ok(symbols);
+    }
+    let sources = Sources::open(paths, module)?;
+    if sources.files().is_empty() {
+        output::warn("the .asm files have no lines: compile with `q3lcc -g`");
+    }
+    if !sources.is_complete() {
+        output::warn("the .asm files are only some of those that the module was linked from");
+    }
+    Ok(symbols.with_sources(sources))
 }
 
 pub fn warn_of_stale(symbols: &Symbols, program: &Program) {

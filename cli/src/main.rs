@@ -7,6 +7,7 @@ mod commands;
 mod detection;
 mod failure;
 mod input;
+mod instruments;
 mod options;
 mod output;
 mod session;

@@ -94,7 +94,8 @@ pub struct Semantics {
     #[arg(long, value_name = "RULE", default_value_t, ignore_case = true)]
     #[arg(value_parser = choice!(NanBranches))]
     nan_branches: NanBranches,
-    /// Whether an address outside guest memory is masked, or faults with a backtrace
+    /// Whether an address outside guest memory is masked, or faults with a backtrace. That
+    /// misses null writes and stack overruns, which --sanitize finds
     #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Bounds))]
     bounds: Bounds,
 }
@@ -156,6 +157,28 @@ pub struct Watching {
     /// A q3asm .map file [default: the one beside the module or in its pak]
     #[arg(long, value_name = "FILE.map", help_heading = "Diagnosis")]
     pub symbols: Option<PathBuf>,
+    /// Show lines of C, from the .asm files that `q3lcc -g` wrote for the module, or their folders
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Diagnosis")]
+    pub sources: Vec<PathBuf>,
+    /// Check every access, branch and trap for the memory errors that the engines let pass
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true)]
+    #[arg(
+        default_missing_value = "stop",
+        ignore_case = true,
+        help_heading = "Diagnosis"
+    )]
+    pub sanitize: Option<Sanitize>,
+    /// Write what ran, for lcov: by line with --sources, and else by function
+    #[arg(long, value_name = "FILE", help_heading = "Diagnosis")]
+    pub coverage: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Sanitize {
+    /// Stop at the first
+    Stop,
+    /// Report each site once, and go on
+    Warn,
 }
 
 #[derive(Args)]

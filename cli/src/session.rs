@@ -3,6 +3,7 @@
 use crate::detection::Detection;
 use crate::failure::{Failure, Usage};
 use crate::input::{self, Input};
+use crate::instruments::Instruments;
 use crate::options::{Execution, Watching};
 use crate::output::{self, OutputFile, Piped};
 use crate::stop::{self, Reason};
@@ -45,7 +46,7 @@ macro_rules! watched {
 }
 watched!(Instance<S> where S, Replay<io::BufReader<std::fs::File>>);
 
-/// The timeout, trace and profile of a run or a replay.
+/// The timeout, trace, profile and instruments of a run or a replay.
 pub struct Watch<'a> {
     options: &'a Watching,
     subject: &'a Path,
@@ -54,6 +55,7 @@ pub struct Watch<'a> {
     is_bystander: bool,
     flame_graph: Option<OutputFile>,
     profiler: Option<(Profiler, Catalog)>,
+    instruments: Instruments,
 }
 
 impl<'a> Watch<'a> {
@@ -65,6 +67,7 @@ impl<'a> Watch<'a> {
         Ok(Self {
             is_bystander: false,
             flame_graph: flame_graph.transpose()?,
+            instruments: Instruments::new(options, subject)?,
             ..Self::bystander(options, subject, symbols)
         })
     }
@@ -77,7 +80,19 @@ impl<'a> Watch<'a> {
             is_bystander: true,
             flame_graph: None,
             profiler: None,
+            instruments: Instruments::default(),
         }
+    }
+
+    /// Refuses a backend whose instructions cannot be watched, if they are to be.
+    pub fn admit(&self, backend: Option<Backend>) -> Result<()> {
+        let is_compiled = matches!(backend, Some(Backend::Jit | Backend::Lockstep));
+        let complaint = "--sanitize and --coverage interpret the module, and cannot watch the JIT";
+        ensure!(
+            !is_compiled || !self.instruments.are_stepping(),
+            Usage(complaint.into())
+        );
+        Ok(())
     }
 
     /// Turns on only what the options need, as each costs speed.
@@ -99,7 +114,9 @@ impl<'a> Watch<'a> {
             return config;
         }
         let config = config.observable(trace_traps.is_some() || profile.is_some());
-        if *perf_map {
+        if self.instruments.are_stepping() {
+            qvm_workbench::stepping(config)
+        } else if *perf_map {
             config.perf_map(self.symbols.functions().clone())
         } else {
             config
@@ -107,6 +124,10 @@ impl<'a> Watch<'a> {
     }
 
     pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
+        if !self.is_bystander && self.symbols.sources().is_none() {
+            let (symbols, module) = (self.symbols.clone(), guest.module().file());
+            self.symbols = input::with_sources(symbols, &self.options.sources, module)?;
+        }
         input::warn_of_stale(&self.symbols, guest.module().program());
         if let Ok(handle) = guest.interrupt_handle() {
             stop::register(handle);
@@ -125,6 +146,15 @@ impl<'a> Watch<'a> {
                 filter,
             ));
         }
+        if let Some(coverage) = self.instruments.coverage(guest.module()) {
+            guest.observe(coverage);
+        }
+        let sanitizer = self
+            .instruments
+            .sanitizer(guest.module(), &self.symbols, catalog.clone());
+        if let Some(sanitizer) = sanitizer {
+            guest.observe(sanitizer);
+        }
         if self.flame_graph.is_some() {
             let (profiler, observer) = Profiler::start(guest.sampler())?;
             guest.observe(observer);
@@ -139,8 +169,13 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    /// Writes the profile. That of a run that failed is as useful as any.
+    /// Writes the coverage and the profile. Those of a run that failed are as useful as any.
     pub fn finish(&mut self) -> Result<()> {
+        let covered = self.instruments.finish(&self.symbols, self.subject);
+        covered.and(self.write_profile())
+    }
+
+    fn write_profile(&mut self) -> Result<()> {
         let Some(((profiler, catalog), file)) = self.profiler.take().zip(self.flame_graph.take())
         else {
             return Ok(());
@@ -261,6 +296,7 @@ impl<'a> Session<'a> {
             options.game.warn_of_missing_folder();
             let symbols = input.symbols(watching.symbols.as_deref())?;
             let watch = Watch::new(watching, input.path, symbols)?;
+            watch.admit(backend)?;
             let recording = options.record.as_ref();
             (
                 watch,
@@ -287,8 +323,11 @@ impl<'a> Session<'a> {
 
     /// A run that `has_result` to give after Ctrl-C must be able to stop in any call.
     pub fn config(&self, has_result: bool) -> Config {
-        let config = self.watch.configure(self.options.semantics.config());
-        let config = with_backend(config, self.backend).fuel(self.options.fuel.is_some());
+        let config = with_backend(self.options.semantics.config(), self.backend);
+        let config = self
+            .watch
+            .configure(config)
+            .fuel(self.options.fuel.is_some());
         if self.options.record.is_some() {
             config.canonical_nans(true).interruptible(true)
         } else if has_result {

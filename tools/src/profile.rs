@@ -110,7 +110,10 @@ impl Profiler {
             .unwrap_or_else(PoisonError::into_inner);
         let stacks = std::mem::take(&mut *stacks);
         let name = |place| match place {
-            Place::Function(entry) => symbols.function_name(entry).into_owned(),
+            Place::Function(entry) => match symbols.line(entry) {
+                Some(line) => format!("{} at {line}", symbols.function_name(entry)),
+                None => symbols.function_name(entry).into_owned(),
+            },
             Place::Trap(number) => match catalog.get(number) {
                 Some(trap) => trap.name.into(),
                 None => format!("trap_{number}"),

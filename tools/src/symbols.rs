@@ -1,7 +1,7 @@
 //! Names from a q3asm `.map` file, and lines from q3lcc's `.asm` files.
 
 use crate::{FileError, SourceLine, Sources, SymbolError, Variable, read_file};
-use qvm_core::{Address, Backtrace, InstructionIndex, Layout, Program, TrapNumber, rules};
+use qvm_core::{Address, Backtrace, Frame, InstructionIndex, Layout, Program, TrapNumber, rules};
 use qvm_filesystem::Pak;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{borrow::Cow, fmt, path::Path, sync::Arc};
@@ -136,9 +136,8 @@ impl Symbols {
     }
 
     /// Where an instruction is, as in `G_Damage+12 at g_combat.c:810`.
-    pub fn place(&self, program: &Program, at: InstructionIndex) -> String {
-        let function = program.function_containing(at);
-        let entry = function.map_or(at, |function| program.function(function).entry);
+    pub fn place(&self, frame: Frame) -> String {
+        let (entry, at) = (frame.function, frame.instruction);
         let place = format!("{}+{}", self.function_name(entry), at.0 - entry.0);
         match self.line(at) {
             Some(line) => format!("{place} at {line}"),

@@ -172,8 +172,7 @@ impl<W: Write + Send> Observer for Tracer<W> {
             .frames()
             .first()
             .map_or(String::new(), |frame| {
-                let offset = frame.instruction.0 - frame.function.0;
-                format!("{}+{offset}: ", self.symbols.function_name(frame.function))
+                format!("{}: ", self.symbols.place(*frame))
             });
         let name = trap.map_or(format!("trap_{number}"), |trap| trap.name.into());
         let result = outcome(trap.map_or(Returns::Int, |trap| trap.returns), result);

@@ -43,6 +43,7 @@ pub fn replay(
     let failed = |cause: &dyn Display| anyhow!("{}: {cause}", recording.display());
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
     let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
+    watch.admit(backend.backend)?;
     let file = BufReader::new(host::open(recording).map_err(|error| failed(&error))?);
     let config = watch.configure(with_backend(Config::new(), backend.backend));
     let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;

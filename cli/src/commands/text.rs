@@ -1,6 +1,6 @@
 //! `qvm disasm` and `qvm asm`.
 
-use crate::input::Input;
+use crate::input::{Input, with_sources};
 use crate::options::{Generation, Semantics, Table, choice};
 use crate::output::{self, OutputFile};
 use anyhow::{Result, anyhow, ensure};
@@ -23,11 +23,14 @@ pub struct Disasm {
     #[arg(long, ignore_case = true, value_parser = choice!(Listing))]
     listing: Option<Listing>,
     /// Show a module that decodes but fails verification, without names or comments
-    #[arg(long, conflicts_with_all = ["function", "listing", "symbols"])]
+    #[arg(long, conflicts_with_all = ["function", "listing", "symbols", "sources"])]
     unverified: bool,
     /// A q3asm .map file [default: the one beside the module or in its pak]
     #[arg(long, value_name = "FILE.map")]
     symbols: Option<PathBuf>,
+    /// Show lines of C, from the .asm files that `q3lcc -g` wrote for the module, or their folders
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    sources: Vec<PathBuf>,
     #[command(flatten)]
     table: Table,
     #[command(flatten)]
@@ -56,6 +59,7 @@ pub fn disasm(options: &Disasm) -> Result<()> {
         return emit(&text::disassemble(&image, &()));
     }
     let symbols = input.symbols(options.symbols.as_deref())?;
+    let symbols = with_sources(symbols, &options.sources, bytes)?;
     let analysis = input.analyse(symbols.clone(), &options.table)?;
     let find = |name: &String| {
         let missing = || input.failed(format!("there is no function or instruction {name:?}"));

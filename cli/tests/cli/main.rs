@@ -10,3 +10,4 @@ mod matches;
 mod names;
 mod running;
 mod usage;
+mod workbench;

@@ -1,6 +1,7 @@
 //! The analysis as assembly text and as a graph.
 
 use super::{Analysis, calls, calls::Target};
+use crate::Referent;
 use crate::escape::quoted;
 use qvm_core::text::{self, Annotations};
 use qvm_core::{Address, InstructionIndex, Meaning, Opcode, TrapNumber};
@@ -58,6 +59,7 @@ impl<'a> Notes<'a> {
                 let name = self.analysis.trap(number).map(|trap| trap.name);
                 name.or(symbols.trap(number)).map(str::to_owned)
             }
+            _ if symbols.sources().map(|it| it.referent(at)) == Some(Referent::Number) => None,
             _ => match strings.referred_to(program, address, at) {
                 Some(text) => Some(quoted(text, SHOWN_BYTES)),
                 None => symbols
@@ -84,8 +86,13 @@ impl Annotations for Notes<'_> {
             };
             format!("case {}{more}", shown.join(", "))
         });
-        cases
+        let line_of = |at| self.analysis.symbols.line(at);
+        let line_before = at.0.checked_sub(1).map(InstructionIndex).and_then(line_of);
+        let new_line = line_of(at).filter(|&line| Some(line) != line_before);
+        new_line
+            .map(|line| line.to_string())
             .into_iter()
+            .chain(cases)
             .chain(self.operand(at))
             .reduce(|a, b| format!("{a}: {b}"))
     }

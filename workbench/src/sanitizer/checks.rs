@@ -4,7 +4,7 @@ use super::access::{Access, Judge, name_of};
 use super::finding::{Finding, FindingKind};
 use super::globals::Globals;
 use super::value::Shadow;
-use qvm_core::{Address, InstructionIndex};
+use qvm_core::{Address, Backtrace, InstructionIndex};
 use qvm_runtime::Step;
 use std::collections::HashSet;
 use std::fmt;
@@ -63,10 +63,9 @@ impl Checks {
         if !self.reported.insert((kind, first_read)) {
             return Continue(());
         }
-        let place = self
-            .globals
-            .symbols()
-            .place(site.step.program(), first_read);
+        let mut reader = Backtrace::default();
+        reader.push(site.step.program(), first_read);
+        let place = self.globals.symbols().place(reader.frames()[0]);
         let message = format!("{what} depends on a local that was never written, read in {place}");
         self.report(site, kind, message)
     }

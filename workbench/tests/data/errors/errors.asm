@@ -20,7 +20,7 @@ code
 proc vmMain 28 12
 file "errors.c"
 line 27
-;1:/* Each command but 0 makes one memory error, on the line that is marked with its number. */
+;1:/* Command 0 is valid, and 30 never ends. Each other makes an error on the line with its number. */
 ;2:
 ;3:typedef struct Player { int number, health; char name[8]; struct Player *enemy; } Player;
 ;4:typedef struct { unsigned is_red : 1, score : 9; } Bits;
@@ -64,19 +64,19 @@ CNSTI4 0
 LTI4 $6
 ADDRLP4 4
 INDIRI4
-CNSTI4 16
+CNSTI4 30
 GTI4 $6
 ADDRLP4 4
 INDIRI4
 CNSTI4 2
 LSHI4
-ADDRGP4 $29
+ADDRGP4 $34
 ADDP4
 INDIRP4
 JUMPV
 lit
 align 4
-LABELV $29
+LABELV $34
 address $8
 address $9
 address $10
@@ -94,6 +94,20 @@ address $23
 address $6
 address $25
 address $28
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $6
+address $29
 code
 LABELV $8
 line 30
@@ -315,10 +329,22 @@ CNSTI4 0
 RETI4
 ADDRGP4 $4
 JUMPV
+LABELV $29
+line 46
+;46:    case 30: for (;;) zero++;
+LABELV $30
+ADDRFP4 4
+ADDRFP4 4
+INDIRI4
+CNSTI4 1
+ADDI4
+ASGNI4
+ADDRGP4 $30
+JUMPV
 LABELV $6
-line 47
-;46:    }
-;47:    return unwritten(command);
+line 48
+;47:    }
+;48:    return unwritten(command);
 ADDRFP4 0
 INDIRI4
 ARGI4
@@ -332,21 +358,21 @@ RETI4
 LABELV $4
 endproc vmMain 28 12
 proc overrun_frame 16 0
-line 50
-;48:}
-;49:
-;50:static int overrun_frame(int count) {
-line 52
-;51:    char letters[4];
-;52:    char *at = letters;
+line 51
+;49:}
+;50:
+;51:static int overrun_frame(int count) {
+line 53
+;52:    char letters[4];
+;53:    char *at = letters;
 ADDRLP4 0
 ADDRLP4 4
 ASGNP4
-ADDRGP4 $32
+ADDRGP4 $37
 JUMPV
-LABELV $31
-line 53
-;53:    while (count++ < 40) *at++ = 0;                      /* 10 */
+LABELV $36
+line 54
+;54:    while (count++ < 40) *at++ = 0;                      /* 10 */
 ADDRLP4 8
 ADDRLP4 0
 INDIRP4
@@ -361,7 +387,7 @@ ADDRLP4 8
 INDIRP4
 CNSTI1 0
 ASGNI1
-LABELV $32
+LABELV $37
 ADDRLP4 12
 ADDRFP4 0
 INDIRI4
@@ -375,24 +401,24 @@ ASGNI4
 ADDRLP4 12
 INDIRI4
 CNSTI4 40
-LTI4 $31
-line 54
-;54:    return 0;
+LTI4 $36
+line 55
+;55:    return 0;
 CNSTI4 0
 RETI4
-LABELV $30
+LABELV $35
 endproc overrun_frame 16 0
 proc unwritten 92 12
-line 57
-;55:}
-;56:
-;57:static int unwritten(int command) {
-line 62
-;58:    int never, half[2];
-;59:    float point[3];
-;60:    char text[4];
-;61:    Player player, twin;
-;62:    half[0] = point[0] = point[1] = text[1] = player.number = 0;
+line 58
+;56:}
+;57:
+;58:static int unwritten(int command) {
+line 63
+;59:    int never, half[2];
+;60:    float point[3];
+;61:    char text[4];
+;62:    Player player, twin;
+;63:    half[0] = point[0] = point[1] = text[1] = player.number = 0;
 ADDRLP4 68
 CNSTI4 0
 ASGNI4
@@ -428,14 +454,14 @@ ADDRLP4 76
 INDIRF4
 CVFI4 4
 ASGNI4
-line 63
-;63:    twin = player;
+line 64
+;64:    twin = player;
 ADDRLP4 44
 ADDRLP4 12
 INDIRB
 ASGNB 20
-line 64
-;64:    switch (command) {
+line 65
+;65:    switch (command) {
 ADDRLP4 80
 ADDRFP4 0
 INDIRI4
@@ -443,52 +469,52 @@ ASGNI4
 ADDRLP4 80
 INDIRI4
 CNSTI4 20
-LTI4 $37
+LTI4 $42
 ADDRLP4 80
 INDIRI4
 CNSTI4 25
-GTI4 $37
+GTI4 $42
 ADDRLP4 80
 INDIRI4
 CNSTI4 2
 LSHI4
-ADDRGP4 $53-80
+ADDRGP4 $58-80
 ADDP4
 INDIRP4
 JUMPV
 lit
 align 4
-LABELV $53
-address $39
-address $42
+LABELV $58
 address $44
-address $45
-address $46
+address $47
+address $49
 address $50
+address $51
+address $55
 code
-LABELV $39
-line 65
-;65:    case 20: if (never + 1) return 1;                    /* 20 */
+LABELV $44
+line 66
+;66:    case 20: if (never + 1) return 1;                    /* 20 */
 ADDRLP4 64
 INDIRI4
 CNSTI4 1
 ADDI4
 CNSTI4 0
-EQI4 $40
+EQI4 $45
 CNSTI4 1
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $40
-line 66
-;66:             return 0;
+LABELV $45
+line 67
+;67:             return 0;
 CNSTI4 0
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $42
-line 67
-;67:    case 21: return weights[half[1] & 7];                /* 21 */
+LABELV $47
+line 68
+;68:    case 21: return weights[half[1] & 7];                /* 21 */
 ADDRLP4 32+4
 INDIRI4
 CNSTI4 7
@@ -499,11 +525,11 @@ ADDRGP4 weights
 ADDP4
 INDIRI4
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $44
-line 68
-;68:    case 22: command_word(never, text, 4); return 0;     /* 22 */
+LABELV $49
+line 69
+;69:    case 22: command_word(never, text, 4); return 0;     /* 22 */
 ADDRLP4 64
 INDIRI4
 ARGI4
@@ -516,11 +542,11 @@ CALLV
 pop
 CNSTI4 0
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $45
-line 69
-;69:    case 23: return point_contents(point, 0);            /* 23 */
+LABELV $50
+line 70
+;70:    case 23: return point_contents(point, 0);            /* 23 */
 ADDRLP4 0
 ARGP4
 CNSTI4 0
@@ -532,29 +558,29 @@ ASGNI4
 ADDRLP4 84
 INDIRI4
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $46
-line 70
-;70:    case 24: if (twin.health > 0) return 1;              /* 24 */
+LABELV $51
+line 71
+;71:    case 24: if (twin.health > 0) return 1;              /* 24 */
 ADDRLP4 44+4
 INDIRI4
 CNSTI4 0
-LEI4 $47
+LEI4 $52
 CNSTI4 1
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $47
-line 71
-;71:             return 0;
+LABELV $52
+line 72
+;72:             return 0;
 CNSTI4 0
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $50
-line 72
-;72:    case 25: if (sum(half, 2)) return 1;                 /* 25 */
+LABELV $55
+line 73
+;73:    case 25: if (sum(half, 2)) return 1;                 /* 25 */
 ADDRLP4 32
 ARGP4
 CNSTI4 2
@@ -566,32 +592,32 @@ ASGNI4
 ADDRLP4 88
 INDIRI4
 CNSTI4 0
-EQI4 $51
+EQI4 $56
 CNSTI4 1
 RETI4
-ADDRGP4 $34
+ADDRGP4 $39
 JUMPV
-LABELV $51
-line 73
-;73:    }
-LABELV $37
+LABELV $56
 line 74
-;74:    return 0;
+;74:    }
+LABELV $42
+line 75
+;75:    return 0;
 CNSTI4 0
 RETI4
-LABELV $34
+LABELV $39
 endproc unwritten 92 12
 proc valid 84 12
-line 78
-;75:}
-;76:
-;77:/* All that looks like one of the errors, and is not. */
-;78:static int valid(int zero) {
-line 82
-;79:    Player player, twin;
-;80:    Bits bits;
-;81:    char word[8];
-;82:    int *end = scores + 10, one = zero + 1, total = 0;
+line 79
+;76:}
+;77:
+;78:/* All that looks like one of the errors, and is not. */
+;79:static int valid(int zero) {
+line 83
+;80:    Player player, twin;
+;81:    Bits bits;
+;82:    char word[8];
+;83:    int *end = scores + 10, one = zero + 1, total = 0;
 ADDRLP4 0
 ADDRGP4 scores+40
 ASGNP4
@@ -604,52 +630,52 @@ ASGNI4
 ADDRLP4 16
 CNSTI4 0
 ASGNI4
-line 84
-;83:
-;84:    player.health = 100;
+line 85
+;84:
+;85:    player.health = 100;
 ADDRLP4 20+4
 CNSTI4 100
 ASGNI4
-line 85
-;85:    twin = player;
+line 86
+;86:    twin = player;
 ADDRLP4 40
 ADDRLP4 20
 INDIRB
 ASGNB 20
-line 86
-;86:    if (twin.health != 100) return -1;
+line 87
+;87:    if (twin.health != 100) return -1;
 ADDRLP4 40+4
 INDIRI4
 CNSTI4 100
-EQI4 $58
+EQI4 $63
 CNSTI4 -1
 RETI4
-ADDRGP4 $55
+ADDRGP4 $60
 JUMPV
-LABELV $58
-line 87
-;87:    bits.is_red = 1;
+LABELV $63
+line 88
+;88:    bits.is_red = 1;
 ADDRLP4 60
 ADDRLP4 60
 INDIRU4
 CNSTU4 2147483648
 BORU4
 ASGNU4
-line 88
-;88:    if (!bits.is_red) return -1;
+line 89
+;89:    if (!bits.is_red) return -1;
 ADDRLP4 60
 INDIRU4
 CNSTU4 2147483648
 BANDU4
 CNSTU4 0
-NEU4 $61
+NEU4 $66
 CNSTI4 -1
 RETI4
-ADDRGP4 $55
+ADDRGP4 $60
 JUMPV
-LABELV $61
-line 89
-;89:    command_word(0, word, sizeof word);
+LABELV $66
+line 90
+;90:    command_word(0, word, sizeof word);
 CNSTI4 0
 ARGI4
 ADDRLP4 4
@@ -659,59 +685,59 @@ ARGI4
 ADDRGP4 command_word
 CALLV
 pop
-line 90
-;90:    if (word[0] == '?') return -1;
+line 91
+;91:    if (word[0] == '?') return -1;
 ADDRLP4 4
 INDIRI1
 CVII4 1
 CNSTI4 63
-NEI4 $63
+NEI4 $68
 CNSTI4 -1
 RETI4
-ADDRGP4 $55
+ADDRGP4 $60
 JUMPV
-LABELV $63
-line 91
-;91:    copy(word, "abc", 4);
+LABELV $68
+line 92
+;92:    copy(word, "abc", 4);
 ADDRLP4 4
 ARGP4
-ADDRGP4 $65
+ADDRGP4 $70
 ARGP4
 CNSTI4 4
 ARGI4
 ADDRGP4 copy
 CALLV
 pop
-line 92
-;92:    print(word);
+line 93
+;93:    print(word);
 ADDRLP4 4
 ARGP4
 ADDRGP4 print
 CALLV
 pop
-line 93
-;93:    motto[zero] = 'M';
+line 94
+;94:    motto[zero] = 'M';
 ADDRFP4 0
 INDIRI4
 ADDRGP4 motto
 ADDP4
 CNSTI1 77
 ASGNI1
-line 94
-;94:    motto[1] = 'y';
+line 95
+;95:    motto[1] = 'y';
 ADDRGP4 motto+1
 CNSTI1 121
 ASGNI1
-line 95
-;95:    short_word[zero] = 0;
+line 96
+;96:    short_word[zero] = 0;
 ADDRFP4 0
 INDIRI4
 ADDRGP4 short_word
 ADDP4
 CNSTI1 0
 ASGNI1
-line 96
-;96:    players[zero].name[zero] = 0;
+line 97
+;97:    players[zero].name[zero] = 0;
 ADDRLP4 64
 ADDRFP4 0
 INDIRI4
@@ -727,11 +753,11 @@ ADDP4
 ADDP4
 CNSTI1 0
 ASGNI1
-ADDRGP4 $69
+ADDRGP4 $74
 JUMPV
-LABELV $68
-line 97
-;97:    while (end > scores) *--end = 2;
+LABELV $73
+line 98
+;98:    while (end > scores) *--end = 2;
 ADDRLP4 68
 ADDRLP4 0
 INDIRP4
@@ -746,15 +772,15 @@ ADDRLP4 68
 INDIRP4
 CNSTI4 2
 ASGNI4
-LABELV $69
+LABELV $74
 ADDRLP4 0
 INDIRP4
 CVPU4 4
 ADDRGP4 scores
 CVPU4 4
-GTU4 $68
-line 98
-;98:    total += weights[one - 1] + weights[zero] + scores[one + 8];
+GTU4 $73
+line 99
+;99:    total += weights[one - 1] + weights[zero] + scores[one + 8];
 ADDRLP4 72
 CNSTI4 2
 ASGNI4
@@ -790,8 +816,8 @@ INDIRI4
 ADDI4
 ADDI4
 ASGNI4
-line 99
-;99:    return total + sum(scores, 10) + limits[one];
+line 100
+;100:    return total + sum(scores, 10) + limits[one];
 ADDRGP4 scores
 ARGP4
 CNSTI4 10
@@ -814,7 +840,7 @@ ADDP4
 INDIRI4
 ADDI4
 RETI4
-LABELV $55
+LABELV $60
 endproc valid 84 12
 bss
 export players
@@ -840,7 +866,7 @@ import command_word
 import print
 lit
 align 1
-LABELV $65
+LABELV $70
 byte 1 97
 byte 1 98
 byte 1 99

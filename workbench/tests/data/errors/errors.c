@@ -1,4 +1,4 @@
-/* Each command but 0 makes one memory error, on the line that is marked with its number. */
+/* Command 0 is valid, and 30 never ends. Each other makes an error on the line with its number. */
 
 typedef struct Player { int number, health; char name[8]; struct Player *enemy; } Player;
 typedef struct { unsigned is_red : 1, score : 9; } Bits;
@@ -43,6 +43,7 @@ int vmMain(int command, int zero) {
     case 13: return scores[zero - 1];                    /* 13 */
     case 15: return players[1].enemy->name[zero];        /* 15 */
     case 16: print((char *)nobody); return 0;            /* 16 */
+    case 30: for (;;) zero++;
     }
     return unwritten(command);
 }

@@ -1,0 +1,99 @@
+//! The sanitizer and coverage, as a run's options ask for them.
+
+use crate::options::{Sanitize, Watching};
+use crate::output::{self, OutputFile};
+use anyhow::Result;
+use qvm_runtime::{Module, traps::Catalog};
+use qvm_tools::Symbols;
+use qvm_workbench::{Coverage, Finding, Sanitizer};
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// What the sanitizer has just stopped a call for. The call itself only knows that it was stopped.
+static STOPPED_FOR: Mutex<Option<Finding>> = Mutex::new(None);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn take_finding() -> Option<Finding> {
+    lock(&STOPPED_FOR).take()
+}
+
+/// One line that says what was found.
+pub fn headline(finding: &Finding) -> String {
+    format!("sanitizer: {}: {}", finding.kind, finding.message)
+}
+
+/// They last for the run, which may have many instances of its module.
+#[derive(Default)]
+pub struct Instruments {
+    sanitize: Option<Sanitize>,
+    /// The kind and instruction of each warning so far.
+    warned: Arc<Mutex<HashSet<(String, u32)>>>,
+    coverage_file: Option<OutputFile>,
+    coverage: Option<Coverage>,
+}
+
+impl Instruments {
+    pub fn new(options: &Watching, subject: &Path) -> Result<Self> {
+        let file = options.coverage.as_ref();
+        Ok(Self {
+            sanitize: options.sanitize,
+            coverage_file: file.map(|to| OutputFile::new(to, subject)).transpose()?,
+            ..Self::default()
+        })
+    }
+
+    /// Whether they must see every instruction.
+    pub fn are_stepping(&self) -> bool {
+        self.sanitize.is_some() || self.coverage_file.is_some()
+    }
+
+    pub fn coverage(&mut self, module: &Module) -> Option<Coverage> {
+        self.coverage_file.as_ref()?;
+        let coverage = self.coverage.get_or_insert_with(|| Coverage::new(module));
+        Some(coverage.clone())
+    }
+
+    pub fn sanitizer(
+        &self,
+        module: &Module,
+        symbols: &Symbols,
+        catalog: Catalog,
+    ) -> Option<Sanitizer> {
+        let mode = self.sanitize?;
+        let (names, warned) = (symbols.clone(), Arc::clone(&self.warned));
+        let report = move |finding: &Finding| {
+            if mode == Sanitize::Stop {
+                *lock(&STOPPED_FOR) = Some(finding.clone());
+                return ControlFlow::Break(());
+            }
+            let site = finding.backtrace.frames()[0].instruction;
+            if lock(&warned).insert((finding.kind.to_string(), site.0)) {
+                let backtrace = names.backtrace(&finding.backtrace);
+                output::warn(format!("{}\n{backtrace}", headline(finding)));
+            }
+            ControlFlow::Continue(())
+        };
+        Some(Sanitizer::new(module, symbols.clone(), catalog, report))
+    }
+
+    /// Prints the totals, and writes the coverage.
+    pub fn finish(&mut self, symbols: &Symbols, subject: &Path) -> Result<()> {
+        if self.sanitize.take() == Some(Sanitize::Warn) {
+            let count = lock(&self.warned).len();
+            let plural = if count == 1 { "" } else { "s" };
+            output::note(format!("sanitizer: {count} finding{plural}"));
+        }
+        let Some((coverage, file)) = self.coverage.take().zip(self.coverage_file.take()) else {
+            return Ok(());
+        };
+        let mut lcov = Vec::new();
+        coverage.write_lcov(symbols, subject, &mut lcov)?;
+        output::note(format!("coverage: {}", coverage.summary(symbols)));
+        file.write(&lcov)
+    }
+}
