@@ -283,5 +283,7 @@ fn refuse_unplaced(
         }
         None => "its code is not in the module".into(),
     };
+    // Asking for lines changes the code.
+    let cause = format!("{cause}; link the module from these very files");
     Err(SourceError::stale(&origins[closest].path, cause))
 }
