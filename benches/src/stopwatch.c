@@ -1,14 +1,12 @@
 /* Preloaded into a client, to time a module from inside. The trap that gives the date ends in
  * `localtime`, and so starts a lap. The one that gives only the seconds calls `time`, and ends it. */
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { MOST_LAPS = 1 << 16 };
-
-static struct { long long start, end; } laps[MOST_LAPS];
-static size_t count;
+static long long start;
 
 static long long now(void) {
     struct timespec time;
@@ -16,24 +14,26 @@ static long long now(void) {
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+/* Each lap is written at once, as Quake3e exits without flushing anything. */
+static void end_lap(void) {
+    static int file = -1;
+    long long end = now();
+    if (file < 0) file = open(getenv("QVM_STOPWATCH"), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    dprintf(file, "%lld %lld\n", start, end);
+    start = 0;
+}
+
 struct tm *localtime(const time_t *seconds) {
     static struct tm date;
     gmtime_r(seconds, &date);
-    if (count < MOST_LAPS) laps[count].start = now();
+    start = now();
     return &date;
 }
 
 time_t time(time_t *result) {
-    if (count < MOST_LAPS && laps[count].start) laps[count++].end = now();
+    if (start) end_lap();
     struct timespec time;
     clock_gettime(CLOCK_REALTIME_COARSE, &time);
     if (result) *result = time.tv_sec;
     return time.tv_sec;
-}
-
-__attribute__((destructor)) static void save(void) {
-    FILE *file = count ? fopen(getenv("QVM_STOPWATCH"), "w") : NULL;
-    if (!file) return;
-    for (size_t lap = 0; lap < count; lap++) fprintf(file, "%lld %lld\n", laps[lap].start, laps[lap].end);
-    fclose(file);
 }
