@@ -41,6 +41,15 @@ unpack_packages() {
     mv "$folder.partial" "$folder"
 }
 
+# Gets real maps and bots, and names their folder for the tests.
+unpack_openarena() {
+    if [ ! -d "$cache/openarena" ]; then
+        own_apt apt-get -qq update
+        unpack_packages "$cache/openarena" openarena-{data,081-maps,081-misc,081-players,085-data,088-data}
+    fi
+    export QVM_BASEPATH=$cache/openarena/usr/share/games/openarena
+}
+
 # Runs the command as the tests build it. `cargo run` chooses other features, and would build again.
 built_qvm() {
     cargo test --quiet --workspace --test cli --no-run && "${CARGO_TARGET_DIR:-target}/debug/qvm" "$@"

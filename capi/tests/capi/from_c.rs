@@ -62,13 +62,17 @@ fn the_engine_glue_carries_errors_out_of_nested_modules_and_keeps_code() {
     fs::write(folder.path().join("m.qvm"), module).unwrap();
     let script = r#"$COMPILER -Wall -Wextra -Werror -I"$CRATE/include" "$CRATE/tests/capi/glued.c" \
             -L"$BUILT" -Wl,-rpath,"$BUILT" -lqvm_capi
-        sh -c 'echo $$ > id; PROCESS=$$ exec ./a.out < m.qvm'
+        sh -c 'echo $$ > id; PROCESS=$$ exec $QVM_TEST_RUNNER ./a.out < m.qvm'
         rm "/tmp/perf-$(cat id).map""#;
-    for compiler in [
-        "gcc -std=c99 -O2 -D_FORTIFY_SOURCE=2",
-        "gcc -g -fsanitize=undefined -fno-sanitize-recover=all",
-        "g++ -x c++",
-    ] {
+    let compilers = match env::var("QVM_TEST_CC") {
+        Ok(cross_compiler) => vec![format!("{cross_compiler} -std=c99 -O2")],
+        Err(_) => vec![
+            "gcc -std=c99 -O2 -D_FORTIFY_SOURCE=2".into(),
+            "gcc -g -fsanitize=undefined -fno-sanitize-recover=all".into(),
+            "g++ -x c++".into(),
+        ],
+    };
+    for compiler in compilers {
         let mut shell = Command::new("sh");
         shell.args(["-ec", script]).current_dir(&folder);
         shell.env("COMPILER", compiler).env("CRATE", CRATE);

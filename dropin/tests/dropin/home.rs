@@ -24,11 +24,15 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// A dedicated server with networking off.
+    /// A dedicated server with networking off. `QVM_TEST_SERVER` can give the command that starts
+    /// another CPU's, and `QVM_TEST_CC` the compiler for that.
     pub fn server() -> Self {
+        let program = env::var("QVM_TEST_SERVER");
+        let mut engine = words(program.as_deref().unwrap_or("/usr/lib/ioquake3/ioq3ded"));
+        engine.extend(words("+set dedicated 1 +set net_enabled 0"));
         Self {
             wrapper: Vec::new(),
-            engine: words("/usr/lib/ioquake3/ioq3ded +set dedicated 1 +set net_enabled 0"),
+            engine,
         }
     }
 }
@@ -41,7 +45,7 @@ impl Home {
         let home = Self(tempfile::tempdir().unwrap());
         fs::create_dir_all(home.file("vm")).unwrap();
         home.install("qagame", game);
-        let mut gcc = Command::new("gcc");
+        let mut gcc = Command::new(env::var_os("QVM_TEST_CC").unwrap_or("gcc".into()));
         gcc.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"));
         gcc.args("-O2 -shared -fPIC random.c rounding.c -lm -o".split(' '));
         gcc.arg(home.file("preload.so"));
