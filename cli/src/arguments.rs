@@ -1,6 +1,8 @@
 //! The commands, with their examples.
 
-use crate::commands::{check, demo, dialect, diff, inspect, menu, paks, play, replay, run, text};
+use crate::commands::{
+    check, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
+};
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
 
@@ -42,6 +44,12 @@ pub enum Command {
         "qvm play qagame.qvm --cgame cgame.qvm --seconds 10 --json"
     ))]
     Play(play::Play),
+    /// Run scripted tests of a qagame module
+    #[command(after_help = examples!(
+        "qvm test tests/ --module vm/qagame.qvm"
+        "qvm test vote.scenario --sources build/ --sanitize --coverage lcov.info"
+    ))]
+    Test(test::Test),
     /// Drive a ui module with seeded keys and mouse moves
     #[command(after_help = examples!(
         "qvm menu ui.qvm --seconds 10 --seed 1 --json"
@@ -119,6 +127,7 @@ impl Command {
     pub fn prints_json(&self) -> bool {
         match self {
             Self::Play(play) => play.game.json,
+            Self::Test(test) => test.json,
             Self::Menu(menu) => menu.json,
             Self::Demo(demo) => demo.game.json,
             Self::Diff(diff) => diff.game.json,

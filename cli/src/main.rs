@@ -29,6 +29,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(run) => commands::run::run(&run),
         Command::Play(play) => commands::play::play(&play),
+        Command::Test(test) => commands::test::test(&test),
         Command::Menu(menu) => commands::menu::menu(&menu),
         Command::Demo(demo) => commands::demo::demo(&demo),
         Command::Diff(diff) => commands::diff::diff(&diff),

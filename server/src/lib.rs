@@ -1,7 +1,8 @@
 //! A headless game server for qagame modules.
 //!
 //! A [`Server`] makes single calls on the real clock. A [`Match`] plays a game with scripted
-//! players on simulated time, with the same result on every run, backend and CPU.
+//! players on simulated time, with the same result on every run, backend and CPU. A [`scenario`]
+//! tests a game from a text file.
 //!
 //! ```no_run
 //! use qvm_runtime::Config;
@@ -29,8 +30,11 @@ mod level;
 mod md3;
 mod options;
 mod play;
+pub mod scenario;
 mod server;
+mod simulation;
 mod stand_ins;
+mod userinfo;
 
 pub use engine::Engine;
 pub use error::Error;

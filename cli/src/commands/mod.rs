@@ -10,4 +10,5 @@ pub mod paks;
 pub mod play;
 pub mod replay;
 pub mod run;
+pub mod test;
 pub mod text;

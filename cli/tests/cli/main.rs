@@ -9,5 +9,6 @@ mod harness;
 mod matches;
 mod names;
 mod running;
+mod scenarios;
 mod usage;
 mod workbench;

@@ -10,7 +10,7 @@ use qvm_syscalls::{Guest, Text, exports::qagame};
 use qvm_usercmd::{Client, ClientState};
 use std::collections::VecDeque;
 
-const MAX_INFO_BYTES: usize = 1023;
+pub(crate) const MAX_INFO_BYTES: usize = 1023;
 const MAX_SYSTEM_INFO_BYTES: usize = 8191;
 
 /// What a whole gamestate can hold.
@@ -23,7 +23,7 @@ const MAX_COMMAND_BYTES: usize = 1022;
 const MAX_UNREAD_COMMANDS: usize = 64;
 
 /// A player that is being watched loses any more server commands than this in one frame.
-const MAX_WATCHED_COMMANDS: usize = 1024;
+pub(crate) const MAX_WATCHED_COMMANDS: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Slot {
@@ -76,7 +76,7 @@ impl Engine {
     }
 
     /// The first two are made of cvars, whatever the game has set.
-    pub(super) fn published_config_string(&self, index: usize) -> BString {
+    pub(crate) fn published_config_string(&self, index: usize) -> BString {
         let info = |flags, limit| self.cvars.info_string(flags, limit).into();
         match index {
             0 => info(Flags::SERVER_INFO, MAX_INFO_BYTES),

@@ -13,7 +13,7 @@ mod levels;
 pub(crate) mod scripts;
 mod snapshots;
 
-pub(crate) use clients::{Slot, drop_client, eye};
+pub(crate) use clients::{MAX_INFO_BYTES, MAX_WATCHED_COMMANDS, Slot, drop_client, eye};
 pub(crate) use clock::Clock;
 pub(crate) use commands::run_queued_commands;
 pub(crate) use console::Obituary;
@@ -180,7 +180,7 @@ pub(crate) fn max_clients(dialect: Description) -> u16 {
 }
 
 /// As many as a client's gamestate has room for.
-fn config_string_count(dialect: Description) -> usize {
+pub(crate) fn config_string_count(dialect: Description) -> usize {
     let offsets = dialect.layout_of::<GameState>().field("stringOffsets");
     offsets.map_or(0, |offsets| offsets.count())
 }

@@ -1,7 +1,8 @@
 //! What a client that watches a player is given. Watching changes nothing in the match.
 
+use super::Match;
 use super::player::Input;
-use super::{Match, client};
+use crate::simulation::client;
 use bstr::BString;
 use qvm_collision::Map;
 use qvm_syscalls::abi::{Snapshot, Usercmd};
@@ -37,11 +38,11 @@ impl Match {
         let commands = std::mem::take(self.engine().slots[WATCHED_SLOT].watched.as_mut()?);
         let (engine, memory) = (self.instance().state(), self.instance().memory());
         let mut snapshot = engine.snapshot(memory, client(WATCHED_SLOT));
-        snapshot.server_time = self.time;
-        snapshot.snap_flags = self.wire.server_id % 2 * RESTART_PARITY;
+        snapshot.server_time = self.simulation.time;
+        snapshot.snap_flags = self.simulation.wire.server_id % 2 * RESTART_PARITY;
         let [_repeated, new @ ..] = input.commands;
         Some(Delivery {
-            level_id: self.wire.first_server_id,
+            level_id: self.simulation.wire.first_server_id,
             map: engine.level.map.clone(),
             config_strings: engine.published_config_strings(),
             commands,

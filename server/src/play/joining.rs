@@ -2,7 +2,6 @@
 
 use super::conventions::Conventions;
 use crate::family::Family;
-use bstr::ByteSlice;
 use qvm_syscalls::abi::PlayerState;
 
 /// Quake 3 makes a client wait five seconds between changes of team.
@@ -17,14 +16,6 @@ const HUMANS: i32 = 2;
 const ANSWERS: &[(&str, &str)] = &[
     ("Inv_ui_AlienSelection", "InvAlienSelected 0"),
     ("Inv_ui_MarineSelection", "InvMarineSelected 0 0"),
-];
-
-/// Keys of the userinfo that are sent only to a module that names them.
-const OPTIONAL_KEYS: &[(&str, &str)] = &[
-    // Smokin' Guns refuses a client without it.
-    ("cl_version", "qvm"),
-    // A Jedi who only jumps is given no saber, which could not hit without a skeleton.
-    ("forcepowers", "7-1-030000000000000000"),
 ];
 
 /// A player's way into the game, and back into it.
@@ -44,29 +35,6 @@ impl Joining {
             next_try: 0,
             answer: None,
         }
-    }
-
-    /// `module_data` is the game's initialised memory.
-    pub fn userinfo(&self, module_data: &[u8]) -> String {
-        let (name, number) = (name(self.slot), self.slot + 1);
-        let address = match self.conventions.family {
-            // Its mods ban by address, and refuse one that is not a number.
-            Family::Tremulous => format!("127.0.0.{number}:30720"),
-            _ => "localhost".into(),
-        };
-        let connection = format!(r"\ip\{address}\rate\25000\snaps\20\cg_predictItems\1");
-        let looks =
-            r"\model\sarge\headmodel\sarge\team_model\sarge\team_headmodel\sarge\color1\4\color2\5";
-        // Urban Terror's players choose their weapons here.
-        let gear = r"\gear\GLAAAAA\weapmodes\00000110220000020002000";
-        let mut info =
-            format!(r"\name\{name}\cl_guid\{number:032X}\handicap\100{connection}{looks}{gear}");
-        for (key, value) in OPTIONAL_KEYS {
-            if module_data.contains_str(format!("\0{key}\0")) {
-                info += &format!(r"\{key}\{value}");
-            }
-        }
-        info
     }
 
     pub fn hear(&mut self, server_command: &[u8]) {
@@ -112,8 +80,4 @@ impl Joining {
             _ => "team aliens",
         })
     }
-}
-
-pub(super) fn name(slot: usize) -> String {
-    format!("Player{slot}")
 }

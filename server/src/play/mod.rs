@@ -13,25 +13,17 @@ mod weapons;
 pub use delivery::Delivery;
 pub use report::{Progress, Report, Score};
 
-use crate::engine::{self, Clock, DEFAULT_SLOTS, Engine, LevelChange};
+use crate::engine::{self, DEFAULT_SLOTS, Engine, LevelChange};
 use crate::family::Family;
-use crate::level::Level;
-use crate::{Error, GameFile, Options, Server};
-use bstr::ByteSlice;
+use crate::simulation::{FRAME_MILLISECONDS, FRAMES_PER_SECOND, Simulation, client};
+use crate::{Error, GameFile, Options, Server, userinfo};
 use conventions::Conventions;
 use delivery::{Viewer, WATCHED_SLOT};
-use oorandom::Rand32;
-use player::{FRAME_MILLISECONDS, FRAMES_PER_SECOND, Player, Scene};
-use qvm_runtime::{Address, CallError, Config, Instance};
-use qvm_syscalls::Guest;
-use qvm_syscalls::abi::{ClientNumber, PlayerState};
-use qvm_syscalls::exports::{ExportCall, qagame};
-use qvm_usercmd::{ClientState, Event, ReliableCommand};
-use std::io;
+use player::{Player, Scene};
+use qvm_runtime::{Config, Instance};
+use qvm_syscalls::abi::PlayerState;
+use std::{io, sync::Arc};
 use tally::Tally;
-
-/// A level runs some long frames before anyone joins, so that its entities settle.
-const SETTLING_FRAMES: [i32; 4] = [100; 4];
 
 /// The level's time must fit in 32 bits of milliseconds, even with a restart in every frame.
 pub const MAX_SECONDS: u32 = 200_000;
@@ -50,16 +42,10 @@ pub struct Script {
 /// A match. Its result depends only on the module, its files, the options and the [`Script`].
 #[derive(Debug)]
 pub struct Match {
-    server: Server,
+    simulation: Simulation,
     script: Script,
-    random: Rand32,
-    /// What the players' packets must agree with.
-    wire: qvm_usercmd::Level,
-    /// The level's time in milliseconds.
-    time: i32,
     players: Vec<Player>,
     tally: Tally,
-    thinks: u64,
     seconds_played: u32,
     has_started: bool,
 }
@@ -102,27 +88,22 @@ impl Match {
             defaults.map(|(name, value)| (name.into(), value.into())),
         );
 
-        let mut server = Server::new(file, &options, config.canonical_nans(true), console)?;
-        let engine = server.instance.state_mut();
+        let simulation = Simulation::new(file, &options, config, seed, console)?;
+        let instance = simulation.server.instance();
         at_most(
             players,
-            engine.slots.len() as u32,
+            instance.state().slots.len() as u32,
             "players with this sv_maxclients",
         )?;
-        engine.clock = Clock::simulated();
-        let module_data = server.instance.module().program().initialised();
+        let module_data = instance.module().program().initialised();
         let conventions = Conventions::of(dialect, module_data);
         Ok(Self {
             tally: Tally::new(players as usize, seconds * FRAMES_PER_SECOND, conventions),
-            server,
+            simulation,
             script,
-            random: Rand32::new(seed),
-            wire: qvm_usercmd::Level::default(),
-            time: 0,
             players: (0..players)
                 .map(|slot| Player::new(seed, slot as usize, conventions))
                 .collect(),
-            thinks: 0,
             seconds_played: 0,
             has_started: false,
         })
@@ -130,17 +111,17 @@ impl Match {
 
     /// The server, to give it a network before the match.
     pub fn server_mut(&mut self) -> &mut Server {
-        &mut self.server
+        &mut self.simulation.server
     }
 
     /// The instance, to read its memory, fuel or [`Engine`].
     pub fn instance(&self) -> &Instance<Engine> {
-        &self.server.instance
+        &self.simulation.server.instance
     }
 
     /// The instance, to give it fuel, a timeout, an observer or a recording.
     pub fn instance_mut(&mut self) -> &mut Instance<Engine> {
-        &mut self.server.instance
+        &mut self.simulation.server.instance
     }
 
     /// Starts the game, plays it to the end and shuts it down. `progress` hears of each
@@ -162,7 +143,7 @@ impl Match {
         if viewer.is_some() && self.players.is_empty() {
             return Err(Error::BadOption("a client needs a player to watch".into()).into());
         }
-        self.start_level(false)?;
+        self.simulation.start_level(false)?;
         for slot in 0..self.players.len() {
             self.join(slot, viewer.is_some() && slot == WATCHED_SLOT)?;
         }
@@ -174,7 +155,11 @@ impl Match {
                 }
             }
             self.seconds_played = second;
-            let (seconds, thinks, kills) = (self.script.seconds, self.thinks, self.tally.kills);
+            let (seconds, thinks, kills) = (
+                self.script.seconds,
+                self.simulation.thinks,
+                self.tally.kills,
+            );
             progress(&Progress {
                 second,
                 seconds,
@@ -183,8 +168,7 @@ impl Match {
             });
         }
         let scoreboard = self.scoreboard();
-        self.call(qagame::authserver_shutdown())?;
-        self.call(qagame::shutdown(false))?;
+        self.simulation.shut_down()?;
         Ok(Report {
             scoreboard,
             ..self.report_so_far()
@@ -197,7 +181,7 @@ impl Match {
             state: self.instance().memory_hash(),
             map: self.instance().state().level.name.clone(),
             seconds: self.seconds_played,
-            thinks: self.thinks,
+            thinks: self.simulation.thinks,
             kills: self.tally.kills,
             scoreboard: self.scoreboard(),
         }
@@ -209,57 +193,7 @@ impl Match {
     }
 
     fn engine(&mut self) -> &mut Engine {
-        self.server.instance.state_mut()
-    }
-
-    /// Gives a command, unless the dialect lacks it.
-    fn call(&mut self, call: ExportCall) -> Result<i32, Error> {
-        Ok(Guest::call(self.instance_mut(), call)?)
-    }
-
-    fn start_level(&mut self, is_restart: bool) -> Result<(), Error> {
-        self.wire.server_id += 1;
-        if !is_restart {
-            self.wire.first_server_id = self.wire.server_id;
-            self.wire.checksum_feed = self.random.rand_i32();
-        }
-        let id = self.wire.server_id.to_string();
-        self.engine().cvars.assign(b"sv_serverid", id.as_bytes())?;
-        let seed = self.random.rand_i32() & i32::MAX;
-        self.call(qagame::init(self.time, seed, is_restart))?;
-        SETTLING_FRAMES
-            .into_iter()
-            .try_for_each(|length| self.advance(length))?;
-        if !is_restart {
-            self.engine().map_started()?;
-        }
-        Ok(())
-    }
-
-    fn advance(&mut self, milliseconds: i32) -> Result<(), Error> {
-        self.time += milliseconds;
-        let time = self.time;
-        self.engine().clock.advance_to(time);
-        if self.engine().cvars.number(b"bot_enable") != 0 {
-            self.call(qagame::bot_start_frame(time))?;
-        }
-        self.call(qagame::run_frame(time)).map(drop)
-    }
-
-    /// Asks the game to admit a client, and gives its reason if it will not.
-    fn connect(&mut self, slot: usize, first_time: bool) -> Result<Option<String>, Error> {
-        let is_bot = self.engine().slots[slot].is_bot;
-        let refusal = self.call(qagame::client_connect(client(slot), first_time, is_bot))?;
-        if refusal == 0 {
-            return Ok(None);
-        }
-        let memory = self.instance().memory();
-        let reason = memory.string_range(Address(refusal.cast_unsigned()), 1023);
-        Ok(Some(
-            memory.all()[reason.map_err(CallError::from)?]
-                .as_bstr()
-                .to_string(),
-        ))
+        self.simulation.server.instance.state_mut()
     }
 
     /// Connects a player, whose first packet puts it in the world.
@@ -267,22 +201,14 @@ impl Match {
         if self.engine().is_occupied(slot) {
             engine::drop_client(self.instance_mut(), client(slot), b"made room for a player")?;
         }
-        self.engine().occupy(slot, ClientState::Primed, false);
-        let module_data = self.instance().module().program().initialised();
-        let userinfo = self.players[slot].joining.userinfo(module_data);
-        self.engine().slots[slot].userinfo = userinfo.into();
-        self.engine().slots[slot].watched = is_watched.then(Vec::new);
-        if let Some(reason) = self.connect(slot, true)? {
-            return Err(Error::Refused {
+        let userinfo = self.simulation.usual_userinfo(slot);
+        match self.simulation.join(slot, userinfo.into(), is_watched)? {
+            None => Ok(()),
+            Some(reason) => Err(Error::Refused {
                 player: slot,
                 reason,
-            });
+            }),
         }
-        let first = qvm_usercmd::Usercmd {
-            server_time: self.time,
-            ..Default::default()
-        };
-        self.send(slot, None, &[first])
     }
 
     /// Plays a frame, and gives what a watched player knew as it began.
@@ -295,12 +221,12 @@ impl Match {
         let scene = Scene {
             map: &map,
             states: &states,
-            time: self.time,
+            time: self.simulation.time,
         };
         let mut delivery = None;
         for slot in 0..self.players.len() {
             if self.is_playing(slot) {
-                let unread = &mut self.server.instance.state_mut().slots[slot].unread;
+                let unread = &mut self.simulation.server.instance.state_mut().slots[slot].unread;
                 for command in unread.drain(..) {
                     self.players[slot].joining.hear(&command);
                 }
@@ -308,84 +234,26 @@ impl Match {
                 if slot == WATCHED_SLOT {
                     delivery = self.delivery(&input);
                 }
-                self.send(slot, input.text, &input.commands)?;
+                self.simulation.send(slot, input.text, &input.commands)?;
             }
         }
-        self.advance(FRAME_MILLISECONDS)?;
+        self.simulation.advance(FRAME_MILLISECONDS)?;
         let obituaries = std::mem::take(&mut self.engine().console.obituaries);
         self.tally.note_frame(&states, &obituaries);
         Ok(delivery)
     }
 
-    /// Encodes a player's packet, and delivers it as if it had come from the network.
-    fn send(
-        &mut self,
-        slot: usize,
-        text: Option<&str>,
-        commands: &[qvm_usercmd::Usercmd],
-    ) -> Result<(), Error> {
-        let wire = self.wire;
-        let channel = &self.engine().channels[slot];
-        let sequence = channel.last_reliable_command + 1;
-        let text = text.map(|text| ReliableCommand {
-            sequence,
-            text: text.into(),
-        });
-        let packet = channel.compose_with_text(&wire, text.as_slice(), commands);
-        let mut delivery = packet
-            .and_then(|packet| channel.receive(&wire, &packet))
-            .map_err(CallError::host)?;
-        while let Some(event) = delivery.step(&mut self.engine().channels[slot]) {
-            let call = match event {
-                Event::Command(text) => {
-                    self.engine().commands.begin(text.as_bytes());
-                    qagame::client_command(client(slot))
-                }
-                Event::Begin => qagame::client_begin(client(slot)),
-                Event::Think => {
-                    self.thinks += 1;
-                    qagame::client_think(client(slot))
-                }
-                Event::Drop(_) => qagame::client_disconnect(client(slot)),
-                _ => continue,
-            };
-            self.call(call)?;
-        }
-        Ok(())
-    }
-
     fn change_level(&mut self, change: LevelChange) -> Result<(), Error> {
-        let engine = self.engine();
-        let level = match &change {
-            LevelChange::Map { name, .. } if !name.eq_ignore_ascii_case(&engine.level.name) => {
-                match Level::named(name, &mut engine.assets.files, engine.dialect) {
-                    // The engines play on if they have no such map.
-                    Err(
-                        Error::NoMap { .. } | Error::Files(qvm_filesystem::Error::Refused { .. }),
-                    ) => return Ok(()),
-                    found => found.inspect(|_| self.tally.forget_places())?,
-                }
-            }
-            _ => engine.level.clone(),
+        let Some(level) = self.simulation.level_after(&change)? else {
+            return Ok(());
         };
-        let is_restart = self.engine().prepare_change(&change)?;
-        self.call(qagame::shutdown(is_restart))?;
-        self.instance_mut().reset();
-        let players = self.players.len();
-        self.engine().begin_level(level, is_restart, players)?;
-        self.start_level(is_restart)?;
-        self.tell_viewer_of_level(is_restart);
-        for slot in 0..self.engine().slots.len() {
-            if self.engine().is_occupied(slot) {
-                match self.connect(slot, false)? {
-                    None => drop(self.call(qagame::client_begin(client(slot)))?),
-                    Some(reason) => {
-                        engine::drop_client(self.instance_mut(), client(slot), reason.as_bytes())?
-                    }
-                }
-            }
+        if !Arc::ptr_eq(&level.map, &self.engine().level.map) {
+            self.tally.forget_places();
         }
-        Ok(self.engine().finish_change(&change)?)
+        let players = self.players.len();
+        let is_restart = self.simulation.replace_level(&change, level, players)?;
+        self.tell_viewer_of_level(is_restart);
+        self.simulation.readmit_clients(&change)
     }
 
     /// Whether a scripted player still has its slot.
@@ -416,7 +284,7 @@ impl Match {
         let mut scores = Vec::from_iter(rows.map(|(slot, (state, record))| {
             Score {
                 client: client(slot),
-                name: joining::name(slot),
+                name: userinfo::name(slot),
                 score: state.as_ref().map_or(0, conventions::score),
                 kills: record.kills,
                 deaths: record.deaths,
@@ -430,10 +298,6 @@ impl Match {
         scores.sort_by_key(|row| std::cmp::Reverse(row.score));
         scores
     }
-}
-
-fn client(slot: usize) -> ClientNumber {
-    ClientNumber(slot as i32)
 }
 
 fn at_most(amount: u32, limit: u32, what: &str) -> Result<(), Error> {

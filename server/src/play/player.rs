@@ -4,14 +4,12 @@ use super::conventions::Conventions;
 use super::joining::Joining;
 use super::weapons::Weapons;
 use crate::engine::eye;
+use crate::simulation::FRAME_MILLISECONDS;
 use oorandom::Rand32;
 use qvm_collision::{Contents, Map, Sweep};
 use qvm_syscalls::abi::{PlayerState, Vec3};
 use qvm_usercmd::Usercmd;
 use std::f32::consts::{PI, TAU};
-
-pub(super) const FRAMES_PER_SECOND: u32 = 20;
-pub(super) const FRAME_MILLISECONDS: i32 = 1000 / FRAMES_PER_SECOND as i32;
 
 const ATTACK: i32 = 1;
 /// Only Urban Terror and Smokin' Guns have this button.

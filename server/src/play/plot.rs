@@ -1,7 +1,7 @@
 //! Draws a match from above.
 
-use super::joining;
 use super::tally::{Mark, Tally};
+use crate::userinfo;
 use crate::{Error, level::Level};
 use qvm_syscalls::abi::Vec3;
 use svg::Document;
@@ -226,7 +226,7 @@ fn draw_legend(tally: &Tally) -> Group {
         (
             format!(
                 "{}: {} kills, {} deaths",
-                joining::name(slot),
+                userinfo::name(slot),
                 record.kills,
                 record.deaths
             ),

@@ -1,0 +1,115 @@
+//! Runs a scenario's steps in turn.
+
+use super::error::{Cause, Failure};
+use super::expectation::judge;
+use super::file::Scenario;
+use super::stage::{Console, Stage};
+use super::statement::{Statement, Step};
+use crate::simulation::Simulation;
+use crate::{Engine, Error, GameFile, Options};
+use qvm_runtime::{Config, Instance};
+use std::io;
+
+const DEFAULT_SEED: u64 = 1;
+
+/// These stand for the statement of a failure that is no line's own.
+const STARTING: &str = "(as the level starts, before this line)";
+const ENDING: &str = "(as the game shuts down, after this line)";
+
+/// One run of a scenario, on simulated time. Its result depends only on the scenario, the module,
+/// its files and the options.
+#[derive(Debug)]
+pub struct Run<'s> {
+    steps: &'s [Step],
+    stage: Stage,
+    has_started: bool,
+}
+
+impl<'s> Run<'s> {
+    /// Loads the module and the map, as [`Server::new`](crate::Server::new) does. A map or a cvar
+    /// in `options` takes the place of the one that the scenario starts with.
+    pub fn new(
+        scenario: &'s Scenario,
+        file: &GameFile,
+        options: &Options,
+        config: Config,
+        mut console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
+    ) -> Result<Self, Failure> {
+        scenario
+            .check(options.described())
+            .map_err(|mistake| Failure {
+                line: mistake.line.unwrap_or_default(),
+                statement: "(before anything runs)".into(),
+                cause: Cause::Unmet(mistake.message),
+            })?;
+        let printed = Console::default();
+        let copy = printed.clone();
+        let print = move |text: &[u8]| {
+            copy.transcript().print(text);
+            console(text)
+        };
+        let plan = &scenario.plan;
+        let own_map = plan.map.as_ref().filter(|_| options.map.is_none());
+        let blame = |error| match (&error, own_map) {
+            (Error::NoMap { .. } | Error::BadMap { .. }, Some(map)) => Failure {
+                line: map.line,
+                statement: format!("map {}", map.name),
+                cause: error.into(),
+            },
+            _ => failure(&plan.steps[0], STARTING, error),
+        };
+        let (options, seed) = (scenario.options(options), plan.seed.unwrap_or(DEFAULT_SEED));
+        let simulation = Simulation::new(file, &options, config, seed, print).map_err(blame)?;
+        Ok(Self {
+            steps: &plan.steps,
+            stage: Stage::new(simulation, printed, &plan.players),
+            has_started: false,
+        })
+    }
+
+    /// The instance, to give it fuel, a timeout, an observer or a recording, or to look at it.
+    pub fn instance_mut(&mut self) -> &mut Instance<Engine> {
+        self.stage.simulation.instance_mut()
+    }
+
+    /// Starts the level, takes the steps up to the first that fails, and shuts the game down if
+    /// none does. A run can be played once.
+    pub fn play(&mut self) -> Result<(), Failure> {
+        // A scenario without steps is not opened.
+        let (first, last) = (&self.steps[0], &self.steps[self.steps.len() - 1]);
+        let started = if std::mem::replace(&mut self.has_started, true) {
+            Err(Error::BadOption("this run has already been played".into()))
+        } else {
+            self.stage.simulation.start_level(false)
+        };
+        started.map_err(|error| failure(first, STARTING, error))?;
+
+        let mut since = "the start".to_string();
+        let mut follows_expectation = false;
+        for step in self.steps {
+            let outcome = match &step.statement {
+                Statement::Expect(expectation) => judge(expectation, &self.stage, &since),
+                Statement::Act(action) => {
+                    if follows_expectation {
+                        self.stage.forget_output();
+                        since = format!("line {}", step.line);
+                    }
+                    self.stage.perform(action)
+                }
+            };
+            outcome.map_err(|cause| failure(step, &step.text, cause))?;
+            follows_expectation = matches!(step.statement, Statement::Expect(_));
+        }
+
+        let ended = self.stage.simulation.shut_down();
+        ended.map_err(|error| failure(last, ENDING, error))
+    }
+}
+
+fn failure(step: &Step, statement: &str, cause: impl Into<Cause>) -> Failure {
+    Failure {
+        line: step.line,
+        statement: statement.into(),
+        cause: cause.into(),
+    }
+}
