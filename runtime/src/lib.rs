@@ -72,6 +72,9 @@ mod snapshot;
 #[cfg(not(qvm_no_storage))]
 mod stored;
 mod tape;
+#[cfg(not(qvm_no_storage))]
+#[doc(hidden)]
+pub mod timeline;
 
 pub use config::{Backend, Compilation, Config, Listing, Optimisation};
 pub use error::{CompileError, InstanceError};

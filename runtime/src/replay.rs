@@ -2,10 +2,9 @@
 
 use crate::runner::Runner;
 use crate::stored::{Header, Reader};
-use crate::tape::{
-    Event, Failure, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash,
-};
+use crate::tape::{Event, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
+use flate2::read::GzDecoder;
 use qvm_core::{CallError, Fault, FaultKind, InstructionIndex, LoadError, Machine};
 use std::io::Read;
 use std::time::{Duration, Instant};
@@ -29,6 +28,16 @@ pub enum ReplayError {
     /// The replay was interrupted, or the backend failed.
     #[error(transparent)]
     Stopped(CallError),
+}
+
+impl From<Stop> for ReplayError {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Mismatch(mismatch) => mismatch.into(),
+            Stop::Damaged => StorageError::Damaged.into(),
+            Stop::Failed(error) => Self::Stopped(error),
+        }
+    }
 }
 
 /// What a replay did.
@@ -57,7 +66,7 @@ pub struct ReplayReport {
 
 /// A recording that is ready to run. It holds its own copy of the module.
 pub struct Replay<R: Read> {
-    reader: Reader<R>,
+    reader: Reader<GzDecoder<R>>,
     runner: Runner,
 }
 
@@ -66,13 +75,7 @@ impl<R: Read> Replay<R> {
     /// recording was made with; the backend and the loader's limits are kept.
     pub fn open(recording: R, config: &Config) -> Result<Self, ReplayError> {
         let mut reader = Reader::new(file::FORMAT, recording)?;
-        let header: Header = reader.frame()?;
-        let mut config = config.clone();
-        header.apply(&mut config.semantics)?;
-        let module = Module::with_config(&reader.frame::<Vec<u8>>()?, &config)?;
-        if module.sha256() != header.module_sha256 {
-            return Err(StorageError::OtherModule.into());
-        }
+        let module = read_module(&mut reader, &mut config.clone())?;
         Ok(Self {
             reader,
             runner: Runner::new(&module)?,
@@ -125,11 +128,7 @@ impl<R: Read> Replay<R> {
             let (tape, note): (Tape, Option<Interruption>) = self.reader.frame_with_note()?;
             let mut player = Player::new(&tape, report.calls, command);
             let started = Instant::now();
-            player.play(&mut self.runner).map_err(|stop| match stop {
-                Stop::Mismatch(mismatch) => mismatch.into(),
-                Stop::Damaged => StorageError::Damaged.into(),
-                Stop::Failed(error) => ReplayError::Stopped(error),
-            })?;
+            player.play(&mut self.runner)?;
             let elapsed = started.elapsed();
             if follows_unexplained_restore && !player.ended {
                 self.note_interruption(&Interruption::default(), report);
@@ -145,7 +144,10 @@ impl<R: Read> Replay<R> {
                 report.last_fault = match outcome {
                     Outcome::Returned(_) => None,
                     Outcome::Failed(failure) => {
-                        let kind = player.fault.take().unwrap_or_else(|| trap_failure(failure));
+                        let kind = player
+                            .fault
+                            .take()
+                            .unwrap_or_else(|| failure.as_trap_failure());
                         Some(self.fault_at(kind, &failure.backtrace))
                     }
                 };
@@ -173,8 +175,16 @@ impl<R: Read> Replay<R> {
     }
 }
 
-/// The recorded message, without the place that a fault adds to it again.
-fn trap_failure(failure: &Failure) -> FaultKind {
-    let cause = failure.message.rsplit_once(" (at instruction ");
-    FaultKind::BadTrapCall(cause.map_or(&*failure.message, |(cause, _)| cause).into())
+/// Reads a recording's first frames, and gives `config` the semantics that it was made with.
+pub(crate) fn read_module(
+    reader: &mut Reader<impl Read>,
+    config: &mut Config,
+) -> Result<Module, ReplayError> {
+    let header: Header = reader.frame()?;
+    header.apply(&mut config.semantics)?;
+    let module = Module::with_config(&reader.frame::<Vec<u8>>()?, config)?;
+    if module.sha256() != header.module_sha256 {
+        return Err(StorageError::OtherModule.into());
+    }
+    Ok(module)
 }

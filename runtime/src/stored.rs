@@ -83,8 +83,9 @@ impl<W: Write> Writer<W> {
     }
 }
 
-pub(crate) struct Reader<R: Read> {
-    stream: GzDecoder<R>,
+/// Reads the frames of a stream that is already inflated.
+pub(crate) struct Reader<S> {
+    pub stream: S,
     frame: Vec<u8>,
 }
 
@@ -96,20 +97,34 @@ fn read_error(error: io::Error) -> StorageError {
     }
 }
 
-impl<R: Read> Reader<R> {
-    pub fn new(format: Format, mut from: R) -> Result<Self, StorageError> {
+impl Format {
+    /// Reads and checks what comes before the gzip stream.
+    pub fn read_start(self, from: &mut impl Read) -> Result<(), StorageError> {
         let mut magic = Vec::new();
         from.by_ref().take(8).read_to_end(&mut magic)?;
-        if magic != format.magic {
-            return Err(StorageError::WrongKind(format.name));
+        if magic != self.magic {
+            return Err(StorageError::WrongKind(self.name));
         }
-        match read_word(&mut from)? {
+        match read_word(from)? {
             0 => Err(StorageError::Damaged),
-            version if version > format.version => Err(StorageError::TooNew(version)),
-            _ => Ok(Self {
-                stream: GzDecoder::new(from),
-                frame: Vec::new(),
-            }),
+            version if version > self.version => Err(StorageError::TooNew(version)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<R: Read> Reader<GzDecoder<R>> {
+    pub fn new(format: Format, mut from: R) -> Result<Self, StorageError> {
+        format.read_start(&mut from)?;
+        Ok(Self::over(GzDecoder::new(from)))
+    }
+}
+
+impl<S: Read> Reader<S> {
+    pub fn over(stream: S) -> Self {
+        Self {
+            stream,
+            frame: Vec::new(),
         }
     }
 

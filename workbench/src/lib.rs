@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod coverage;
+pub mod debugger;
 mod sanitizer;
 
 pub use coverage::{Coverage, CoverageSummary, Tally};

@@ -39,6 +39,18 @@ pub(crate) enum Event {
     End,
 }
 
+impl Event {
+    fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Finish {
+                outcome: Outcome::Failed(failure),
+                ..
+            } => Some(failure),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
 pub(crate) enum Outcome {
@@ -53,6 +65,14 @@ pub(crate) struct Failure {
     code: (u8, i64),
     pub message: String,
     pub backtrace: Vec<u32>,
+}
+
+impl Failure {
+    /// The recorded message, without the place that a fault adds to it again.
+    pub fn as_trap_failure(&self) -> FaultKind {
+        let cause = self.message.rsplit_once(" (at instruction ");
+        FaultKind::BadTrapCall(cause.map_or(&*self.message, |(cause, _)| cause).into())
+    }
 }
 
 impl Outcome {
@@ -161,7 +181,12 @@ impl Tape {
         matches!(&self.events[..], [Event::Reset, rest @ ..] if rest.iter().all(is_write))
     }
 
-    fn size(&self) -> usize {
+    /// Whether a call on it ended in anything but a result.
+    pub fn has_failure(&self) -> bool {
+        self.events.iter().any(|event| event.failure().is_some())
+    }
+
+    pub fn size(&self) -> usize {
         size_of_val(&self.events[..]) + size_of_val(&self.words[..]) + self.bytes.len()
     }
 

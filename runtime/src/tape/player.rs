@@ -212,10 +212,13 @@ impl Host for Player<'_> {
             Ok(None) => self.refused = true,
             Err(stop) => self.stop = Some(stop),
         }
-        Err(Fault::from(FaultKind::BadTrapCall(
-            "the trap failed when it was recorded".into(),
-        ))
-        .into())
+        // The end of the call comes next, and says why.
+        let recorded = self.events.first().and_then(Event::failure);
+        let kind = match recorded.filter(|_| self.refused) {
+            Some(failure) => failure.as_trap_failure(),
+            None => FaultKind::BadTrapCall("the replay has left the recording".into()),
+        };
+        Err(Fault::from(kind).into())
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! The workbench, on modules that q3lcc compiled.
 
 mod coverage;
+mod debugger;
+mod editor;
 mod sample;
 mod sanitizer;
 mod sources;

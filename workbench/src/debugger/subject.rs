@@ -1,0 +1,170 @@
+//! The module that is debugged: its lines, functions and globals.
+
+use emmy_dap_types::types::Source;
+use qvm_core::{Address, InstructionIndex, Layout, Opcode, Program};
+use qvm_runtime::Module;
+use qvm_tools::{SourceFile, Symbols, Variable};
+use std::{fs, ops::Range, path::Path};
+
+pub(super) struct Subject {
+    module: Module,
+    pub symbols: Symbols,
+    /// By rising address.
+    pub variables: Vec<Variable>,
+    /// Where q3asm has put the strings.
+    pub literals: Range<u32>,
+    /// By instruction, whether a step by line stops there.
+    line_starts: Vec<bool>,
+}
+
+impl Subject {
+    pub fn new(module: &Module, symbols: Symbols) -> Self {
+        let layout = Layout::read(module.file()).expect("the module has been loaded");
+        let data_end = layout.data.len() as u32;
+        Self {
+            module: module.clone(),
+            variables: symbols.variables(&layout),
+            literals: data_end..data_end + layout.literals.len() as u32,
+            line_starts: line_starts(module.program(), &symbols),
+            symbols,
+        }
+    }
+
+    pub fn program(&self) -> &Program {
+        self.module.program()
+    }
+
+    pub fn starts_line(&self, at: InstructionIndex) -> bool {
+        self.line_starts[at.index()]
+    }
+
+    pub fn place(&self, at: InstructionIndex) -> String {
+        self.symbols.place(self.program(), at)
+    }
+
+    pub fn variable_at(&self, address: Address) -> Option<&Variable> {
+        let after = self.variables.partition_point(|it| it.address <= address);
+        let variable = self.variables[..after].last()?;
+        (address.0 - variable.address.0 < variable.size).then_some(variable)
+    }
+
+    /// An address as `name` or `name+8`, if it lies in a global that has a name.
+    pub fn name_of(&self, address: Address) -> Option<String> {
+        let variable = self.variable_at(address)?;
+        let name = variable.name.as_ref()?;
+        Some(match address.0 - variable.address.0 {
+            0 => name.clone(),
+            offset => format!("{name}+{offset}"),
+        })
+    }
+
+    /// The instruction after the ENTER of each function with this name. Static ones may share it.
+    pub fn bodies_of(&self, name: &str) -> Result<Vec<InstructionIndex>, String> {
+        let entries = self.program().functions().iter().map(|it| it.entry);
+        let named = entries.filter(|&entry| self.symbols.function_name(entry) == name.trim());
+        let bodies = Vec::from_iter(named.map(|entry| InstructionIndex(entry.0 + 1)));
+        if bodies.is_empty() {
+            return Err(format!("no function is named {name}"));
+        }
+        Ok(bodies)
+    }
+
+    /// Where the first line with code starts, at or after this one, in each function that has it.
+    pub fn starts_of(&self, path: &str, line: i64) -> Result<Vec<InstructionIndex>, String> {
+        let file = self.find_file(path)?;
+        let instructions = (0..self.line_starts.len() as u32).map(InstructionIndex);
+        let starts = instructions.filter(|&at| self.starts_line(at));
+        let number = |at| {
+            let found = self.symbols.line(at)?;
+            let is_candidate = std::ptr::eq(found.file, file) && i64::from(found.number) >= line;
+            is_candidate.then_some(found.number)
+        };
+        let nearest = starts.clone().filter_map(number).min();
+        if nearest.is_none() {
+            return Err(format!("{} has no code from line {line} on", file.name));
+        }
+        let mut starts = Vec::from_iter(starts.filter(|&at| number(at) == nearest));
+        starts.dedup_by_key(|at| self.program().function_containing(*at));
+        Ok(starts)
+    }
+
+    /// The file at this path, or else the one whose path ends most like it.
+    fn find_file(&self, path: &str) -> Result<&SourceFile, String> {
+        let files = self.symbols.sources().map_or(&[][..], |it| it.files());
+        if files.is_empty() {
+            return Err(
+                "the module has no lines: compile with q3lcc -g, and give its sources".into(),
+            );
+        }
+        let real = fs::canonicalize(path).unwrap_or_default();
+        if let Some(file) = files.iter().find(|file| file.path == real) {
+            return Ok(file);
+        }
+        let likeness = |file: &SourceFile| shared_ending(path, &file.path.to_string_lossy());
+        let most = files.iter().map(likeness).max().unwrap_or_default();
+        let likest = Vec::from_iter(files.iter().filter(|file| likeness(file) == most));
+        match likest[..] {
+            _ if most == 0 => Err(format!("the module has no code from {path}")),
+            [only] => Ok(only),
+            _ => Err(format!("{path} may be any of {} files", likest.len())),
+        }
+    }
+}
+
+/// A function has no frame before its ENTER, so its first line starts after that. Code without
+/// lines is stepped through by instruction.
+fn line_starts(program: &Program, symbols: &Symbols) -> Vec<bool> {
+    let mut starts = Vec::new();
+    let mut previous = None;
+    for (at, node) in (0..).map(InstructionIndex).zip(program.nodes()) {
+        let is_enter = node.opcode == Opcode::Enter;
+        let line = symbols.line(at).filter(|_| !is_enter);
+        starts.push(!is_enter && (line.is_none() || line != previous));
+        previous = line;
+    }
+    starts
+}
+
+/// How many of their last components two paths share, whatever their slashes and letter case.
+fn shared_ending(one: &str, other: &str) -> usize {
+    let pairs = one.rsplit(['/', '\\']).zip(other.rsplit(['/', '\\']));
+    pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
+}
+
+pub(super) fn source(file: &SourceFile) -> Source {
+    let name = Path::new(&file.name).file_name().unwrap_or_default();
+    Source {
+        name: Some(name.to_string_lossy().into()),
+        path: Some(file.path.to_string_lossy().into()),
+        ..Source::default()
+    }
+}
+
+/// A number in decimal, or in hexadecimal after `0x`.
+pub(super) fn number(text: &str) -> Result<u32, String> {
+    let text = text.trim();
+    let parsed = match text.to_ascii_lowercase().strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    parsed.map_err(|_| format!("`{text}` is not a 32-bit number"))
+}
+
+/// How the editor refers to an instruction.
+pub(super) fn reference(at: InstructionIndex) -> String {
+    format!("{:#x}", at.0)
+}
+
+/// The number that the editor gives to a file's first line.
+#[derive(Clone, Copy)]
+pub(super) struct FirstLine(pub i64);
+
+impl FirstLine {
+    pub fn for_editor(self, line: u32) -> i64 {
+        i64::from(line) - 1 + self.0
+    }
+
+    pub fn for_compiler(self, line: i64) -> i64 {
+        line.saturating_add(1 - self.0)
+    }
+}
