@@ -1,7 +1,7 @@
 //! The commands, with their examples.
 
 use crate::commands::{
-    check, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
+    check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
 };
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
@@ -81,6 +81,13 @@ pub enum Command {
         "qvm replay match.rec --symbols qagame.map --profile flame.svg"
     ))]
     Replay(replay::Replay),
+    /// Debug a command from an editor, by the Debug Adapter Protocol on standard input and output
+    #[command(after_help = examples!(
+        "qvm debug"
+        "qvm debug play qagame.qvm --sources build/game"
+        "qvm debug replay crash.rec --sources build/game"
+    ))]
+    Debug(debug::Debug),
     /// Verify modules without running them
     #[command(after_help = examples!("qvm check vm/*.qvm" "qvm check --compile mod.pk3"))]
     Check(check::Check),

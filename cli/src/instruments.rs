@@ -1,5 +1,6 @@
 //! The sanitizer and coverage, as a run's options ask for them.
 
+use crate::editor;
 use crate::options::{Sanitize, Watching};
 use crate::output::{self, OutputFile};
 use anyhow::Result;
@@ -25,6 +26,15 @@ pub fn take_finding() -> Option<Finding> {
 /// One line that says what was found.
 pub fn headline(finding: &Finding) -> String {
     format!("sanitizer: {}: {}", finding.kind, finding.message)
+}
+
+/// Under the debugger, the guest stops at a finding first, and what comes `then` has to wait.
+fn show_to_editor(finding: &Finding, then: ControlFlow<()>) -> ControlFlow<()> {
+    let Some(debugger) = editor::debugger() else {
+        return then;
+    };
+    debugger.stop_at(finding, then);
+    ControlFlow::Continue(())
 }
 
 /// They last for the run, which may have many instances of its module.
@@ -69,14 +79,15 @@ impl Instruments {
         let report = move |finding: &Finding| {
             if mode == Sanitize::Stop {
                 *lock(&STOPPED_FOR) = Some(finding.clone());
-                return ControlFlow::Break(());
+                return show_to_editor(finding, ControlFlow::Break(()));
             }
             let site = finding.backtrace.frames()[0].instruction;
-            if lock(&warned).insert((finding.kind.to_string(), site.0)) {
-                let backtrace = names.backtrace(&finding.backtrace);
-                output::warn(format!("{}\n{backtrace}", headline(finding)));
+            if !lock(&warned).insert((finding.kind.to_string(), site.0)) {
+                return ControlFlow::Continue(());
             }
-            ControlFlow::Continue(())
+            let backtrace = names.backtrace(&finding.backtrace);
+            output::warn(format!("{}\n{backtrace}", headline(finding)));
+            show_to_editor(finding, ControlFlow::Continue(()))
         };
         Some(Sanitizer::new(module, symbols.clone(), catalog, report))
     }

@@ -5,6 +5,7 @@
 mod arguments;
 mod commands;
 mod detection;
+mod editor;
 mod failure;
 mod input;
 mod instruments;
@@ -16,7 +17,8 @@ mod viewer;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
-use failure::Failure;
+use failure::{Failure, Usage};
+use std::ffi::OsString;
 use std::process::{self, ExitCode};
 
 fn main() -> ExitCode {
@@ -26,7 +28,26 @@ fn main() -> ExitCode {
     if let Err(error) = stop::on_signals(give_up) {
         output::warn(format!("Ctrl-C will not save any results: {error}"));
     }
-    let outcome = match command {
+    let outcome = execute(command);
+    ExitCode::from(outcome.map_or_else(|error| failure::report(error, as_json), |()| 0))
+}
+
+/// Parses what follows `qvm` on a command line.
+fn parse(words: &[OsString]) -> Result<Command, clap::Error> {
+    let line = [&["qvm".into()], words].concat();
+    Ok(Arguments::try_parse_from(line)?.command)
+}
+
+fn execute_for_editor(words: Vec<OsString>) -> anyhow::Result<()> {
+    let command = parse(&words).map_err(|error| {
+        let complaint = error.to_string();
+        Usage(complaint.trim_start_matches("error: ").trim_end().into())
+    });
+    execute(command?)
+}
+
+fn execute(command: Command) -> anyhow::Result<()> {
+    match command {
         Command::Run(run) => commands::run::run(&run),
         Command::Play(play) => commands::play::play(&play),
         Command::Test(test) => commands::test::test(&test),
@@ -34,6 +55,10 @@ fn main() -> ExitCode {
         Command::Demo(demo) => commands::demo::demo(&demo),
         Command::Diff(diff) => commands::diff::diff(&diff),
         Command::Replay(replay) => commands::replay::replay(&replay),
+        Command::Debug(debug) => match debug.asks_for_help().map(parse) {
+            Some(Err(help)) => help.exit(),
+            _ => commands::debug::debug(&debug, execute_for_editor),
+        },
         Command::Check(check) => commands::check::check(&check),
         Command::Inspect(inspect) => commands::inspect::inspect(&inspect),
         Command::Disasm(disasm) => commands::text::disasm(&disasm),
@@ -45,6 +70,5 @@ fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Arguments::command(), "qvm", &mut script);
             output::print(String::from_utf8_lossy(&script))
         }
-    };
-    ExitCode::from(outcome.map_or_else(|error| failure::report(error, as_json), |()| 0))
+    }
 }

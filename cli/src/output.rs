@@ -1,5 +1,6 @@
 //! Standard output, standard error and output files.
 
+use crate::editor;
 use crate::stop::{self, Reason};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
@@ -30,6 +31,7 @@ impl Display for WriteError {
 impl std::error::Error for WriteError {}
 
 /// A standard stream that ends the command quietly once its reader has gone, as `head` does.
+/// Under the debugger, what is written goes to the editor instead.
 pub struct Piped<W>(pub W);
 
 fn unless_closed<T>(result: io::Result<T>) -> io::Result<T> {
@@ -45,6 +47,10 @@ fn unless_closed<T>(result: io::Result<T>) -> io::Result<T> {
 
 impl<W: Write> Write for Piped<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(debugger) = editor::debugger() {
+            debugger.print(bytes);
+            return Ok(bytes.len());
+        }
         unless_closed(self.0.write(bytes))
     }
 
@@ -55,7 +61,7 @@ impl<W: Write> Write for Piped<W> {
 
 /// Prints a result.
 pub fn print(text: impl Display) -> Result<()> {
-    let mut out = BufWriter::new(Piped(io::stdout().lock()));
+    let mut out = BufWriter::new(Piped(io::stdout()));
     let written = write!(out, "{text}").and_then(|()| out.flush());
     Ok(ignore_closed(written).map_err(|error| WriteError::new("to standard output", error))?)
 }
@@ -92,7 +98,7 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 }
 
 fn styled(colour: ColorChoice, style: Style, text: impl Display) -> impl Display {
-    let style = if colour == ColorChoice::Never {
+    let style = if colour == ColorChoice::Never || editor::debugger().is_some() {
         Style::new()
     } else {
         style
@@ -112,7 +118,14 @@ pub fn safe(text: impl Display) -> String {
 
 /// Prints a message. There is nowhere to report a failure to do so.
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", safe(text));
+    write_message(&format!("{}\n", safe(text)));
+}
+
+fn write_message(text: &str) {
+    match editor::debugger() {
+        Some(debugger) => debugger.print_message(text.as_bytes()),
+        None => drop(io::stderr().write_all(text.as_bytes())),
+    }
 }
 
 fn labelled(label: &str, colour: AnsiColor, text: impl Display) {
@@ -121,8 +134,7 @@ fn labelled(label: &str, colour: AnsiColor, text: impl Display) {
         colour.on_default().bold(),
         label,
     );
-    let _ = write!(io::stderr(), "{label} ");
-    note(text);
+    write_message(&format!("{label} {}\n", safe(text)));
 }
 
 pub fn warn(text: impl Display) {

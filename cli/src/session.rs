@@ -1,6 +1,7 @@
 //! Sets up a run's limits, trace, profile and recording, and closes them afterwards.
 
 use crate::detection::Detection;
+use crate::editor;
 use crate::failure::{Failure, Usage};
 use crate::input::{self, Input};
 use crate::instruments::Instruments;
@@ -84,14 +85,18 @@ impl<'a> Watch<'a> {
         }
     }
 
+    fn is_stepping(&self) -> bool {
+        self.instruments.are_stepping() || editor::debugger().is_some()
+    }
+
     /// Refuses a backend whose instructions cannot be watched, if they are to be.
     pub fn admit(&self, backend: Option<Backend>) -> Result<()> {
         let is_compiled = matches!(backend, Some(Backend::Jit | Backend::Lockstep));
-        let complaint = "--sanitize and --coverage interpret the module, and cannot watch the JIT";
-        ensure!(
-            !is_compiled || !self.instruments.are_stepping(),
-            Usage(complaint.into())
-        );
+        let complaint = match editor::debugger() {
+            Some(_) => "the debugger interprets the module, and cannot watch the JIT",
+            None => "--sanitize and --coverage interpret the module, and cannot watch the JIT",
+        };
+        ensure!(!is_compiled || !self.is_stepping(), Usage(complaint.into()));
         Ok(())
     }
 
@@ -106,15 +111,16 @@ impl<'a> Watch<'a> {
             perf_map,
             ..
         } = self.options;
+        let is_debugged = editor::debugger().is_some();
         let config = generation
             .configure(config)
             .compilation(*compilation)
-            .interruptible(timeout.is_some() || profile.is_some());
+            .interruptible(timeout.is_some() || profile.is_some() || is_debugged);
         if self.is_bystander {
             return config;
         }
         let config = config.observable(trace_traps.is_some() || profile.is_some());
-        if self.instruments.are_stepping() {
+        if self.is_stepping() {
             qvm_workbench::stepping(config)
         } else if *perf_map {
             config.perf_map(self.symbols.functions().clone())
@@ -154,6 +160,10 @@ impl<'a> Watch<'a> {
             .sanitizer(guest.module(), &self.symbols, catalog.clone());
         if let Some(sanitizer) = sanitizer {
             guest.observe(sanitizer);
+        }
+        // It comes after the sanitizer, so as to stop at the instruction of a finding.
+        if let Some(debugger) = editor::debugger() {
+            guest.observe(debugger.attach(guest.module(), self.symbols.clone()));
         }
         if self.flame_graph.is_some() {
             let (profiler, observer) = Profiler::start(guest.sampler())?;
@@ -387,9 +397,10 @@ impl<'a> Session<'a> {
         self.options.game.options(self.dialect)
     }
 
-    /// Passes what the module prints to standard error, if that was asked for.
+    /// Passes what the module prints to standard error, if that was asked for, or to the editor.
     pub fn console(&self) -> impl FnMut(&[u8]) -> io::Result<()> + use<> {
-        let mut shown = self.options.verbose.then(|| output::console(io::stderr()));
+        let is_shown = self.options.verbose || editor::debugger().is_some();
+        let mut shown = is_shown.then(|| output::console(io::stderr()));
         move |text| shown.as_mut().map_or(Ok(()), |show| show(text))
     }
 

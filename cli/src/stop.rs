@@ -3,6 +3,7 @@
 //! A run that has results to save registers its modules' handles. A request then makes the guest's
 //! call fail, and the run ends as it would on a fault. Any other command ends on the spot.
 
+use crate::editor;
 use qvm_runtime::InterruptHandle;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -32,7 +33,12 @@ pub fn register(guest: InterruptHandle) {
 
 /// Returns whether there is a run that will stop. The first reason stands.
 pub fn request(reason: Reason) -> bool {
+    let is_signal = matches!(reason, Reason::Signal(_));
     let _ = REASON.set(reason);
+    // A guest that the debugger holds would never notice.
+    if is_signal && let Some(debugger) = editor::debugger() {
+        debugger.hang_up();
+    }
     let guests = guests();
     guests.iter().for_each(InterruptHandle::interrupt);
     !guests.is_empty()

@@ -1,6 +1,7 @@
 //! Each command's own arguments and output.
 
 pub mod check;
+pub mod debug;
 pub mod demo;
 pub mod dialect;
 pub mod diff;

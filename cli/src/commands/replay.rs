@@ -2,17 +2,24 @@
 
 use crate::options::{BackendOption, Table, Watching};
 use crate::{
-    failure::Failure,
-    output,
+    editor,
+    failure::{Failure, Usage},
+    input, output,
     session::{Watch, adopt, with_backend},
+    stop,
 };
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_filesystem::host;
+use qvm_runtime::timeline::Timeline;
 use qvm_runtime::{Config, Fault, FaultKind, ReplayError, ReplayReport};
 use qvm_tools::{Symbols, inspect::Analysis};
+use qvm_workbench::debugger::Debugger;
 use serde_json::json;
 use std::{fmt::Display, io::BufReader, path::PathBuf};
+
+/// The memory that the debugger may keep earlier states of a recording in.
+const CHECKPOINT_BYTES: usize = 256 << 20;
 
 #[derive(Args)]
 #[command(mut_arg("symbols", |it| it.help("The recorded module's q3asm .map file")))]
@@ -31,22 +38,66 @@ pub struct Replay {
     table: Table,
 }
 
-pub fn replay(
-    Replay {
+impl Replay {
+    fn failed(&self, cause: impl Display) -> anyhow::Error {
+        anyhow!("{}: {cause}", self.recording.display())
+    }
+
+    fn explain(&self, error: &ReplayError, symbols: &Symbols) -> anyhow::Error {
+        match error {
+            ReplayError::Mismatch(mismatch) => Failure::of_mismatch(mismatch, symbols).into(),
+            ReplayError::Stopped(error) => Failure::of_call(error, symbols).into(),
+            _ => self.failed(error),
+        }
+    }
+
+    /// Lets the editor go back and forth in the recording.
+    fn debug(&self, debugger: &Debugger, symbols: Symbols) -> Result<()> {
+        let watching = &self.watching;
+        let needs_one_pass = watching.sanitize.is_some()
+            || watching.coverage.is_some()
+            || watching.profile.is_some()
+            || watching.trace_traps.is_some()
+            || watching.timeout.is_some();
+        let complaint = "the debugger skips and repeats a recording's calls: use --sanitize, \
+                         --coverage, --profile, --trace-traps and --timeout with `qvm replay` alone";
+        ensure!(!needs_one_pass, Usage(complaint.into()));
+
+        let config = with_backend(Config::new(), self.backend.backend);
+        let config = watching
+            .generation
+            .configure(config.compilation(watching.compilation));
+        let file = host::open(&self.recording).map_err(|error| self.failed(error))?;
+        let timeline = Timeline::open(file, &config, CHECKPOINT_BYTES);
+        let mut timeline = timeline.map_err(|error| self.failed(error))?;
+        stop::register(timeline.interrupt_handle()?);
+        let module = timeline.module();
+        let symbols = input::with_sources(symbols, &watching.sources, module.file())?;
+        input::warn_of_stale(&symbols, module.program());
+        let outcome = debugger.replay(&mut timeline, symbols.clone());
+        outcome.map_err(|error| self.explain(&error, &symbols))
+    }
+}
+
+pub fn replay(command: &Replay) -> Result<()> {
+    let Replay {
         recording,
         json,
         backend,
         watching,
         table,
-    }: &Replay,
-) -> Result<()> {
-    let failed = |cause: &dyn Display| anyhow!("{}: {cause}", recording.display());
+    } = command;
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
-    let mut watch = Watch::new(watching, recording, symbols.unwrap_or_default())?;
+    let symbols = symbols.unwrap_or_default();
+    if let Some(debugger) = editor::debugger() {
+        return command.debug(debugger, symbols);
+    }
+    let mut watch = Watch::new(watching, recording, symbols)?;
     watch.admit(backend.backend)?;
-    let file = BufReader::new(host::open(recording).map_err(|error| failed(&error))?);
+    let file = BufReader::new(host::open(recording).map_err(|error| command.failed(error))?);
     let config = watch.configure(with_backend(Config::new(), backend.backend));
-    let mut replay = qvm_runtime::Replay::open(file, &config).map_err(|error| failed(&error))?;
+    let mut replay =
+        qvm_runtime::Replay::open(file, &config).map_err(|error| command.failed(error))?;
     adopt(replay.module());
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_described_table(table.kind, table.dialect()?);
@@ -55,11 +106,7 @@ pub fn replay(
     let outcome = replay.run();
     let profiled = watch.finish();
     let symbols = &watch.symbols;
-    let report = outcome.map_err(|error| match &error {
-        ReplayError::Mismatch(mismatch) => Failure::of_mismatch(mismatch, symbols).into(),
-        ReplayError::Stopped(error) => Failure::of_call(error, symbols).into(),
-        _ => failed(&error),
-    })?;
+    let report = outcome.map_err(|error| command.explain(&error, symbols))?;
     profiled?;
 
     let ReplayReport {

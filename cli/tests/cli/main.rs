@@ -2,6 +2,7 @@
 
 mod clients;
 mod confined;
+mod debugging;
 mod dialects;
 mod endings;
 mod examining;

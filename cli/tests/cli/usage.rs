@@ -1,13 +1,14 @@
 use crate::harness::{Folder, HELLO, assert_holds};
 use std::process::Stdio;
 
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 13] = [
     "run",
     "play",
     "menu",
     "demo",
     "diff",
     "replay",
+    "debug",
     "check",
     "inspect",
     "disasm",

@@ -101,15 +101,24 @@ impl Breakpoints {
         reports
     }
 
-    pub fn hit(&self, at: InstructionIndex, previous: Option<InstructionIndex>) -> Option<Stop> {
+    pub fn hit(
+        &self,
+        at: InstructionIndex,
+        previous: Option<InstructionIndex>,
+        starts_line: bool,
+    ) -> Option<Stop> {
         if !self.marked[at.index()] {
             return None;
         }
         // A function's body may start with a loop, which comes back there without an ENTER.
         let follows_on = previous.is_some_and(|previous| previous.0 + 1 == at.0);
         let is_hit = |entry: &&Entry| {
-            entry.instructions.contains(&at)
-                && (follows_on || !matches!(entry.site, Site::Function(_)))
+            let is_arriving = match entry.site {
+                Site::Line { .. } => starts_line,
+                Site::Function(_) => follows_on,
+                Site::Instruction(_) => true,
+            };
+            is_arriving && entry.instructions.contains(&at)
         };
         let entry = self.entries.iter().find(is_hit)?;
         Some(Stop::Breakpoint(entry.site.kind(), entry.id))

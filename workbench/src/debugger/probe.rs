@@ -72,13 +72,16 @@ impl Probe {
         let here = Here {
             moment: session.now,
             depth: step.depth(),
-            starts_line: !is_fault && self.subject.starts_line(at),
+            starts_line: !is_fault && self.subject.starts_line(at, previous),
             is_enter: step.program().nodes()[at.index()].opcode == Opcode::Enter,
         };
         let change = session
             .watchpoints
             .check(&self.subject, step.memory(), previous);
-        let breakpoint = session.breakpoints.hit(at, previous).filter(|_| !is_fault);
+        let breakpoint = session
+            .breakpoints
+            .hit(at, previous, here.starts_line)
+            .filter(|_| !is_fault);
         let (exception, then) = match finding.take() {
             Some(Pending { exception, then }) => (Some(exception), then),
             None => (fault, Continue(())),

@@ -6,6 +6,19 @@ use qvm_runtime::Module;
 use qvm_tools::{SourceFile, Symbols, Variable};
 use std::{fs, ops::Range, path::Path};
 
+/// Whether the guest starts a line when it comes to an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineStart {
+    /// It is within a line, or is an ENTER, before which a function has no frame to show.
+    Never,
+    /// It is the first after an ENTER, or has no line, so that steps go by instruction.
+    Always,
+    /// It is the first of a stretch of one line's code. A `for` has two such.
+    First,
+    /// It is within a stretch, but another line may jump to it, as to the test of a `while`.
+    Landing,
+}
+
 pub(super) struct Subject {
     module: Module,
     pub symbols: Symbols,
@@ -13,8 +26,8 @@ pub(super) struct Subject {
     pub variables: Vec<Variable>,
     /// Where q3asm has put the strings.
     pub literals: Range<u32>,
-    /// By instruction, whether a step by line stops there.
-    line_starts: Vec<bool>,
+    /// By instruction.
+    line_starts: Vec<LineStart>,
 }
 
 impl Subject {
@@ -34,8 +47,21 @@ impl Subject {
         self.module.program()
     }
 
-    pub fn starts_line(&self, at: InstructionIndex) -> bool {
-        self.line_starts[at.index()]
+    /// `previous` is the instruction that has just run.
+    pub fn starts_line(&self, at: InstructionIndex, previous: Option<InstructionIndex>) -> bool {
+        let changes_line = || !previous.is_some_and(|it| self.share_line(it, at));
+        match self.line_starts[at.index()] {
+            LineStart::Never => false,
+            LineStart::Always => true,
+            LineStart::First => previous > Some(at) || changes_line(),
+            LineStart::Landing => changes_line(),
+        }
+    }
+
+    /// Files are told apart by where they are kept, as comparing their paths is slow.
+    fn share_line(&self, one: InstructionIndex, other: InstructionIndex) -> bool {
+        let lines = self.symbols.line(one).zip(self.symbols.line(other));
+        lines.is_some_and(|(a, b)| a.number == b.number && std::ptr::eq(a.file, b.file))
     }
 
     pub fn place(&self, at: InstructionIndex) -> String {
@@ -69,11 +95,11 @@ impl Subject {
         Ok(bodies)
     }
 
-    /// Where the first line with code starts, at or after this one, in each function that has it.
+    /// Everywhere that the first line with code, at or after this one, can start.
     pub fn starts_of(&self, path: &str, line: i64) -> Result<Vec<InstructionIndex>, String> {
         let file = self.find_file(path)?;
         let instructions = (0..self.line_starts.len() as u32).map(InstructionIndex);
-        let starts = instructions.filter(|&at| self.starts_line(at));
+        let starts = instructions.filter(|&at| self.line_starts[at.index()] != LineStart::Never);
         let number = |at| {
             let found = self.symbols.line(at)?;
             let is_candidate = std::ptr::eq(found.file, file) && i64::from(found.number) >= line;
@@ -83,9 +109,7 @@ impl Subject {
         if nearest.is_none() {
             return Err(format!("{} has no code from line {line} on", file.name));
         }
-        let mut starts = Vec::from_iter(starts.filter(|&at| number(at) == nearest));
-        starts.dedup_by_key(|at| self.program().function_containing(*at));
-        Ok(starts)
+        Ok(starts.filter(|&at| number(at) == nearest).collect())
     }
 
     /// The file at this path, or else the one whose path ends most like it.
@@ -111,16 +135,20 @@ impl Subject {
     }
 }
 
-/// A function has no frame before its ENTER, so its first line starts after that. Code without
-/// lines is stepped through by instruction.
-fn line_starts(program: &Program, symbols: &Symbols) -> Vec<bool> {
+fn line_starts(program: &Program, symbols: &Symbols) -> Vec<LineStart> {
     let mut starts = Vec::new();
-    let mut previous = None;
+    let mut line_before = None;
     for (at, node) in (0..).map(InstructionIndex).zip(program.nodes()) {
         let is_enter = node.opcode == Opcode::Enter;
         let line = symbols.line(at).filter(|_| !is_enter);
-        starts.push(!is_enter && (line.is_none() || line != previous));
-        previous = line;
+        starts.push(match (line, line_before) {
+            _ if is_enter => LineStart::Never,
+            (None, _) | (_, None) => LineStart::Always,
+            _ if line != line_before => LineStart::First,
+            _ if node.landing => LineStart::Landing,
+            _ => LineStart::Never,
+        });
+        line_before = line;
     }
     starts
 }

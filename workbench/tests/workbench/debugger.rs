@@ -146,6 +146,8 @@ fn steps_go_into_over_and_out_of_calls() {
         ("stepOut", "entry"),
         ("next", "frame"),
         ("next", "error"),
+        ("next", "spin"),
+        ("next", "leave"),
     ];
     walk(&mut editor, &steps);
     assert_eq!(editor.evaluate("frames"), "1");
@@ -250,7 +252,7 @@ fn code_without_sources_is_stepped_by_instruction() {
     let listed = editor.ask("disassemble", around);
     let listed = listed["instructions"].as_array().unwrap().iter();
     let listed = Vec::from_iter(listed.map(|it| it["instruction"].as_str().unwrap()));
-    assert_eq!(listed, ["(no code)", "ENTER 12", "LOCAL 20", "LOAD4"]);
+    assert_eq!(listed, ["(no code)", "ENTER 16", "LOCAL 24", "LOAD4"]);
     let wanted = json!({"breakpoints": [{"instructionReference": "0x4"}]});
     editor.ask("setInstructionBreakpoints", wanted);
     assert_eq!(editor.go("continue")["reason"], "instruction breakpoint");

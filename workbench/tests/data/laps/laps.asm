@@ -191,12 +191,17 @@ ADDRGP4 locate_game_data
 CALLV
 pop
 line 46
-;46:    if (doubled == 42) print("ready\n");
+;46:    if (doubled == 42 && speed > 0) print(title);
 ADDRLP4 0
 INDIRI4
 CNSTI4 42
 NEI4 $20
-ADDRGP4 $22
+ADDRGP4 speed
+INDIRF4
+CNSTF4 0
+LEF4 $20
+ADDRGP4 title
+INDIRP4
 ARGP4
 ADDRGP4 print
 CALLV
@@ -215,7 +220,7 @@ line 50
 ADDRFP4 0
 INDIRI4
 CNSTI4 8
-GTI4 $24
+GTI4 $23
 line 51
 ;51:        race.times[lap] = lap < 8 ? frames : 0;          /* mistake */
 ADDRLP4 4
@@ -225,18 +230,18 @@ ASGNI4
 ADDRLP4 4
 INDIRI4
 CNSTI4 8
-GEI4 $27
+GEI4 $26
 ADDRLP4 0
 ADDRGP4 frames
 INDIRI4
 ASGNI4
-ADDRGP4 $28
+ADDRGP4 $27
 JUMPV
-LABELV $27
+LABELV $26
 ADDRLP4 0
 CNSTI4 0
 ASGNI4
-LABELV $28
+LABELV $27
 ADDRLP4 4
 INDIRI4
 CNSTI4 2
@@ -246,10 +251,10 @@ ADDP4
 ADDRLP4 0
 INDIRI4
 ASGNI4
-LABELV $24
+LABELV $23
 line 52
 ;52:}
-LABELV $23
+LABELV $22
 endproc finish_lap 8 0
 proc run_frame 4 4
 line 54
@@ -275,7 +280,7 @@ INDIRI4
 CNSTI4 40
 MODI4
 CNSTI4 0
-NEI4 $30
+NEI4 $29
 line 57
 ;57:        finish_lap(frames / LAP_FRAMES - 1);             /* lap */
 ADDRGP4 frames
@@ -288,13 +293,13 @@ ARGI4
 ADDRGP4 finish_lap
 CALLV
 pop
-LABELV $30
+LABELV $29
 line 58
 ;58:    if (frames == LAST_FRAME)                            /* last */
 ADDRGP4 frames
 INDIRI4
 CNSTI4 400
-NEI4 $32
+NEI4 $31
 line 59
 ;59:        return race.times[7] / race.racers;              /* divide */
 ADDRGP4 race+28
@@ -303,14 +308,14 @@ ADDRGP4 race+32
 INDIRI4
 DIVI4
 RETI4
-ADDRGP4 $29
+ADDRGP4 $28
 JUMPV
-LABELV $32
+LABELV $31
 line 60
 ;60:    return 0;
 CNSTI4 0
 RETI4
-LABELV $29
+LABELV $28
 endproc run_frame 4 4
 bss
 export assigned
@@ -347,15 +352,6 @@ import command_word
 import error
 import print
 lit
-align 1
-LABELV $22
-byte 1 114
-byte 1 101
-byte 1 97
-byte 1 100
-byte 1 121
-byte 1 10
-byte 1 0
 align 1
 LABELV $12
 byte 1 103

@@ -43,7 +43,7 @@ static void init(void) {
     assigned = start;                                    /* assign */
     command_word(0, word, sizeof word);                  /* trap */
     locate_game_data(entities, 64, 1024, clients, 512);
-    if (doubled == 42) print("ready\n");
+    if (doubled == 42 && speed > 0) print(title);
 }
 
 static void finish_lap(int lap) {
