@@ -1,7 +1,7 @@
 //! The module that is debugged: its lines, functions and globals.
 
 use emmy_dap_types::types::Source;
-use qvm_core::{Address, InstructionIndex, Layout, Opcode, Program};
+use qvm_core::{Address, Backtrace, InstructionIndex, Layout, Opcode, Program};
 use qvm_runtime::Module;
 use qvm_tools::{SourceFile, Symbols, Variable};
 use std::{fs, ops::Range, path::Path};
@@ -65,7 +65,9 @@ impl Subject {
     }
 
     pub fn place(&self, at: InstructionIndex) -> String {
-        self.symbols.place(self.program(), at)
+        let mut backtrace = Backtrace::default();
+        backtrace.push(self.program(), at);
+        self.symbols.place(backtrace.frames()[0])
     }
 
     pub fn variable_at(&self, address: Address) -> Option<&Variable> {
