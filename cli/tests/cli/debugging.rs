@@ -112,6 +112,7 @@ fn the_client_of_vs_code_debugs_each_command() {
         command.args(arguments).current_dir(&installed);
         command.env("QVM", env!("CARGO_BIN_EXE_qvm"));
         command.env("SAMPLES", here.join("../workbench/tests/data"));
+        command.env("HILL", here.join("../examples/hill"));
         let output = command.output().expect(program);
         let [out, err] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
         assert!(output.status.success(), "{out}\n{err}");

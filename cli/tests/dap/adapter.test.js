@@ -1,4 +1,4 @@
-// Run by ../cli/debugging.rs, which sets QVM to the binary and SAMPLES to the sample modules.
+// Run by ../cli/debugging.rs, which sets QVM to the binary, and SAMPLES and HILL to sample modules.
 
 const assert = require('node:assert/strict');
 const { spawn, spawnSync } = require('node:child_process');
@@ -91,6 +91,21 @@ test('a match', () =>
     assert.equal((await client.exceptionInfoRequest(thread)).body.description, 'division by zero');
     assert.equal(await finish(client), 1);
     assert.match(client.printed, /^laps.*Player0.*error: division by zero/s);
+  }));
+
+test('a scenario', () =>
+  debug([], async (client) => {
+    const cwd = fs.realpathSync(process.env.HILL);
+    const clearing = { path: path.join(cwd, 'hill.c'), line: 99 };
+    await client.hitBreakpoint({ program: 'rounds.scenario', sources: ['.'], cwd }, clearing);
+    assert.equal(await evaluate(client, 'pointsToWin'), '3');
+    await client.setBreakpointsRequest({ source: clearing, breakpoints: [] });
+    const { dataId } = (await client.dataBreakpointInfoRequest({ name: 'pointsToWin' })).body;
+    await client.setDataBreakpointsRequest({ breakpoints: [{ dataId }] });
+    await go(client, 'continue', 'data breakpoint', { path: clearing.path });
+    assert.match(client.printed, /pointsToWin is changed from 3 to 0 by .*hill\.c:99/);
+    assert.equal(await finish(client), 1);
+    assert.match(client.printed, /FAIL {2}rounds\.scenario:12/);
   }));
 
 test('a recording, from its fault back to the cause', async () => {
