@@ -13,6 +13,7 @@ mod options;
 mod output;
 mod session;
 mod stop;
+mod sys;
 mod viewer;
 
 use arguments::{Arguments, Command};

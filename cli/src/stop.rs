@@ -3,10 +3,10 @@
 //! A run that has results to save registers its modules' handles. A request then makes the guest's
 //! call fail, and the run ends as it would on a fault. Any other command ends on the spot.
 
-use crate::editor;
+use crate::{editor, sys};
 use qvm_runtime::InterruptHandle;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Why a run is to stop.
 #[derive(Clone, Debug)]
@@ -48,32 +48,17 @@ pub fn reason() -> Option<&'static Reason> {
     REASON.get()
 }
 
-/// Makes SIGINT and SIGTERM request a stop, and calls `give_up` if nothing heeds that.
-#[cfg(unix)]
+/// Makes Ctrl-C and SIGTERM request a stop, and calls `give_up` if nothing heeds that.
 pub fn on_signals(give_up: impl Fn(Reason) + Send + 'static) -> std::io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-    use std::time::Instant;
-
     /// Programs such as `timeout` send one signal twice. A later one is a person insisting.
     const PATIENCE: Duration = Duration::from_secs(1);
 
-    // Once SIGXFSZ is caught, a write past `ulimit -f` is an error like any other.
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
-    let listen = move || {
-        let mut first = None;
-        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let reason = Reason::Signal(signal as u8);
-            let waited = first.get_or_insert_with(Instant::now).elapsed();
-            if !request(reason.clone()) || waited > PATIENCE {
-                give_up(reason);
-            }
+    let mut first = None;
+    sys::listen_for_signals(move |signal| {
+        let reason = Reason::Signal(signal);
+        let waited = first.get_or_insert_with(Instant::now).elapsed();
+        if !request(reason.clone()) || waited > PATIENCE {
+            give_up(reason);
         }
-    };
-    std::thread::Builder::new().spawn(listen).map(drop)
-}
-
-/// Elsewhere, Ctrl-C ends the process as it does by default.
-#[cfg(not(unix))]
-pub fn on_signals(_give_up: impl Fn(Reason) + Send + 'static) -> std::io::Result<()> {
-    Ok(())
+    })
 }

@@ -4,13 +4,10 @@
 //! its own, and borrows the engine's for each trap. A jump skips only the bare frame of `vmMain`,
 //! and the game ends later by ordinary returns. "The game" is whichever module this library serves.
 
-use crate::switch::{self, MAX_ARGUMENTS, Resumed, Stacks, Syscall, Words};
-use corosensei::stack::{DefaultStack, Stack};
+use crate::sys::{self, MAX_ARGUMENTS, Resumed, Stacks, Syscall, Words};
+use qvm_jit::Stack;
 use qvm_runtime::TrapNumber;
 use std::{cell::Cell, io, mem::ManuallyDrop, ptr};
-
-/// For the loader and the interpreter. The JIT has a stack of its own.
-const STACK_BYTES: usize = 8 << 20;
 
 /// A call of `vmMain`.
 #[derive(Clone, Copy)]
@@ -43,7 +40,7 @@ struct Bridge {
     stacks: Stacks,
     game: Cell<Option<Game>>,
     /// The thread's end does not drop it, as engines exit from inside traps.
-    game_stack: Cell<Option<ManuallyDrop<DefaultStack>>>,
+    game_stack: Cell<Option<ManuallyDrop<Stack>>>,
     /// What the game was resumed for, other than a trap's result.
     turn: Cell<Turn>,
     answer: Cell<isize>,
@@ -96,7 +93,7 @@ impl Port {
             .for_each(|(word, argument)| *word = *argument);
         assert!(N <= MAX_ARGUMENTS, "the engine takes no more");
         // SAFETY: The game is running, so the engine is suspended. The caller promises the words.
-        self.turn_after(unsafe { switch::trap::<N>(&raw const self.bridge().stacks, words) })
+        self.turn_after(unsafe { sys::trap::<N>(&raw const self.bridge().stacks, words) })
     }
 
     /// Returns from the latest call of `vmMain`.
@@ -104,7 +101,7 @@ impl Port {
         let Bridge { stacks, answer, .. } = self.bridge();
         answer.set(result);
         // SAFETY: The game is running, so the engine is suspended.
-        self.turn_after(unsafe { switch::switch(stacks.game.as_ptr(), stacks.engine.get()) })
+        self.turn_after(unsafe { sys::switch(stacks.game.as_ptr(), stacks.engine.get()) })
     }
 
     #[inline(always)]
@@ -129,7 +126,7 @@ extern "C" fn live() -> ! {
     bridge.game.set(None);
     generation.set(generation.get() + 1);
     // SAFETY: The engine is suspended. Nothing knows where this side stops, so it is never resumed.
-    unsafe { switch::switch(&mut 0, engine.get()) };
+    unsafe { sys::switch(&mut 0, engine.get()) };
     unreachable!("an ended game was resumed")
 }
 
@@ -145,7 +142,7 @@ impl Bridge {
         let (generation, outer_call) = (stacks.generation.get(), stacks.engine.get());
         self.turn.set(turn);
         // SAFETY: The game was suspended there, and has just been forgotten.
-        unsafe { switch::switch(stacks.engine.as_ptr(), game) };
+        unsafe { sys::switch(stacks.engine.as_ptr(), game) };
         stacks.engine.set(outer_call);
         if self.game.get().is_none() {
             drop(self.game_stack.take().map(ManuallyDrop::into_inner));
@@ -162,9 +159,9 @@ impl Bridge {
 pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
     BRIDGE.with(|bridge| {
         while bridge.resume(Turn::Left).is_some() {}
-        let stack = DefaultStack::new(STACK_BYTES)?;
+        let stack = Stack::new()?;
         // SAFETY: The stack is new, and is kept until the game has ended.
-        let start = unsafe { switch::prepare(stack.base().get(), live) };
+        let start = unsafe { sys::prepare(&stack, live) };
         bridge.game_stack.set(Some(ManuallyDrop::new(stack)));
         bridge.game.set(Some(game));
         bridge.stacks.syscall.set(Some(syscall));

@@ -3,9 +3,9 @@
 //! Copy the shared library into the mod's folder under the name that the engine expects, such as
 //! `qagamex86_64.so`, and start the engine with `+set vm_game 0`. See `docs/dropin.md`.
 
-#![cfg(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
+#![cfg(any(
+    all(any(target_os = "linux", windows), target_arch = "x86_64"),
+    all(target_os = "linux", target_arch = "aarch64")
 ))]
 
 mod bridge;
@@ -19,9 +19,9 @@ mod level;
 mod module;
 mod recorder;
 mod settings;
-mod switch;
+mod sys;
 
-pub use switch::Syscall;
+pub use sys::Syscall;
 
 use qvm_runtime::traps::{Catalog, Dialect};
 use std::cell::Cell;
@@ -38,6 +38,7 @@ thread_local! {
 /// `syscall` must serve one module's traps as a Quake 3 engine does, until it shuts that down.
 #[unsafe(export_name = "dllEntry")]
 pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
+    sys::stay_loaded();
     // SAFETY: The caller promises the same.
     let connected = unsafe { bridge::connect(syscall, level::serve) };
     UNSERVED.set(connected.is_err().then_some(syscall));

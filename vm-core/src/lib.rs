@@ -22,6 +22,8 @@ mod opcode;
 mod program;
 mod refusal;
 pub mod rules;
+#[allow(unsafe_code)]
+mod sys;
 pub mod text;
 
 pub use accesses::Accesses;
@@ -40,3 +42,5 @@ pub use refusal::{LoadError, Position, Refusal};
 pub use machine::{Activation, Arguments, Host, Machine, Step, Stepping, TrapCall, gate};
 #[doc(hidden)]
 pub use memory::{GuestMemory, Journal, Signal};
+#[doc(hidden)]
+pub use sys::Pages;

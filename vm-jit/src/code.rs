@@ -1,6 +1,5 @@
 //! A module's native code, which its instances share.
 
-use crate::code_memory::CodeMemory;
 use crate::compiler::{Compiler, Workspace};
 use crate::helper::HelperAddresses;
 use crate::ir::Tier;
@@ -9,6 +8,7 @@ use crate::perf_map::PerfMap;
 use crate::schedule::Schedule;
 use crate::slots::{BATCH_BYTES, Loops, Slot, Slots};
 use crate::store::Store;
+use crate::sys::Arena;
 use crate::worker::Worker;
 use crate::{CompileError, Options, Stage, Tiering, lock};
 use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
@@ -73,7 +73,7 @@ impl Code {
 
     /// Finds out whether the system lets this process run generated code.
     pub fn check_system() -> Result<(), CompileError> {
-        CodeMemory::probe().map_err(|error| {
+        Arena::probe().map_err(|error| {
             CompileError::new(format_args!(
                 "the system forbids executable memory: {error}"
             ))

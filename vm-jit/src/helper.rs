@@ -1,7 +1,5 @@
 //! The runtime's functions, as generated code knows them.
 
-use qvm_core::Builtin;
-
 /// A function that generated code can call with the cursor and up to five words.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Helper {
@@ -47,20 +45,4 @@ impl Raise {
         Self::OutOfFuel,
         Self::Interrupted,
     ];
-}
-
-/// The address of a function `(f32, f32) -> f32` for a maths built-in.
-pub(crate) fn maths_function(builtin: Builtin) -> usize {
-    extern "C" fn maths<const BUILTIN: usize>(a: f32, b: f32) -> f32 {
-        f32::from_bits(Builtin::ALL[BUILTIN].maths(a, b).unwrap_or_default())
-    }
-    let function: extern "C" fn(f32, f32) -> f32 = match builtin {
-        Builtin::Sin => maths::<{ Builtin::Sin as usize }>,
-        Builtin::Cos => maths::<{ Builtin::Cos as usize }>,
-        Builtin::Atan2 => maths::<{ Builtin::Atan2 as usize }>,
-        Builtin::Floor => maths::<{ Builtin::Floor as usize }>,
-        Builtin::Ceil => maths::<{ Builtin::Ceil as usize }>,
-        _ => maths::<{ Builtin::Acos as usize }>,
-    };
-    function as usize
 }

@@ -1,15 +1,18 @@
-//! An optimising JIT for QVM modules, on x86-64 and aarch64 Unix. Elsewhere this crate is empty.
+//! An optimising JIT for QVM modules, on x86-64 Unix and Windows, and on aarch64 Unix. Elsewhere
+//! this crate is empty.
 //!
 //! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding, bounds),
 //! `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use `qvm-runtime`.
 
-#![cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#![cfg(any(
+    all(any(unix, windows), target_arch = "x86_64"),
+    all(unix, target_arch = "aarch64")
+))]
 #![deny(unsafe_code)]
 
 mod build;
 mod check;
 mod code;
-#[allow(unsafe_code)]
 mod code_memory;
 mod compiler;
 mod emit;
@@ -25,6 +28,8 @@ mod runtime;
 mod schedule;
 mod slots;
 mod store;
+#[allow(unsafe_code)]
+mod sys;
 #[cfg(test)]
 mod testing;
 mod tiering;
@@ -37,6 +42,8 @@ use qvm_core::{InstructionIndex, Program};
 pub use runtime::Jit;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{collections::BTreeMap, fmt::Display};
+#[doc(hidden)]
+pub use sys::Stack;
 
 impl Code {
     /// Prepares to compile a program. No function is compiled before this returns.

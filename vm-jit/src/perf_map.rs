@@ -1,5 +1,6 @@
 //! The file from which `perf` learns the names of generated functions.
 
+use crate::sys;
 use qvm_core::InstructionIndex;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -21,7 +22,7 @@ impl PerfMap {
         let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         if opened.as_ref().is_none_or(|(owner, _)| *owner != process) {
             // An earlier process with this id may have left one. No link is followed.
-            let path = format!("/tmp/perf-{process}.map");
+            let path = sys::perf_map_path(process)?;
             let _ = fs::remove_file(&path);
             let file = File::options().create_new(true).append(true).open(path);
             *opened = Some((process, Arc::new(file.ok()?)));

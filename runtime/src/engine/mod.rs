@@ -3,8 +3,10 @@
 #[cfg_attr(
     not(all(
         feature = "jit",
-        unix,
-        any(target_arch = "x86_64", target_arch = "aarch64")
+        any(
+            all(any(unix, windows), target_arch = "x86_64"),
+            all(unix, target_arch = "aarch64")
+        )
     )),
     path = "no_jit.rs"
 )]

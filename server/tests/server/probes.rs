@@ -32,7 +32,10 @@ fn assert_prints(module: &str, options: &Options, expected: &str) {
 
 /// Where there is a JIT, the tests that compare backends must not compare the interpreter with itself.
 #[test]
-#[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(any(
+    all(any(unix, windows), target_arch = "x86_64"),
+    all(unix, target_arch = "aarch64")
+))]
 fn each_backend_is_really_used() {
     for backend in BACKENDS {
         let rig = crate::rig::Rig::new(backend, &Options::default());

@@ -8,12 +8,12 @@
 
 use crate::{
     Address, Bounds, CallError, GuestMemory, Host, Machine, Memory, MemoryMut, TrapCall,
-    TrapNumber, rules,
+    TrapNumber, rules, sys, with_code_convention,
 };
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::{array, ptr, slice};
 
@@ -23,7 +23,7 @@ pub const ROUTED_TRAPS: usize = 1024;
 /// Serves one trap. The first three parameters are the fields of a [`Pause`]. The last is the first
 /// argument, which saves its trip through guest memory.
 pub type TrapFunction =
-    unsafe extern "C" fn(i64, *const (), u64, TrapNumber, *mut Gate, i32) -> i32;
+    with_code_convention!(unsafe fn(i64, *const (), u64, TrapNumber, *mut Gate, i32) -> i32);
 
 /// What generated code indexes by a trap's number.
 pub type TrapFunctions = [TrapFunction; ROUTED_TRAPS];
@@ -51,7 +51,7 @@ impl Failure {
     /// Runs `work`, so that neither an error nor a panic goes further.
     #[inline(always)]
     pub fn catch<T>(work: impl FnOnce() -> Result<T, CallError>) -> Result<T, Self> {
-        match catch_unwind(AssertUnwindSafe(work)) {
+        match sys::catch_panic(work) {
             Ok(result) => result.map_err(Self::Error),
             Err(panic) => Err(Self::Panic(panic)),
         }
@@ -213,59 +213,63 @@ impl Gate {
     }
 }
 
-/// Serves any trap of a host that has no table, or that is being watched.
-unsafe extern "C" fn through_host(
-    cursor: i64,
-    frame: *const (),
-    site: u64,
-    number: TrapNumber,
-    gate: *mut Gate,
-    first_argument: i32,
-) -> i32 {
-    let pause = Pause {
-        cursor,
-        frame,
-        site,
-    };
-    // SAFETY: The caller promises the gate, and so its host.
-    unsafe {
-        let host = &mut *(*gate).link.host;
-        Gate::pass(gate, pause, number, first_argument, |mut guest| {
-            let call = guest.call;
-            host.trap(guest.machine_mut(), call)
-        })
-    }
-}
-
-/// Serves a trap with a handler of type `F`.
-unsafe extern "C" fn through_handler<S, C, F: Serve<S, C>>(
-    cursor: i64,
-    frame: *const (),
-    site: u64,
-    number: TrapNumber,
-    gate: *mut Gate,
-    first_argument: i32,
-) -> i32 {
-    let pause = Pause {
-        cursor,
-        frame,
-        site,
-    };
-    // SAFETY: The caller promises the gate, whose link came from the `Routes<S, C>` that holds this
-    // function for this number, beside an `F`. A handler of no size needs no address.
-    unsafe {
-        let link = &raw const (*gate).link;
-        let handler = match size_of::<F>() {
-            0 => ptr::dangling::<F>(),
-            _ => (*link).handlers.wrapping_add(number.index()).read().cast(),
+with_code_convention!(
+    /// Serves any trap of a host that has no table, or that is being watched.
+    unsafe fn through_host(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        number: TrapNumber,
+        gate: *mut Gate,
+        first_argument: i32,
+    ) -> i32 {
+        let pause = Pause {
+            cursor,
+            frame,
+            site,
         };
-        let state = &mut *(*link).state.cast::<S>();
-        let context = &*(*link).context.cast::<C>();
-        Gate::pass(gate, pause, number, first_argument, |guest| {
-            (*handler).serve(state, context, guest)
-        })
+        // SAFETY: The caller promises the gate, and so its host.
+        unsafe {
+            let host = &mut *(*gate).link.host;
+            Gate::pass(gate, pause, number, first_argument, |mut guest| {
+                let call = guest.call;
+                host.trap(guest.machine_mut(), call)
+            })
+        }
     }
-}
+);
+
+with_code_convention!(
+    /// Serves a trap with a handler of type `F`.
+    unsafe fn through_handler<S, C, F: Serve<S, C>>(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        number: TrapNumber,
+        gate: *mut Gate,
+        first_argument: i32,
+    ) -> i32 {
+        let pause = Pause {
+            cursor,
+            frame,
+            site,
+        };
+        // SAFETY: The caller promises the gate, whose link came from the `Routes<S, C>` that holds
+        // this function for this number, beside an `F`. A handler of no size needs no address.
+        unsafe {
+            let link = &raw const (*gate).link;
+            let handler = match size_of::<F>() {
+                0 => ptr::dangling::<F>(),
+                _ => (*link).handlers.wrapping_add(number.index()).read().cast(),
+            };
+            let state = &mut *(*link).state.cast::<S>();
+            let context = &*(*link).context.cast::<C>();
+            Gate::pass(gate, pause, number, first_argument, |guest| {
+                (*handler).serve(state, context, guest)
+            })
+        }
+    }
+);
 
 /// A guest that waits for a trap's result.
 pub struct Paused<'a> {

@@ -7,8 +7,8 @@
 //! The guards are inaccessible. No correct code touches them: they turn a wrong address in
 //! generated code into the death of the process, where it would otherwise be an escape.
 
-use super::pages::Pages;
 use super::{Memory, MemoryMut};
+use crate::sys::Pages;
 use crate::{Bounds, Program, rules};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -96,16 +96,10 @@ impl GuestMemory {
         self.bytes_mut()[..program.initialised().len()].copy_from_slice(program.initialised());
     }
 
-    #[cfg(target_os = "linux")]
     fn discard_pages(&mut self) -> bool {
         let Signal { pages, start } = &self.signal;
         // SAFETY: The range is guest memory, and `&mut self` excludes every borrow of it.
         unsafe { pages.discard(*start..start + self.size + rules::PADDING_BYTES) }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn discard_pages(&mut self) -> bool {
-        false
     }
 
     /// The host address of guest address 0. The prefix lies before it, in the same allocation.

@@ -4,8 +4,6 @@ mod bulk;
 mod journal;
 #[allow(unsafe_code)]
 mod mapping;
-#[allow(unsafe_code)]
-mod pages;
 mod view;
 
 pub use journal::Journal;

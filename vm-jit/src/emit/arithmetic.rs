@@ -1,8 +1,8 @@
 //! Arithmetic. Nothing here may trap: the runtime has no signal handlers.
 
 use super::Emitter;
-use crate::helper::maths_function;
 use crate::ir;
+use crate::sys::maths_function;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};

@@ -5,6 +5,7 @@ use crate::build::own_stack;
 use crate::helper::{Helper, Raise};
 use crate::ir::{self, Callee, Failure, SiteId, Tier};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
+use crate::sys;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Type, Value};
@@ -17,7 +18,7 @@ pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) 
     Signature {
         params: parameters.iter().copied().map(AbiParam::new).collect(),
         returns: vec![AbiParam::new(result)],
-        call_conv: isa.default_call_conv(),
+        call_conv: sys::convention(isa),
     }
 }
 

@@ -1,14 +1,14 @@
 //! The runtime's functions that generated code calls.
 
 use super::machine::{Entry, Jit};
-use super::sys::{self, ShimFrame};
 use crate::helper::{Helper, Raise};
 use crate::ir::Tier;
 use crate::layout::{Context, Cursor, TrapSite};
+use crate::sys::{self, ShimFrame, Shimmed};
 use qvm_core::gate::{Failure, Pause, ROUTED_TRAPS};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
-    TrapCall, TrapNumber, rules,
+    TrapCall, TrapNumber, rules, with_code_convention,
 };
 use qvm_interp::tier::Call;
 
@@ -29,15 +29,22 @@ pub(super) trait HelperFunction {
     fn run(paused: Paused<'_>, words: Words) -> Result<u32, CallError>;
 }
 
+impl<H: HelperFunction> Shimmed for H {
+    #[inline(always)]
+    unsafe fn call(cursor: Cursor, words: [u32; 3], base: *mut u8, frame: *const ShimFrame) -> u32 {
+        // SAFETY: The caller promises a shim, and only `Jit::enter` starts generated code.
+        unsafe { entry::<H>(cursor, words, base, frame) }
+    }
+}
+
 /// Runs a helper, so that neither an error nor a panic unwinds through generated code.
 ///
 /// # Safety
-/// Only a shim may call this, for generated code that `Jit::enter` entered.
-pub(super) unsafe extern "C" fn entry<H: HelperFunction>(
+/// The frame must be that of a shim, called by generated code that `Jit::enter` entered.
+#[inline(always)]
+unsafe fn entry<H: HelperFunction>(
     cursor: Cursor,
-    first: u32,
-    second: u32,
-    third: u32,
+    [first, second, third]: [u32; 3],
     base: *mut u8,
     frame: *const ShimFrame,
 ) -> u32 {
@@ -179,7 +186,7 @@ impl Paused<'_> {
 macro_rules! helpers {
     ($($name:ident($paused:ident, $words:pat) $body:block)*) => {
         pub(crate) fn address_of(helper: Helper) -> usize {
-            let code: unsafe extern "C" fn() = match helper {
+            let code: with_code_convention!(unsafe fn()) = match helper {
                 $(Helper::$name => sys::shim::<$name>,)*
             };
             code as usize

@@ -1,12 +1,12 @@
 //! An instance that runs generated code.
 
 use super::address_of;
-use super::stack::{self, Extent, NativeStack};
-use super::sys::{self, FrameRecord};
+use super::stack::{self, Extent};
 use crate::Code;
 use crate::helper::Helper;
 use crate::ir::Tier;
 use crate::layout::{Context, Cursor, TrapSite};
+use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
 use qvm_core::gate::{Failure, Gate, Link};
 use qvm_core::{
@@ -91,7 +91,7 @@ impl Entry {
             if record.caller as usize == self.exit {
                 return;
             }
-            code.add_frames(record.return_address, backtrace);
+            code.add_frames(record.return_address(), backtrace);
             frame = record.caller;
         }
     }
@@ -103,7 +103,7 @@ pub struct Jit {
     pub(super) memory: GuestMemory,
     pub(super) thread: Thread,
     pub(super) judge: Judge,
-    stack: NativeStack,
+    stack: Stack,
     bytes_for_each_call: u32,
 }
 
@@ -118,7 +118,7 @@ impl Jit {
             memory: GuestMemory::guarded(program, prefix)?,
             thread: Thread::metered(program),
             judge: Judge::new(code.tiering()),
-            stack: NativeStack::new()?,
+            stack: Stack::new()?,
             bytes_for_each_call: stack::bytes_for_each_call(&program.config().limits),
             code,
         };
@@ -297,10 +297,10 @@ impl Machine for Jit {
         let spare;
         let mut room = match self.room() {
             Some(room) => room,
-            None if reentries == 0 => self.whole_of(self.stack.extent()),
+            None if reentries == 0 => self.whole_of(Extent::of(&self.stack)),
             None => {
-                spare = NativeStack::new().map_err(CallError::host)?;
-                self.whole_of(spare.extent())
+                spare = Stack::new().map_err(CallError::host)?;
+                self.whole_of(Extent::of(&spare))
             }
         };
         room.setting.reentries = reentries;

@@ -3,7 +3,6 @@
 mod helpers;
 mod machine;
 mod stack;
-mod sys;
 mod tiers;
 
 pub(crate) use helpers::address_of;

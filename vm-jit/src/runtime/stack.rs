@@ -5,11 +5,9 @@
 
 use crate::ir::Tier;
 use crate::layout::native_frame_limit;
-use corosensei::stack::{DefaultStack, Stack};
+use crate::sys::Stack;
 use qvm_core::Limits;
-use std::{io, ptr};
-
-const STACK_BYTES: usize = 8 << 20;
+use std::ptr;
 
 /// What is always left for a trap, or for compiling.
 const HOST_BYTES: usize = 2 << 20;
@@ -17,27 +15,11 @@ const HOST_BYTES: usize = 2 << 20;
 /// For the runtime's own frames between two looks at the stack.
 const RUNTIME_BYTES: usize = 256 << 10;
 
-pub(super) struct NativeStack(DefaultStack);
-
 /// The part of a stack that generated code may use.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
     floor: usize,
     pub top: usize,
-}
-
-impl NativeStack {
-    pub fn new() -> io::Result<Self> {
-        DefaultStack::new(STACK_BYTES).map(Self)
-    }
-
-    #[inline]
-    pub fn extent(&self) -> Extent {
-        Extent {
-            floor: self.0.limit().get() + HOST_BYTES + RUNTIME_BYTES,
-            top: self.0.base().get(),
-        }
-    }
 }
 
 /// The most native stack that one guest call takes, as it may pass through both tiers.
@@ -48,6 +30,14 @@ pub(super) fn bytes_for_each_call(limits: &Limits) -> u32 {
 }
 
 impl Extent {
+    #[inline]
+    pub fn of(stack: &Stack) -> Self {
+        Self {
+            floor: stack.bottom() + HOST_BYTES + RUNTIME_BYTES,
+            top: stack.top(),
+        }
+    }
+
     /// How many bytes are free with nothing on the stack.
     #[inline]
     pub fn size(self) -> u32 {

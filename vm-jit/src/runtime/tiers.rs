@@ -2,11 +2,11 @@
 //! a running loop. What to compile and when is for [`Judge`](crate::tiering::Judge) to say.
 
 use super::machine::Jit;
-use super::sys;
 use crate::Code;
 use crate::build::MAX_INLINE_STACK;
 use crate::ir::Tier;
 use crate::layout::Cursor;
+use crate::sys;
 use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex, Machine};
 use qvm_interp::tier::{self, Call, Owner, Parts, Position};
 use std::ptr;

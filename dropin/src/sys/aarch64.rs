@@ -2,6 +2,7 @@
 //! `w1` not 0 if there is none.
 
 use super::{Resumed, Stacks, Words};
+use qvm_jit::Stack;
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
@@ -40,8 +41,8 @@ macro_rules! resume {
 }
 
 /// # Safety
-/// `top` must be the aligned end of an unused stack.
-pub(crate) unsafe fn prepare(top: usize, main: extern "C" fn() -> !) -> usize {
+/// The stack must be unused.
+pub(crate) unsafe fn prepare(stack: &Stack, main: extern "C" fn() -> !) -> usize {
     /// Goes to the function in `x19`, with a null return address to end backtraces.
     #[unsafe(naked)]
     unsafe extern "C" fn start() {
@@ -50,7 +51,7 @@ pub(crate) unsafe fn prepare(top: usize, main: extern "C" fn() -> !) -> usize {
     let mut frame = [0; SAVED_REGISTERS];
     frame[1] = start as *const () as usize;
     frame[2] = main as usize;
-    let start = top - size_of_val(&frame);
+    let start = stack.top() - size_of_val(&frame);
     // SAFETY: The caller promises the stack.
     unsafe { std::ptr::with_exposed_provenance_mut::<[usize; _]>(start).write(frame) };
     start

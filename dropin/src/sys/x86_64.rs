@@ -1,37 +1,50 @@
-//! The switches for x86-64, in the System V convention. A side is resumed with a result in `eax`,
-//! and with `edx` not 0 if there is none.
+//! The switches for x86-64, in the System V convention on every system. A side is resumed with a
+//! result in `eax`, and with `edx` not 0 if there is none.
 
-use super::{Resumed, Stacks, Words};
+use super::{Resumed, Stacks, Words, os};
+use qvm_jit::Stack;
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
 const REGISTER_WORDS: usize = 6;
-const SAVED_REGISTERS: usize = 2;
 
 /// The compiler saves the other callee-saved registers, which most callers have to do anyway.
 macro_rules! suspend {
     () => {
-        "push rbp; push rbx"
+        concat!("push rbp; push rbx\n", system!(push_bounds))
     };
 }
 
 macro_rules! resume {
     () => {
-        "pop rbx; pop rbp; ret"
+        concat!(system!(pop_bounds), "\npop rbx; pop rbp; ret")
     };
 }
 
-/// Makes the stack that ends at `top` a suspended side that will call `main`.
+/// A suspended side that has yet to start.
+#[repr(C)]
+struct FirstFrame<Bounds> {
+    bounds: Bounds,
+    saved_registers: [usize; 2],
+    resumes_at: extern "C" fn() -> !,
+    /// A null return address ends backtraces. On Windows a function may write the words above it.
+    caller: [usize; 5],
+}
+
+/// Makes a stack a suspended side that will call `main`.
 ///
 /// # Safety
-/// `top` must be the aligned end of an unused stack.
-pub(crate) unsafe fn prepare(top: usize, main: extern "C" fn() -> !) -> usize {
-    // It returns to `main`, above which lies a null return address to end backtraces.
-    let mut frame = [0; SAVED_REGISTERS + 2];
-    frame[SAVED_REGISTERS] = main as usize;
-    let start = top - size_of_val(&frame);
+/// The stack must be unused.
+pub(crate) unsafe fn prepare(stack: &Stack, main: extern "C" fn() -> !) -> usize {
+    let frame = FirstFrame {
+        bounds: os::bounds(stack),
+        saved_registers: [0; _],
+        resumes_at: main,
+        caller: [0; _],
+    };
+    let start = stack.top() - size_of_val(&frame);
     // SAFETY: The caller promises the stack.
-    unsafe { std::ptr::with_exposed_provenance_mut::<[usize; _]>(start).write(frame) };
+    unsafe { std::ptr::with_exposed_provenance_mut::<FirstFrame<_>>(start).write(frame) };
     start
 }
 
@@ -42,7 +55,7 @@ pub(crate) unsafe fn prepare(top: usize, main: extern "C" fn() -> !) -> usize {
 #[inline]
 pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
     #[unsafe(naked)]
-    unsafe extern "C" fn switch() {
+    unsafe extern "sysv64" fn switch() {
         naked_asm!(
             suspend!(),
             "mov rax, rsp; mov rsp, rsi; mov [rdi], rax",
@@ -61,7 +74,7 @@ pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
             lateout("eax") result,
             lateout("edx") has_none,
             out("r12") _, out("r13") _, out("r14") _, out("r15") _,
-            clobber_abi("C"),
+            clobber_abi("sysv64"),
         );
     }
     (has_none == 0).then_some(result)
@@ -73,25 +86,28 @@ pub(crate) unsafe fn switch(from: *mut usize, to: usize) -> Resumed {
 /// This must be the game's side, the engine's must be suspended, and the words must be valid.
 #[inline(always)]
 pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -> Resumed {
-    /// `r10` has the stacks, and `r11` the words that go on the stack.
+    /// `rax` has the stacks, and `r11` the words that go on the stack.
     #[unsafe(naked)]
-    unsafe extern "C" fn trap<const N: usize>() {
+    unsafe extern "sysv64" fn trap<const N: usize>() {
         naked_asm!(
+            system!(start_unwind_table),
             suspend!(),
-            "mov rbx, r10; mov r12, [rbx + {generation}]; mov r13, [rbx + {engine}]",
+            "mov rbx, rax; mov r12, [rbx + {generation}]; mov r13, [rbx + {engine}]",
             "mov rax, rsp; lea rsp, [r13 - 8]; mov [rbx + {game}], rax",
+            system!(borrow_bounds),
             ".set qvm_word, {stacked}",
             ".rept {stacked}",
             ".set qvm_word, qvm_word - 1",
             "push qword ptr [r11 + 8 * qvm_word]",
             ".endr",
-            "xor eax, eax",
-            "call [rbx + {syscall}]",
+            system!(call_engine),
             "cmp r12, [rbx + {generation}]; jne 2f",
             "mov rcx, [rbx + {game}]; xor edx, edx; mov [rbx + {game}], rdx; mov rsp, rcx",
             resume!(),
             "2: mov rsp, r13; mov edx, 1",
             resume!(),
+            system!(end_unwind_table),
+            this = sym trap::<N>,
             engine = const offset_of!(Stacks, engine),
             game = const offset_of!(Stacks, game),
             generation = const offset_of!(Stacks, generation),
@@ -118,12 +134,12 @@ pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -
             in("rcx") third,
             in("r8") fourth,
             in("r9") fifth,
-            in("r10") stacks,
+            in("rax") stacks,
             in("r11") stacked,
             lateout("eax") result,
             lateout("edx") has_none,
             out("r12") _, out("r13") _, out("r14") _, out("r15") _,
-            clobber_abi("C"),
+            clobber_abi("sysv64"),
         );
     }
     (has_none == 0).then_some(result)

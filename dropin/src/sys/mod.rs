@@ -1,15 +1,22 @@
-//! Moves between the engine's stack and the game's.
+//! All that depends on the CPU or the system. Most of it moves between the engine's stack and the
+//! game's.
 //!
 //! A side that is not running has pushed its callee-saved registers and a return address, and left
 //! its stack pointer in [`Stacks`]. [`switch`] resumes the other side. [`trap`] is the cheap half:
 //! it borrows the free part of the engine's stack for one call, and then resumes the game. Calls
 //! and returns stay paired, so the CPU predicts them.
 
+#[cfg_attr(unix, path = "linux.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+#[macro_use]
+mod os;
+
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
 
 pub(crate) use arch::{prepare, switch, trap};
+pub(crate) use os::stay_loaded;
 use std::cell::Cell;
 
 /// The engine's trap function. It takes the trap's number, then its arguments.

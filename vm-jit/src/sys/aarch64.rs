@@ -1,7 +1,12 @@
 //! The trampolines for aarch64. They do what those in `x86_64.rs` do.
 
-use crate::runtime::helpers::{self, HelperFunction};
+use super::{Shimmed, after_shim};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 use std::arch::{asm, naked_asm};
+
+pub(crate) fn convention(isa: &dyn TargetIsa) -> CallConv {
+    isa.default_call_conv()
+}
 
 /// Returns from `enter`, whose frame pointer is in `x29`.
 macro_rules! leave_guest {
@@ -24,7 +29,7 @@ macro_rules! leave_guest {
 /// # Safety
 /// `code` must be generated for the instance at `base`, and `stack` must have room for it.
 #[unsafe(naked)]
-pub(in crate::runtime) unsafe extern "C" fn enter(
+pub(crate) unsafe extern "C" fn enter(
     base: *mut u8,
     cursor: i64,
     words: *const [u32; 5],
@@ -61,14 +66,14 @@ pub(in crate::runtime) unsafe extern "C" fn enter(
 /// # Safety
 /// The `enter` that stored `exit` must be active, and no frame since may have anything to drop.
 #[unsafe(naked)]
-pub(in crate::runtime) unsafe extern "C" fn leave(exit: usize) -> ! {
+pub(crate) unsafe extern "C" fn leave(exit: usize) -> ! {
     naked_asm!("mov x29, x0", leave_guest!())
 }
 
 /// # Safety
 /// Only generated code and `enter` may call this.
 #[unsafe(naked)]
-pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
+pub(crate) unsafe extern "C" fn shim<S: Shimmed>() {
     naked_asm!(
         "stp x29, x30, [sp, -16]!",
         "mov x29, sp",
@@ -79,12 +84,21 @@ pub(in crate::runtime) unsafe extern "C" fn shim<H: HelperFunction>() {
         "mov sp, x29",
         "ldp x29, x30, [sp], 16",
         "ret",
-        helper = sym helpers::entry::<H>,
+        helper = sym after_shim::<S>,
     )
 }
 
 #[inline]
-pub(in crate::runtime) fn notice_new_code() {
+pub(crate) fn notice_new_code() {
     // SAFETY: This only discards the instructions that have been fetched ahead.
     unsafe { asm!("isb", options(nostack, preserves_flags)) };
+}
+
+/// On Apple silicon, generated code signs a return address before it saves it.
+pub(super) fn without_signature(mut return_address: usize) -> usize {
+    // SAFETY: This is `xpaclri`, which changes only the link register. Older CPUs skip it.
+    unsafe {
+        asm!("hint #7", inout("x30") return_address, options(pure, nomem, nostack, preserves_flags));
+    }
+    return_address
 }
