@@ -70,6 +70,8 @@ mod runner;
 #[cfg(not(qvm_no_storage))]
 mod snapshot;
 #[cfg(not(qvm_no_storage))]
+mod stopwatch;
+#[cfg(not(qvm_no_storage))]
 mod stored;
 mod tape;
 #[cfg(not(qvm_no_storage))]

@@ -1,13 +1,14 @@
 //! Repeats a recording without its engine.
 
 use crate::runner::Runner;
+use crate::stopwatch::Stopwatch;
 use crate::stored::{Header, Reader};
 use crate::tape::{Event, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
 use flate2::read::GzDecoder;
 use qvm_core::{CallError, Fault, FaultKind, InstructionIndex, LoadError, Machine};
 use std::io::Read;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Why a replay failed.
 #[derive(Debug, thiserror::Error)]
@@ -127,7 +128,7 @@ impl<R: Read> Replay<R> {
         loop {
             let (tape, note): (Tape, Option<Interruption>) = self.reader.frame_with_note()?;
             let mut player = Player::new(&tape, report.calls, command);
-            let started = Instant::now();
+            let started = Stopwatch::start();
             player.play(&mut self.runner)?;
             let elapsed = started.elapsed();
             if follows_unexplained_restore && !player.ended {

@@ -18,7 +18,11 @@ pub enum Clock {
 }
 
 impl Clock {
+    /// In a browser the standard library has no clock, so there this is simulated too.
     pub fn real() -> Self {
+        if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+            return Self::simulated();
+        }
         Self::Real {
             start: Instant::now(),
         }

@@ -18,12 +18,15 @@
 //! The names of files are bytes, as modules and paks give them; `&str` works too.
 
 #![forbid(unsafe_code)]
+// What only folders need is left over there.
+#![cfg_attr(target_family = "wasm", allow(dead_code))]
 
 mod checksum;
 mod config;
 mod downloads;
 mod error;
 mod file_traps;
+#[cfg_attr(target_family = "wasm", path = "no_folder.rs")]
 mod folder;
 mod handle;
 mod handle_table;
