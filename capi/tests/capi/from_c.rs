@@ -53,6 +53,27 @@ fn the_example_runs_on_both_installed_libraries_and_under_address_sanitizer() {
 }
 
 #[test]
+#[ignore = "needs gcc and CMake"]
+fn cmake_finds_both_libraries_in_a_prefix_that_has_moved() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("game.qvm"), crate::game()).unwrap();
+    let script = r#""$CRATE/install.sh" first "$BUILT"
+        mv first 'second one'
+        cmake -S "$CRATE/examples" -B build -DCMAKE_PREFIX_PATH="$PWD/second one" >&2
+        cmake --build build >&2
+        rm 'second one/lib/libqvm_capi.so'
+        build/engine game.qvm 0
+        rm -r 'second one'
+        build/engine-static game.qvm 0"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script]).current_dir(&folder);
+    // Cargo's search path has the library too.
+    shell.env("CRATE", CRATE).env_remove("LD_LIBRARY_PATH");
+    shell.env("BUILT", env::current_exe().unwrap().with_file_name(""));
+    assert_eq!(output(&mut shell), "result 1\nresult 1\n");
+}
+
+#[test]
 #[ignore = "needs gcc and g++"]
 fn the_engine_glue_carries_errors_out_of_nested_modules_and_keeps_code() {
     let source = "ENTER 16\nLOCAL 28\nLOAD4\nARG 8\nLOCAL 32\nLOAD4\nARG 12
