@@ -1,6 +1,7 @@
 # Sourced by the other scripts, from the root of the project.
 
 cache=$PWD/target/ci
+cross_rust=$cache/cross-1.96.0
 
 step() { printf '\n== %s (at %s s)\n' "$1" "$SECONDS"; }
 
@@ -53,4 +54,36 @@ unpack_openarena() {
 # Runs the command as the tests build it. `cargo run` chooses other features, and would build again.
 built_qvm() {
     cargo test --quiet --workspace --test cli --no-run && "${CARGO_TARGET_DIR:-target}/debug/qvm" "$@"
+}
+
+# Runs cargo from conda-forge's Rust, which has other systems' standard libraries and glibc 2.17.
+cross_cargo() {
+    if [ ! -e "$cross_rust/complete" ]; then
+        command -v micromamba >/dev/null || { echo "Building for other systems needs micromamba" >&2 && exit 1; }
+        rm -rf "$cross_rust"
+        micromamba create --quiet --yes --prefix "$cross_rust" --channel conda-forge sysroot_linux-64=2.17 \
+            rust{,-src,-std-{aarch64-apple-darwin,wasm32-unknown-unknown,x86_64-pc-windows-msvc}}=1.96.0 >&2
+        touch "$cross_rust/complete"
+    fi
+    # The variable allows -Zbuild-std, and is always set so that the builds share their build scripts.
+    PATH=$cross_rust/bin:$PATH RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$PWD/target/cross \
+        CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=x86_64-conda-linux-gnu-gcc cargo "$@"
+}
+
+# There is no package of the standard library for MinGW, so this builds it.
+windows_cargo() {
+    install_packages gcc-mingw-w64-x86-64-win32
+    cross_cargo "$1" -Zbuild-std=std,panic_unwind --target x86_64-pc-windows-gnu "${@:2}"
+}
+
+# The short match that every platform must play to the same state.
+match_players=4
+match_seconds=10
+match_options=(--players $match_players --seconds $match_seconds)
+state_in_json() { grep -o '"state": *"[0-9a-f]*"' | cut -d'"' -f4; }
+require_native_state() {
+    local expected
+    expected=$(built_qvm play "$QVM_QAGAME" "${match_options[@]}" --json | state_in_json)
+    echo "$1: $2, and on x86-64 Linux: $expected"
+    [ "$2" = "$expected" ]
 }
