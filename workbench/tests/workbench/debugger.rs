@@ -419,7 +419,7 @@ fn checkpoints_keep_to_their_budget_and_lead_to_the_same_memory() {
     let mut seen = Vec::new();
     while timeline.play(Watch::Never).unwrap() != Played::End {
         assert!((1..=BUDGET).contains(&timeline.checkpoint_bytes()));
-        if timeline.position().0 % 97 == 0 {
+        if timeline.position().0.is_multiple_of(97) {
             seen.push((timeline.position(), timeline.memory().all().to_vec()));
         }
     }
