@@ -25,7 +25,7 @@ pub struct Launch {
 
 impl Launch {
     /// A dedicated server with networking off. `QVM_TEST_SERVER` can give the command that starts
-    /// another CPU's, and `QVM_TEST_CC` the compiler for that.
+    /// another CPU's under qemu, and `QVM_TEST_CC` the compiler for that.
     pub fn server() -> Self {
         let program = env::var("QVM_TEST_SERVER");
         let mut engine = words(program.as_deref().unwrap_or("/usr/lib/ioquake3/ioq3ded"));
@@ -73,7 +73,12 @@ impl Home {
         let mut command = Command::new("timeout");
         command.arg("600").args(&launch.wrapper);
         command.args(["sh", "-c", "echo $$; exec \"$@\" 2>&1", "sh", "env"]);
-        command.arg(format!("LD_PRELOAD={}", self.file("preload.so").display()));
+        let preload = self.file("preload.so");
+        command.arg(match env::var_os("QVM_TEST_SERVER") {
+            // It is for the emulated program, and not for qemu itself.
+            Some(_) => format!("QEMU_SET_ENV=LD_PRELOAD={}", preload.display()),
+            None => format!("LD_PRELOAD={}", preload.display()),
+        });
         command.args(&launch.engine);
         for master in 1..=5 {
             command.args(["+set", &format!("sv_master{master}"), "\"\""]);
