@@ -62,7 +62,7 @@ cross_cargo() {
         command -v micromamba >/dev/null || { echo "Building for other systems needs micromamba" >&2 && exit 1; }
         rm -rf "$cross_rust"
         micromamba create --quiet --yes --prefix "$cross_rust" --channel conda-forge sysroot_linux-64=2.17 \
-            rust{,-src,-std-{aarch64-apple-darwin,wasm32-unknown-unknown,x86_64-pc-windows-msvc}}=1.96.0 >&2
+            rust{,-src,-std-{aarch64-apple-darwin,wasm32-unknown-unknown}}=1.96.0 >&2
         touch "$cross_rust/complete"
     fi
     # The variable allows -Zbuild-std, and is always set so that the builds share their build scripts.
