@@ -59,7 +59,8 @@ impl GameFile {
     }
 }
 
-pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+/// Ignores case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }

@@ -44,7 +44,7 @@ pub use play::{Match, Progress, Report, Score, Script};
 pub use qvm_syscalls::{Description, Dialect};
 pub use server::Server;
 
-/// The parts that `qvm-client` shares. They may change in any release.
+/// The parts that `qvm-client` and the command share. They may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::clock::Clock;
@@ -53,6 +53,7 @@ pub mod internal {
     pub use crate::engine::refused;
     pub use crate::engine::scripts::Assets;
     pub use crate::family::Family;
+    pub use crate::game_file::has_extension;
     pub use crate::md3::{Md3Frame, Md3Header, Md3Tag};
     pub use crate::play::{Delivery, MAX_SECONDS};
     pub use crate::stand_ins::{Maker, for_game as stand_ins_for_game};

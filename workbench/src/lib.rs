@@ -6,6 +6,7 @@
 
 mod coverage;
 pub mod debugger;
+mod literals;
 mod sanitizer;
 
 pub use coverage::{Coverage, CoverageSummary, Tally};

@@ -9,6 +9,7 @@ use crate::stop;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_runtime::traps::ModuleKind;
+use qvm_server::internal::has_extension;
 use qvm_server::scenario::{self, Cause, Mistake, Run, Scenario};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -137,11 +138,6 @@ fn scenarios_in(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
         }
     }
     Ok(found)
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension()
-        .is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
 fn refuse(mistakes: &[Mistake]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The module that is debugged: its lines, functions and globals.
 
+use crate::literals;
 use emmy_dap_types::types::Source;
 use qvm_core::{Address, Backtrace, InstructionIndex, Layout, Opcode, Program};
 use qvm_runtime::Module;
@@ -24,7 +25,6 @@ pub(super) struct Subject {
     pub symbols: Symbols,
     /// By rising address.
     pub variables: Vec<Variable>,
-    /// Where q3asm has put the strings.
     pub literals: Range<u32>,
     /// By instruction.
     line_starts: Vec<LineStart>,
@@ -33,11 +33,10 @@ pub(super) struct Subject {
 impl Subject {
     pub fn new(module: &Module, symbols: Symbols) -> Self {
         let layout = Layout::read(module.file()).expect("the module has been loaded");
-        let data_end = layout.data.len() as u32;
         Self {
             module: module.clone(),
             variables: symbols.variables(&layout),
-            literals: data_end..data_end + layout.literals.len() as u32,
+            literals: literals::addresses(&layout),
             line_starts: line_starts(module.program(), &symbols),
             symbols,
         }

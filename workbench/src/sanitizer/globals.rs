@@ -4,6 +4,7 @@
 //! a constant is only taken for an address where that is by far the likelier reading.
 
 use super::value::{GlobalIndex, Origin, Value};
+use crate::literals;
 use qvm_core::{Address, InstructionIndex, Layout};
 use qvm_runtime::Module;
 use qvm_tools::{Referent, Symbols, Variable};
@@ -17,18 +18,16 @@ pub(super) struct Globals {
     symbols: Symbols,
     /// By rising address. Without sources, each reaches as far as the next.
     variables: Vec<Variable>,
-    /// Where q3asm has put the strings, and every array of bytes that has an initial value.
     literals: Range<u32>,
 }
 
 impl Globals {
     pub fn new(module: &Module, symbols: Symbols) -> Self {
         let layout = Layout::read(module.file()).expect("the module has been loaded");
-        let data_end = layout.data.len() as u32;
         Self {
             module: module.clone(),
             variables: symbols.variables(&layout),
-            literals: data_end..data_end + layout.literals.len() as u32,
+            literals: literals::addresses(&layout),
             symbols,
         }
     }
