@@ -1,11 +1,14 @@
-//! Runs the benchmark modules here and on the peers, in turn, and prints a Markdown table.
+//! Runs the benchmark modules here and on the peers, in turn, and prints Markdown tables.
 //!
 //! `compare [--interpreters] [ROUNDS]`
 
-use qvm_benches::contender::{self, Benchmark};
+use qvm_benches::contender::{self, Benchmark, Contender};
 use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave};
 use std::process::ExitCode;
+
+/// The lists of modules with their checksums: ordinary code, and shapes that are hard to compile well.
+const LISTS: [&str; 2] = ["expected.tsv", "cliffs.tsv"];
 
 /// This one is short, because Quake3e limits the traps in one call. Its times are added up.
 const SHORT_MODULE: &str = "trapcalls";
@@ -18,12 +21,19 @@ fn main() -> ExitCode {
 fn compare() -> Outcome<()> {
     let Arguments { flag, rounds } = Arguments::read(Some("--interpreters"), 5)?;
     let contenders = contender::available(flag);
-    let expected = std::fs::read_to_string(contender::modules().join("expected.tsv"))?;
-
     let reference = contenders[0].name;
     println!(
-        "Milliseconds, and speed as a multiple of {reference}'s: the medians of {rounds} rounds.\n"
+        "Milliseconds, and speed as a multiple of {reference}'s: the medians of {rounds} rounds."
     );
+    for list in LISTS {
+        let expected = std::fs::read_to_string(contender::modules().join(list))?;
+        println!();
+        print_table(&expected, &contenders, rounds)?;
+    }
+    Ok(())
+}
+
+fn print_table(expected: &str, contenders: &[Contender], rounds: usize) -> Outcome<()> {
     print_heading("Module", contenders.iter().map(|contender| contender.name));
     // For each contender, each module's speed in each round.
     let mut speeds = vec![Vec::new(); contenders.len()];
@@ -38,7 +48,7 @@ fn compare() -> Outcome<()> {
         } else {
             1
         };
-        let times = interleave(&contenders, rounds, |contender| {
+        let times = interleave(contenders, rounds, |contender| {
             (0..runs).map(|_| benchmark.time(contender)).sum()
         })?;
         let times = Vec::from_iter(times.into_iter().map(Samples));
