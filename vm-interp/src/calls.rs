@@ -23,22 +23,18 @@ pub fn interpret<O: Owner>(
     call: Call,
 ) -> Result<u32, CallError> {
     let outer = owner.parts().thread.depth();
-    let mut run = Run {
-        owner,
-        host,
-        code,
-        program: &code.program,
-        config: code.program.config(),
-        outer,
-    };
-    let mut result = run.start(call);
-    let thread = run.thread();
-    if let Err(CallError::Fault(fault)) = &mut result {
-        let ended = outer..thread.depth();
-        thread.add_frames(&code.program, ended, fault.backtrace_mut());
-    }
-    thread.unwind_to(outer);
-    result
+    Run::new(owner, code, host, outer).run(Some(call))
+}
+
+/// Interprets the rest of the functions that were [restored](Thread::restore) since the thread's
+/// depth was `outer`, and gives the result of the first.
+pub fn resume<O: Owner>(
+    owner: O,
+    code: &Code,
+    host: &mut dyn Host,
+    outer: usize,
+) -> Result<u32, CallError> {
+    Run::new(owner, code, host, outer).run(None)
 }
 
 /// The next step to run, which is in the innermost function.
@@ -66,13 +62,50 @@ struct Run<'a, O> {
 }
 
 impl<'a, O: Owner> Run<'a, O> {
+    #[inline]
+    fn new(owner: O, code: &'a Code, host: &'a mut dyn Host, outer: usize) -> Self {
+        Self {
+            owner,
+            host,
+            code,
+            program: &code.program,
+            config: code.program.config(),
+            outer,
+        }
+    }
+
     #[inline(always)]
     fn thread(&mut self) -> &mut Thread {
         self.owner.parts().thread
     }
 
-    fn start(&mut self, call: Call) -> Result<u32, CallError> {
-        let mut next = self.enter(call.function, call.position, true)?;
+    /// Makes a call, or else goes on with the innermost function.
+    #[inline]
+    fn run(mut self, call: Option<Call>) -> Result<u32, CallError> {
+        let mut result = self.run_to_end(call);
+        let Self { program, outer, .. } = self;
+        let thread = self.thread();
+        if let Err(CallError::Fault(fault)) = &mut result {
+            let ended = outer..thread.depth();
+            thread.add_frames(program, ended, fault.backtrace_mut());
+        }
+        thread.unwind_to(outer);
+        result
+    }
+
+    /// The instruction that the innermost function is at.
+    fn restart(&mut self) -> Next<'a> {
+        let active = *self.thread().current();
+        let function = self.code.steps(active.function);
+        Next {
+            function,
+            step: function.step_of(active.at),
+        }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, call: Call) -> Result<Next<'a>, Fault> {
+        let next = self.enter(call.function, call.position, true)?;
         let parameters = &self.program.function(call.function).parameters;
         let thread = self.thread();
         let first_register = thread.current().first_register;
@@ -82,6 +115,14 @@ impl<'a, O: Owner> Run<'a, O> {
                 registers[Register::private(parameter.slot).index()] = argument;
             }
         }
+        Ok(next)
+    }
+
+    fn run_to_end(&mut self, call: Option<Call>) -> Result<u32, CallError> {
+        let mut next = match call {
+            Some(call) => self.start(call)?,
+            None => self.restart(),
+        };
         loop {
             next = match self.advance(next)? {
                 Then::Go(next) => next,
@@ -114,6 +155,9 @@ impl<'a, O: Owner> Run<'a, O> {
             return Err(fault.into());
         }
         self.offer_sample();
+        if O::TAKES_HOT_CODE && step.opcode == Opcode::Call {
+            step.tally.note_call(b);
+        }
         match step.opcode {
             Opcode::Call if step.operand == Step::UNKNOWN_CALLEE => {
                 self.call_target(next, b as i32).map(Then::Go)
@@ -135,9 +179,12 @@ impl<'a, O: Owner> Run<'a, O> {
                 self.charge()?;
                 let target = InstructionIndex(b);
                 self.check_jump(step.at, target)?;
+                if O::TAKES_HOT_CODE {
+                    next.function.note_arrival(target);
+                }
                 next.step = next.function.step_of(target);
                 if target <= step.at && self.is_loop_offered() {
-                    return self.offer_loop(target, next);
+                    return self.offer_loop(target);
                 }
                 Ok(Then::Go(next))
             }
@@ -145,7 +192,7 @@ impl<'a, O: Owner> Run<'a, O> {
                 self.charge()?;
                 next.step = step.operand as usize;
                 if self.is_loop_offered() {
-                    return self.offer_loop(self.branch_target(step.at), next);
+                    return self.offer_loop(self.branch_target(step.at));
                 }
                 Ok(Then::Go(next))
             }
@@ -155,6 +202,7 @@ impl<'a, O: Owner> Run<'a, O> {
     #[inline(always)]
     fn execute(&mut self, next: &mut Next<'a>) -> Pause {
         let config = self.config;
+        let stack_floor = self.program.stack_floor().0;
         let Parts { thread, memory, .. } = self.owner.parts();
         let active = *thread.current();
         let executor = Executor {
@@ -163,6 +211,8 @@ impl<'a, O: Owner> Run<'a, O> {
             memory: memory.bytes_mut(),
             registers: window(&mut thread.registers, active.first_register),
             writers: &mut thread.writers,
+            stack_floor,
+            parameters_end: next.function.parameters_end,
         };
         let steps = &next.function.steps;
         if !O::TAKES_HOT_CODE {
@@ -211,6 +261,9 @@ impl<'a, O: Owner> Run<'a, O> {
         by_value: bool,
     ) -> Result<Next<'a>, Fault> {
         let function = self.code.steps(index);
+        if O::TAKES_HOT_CODE {
+            function.entries.increment();
+        }
         let position = Position {
             stack_pointer: caller.stack_pointer.wrapping_sub(function.frame),
             calls_left: caller.calls_left.wrapping_sub(1),
@@ -323,14 +376,14 @@ impl<'a, O: Owner> Run<'a, O> {
     }
 
     #[inline(never)]
-    fn offer_loop(
-        &mut self,
-        head: InstructionIndex,
-        next: Next<'a>,
-    ) -> Result<Then<'a>, CallError> {
-        let function = self.thread().current().function;
-        let result = self.owner.offer_loop(self.host, function, head)?;
-        Ok(result.map_or(Then::Go(next), Then::Return))
+    fn offer_loop(&mut self, head: InstructionIndex) -> Result<Then<'a>, CallError> {
+        let active = self.thread().current();
+        active.at = head;
+        let function = active.function;
+        Ok(match self.owner.offer_loop(self.host, function, head)? {
+            Some(result) => Then::Return(result),
+            None => Then::Go(self.restart()),
+        })
     }
 
     /// Gives a CALL step its result, and returns the step after it.

@@ -1,5 +1,6 @@
 //! A program's steps, each function's made when it first runs.
 
+use crate::profile::Profile;
 use crate::steps::Steps;
 use qvm_core::{FunctionIndex, Program};
 use std::sync::{Arc, OnceLock};
@@ -18,6 +19,11 @@ impl Code {
             functions: functions.collect(),
             program,
         }
+    }
+
+    /// What a function has been seen to do, if a JIT has had any call of it interpreted.
+    pub fn profile(&self, function: FunctionIndex) -> Option<Profile<'_>> {
+        Profile::of(self.functions[function.index()].get()?)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! What each opcode computes.
 
-use crate::registers::Registers;
+use crate::profile::Reach;
+use crate::registers::{Register, Registers, Source};
 use crate::steps::Step;
 use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, NanBranches, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
@@ -44,11 +45,15 @@ pub(crate) struct Executor<'a> {
     pub memory: &'a mut [u8],
     pub registers: &'a mut Registers,
     pub writers: &'a mut [u32],
+    pub stack_floor: u32,
+    /// The frame offset at which the function's parameters end.
+    pub parameters_end: u32,
 }
 
 impl Executor<'_> {
     /// Runs from step `next` to a pause, and leaves `next` at the step that paused. If `COUNTS`, it
-    /// takes the steps that it runs from `allowance`, and pauses in any loop once that is used up.
+    /// profiles the steps that it runs, takes them from `allowance`, and pauses in any loop once that
+    /// is used up.
     #[inline(always)]
     pub fn run<const COUNTS: bool>(
         mut self,
@@ -64,7 +69,7 @@ impl Executor<'_> {
             let step = ahead
                 .next()
                 .expect("the verifier rules out running off the end");
-            match self.execute(step) {
+            match self.execute::<COUNTS>(step) {
                 Ok(Flow::Next) => {}
                 Ok(Flow::Branch) => {
                     let (after, target) = (steps.len() - ahead.len(), step.operand as usize);
@@ -85,14 +90,26 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    fn execute(&mut self, step: &Step) -> Result<Flow, Pause> {
+    fn execute<const COUNTS: bool>(&mut self, step: &Step) -> Result<Flow, Pause> {
         let registers = &*self.registers;
         // These are closures so that a step reads only what it needs.
         let (a, b) = (|| step.a.read(registers), || step.b.read(registers));
         let (signed_a, signed_b) = (|| a() as i32, || b() as i32);
         let (x, y) = (|| f32::from_bits(a()), || f32::from_bits(b()));
         let config = self.config;
-        let branch = |taken: bool| Ok(if taken { Flow::Branch } else { Flow::Next });
+        let branch = |is_taken: bool| {
+            if COUNTS {
+                step.tally.note_branch(is_taken);
+            }
+            Ok(if is_taken { Flow::Branch } else { Flow::Next })
+        };
+        let address = |source: Source| {
+            let address = source.read(registers);
+            if COUNTS && source.register >= Register::FIRST_PRIVATE {
+                step.tally.note_access(self.reach(address));
+            }
+            address
+        };
         let legacy_nan =
             || config.nan_branches == NanBranches::LegacyX86 && (x().is_nan() || y().is_nan());
         let float = |value: f32| {
@@ -132,22 +149,22 @@ impl Executor<'_> {
             Opcode::GtF => return branch(x() > y()),
             Opcode::GeF => return branch(x() >= y()),
 
-            Opcode::Load1 => u8::from_le_bytes(self.load(b())?).into(),
-            Opcode::Load2 => u16::from_le_bytes(self.load(b())?).into(),
-            Opcode::Load4 => u32::from_le_bytes(self.load(b())?),
+            Opcode::Load1 => u8::from_le_bytes(self.load(address(step.b))?).into(),
+            Opcode::Load2 => u16::from_le_bytes(self.load(address(step.b))?).into(),
+            Opcode::Load4 => u32::from_le_bytes(self.load(address(step.b))?),
             Opcode::Store1 => {
                 return self
-                    .store(a(), (b() as u8).to_le_bytes(), step)
+                    .store(address(step.a), (b() as u8).to_le_bytes(), step)
                     .map(|()| Flow::Next);
             }
             Opcode::Store2 => {
                 return self
-                    .store(a(), (b() as u16).to_le_bytes(), step)
+                    .store(address(step.a), (b() as u16).to_le_bytes(), step)
                     .map(|()| Flow::Next);
             }
             Opcode::Store4 => {
                 return self
-                    .store(a(), b().to_le_bytes(), step)
+                    .store(address(step.a), b().to_le_bytes(), step)
                     .map(|()| Flow::Next);
             }
 
@@ -182,6 +199,19 @@ impl Executor<'_> {
             Opcode::CvFI => INDEFINITE,
         };
         Ok(Flow::Next)
+    }
+
+    #[inline(always)]
+    fn reach(&self, address: u32) -> Reach {
+        if address < self.stack_floor {
+            return Reach::Globals;
+        }
+        let is_in_memory = (address as usize) < self.memory.len() - rules::PADDING_BYTES;
+        match address.checked_sub(self.registers[Register::STACK_POINTER.index()]) {
+            Some(highest) if highest < self.parameters_end => Reach::OwnFrame { highest },
+            Some(_) if is_in_memory => Reach::OuterFrames,
+            _ => Reach::Wild,
+        }
     }
 
     /// Masks the address of an access that does not lie within memory. It is never aligned, so an

@@ -4,6 +4,7 @@
 //! - `steps.rs` gives each operand a register, so that pushes take no time.
 //! - `execute.rs` runs one function's steps.
 //! - `calls.rs` enters, leaves and calls functions, and charges fuel.
+//! - `profile.rs` notes what a function does, for the JIT.
 //! - `thread.rs` holds the active functions, and lets its owner take over hot ones.
 
 #![forbid(unsafe_code)]
@@ -11,6 +12,7 @@
 mod calls;
 mod code;
 mod execute;
+mod profile;
 mod registers;
 mod steps;
 mod thread;
@@ -18,7 +20,8 @@ mod thread;
 /// What the JIT needs to interpret the code that is not hot. It may change in any release.
 #[doc(hidden)]
 pub mod tier {
-    pub use crate::calls::interpret;
+    pub use crate::calls::{interpret, resume};
+    pub use crate::profile::{Favourite, Outcomes, Profile, Reach};
     pub use crate::thread::{Call, Meter, Owner, Parts, Position, Thread};
 }
 

@@ -64,6 +64,7 @@ impl Register {
 
 /// Where an operand's value is: in a register, plus a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C, packed(2))]
 pub(crate) struct Source {
     pub register: Register,
     pub constant: i32,

@@ -8,13 +8,14 @@
 //! LOCAL 12; LOCAL 16; LOAD4; CONST 3; MULI; STORE4     slot0 = slot1 MULI zero+3
 //! ```
 
+use crate::profile::{Counter, Tally};
 use crate::registers::{Register, Source};
 use qvm_core::{
     Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot, Program, rules,
 };
+use std::sync::OnceLock;
 
 /// `to = a opcode b`. A step with one operand uses `b`, and CONST copies `b`.
-#[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(crate) struct Step {
     pub opcode: Opcode,
@@ -27,7 +28,11 @@ pub(crate) struct Step {
     /// or [`Step::UNKNOWN_CALLEE`].
     pub operand: u32,
     pub at: InstructionIndex,
+    pub tally: Tally,
 }
+
+// Two share a cache line.
+const _: () = assert!(size_of::<Step>() == 32);
 
 impl Step {
     pub const UNKNOWN_CALLEE: u32 = u32::MAX;
@@ -40,12 +45,18 @@ pub(crate) struct Steps {
     starts: Box<[u32]>,
     pub entry: InstructionIndex,
     pub frame: u32,
+    /// The frame offset at which its parameters end.
+    pub parameters_end: u32,
     /// The step to start at when the leading arguments are already in their registers.
     pub by_value_start: u32,
     /// Its private locals are the registers from here up to `operands`.
     pub locals: Register,
     pub operands: Register,
     pub end: Register,
+    /// How many calls of it have been profiled.
+    pub entries: Counter,
+    /// For each instruction, how often it was come to by neither a branch nor the one before.
+    pub arrivals: OnceLock<Box<[Counter]>>,
 }
 
 impl Steps {
@@ -64,7 +75,8 @@ impl Steps {
         let by_value_start = translator.load_parameters();
         let mut starts = Vec::with_capacity(nodes.len());
         for (node, next_call) in nodes.iter().zip(next_calls(nodes)) {
-            if node.landing {
+            // Generated code leaves a jump through a table to the interpreter if it goes astray.
+            if node.landing || matches!(node.meaning, Meaning::Table(_)) {
                 translator.settle(|_| true);
                 translator.block_start = translator.steps.len();
             }
@@ -81,16 +93,40 @@ impl Steps {
             starts: starts.into(),
             entry: function.entry,
             frame: function.frame,
+            parameters_end: function.frame
+                + rules::FIRST_ARGUMENT
+                + 4 * u32::from(function.argument_words),
             by_value_start,
             locals: Register::private(PrivateSlot(function.parameters.len() as u8)),
             operands: Register::operand(function, 0),
             end: Register::end(function),
+            entries: Counter::default(),
+            arrivals: OnceLock::new(),
         }
     }
 
     #[inline]
+    pub fn offset_of(&self, instruction: InstructionIndex) -> usize {
+        instruction.index() - self.entry.index()
+    }
+
+    /// The step from which to run an instruction.
+    #[inline]
     pub fn step_of(&self, instruction: InstructionIndex) -> usize {
-        self.starts[instruction.index() - self.entry.index()] as usize
+        self.starts[self.offset_of(instruction)] as usize
+    }
+
+    /// The step that does an instruction's own work, after any that move its operands.
+    pub fn own_step(&self, at: InstructionIndex, is_wanted: impl Fn(Opcode) -> bool) -> usize {
+        let mut later = self.step_of(at)..self.steps.len();
+        let found = later.find(|&step| is_wanted(self.steps[step].opcode));
+        found.expect("such an instruction has a step")
+    }
+
+    #[inline]
+    pub fn note_arrival(&self, at: InstructionIndex) {
+        let zeros = || self.starts.iter().map(|_| Counter::default()).collect();
+        self.arrivals.get_or_init(zeros)[self.offset_of(at)].increment();
     }
 }
 
@@ -121,13 +157,13 @@ impl Translator<'_> {
             b,
             operand: 0,
             at: self.at,
+            tally: Tally::default(),
         }
     }
 
     /// Adds a step, and gives its result.
     fn push(&mut self, step: Step) -> Source {
-        self.steps.push(step);
-        step.to.value()
+        self.steps.push_mut(step).to.value()
     }
 
     fn emit(&mut self, opcode: Opcode, to: Register, a: Source, b: Source) -> Source {
@@ -246,6 +282,9 @@ impl Translator<'_> {
         };
         if opcode.is_branch() || opcode == Opcode::Jump {
             self.settle(|_| true);
+        } else if opcode == Opcode::Call {
+            // Generated code may hand back a function in mid-call, without its dead slots.
+            self.settle(|source| source.register >= Register::FIRST_PRIVATE);
         }
         let pushed = match (opcode, node.meaning) {
             (Undef | Ignore | Break | Enter | Pop | Push, _) => Source::ZERO,

@@ -1,9 +1,10 @@
 //! The functions that are being interpreted, and the machine that they belong to.
 
+use crate::Code;
 use crate::registers::{Register, Registers, WINDOW};
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, FunctionIndex, GuestMemory, Host,
-    InstructionIndex, Machine, Program, rules,
+    InstructionIndex, Machine, Opcode, Program, rules,
 };
 use std::ops::Range;
 
@@ -125,7 +126,8 @@ pub trait Owner {
     }
 
     /// The innermost function is about to go back to `head`. To run the rest of that call, the
-    /// owner takes it with [`Thread::hand_over`], and gives its result.
+    /// owner takes it with [`Thread::hand_over`], and gives its result. To go on being
+    /// interpreted, it is left alone or [restored](Thread::restore).
     fn offer_loop(
         &mut self,
         _host: &mut dyn Host,
@@ -215,6 +217,41 @@ impl Thread {
         let active = self.activations.pop().expect("a loop is in a function");
         let first = active.first_register as usize + Register::FIRST_PRIVATE.index();
         &self.registers[first..active.end_register as usize]
+    }
+
+    /// Makes a function active in the middle, and gives its private slots and then its operands, to
+    /// be filled in. The one that was innermost must be making a call of it, if it too was restored.
+    ///
+    /// The last to be restored goes on from `at`. That must be where a block or a statement starts,
+    /// or a jump through a table: elsewhere, operands may not be in their own registers.
+    pub fn restore(
+        &mut self,
+        code: &Code,
+        index: FunctionIndex,
+        at: InstructionIndex,
+        position: Position,
+    ) -> &mut [u32] {
+        let function = code.steps(index);
+        function.note_arrival(at);
+        let call_step = match code.program.nodes()[at.index()].opcode {
+            Opcode::Call => function.own_step(at, |opcode| opcode == Opcode::Call),
+            _ => 0,
+        };
+        let first_register = self.next_register();
+        self.activations.push(Activation {
+            function: index,
+            at,
+            position,
+            first_register,
+            end_register: first_register + function.end.index() as u32,
+            call_step: call_step as u32,
+            looped: 0,
+        });
+        self.reserve_window(first_register, first_register as usize);
+        let registers = window(&mut self.registers, first_register);
+        registers[Register::ZERO.index()] = 0;
+        registers[Register::STACK_POINTER.index()] = position.stack_pointer;
+        &mut registers[Register::FIRST_PRIVATE.index()..function.end.index()]
     }
 
     #[inline]

@@ -2,11 +2,12 @@
 
 use crate::compiler::{Compiler, Workspace};
 use crate::helper::HelperAddresses;
-use crate::ir::Tier;
+use crate::ir::Guess;
 use crate::layout::{Links, TrapSite};
 use crate::perf_map::PerfMap;
+use crate::retreat::{Attempt, Form, Generation};
 use crate::schedule::Schedule;
-use crate::slots::{BATCH_BYTES, Loops, Slot, Slots};
+use crate::slots::{BATCH_BYTES, Job, Loops, Slots};
 use crate::store::Store;
 use crate::sys::Arena;
 use crate::worker::Worker;
@@ -18,7 +19,6 @@ use std::thread::{self, JoinHandle};
 /// A program's native code. Dropping it stops its threads and frees the code.
 pub struct Code {
     program: Arc<Program>,
-    interpreted: qvm_interp::Code,
     slots: Arc<Slots>,
     tiering: Tiering,
     /// Whether a function that cannot be compiled is an error even where it could be interpreted.
@@ -36,7 +36,7 @@ fn compile_ahead(slots: &Slots, schedule: &Mutex<Schedule>) {
     let mut workspace = Workspace::default();
     let next = || lock(schedule).next(&slots.compiler.program);
     while let Some(function) = next() {
-        let _ = slots.compile(&mut workspace, slots.for_call(function, Tier::Optimised));
+        let _ = slots.compile(&mut workspace, &slots.first_job(function));
         let _ = slots.publish(BATCH_BYTES);
     }
     let _ = slots.publish(0);
@@ -60,7 +60,6 @@ impl Code {
         };
         Self {
             background: options.background.then(spawn).flatten(),
-            interpreted: qvm_interp::Code::new(Arc::clone(&program)),
             program,
             slots,
             tiering: options.tiering,
@@ -104,7 +103,7 @@ impl Code {
             work();
         });
         for function in self.functions() {
-            self.demand(function, Tier::Optimised)?;
+            self.demand(function)?;
         }
         Ok(count)
     }
@@ -112,8 +111,9 @@ impl Code {
     /// How many functions have been compiled.
     pub fn compiled_functions(&self) -> usize {
         let is_compiled = |&function: &FunctionIndex| {
-            let slot = self.slots.existing(function, Tier::Optimised);
-            let for_calls = slot.is_some_and(|slot| matches!(slot.outcome(), Some(Ok(()))));
+            let slot = self.slots.existing(function);
+            let outcome = slot.and_then(|slot| slot.outcome(Generation::FIRST));
+            let for_calls = outcome.is_some_and(Result::is_ok);
             let entry = self.program.function(function).entry;
             for_calls || self.loops(function, entry).any_is_ready
         };
@@ -132,7 +132,7 @@ impl Code {
 
     #[inline]
     pub(crate) fn interpreted(&self) -> &qvm_interp::Code {
-        &self.interpreted
+        &self.slots.compiler.interpreted
     }
 
     #[inline]
@@ -146,8 +146,8 @@ impl Code {
 
     /// The address of a function's code, if it has any.
     #[inline]
-    pub(crate) fn address(&self, function: FunctionIndex, tier: Tier) -> Option<usize> {
-        self.slots.existing(function, tier)?.address()
+    pub(crate) fn address(&self, function: FunctionIndex) -> Option<usize> {
+        self.slots.existing(function)?.address()
     }
 
     pub(crate) fn loops(&self, function: FunctionIndex, head: InstructionIndex) -> Loops {
@@ -156,45 +156,45 @@ impl Code {
 
     /// Adds to the steps that a function has been interpreted for, and gives the sum.
     #[inline]
-    pub(crate) fn warm(&self, function: FunctionIndex, tier: Tier, steps: u64) -> u64 {
-        self.slots.warm(function, tier, steps)
+    pub(crate) fn warm(&self, function: FunctionIndex, steps: u64) -> u64 {
+        self.slots.warm(function, steps)
     }
 
-    /// Has a function compiled on another thread.
-    pub(crate) fn request(&self, function: FunctionIndex, tier: Tier) -> Result<(), CompileError> {
-        self.request_slot(self.slots.for_call(function, tier))
+    /// Adds the steps that a retreat has cost, and gives the sum since the code's first.
+    pub(crate) fn warm_by_retreat(&self, attempt: Attempt, steps: u64) -> u64 {
+        let heat = self.warm(attempt.form.function, steps);
+        let slot = self.slots.of(attempt.form);
+        slot.heat_since_first_retreat(attempt.generation, heat)
     }
 
-    /// The same for the code that goes on from one of its loops.
-    pub(crate) fn request_loop(
-        &self,
-        function: FunctionIndex,
-        head: InstructionIndex,
-    ) -> Result<(), CompileError> {
-        self.request_slot(&self.slots.for_loop(function, head))
+    /// Keeps a guess out of all later code.
+    pub(crate) fn refute(&self, guess: Guess) {
+        self.slots.compiler.refuted.insert(guess);
     }
 
-    fn request_slot(&self, slot: &Arc<Slot>) -> Result<(), CompileError> {
-        if slot.request() && !self.worker.request(&self.slots, slot) {
+    /// Has a form compiled: on another thread if the tiering is by heat, and otherwise at once.
+    pub(crate) fn request(&self, form: Form, generation: Generation) -> Result<(), CompileError> {
+        let slot = self.slots.of(form);
+        let job = Job { slot, generation };
+        let is_queued = || self.tiering == Tiering::Hot && self.worker.request(&self.slots, &job);
+        if job.slot.request(generation) && !is_queued() {
             // Without a thread, a pause is better than interpreting for ever.
-            let _ = self.compile_now(slot, false);
+            let _ = self.compile_now(&job, false);
         }
-        match slot.outcome() {
+        match job.slot.outcome(generation) {
             Some(Err(error)) if self.is_strict => Err(error.clone()),
             _ => Ok(()),
         }
     }
 
     /// The address of a function's code, compiling it first if need be.
-    pub(crate) fn demand(
-        &self,
-        function: FunctionIndex,
-        tier: Tier,
-    ) -> Result<usize, CompileError> {
-        let is_taken = self.background.is_some()
-            && lock(&self.schedule).call(&self.program, function)
-            && tier == Tier::Optimised;
-        self.compile_now(self.slots.for_call(function, tier), is_taken)
+    pub(crate) fn demand(&self, function: FunctionIndex) -> Result<usize, CompileError> {
+        let is_taken =
+            self.background.is_some() && lock(&self.schedule).call(&self.program, function);
+        match self.address(function) {
+            Some(address) => Ok(address),
+            None => self.compile_now(&self.slots.first_job(function), is_taken),
+        }
     }
 
     /// The same for the code that goes on from one of its loops.
@@ -203,29 +203,30 @@ impl Code {
         function: FunctionIndex,
         head: InstructionIndex,
     ) -> Result<usize, CompileError> {
-        self.compile_now(&self.slots.for_loop(function, head), false)
+        let slot = self.slots.of(Form::of_loop(function, head));
+        match slot.address() {
+            Some(address) => Ok(address),
+            None => self.compile_now(&Job::first(slot), false),
+        }
     }
 
-    /// `is_taken` says that the background thread has begun on the slot.
-    fn compile_now(&self, slot: &Slot, is_taken: bool) -> Result<usize, CompileError> {
-        if let Some(address) = slot.address() {
-            return Ok(address);
-        }
+    /// `is_taken` says that the background thread has begun on the job.
+    fn compile_now(&self, job: &Job, is_taken: bool) -> Result<usize, CompileError> {
         let mut workspace = lock(&self.spare_workspaces).pop().unwrap_or_default();
         // Rather than wait for the other thread, get on with what comes next.
         let next = || lock(&self.schedule).next_expected(&self.program);
         while is_taken
-            && slot.outcome().is_none()
+            && job.slot.outcome(job.generation).is_none()
             && let Some(other) = next()
         {
-            let other = self.slots.for_call(other, Tier::Optimised);
-            let _ = self.slots.compile(&mut workspace, other);
+            let other = self.slots.first_job(other);
+            let _ = self.slots.compile(&mut workspace, &other);
         }
-        let compiled = self.slots.compile(&mut workspace, slot);
+        let compiled = self.slots.compile(&mut workspace, job);
         lock(&self.spare_workspaces).push(workspace);
         compiled?;
         self.slots.publish(0)?;
-        Ok(slot.address().expect("it has just been published"))
+        Ok(job.slot.address().expect("it has just been published"))
     }
 
     /// Adds the guest frames, inlined ones included, of the native frame that returns here.

@@ -1,63 +1,38 @@
 //! One function's way from bytecode to machine code.
 
+use crate::build::{Guide, Refuted};
 use crate::check::{self, Checked};
-use crate::emit::{self, Label, Unit};
+use crate::emit::{self, Emitted, Label, Unit};
 use crate::helper::HelperAddresses;
-use crate::ir::{Body, Site, Tier};
+use crate::ir::{Body, Tier};
 use crate::layout::{Links, Mark, UnitId, native_frame_limit};
 use crate::optimise::{self, Proofs};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
-use crate::{CompileError, Options, Stage, build, lock};
+use crate::retreat::{Attempt, Form, Generation, Retreats};
+use crate::{CompileError, Options, Stage, Tiering, build, lock};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context};
 use cranelift_frontend::FunctionBuilderContext;
-use qvm_core::{Accesses, FunctionIndex, InstructionIndex, Program};
+use qvm_core::{Accesses, FunctionIndex, Program};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// Longer functions are compiled frugally: register allocation grows faster than they do.
-const MAX_OPTIMISED_INSTRUCTIONS: usize = 32_768;
+const MAX_OPTIMISED_INSTRUCTIONS: usize = 131_072;
 
 /// The return address and the saved frame pointer.
 const FRAME_RECORD_BYTES: usize = 16;
 
-/// One way to compile one function.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Form {
-    pub function: FunctionIndex,
-    pub tier: Tier,
-    /// Where the code starts, if it takes over a running loop from the interpreter.
-    pub head: Option<InstructionIndex>,
-}
-
-impl Form {
-    pub fn of_call(function: FunctionIndex, tier: Tier) -> Self {
-        Self {
-            function,
-            tier,
-            head: None,
-        }
-    }
-
-    pub fn of_loop(function: FunctionIndex, head: InstructionIndex) -> Self {
-        Self {
-            head: Some(head),
-            ..Self::of_call(function, Tier::Optimised)
-        }
-    }
-}
-
 /// What a backtrace needs to know of a compiled function.
 pub(crate) struct Marks {
     pub unit: UnitId,
-    pub function: FunctionIndex,
     /// Where each call instruction ends, in rising order.
     pub calls: Vec<(u32, Mark)>,
-    pub sites: Vec<Site>,
+    pub retreats: Arc<Retreats>,
 }
 
 pub(crate) struct Compiled {
@@ -93,10 +68,13 @@ struct Generated {
     prepared: Prepared,
     /// The labelled parts of the code, in rising order.
     marked: Vec<(Range<u32>, Label)>,
+    retreats: Arc<Retreats>,
 }
 
 pub(crate) struct Compiler {
     pub program: Arc<Program>,
+    pub interpreted: qvm_interp::Code,
+    pub refuted: Refuted,
     pub links: Links,
     options: Options,
     next_unit: AtomicU32,
@@ -141,6 +119,8 @@ fn count_accesses(body: &Body) -> Accesses {
 impl Compiler {
     pub fn new(program: Arc<Program>, options: &Options, helpers: HelperAddresses) -> Self {
         Self {
+            interpreted: qvm_interp::Code::new(Arc::clone(&program)),
+            refuted: Refuted::default(),
             links: Links::new(&program, helpers),
             options: options.clone(),
             next_unit: AtomicU32::new(0),
@@ -156,9 +136,17 @@ impl Compiler {
         *lock(&self.accesses)
     }
 
-    pub fn compile(&self, workspace: &mut Workspace, form: Form) -> Result<Compiled, CompileError> {
+    pub fn compile(
+        &self,
+        workspace: &mut Workspace,
+        attempt: Attempt,
+    ) -> Result<Compiled, CompileError> {
         let unit = UnitId(self.next_unit.fetch_add(1, Ordering::Relaxed));
-        let Generated { prepared, marked } = self.generate(workspace, form, unit)?;
+        let Generated {
+            prepared,
+            marked,
+            retreats,
+        } = self.generate(workspace, attempt, Tier::Optimised, unit)?;
         let mut code = workspace.machine_code().code_buffer().to_vec();
         let mut calls = Vec::new();
         for (range, label) in &marked {
@@ -170,18 +158,22 @@ impl Compiler {
         *lock(&self.accesses) += prepared.accesses;
         let marks = Marks {
             unit,
-            function: form.function,
             calls,
-            sites: prepared.checked.into_body().sites,
+            retreats,
         };
         Ok(Compiled { code, marks })
     }
 
-    /// What `compile` makes of a function that is called, at one stage.
+    /// What `compile` would make now of a function that is called, at one stage.
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
-        let form = Form::of_call(index, Tier::Optimised);
+        let attempt = Attempt {
+            form: Form::of_call(index),
+            generation: Generation::FIRST,
+        };
         let mut workspace = Workspace::default();
-        let Generated { prepared, marked } = self.generate(&mut workspace, form, UnitId(0))?;
+        let Generated {
+            prepared, marked, ..
+        } = self.generate(&mut workspace, attempt, Tier::Optimised, UnitId(0))?;
         match stage {
             Stage::Ir => Ok(prepared.checked.body().to_string()),
             Stage::Clif => Ok(workspace.context.func.to_string()),
@@ -193,33 +185,27 @@ impl Compiler {
     fn generate(
         &self,
         workspace: &mut Workspace,
-        form: Form,
+        attempt: Attempt,
+        tier: Tier,
         id: UnitId,
     ) -> Result<Generated, CompileError> {
-        let prepared = self.prepare(form)?;
+        let prepared = self.prepare(attempt, tier)?;
         let unit = Unit {
             program: &self.program,
             links: &self.links,
             isa: self.isa()?,
             id,
-            index: form.function,
-            tier: prepared.tier,
-            resumes: form.head.is_some(),
+            index: attempt.form.function,
+            attempt,
             body: prepared.checked.body(),
         };
         workspace.context.clear();
-        let labels = emit::emit(&unit, &mut workspace.context.func, &mut workspace.frontend);
+        let Emitted { labels, retreats } =
+            emit::emit(&unit, &mut workspace.context.func, &mut workspace.frontend);
         let compiled = self.run_cranelift(workspace)?;
         if !self.frame_fits(compiled, prepared.tier) {
             return match prepared.tier {
-                Tier::Optimised => self.generate(
-                    workspace,
-                    Form {
-                        tier: Tier::Frugal,
-                        ..form
-                    },
-                    id,
-                ),
+                Tier::Optimised => self.generate(workspace, attempt, Tier::Frugal, id),
                 Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
             };
         }
@@ -229,12 +215,18 @@ impl Compiler {
                 marked.push((range.start..range.end, labels[range.loc.bits() as usize]));
             }
         }
-        Ok(Generated { prepared, marked })
+        Ok(Generated {
+            prepared,
+            marked,
+            retreats,
+        })
     }
 
     /// Builds, optimises and checks a function.
-    fn prepare(&self, form: Form) -> Result<Prepared, CompileError> {
-        match self.optimised(form) {
+    fn prepare(&self, attempt: Attempt, tier: Tier) -> Result<Prepared, CompileError> {
+        let form = attempt.form;
+        let is_wanted = tier == Tier::Optimised && !self.options.only_frugal;
+        match is_wanted.then(|| self.optimised(attempt)).flatten() {
             Some(body) => self.checked(form, body, Tier::Optimised),
             None => self.checked(
                 form,
@@ -276,21 +268,25 @@ impl Compiler {
     }
 
     /// `None` if the function is to be compiled frugally.
-    fn optimised(&self, form: Form) -> Option<Body> {
+    fn optimised(&self, Attempt { form, generation }: Attempt) -> Option<Body> {
         let function = self.program.function(form.function);
-        let is_wanted = form.tier == Tier::Optimised && !self.options.only_frugal;
-        let is_tractable =
-            function.range().len() <= MAX_OPTIMISED_INSTRUCTIONS && !function.has_open_jump;
-        if !is_wanted || !is_tractable {
+        if function.range().len() > MAX_OPTIMISED_INSTRUCTIONS || function.has_open_jump {
             return None;
         }
-        let built = build::build(&self.program, form.function, form.head, true);
+        // Where code is not interpreted first, a profile would show only what retreats have run.
+        let is_profiled = self.options.tiering != Tiering::Off;
+        let guide = Guide {
+            inlines: true,
+            interpreted: is_profiled.then_some(&self.interpreted),
+            refuted: (generation != Generation::LAST).then_some(&self.refuted),
+        };
+        let built = build::build(&self.program, form.function, form.head, guide);
         optimise::optimise(&self.program, function, built)
     }
 
     fn frugal(&self, form: Form, proofs: Proofs) -> Body {
         let function = self.program.function(form.function);
-        let built = build::build(&self.program, form.function, form.head, false);
+        let built = build::build(&self.program, form.function, form.head, Guide::default());
         optimise::frugal(&self.program, function, built, proofs)
     }
 

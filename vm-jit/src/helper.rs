@@ -3,13 +3,13 @@
 /// A function that generated code can call with the cursor and up to five words.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Helper {
-    /// Stands in for a function until an instance has linked its optimised code.
-    Optimised,
-    /// The same for its frugal code.
-    Frugal,
-    /// Takes a call for which frugal code finds no stack or depth. The interpreter raises the
-    /// fault or, if it is only the native stack that has run short, goes on without it.
+    /// Stands in for a function until an instance has linked its code.
+    Unlinked,
+    /// Takes a call for which generated code may lack stack or depth. The interpreter raises the
+    /// fault, if there is one.
     Interpret,
+    /// Takes the rest of a call, from the retreat that the context names.
+    Resume,
     /// A call of anything but a function, or of a trap that has no place in the table.
     Elsewhere,
     Memset,
@@ -30,7 +30,6 @@ pub(crate) type HelperAddresses = fn(Helper) -> usize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Raise {
     DivisionByZero,
-    BadJump,
     OutOfBounds,
     OutOfFuel,
     Interrupted,
@@ -38,9 +37,8 @@ pub(crate) enum Raise {
 
 impl Raise {
     /// In the order of their discriminants, which is how generated code names them.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 4] = [
         Self::DivisionByZero,
-        Self::BadJump,
         Self::OutOfBounds,
         Self::OutOfFuel,
         Self::Interrupted,

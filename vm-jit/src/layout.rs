@@ -7,17 +7,24 @@ use qvm_core::gate::{Gate, TrapFunctions};
 use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
 use std::mem::offset_of;
 
-/// A function's private slots and operands.
-const MAX_VARIABLES: usize = rules::PRIVATE_WORDS + u8::MAX as usize;
+/// The private slots and operands of a function, and of the calls inlined in it.
+const MAX_VARIABLES: usize =
+    (1 + MAX_INLINE_DEPTH as usize) * (rules::PRIVATE_WORDS + (1 << u8::BITS));
 
 /// An instance's state, below the guard under guest address 0. Below it lies the call table: the
-/// code address of each tier of each function, which starts as that of a helper.
+/// code address of each function, which starts as that of a helper.
 #[repr(C)]
 pub(crate) struct Context {
     /// The call table's slot for every target that is not a function.
     pub elsewhere: usize,
-    /// What the interpreter hands to code that takes over a running loop.
+    /// What the interpreter hands to code that takes over a running loop, and what code that retreats
+    /// hands back.
     pub variables: [u32; MAX_VARIABLES],
+    /// The exposed address of the [`Retreats`](crate::retreat::Retreats) of code that has just
+    /// retreated, or 0.
+    pub retreats: usize,
+    /// Which of them it took.
+    pub retreat: u32,
     /// That of the innermost run of generated code, or null.
     pub gate: *mut Gate,
     /// That gate's table.
@@ -32,14 +39,16 @@ impl Context {
     pub const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
+    pub const RETREATS: i32 = Self::START + offset_of!(Self, retreats) as i32;
+    pub const RETREAT: i32 = Self::START + offset_of!(Self, retreat) as i32;
     pub const GATE: i32 = Self::START + offset_of!(Self, gate) as i32;
     pub const TRAPS: i32 = Self::START + offset_of!(Self, traps) as i32;
     pub const FUEL: i32 = Self::START + offset_of!(Self, fuel) as i32;
 
     const SLOT_BYTES: i32 = size_of::<usize>() as i32;
 
-    pub fn slot(function: FunctionIndex, tier: Tier) -> i32 {
-        Self::ELSEWHERE - Self::SLOT_BYTES * (2 * function.0 as i32 + tier as i32 + 1)
+    pub fn slot(function: FunctionIndex) -> i32 {
+        Self::ELSEWHERE - Self::SLOT_BYTES * (function.0 as i32 + 1)
     }
 
     pub fn variable(variable: Variable) -> i32 {
@@ -57,8 +66,6 @@ pub(crate) struct Cursor(pub i64);
 impl Cursor {
     /// A call of optimised code, and all that may be inlined in it.
     pub const RESERVED_CALLS: i64 = 1 + MAX_INLINE_DEPTH as i64;
-    /// The lowest cursor that allows one more call.
-    pub const LAST_CALL: i64 = (1 - Self::RESERVED_CALLS) << 32;
 
     pub fn new(stack_pointer: u32, calls: u32) -> Self {
         Self((i64::from(calls) - Self::RESERVED_CALLS) << 32 | i64::from(stack_pointer))
@@ -81,7 +88,7 @@ impl Cursor {
 /// What a return address in generated code stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
-    /// A function's call of a more careful form of itself, which is no guest frame.
+    /// A function's handing of its call to the interpreter, which is no guest frame.
     Handover,
     Site(SiteId),
 }
@@ -126,8 +133,7 @@ impl Links {
     pub fn new(program: &Program, helpers: HelperAddresses) -> Self {
         let mut slot_offsets = vec![0; program.nodes().len() + 1].into_boxed_slice();
         for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
-            slot_offsets[function.entry.index()] =
-                Context::slot(index, Tier::Optimised) - Context::ELSEWHERE;
+            slot_offsets[function.entry.index()] = Context::slot(index) - Context::ELSEWHERE;
         }
         Self {
             slot_offsets,
@@ -139,7 +145,7 @@ impl Links {
     #[inline]
     pub fn function_at(&self, entry: InstructionIndex) -> FunctionIndex {
         let slots_below = -self.slot_offsets[entry.index()] / Context::SLOT_BYTES;
-        FunctionIndex(slots_below as u32 / 2)
+        FunctionIndex(slots_below as u32 - 1)
     }
 }
 

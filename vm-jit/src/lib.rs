@@ -23,6 +23,7 @@ mod optimise;
 mod perf_map;
 #[cfg(target_arch = "x86_64")]
 mod relayout;
+mod retreat;
 #[allow(unsafe_code)]
 mod runtime;
 mod schedule;

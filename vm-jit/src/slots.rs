@@ -1,33 +1,41 @@
-//! Each form in which a module's functions can be compiled, and the compiling of it, once.
+//! Each form in which a module's functions can be compiled, and the compiling of it, once for each
+//! generation.
 
-use crate::compiler::{Compiler, Form, Workspace};
-use crate::ir::Tier;
+use crate::compiler::{Compiler, Workspace};
+use crate::retreat::{Attempt, Form, Generation};
 use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
 use qvm_core::{FunctionIndex, InstructionIndex};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 /// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
 pub(crate) const BATCH_BYTES: usize = 64 << 10;
 
+const GENERATIONS: usize = Generation::LAST.0 as usize + 1;
+
 /// One form of one function.
 pub(crate) struct Slot {
     pub form: Form,
-    /// Set by the one thread that compiles it, while any other waits.
-    compiled: OnceLock<Result<(), CompileError>>,
+    /// Each is set by the one thread that compiles that generation, while any other waits.
+    compiled: [OnceLock<Result<(), CompileError>>; GENERATIONS],
+    /// That of the latest generation to be published.
     address: Announcement,
-    is_requested: AtomicBool,
+    /// How many generations have been asked for.
+    requested: AtomicU32,
+    /// For each generation, its function's heat when its code first retreated.
+    heat_at_first_retreat: [OnceLock<u64>; GENERATIONS],
 }
 
 impl Slot {
     fn new(form: Form) -> Arc<Self> {
         Arc::new(Self {
             form,
-            compiled: OnceLock::new(),
+            compiled: Default::default(),
             address: Announcement::default(),
-            is_requested: AtomicBool::new(false),
+            requested: AtomicU32::new(0),
+            heat_at_first_retreat: Default::default(),
         })
     }
 
@@ -37,23 +45,44 @@ impl Slot {
         Some(self.address.load(Ordering::Acquire)).filter(|&address| address != 0)
     }
 
-    pub fn outcome(&self) -> Option<&Result<(), CompileError>> {
-        self.compiled.get()
+    pub fn outcome(&self, generation: Generation) -> Option<&Result<(), CompileError>> {
+        self.compiled[generation.0 as usize].get()
     }
 
-    /// Says whether this is the first request for it.
-    pub fn request(&self) -> bool {
-        !self.is_requested.swap(true, Ordering::Relaxed)
+    /// Says whether this is the first request for a generation.
+    pub fn request(&self, Generation(earlier): Generation) -> bool {
+        self.requested.fetch_max(earlier + 1, Ordering::Relaxed) <= earlier
+    }
+
+    /// How much its function's heat has risen since a generation's code first retreated.
+    pub fn heat_since_first_retreat(&self, generation: Generation, heat: u64) -> u64 {
+        let first = self.heat_at_first_retreat[generation.0 as usize].get_or_init(|| heat);
+        heat.saturating_sub(*first)
+    }
+}
+
+/// A compilation that is wanted.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub slot: Arc<Slot>,
+    pub generation: Generation,
+}
+
+impl Job {
+    pub fn first(slot: Arc<Slot>) -> Self {
+        Self {
+            slot,
+            generation: Generation::FIRST,
+        }
     }
 }
 
 /// What is known of one function. Its slots are made when first wanted.
 #[derive(Default)]
 struct Forms {
-    /// For each tier.
-    calls: [OnceLock<Arc<Slot>>; 2],
-    /// The steps that all instances have interpreted for want of each tier.
-    heat: [AtomicU64; 2],
+    call: OnceLock<Arc<Slot>>,
+    /// The steps that all instances have interpreted.
+    heat: AtomicU64,
     loops: Mutex<Vec<Arc<Slot>>>,
 }
 
@@ -84,29 +113,34 @@ impl Slots {
         }
     }
 
+    /// The slot for calls of a function, if it has been wanted.
     #[inline]
-    pub fn existing(&self, function: FunctionIndex, tier: Tier) -> Option<&Arc<Slot>> {
-        self.functions[function.index()].calls[tier as usize].get()
+    pub fn existing(&self, function: FunctionIndex) -> Option<&Arc<Slot>> {
+        self.functions[function.index()].call.get()
     }
 
-    pub fn for_call(&self, function: FunctionIndex, tier: Tier) -> &Arc<Slot> {
-        let slot = &self.functions[function.index()].calls[tier as usize];
-        slot.get_or_init(|| Slot::new(Form::of_call(function, tier)))
-    }
-
-    pub fn for_loop(&self, function: FunctionIndex, head: InstructionIndex) -> Arc<Slot> {
-        let mut loops = lock(&self.functions[function.index()].loops);
-        match loops.iter().find(|slot| slot.form.head == Some(head)) {
-            Some(slot) => Arc::clone(slot),
-            None => Arc::clone(loops.push_mut(Slot::new(Form::of_loop(function, head)))),
+    pub fn of(&self, form: Form) -> Arc<Slot> {
+        let forms = &self.functions[form.function.index()];
+        if form.head.is_none() {
+            return Arc::clone(forms.call.get_or_init(|| Slot::new(form)));
         }
+        let mut loops = lock(&forms.loops);
+        match loops.iter().find(|slot| slot.form.head == form.head) {
+            Some(slot) => Arc::clone(slot),
+            None => Arc::clone(loops.push_mut(Slot::new(form))),
+        }
+    }
+
+    /// The first compilation for calls of a function.
+    pub fn first_job(&self, function: FunctionIndex) -> Job {
+        Job::first(self.of(Form::of_call(function)))
     }
 
     pub fn loops(&self, function: FunctionIndex, head: InstructionIndex) -> Loops {
         let mut loops = Loops::default();
         for slot in lock(&self.functions[function.index()].loops).iter() {
             let address = slot.address();
-            let has_failed = matches!(slot.outcome(), Some(Err(_)));
+            let has_failed = matches!(slot.outcome(Generation::FIRST), Some(Err(_)));
             if slot.form.head == Some(head) {
                 loops.address = address;
             }
@@ -119,8 +153,8 @@ impl Slots {
 
     /// Adds to a function's heat, and gives the sum.
     #[inline]
-    pub fn warm(&self, function: FunctionIndex, tier: Tier, steps: u64) -> u64 {
-        let heat = &self.functions[function.index()].heat[tier as usize];
+    pub fn warm(&self, function: FunctionIndex, steps: u64) -> u64 {
+        let heat = &self.functions[function.index()].heat;
         heat.fetch_add(steps, Ordering::Relaxed) + steps
     }
 
@@ -129,23 +163,28 @@ impl Slots {
         if form.head.is_some() {
             return u64::MAX;
         }
-        let heat = &self.functions[form.function.index()].heat[form.tier as usize];
+        let heat = &self.functions[form.function.index()].heat;
         let length = self.compiler.program.function(form.function).range().len();
         heat.load(Ordering::Relaxed) / length as u64
     }
 
-    /// Compiles a slot, unless that has been done. Its code still needs publishing.
-    pub fn compile(&self, workspace: &mut Workspace, slot: &Slot) -> Result<(), CompileError> {
+    /// Does a job, unless that has been done. Its code still needs publishing.
+    pub fn compile(&self, workspace: &mut Workspace, job: &Job) -> Result<(), CompileError> {
+        let attempt = Attempt {
+            form: job.slot.form,
+            generation: job.generation,
+        };
         let compile = || {
-            let attempt = AssertUnwindSafe(|| self.compiler.compile(workspace, slot.form));
-            let compiled = catch_unwind(attempt).unwrap_or_else(|_| {
+            let work = AssertUnwindSafe(|| self.compiler.compile(workspace, attempt));
+            let compiled = catch_unwind(work).unwrap_or_else(|_| {
                 *workspace = Workspace::default();
                 Err(CompileError::new("the compiler panicked, which is a bug"))
             })?;
-            lock(&self.store).add(compiled, Arc::clone(&slot.address));
+            lock(&self.store).add(compiled, Arc::clone(&job.slot.address));
             Ok(())
         };
-        slot.compiled.get_or_init(compile).clone()
+        let outcome = &job.slot.compiled[job.generation.0 as usize];
+        outcome.get_or_init(compile).clone()
     }
 
     /// Makes all compiled code executable, if there is more than `threshold` bytes of it.

@@ -48,7 +48,8 @@ impl Store {
         let addresses = self.memory.publish(&functions).map_err(CompileError::new)?;
         for ((compiled, announcement), address) in self.unpublished.drain(..).zip(addresses) {
             if let Some(perf_map) = &self.perf_map {
-                let entry = program.function(compiled.marks.function).entry;
+                let function = compiled.marks.retreats.attempt.form.function;
+                let entry = program.function(function).entry;
                 perf_map.add(address..address + compiled.code.len(), entry);
             }
             self.addresses.insert(compiled.marks.unit, address);
@@ -80,10 +81,7 @@ impl Store {
 }
 
 fn add_site(program: &Program, marks: &Marks, innermost: SiteId, backtrace: &mut Backtrace) {
-    let mut next = Some(innermost);
-    while let Some(site) = next {
-        let site = marks.sites[site.index()];
+    for site in marks.retreats.frames_at(innermost) {
         backtrace.push(program, site.at);
-        next = site.caller;
     }
 }

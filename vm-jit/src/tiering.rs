@@ -2,9 +2,9 @@
 //!
 //! A function is hot once it has been interpreted for about as long as compiling it would take. So
 //! code that runs little is never compiled. A loop gets code of its own only if one call spends that
-//! long in it.
+//! long in it. Code that retreats is compiled again once that has cost as much.
 
-use crate::ir::Tier;
+use crate::retreat::{Attempt, Form, Generation};
 use crate::{Code, Tiering};
 use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex};
 use qvm_interp::tier::{Meter, Thread};
@@ -19,6 +19,9 @@ const QUANTUM: u32 = 1024;
 
 /// About how many steps take as long as one such look.
 const STEPS_FOR_A_LOOK: u64 = 16;
+
+/// The same for going from generated code to the interpreter.
+const STEPS_FOR_A_RETREAT: u64 = 64;
 
 /// A loop runs from warm caches, so its steps pay for less.
 const LOOP_FACTOR: u64 = 4;
@@ -54,18 +57,17 @@ impl Judge {
         &mut self,
         code: &Code,
         function: FunctionIndex,
-        tier: Tier,
         meter: &mut Meter,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot => return warm_call(code, function, tier, meter),
+            Self::Hot => return warm_call(code, function, meter),
             Self::Off => true,
             Self::Random(dice) => dice.one_in(3),
         };
         if !compiles_now {
             return Ok(None);
         }
-        let address = code.demand(function, tier).map_err(CallError::host)?;
+        let address = code.demand(function).map_err(CallError::host)?;
         Ok(Some(address))
     }
 
@@ -78,14 +80,7 @@ impl Judge {
         thread: &mut Thread,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot => return warm_loop(code, function, head, thread),
-            Self::Off => {
-                // Only a call at the end of the native stack is interpreted.
-                let meter = thread.meter(function);
-                meter.steps = 0;
-                meter.offer_loops_at = u32::MAX;
-                false
-            }
+            Self::Hot | Self::Off => return warm_loop(code, function, head, thread),
             Self::Random(dice) => dice.one_in(4),
         };
         if !compiles_now {
@@ -93,6 +88,26 @@ impl Judge {
         }
         let address = code.demand_loop(function, head).map_err(CallError::host)?;
         Ok(Some(address))
+    }
+
+    /// Has code that has retreated compiled again, if that is due. `steps` have been interpreted in
+    /// its functions since they were last counted.
+    pub fn retreat(&mut self, code: &Code, attempt: Attempt, steps: u64) -> Result<(), CallError> {
+        let Attempt { form, generation } = attempt;
+        let is_due = match self {
+            _ if generation == Generation::LAST => false,
+            Self::Random(dice) => dice.one_in(3),
+            Self::Hot | Self::Off => {
+                // Each generation must lose twice as much as the one before.
+                let cost = cost_of_compiling(code.program().function(form.function));
+                code.warm_by_retreat(attempt, steps + STEPS_FOR_A_RETREAT) >> generation.0 >= cost
+            }
+        };
+        if is_due {
+            let next = Generation(generation.0 + 1);
+            code.request(form, next).map_err(CallError::host)?;
+        }
+        Ok(())
     }
 
     /// Whether generated code is to call a function's code directly from now on.
@@ -121,21 +136,20 @@ impl Judge {
 fn warm_call(
     code: &Code,
     function: FunctionIndex,
-    tier: Tier,
     meter: &mut Meter,
 ) -> Result<Option<usize>, CallError> {
-    if let Some(address) = code.address(function, tier) {
+    if let Some(address) = code.address(function) {
         meter.offer_calls_at = 0;
         return Ok(Some(address));
     }
-    let heat = code.warm(function, tier, read(meter));
+    let heat = code.warm(function, read(meter));
     let is_hot = heat >= cost_of_compiling(code.program().function(function));
     if is_hot {
-        code.request(function, tier).map_err(CallError::host)?;
+        code.request(Form::of_call(function), Generation::FIRST)
+            .map_err(CallError::host)?;
     }
-    // Code is used as soon as it is ready. Calls of a function that has some are always offered.
-    let has_code = tier == Tier::Frugal;
-    meter.offer_calls_at = if is_hot || has_code { 0 } else { QUANTUM };
+    // Code is used as soon as it is ready.
+    meter.offer_calls_at = if is_hot { 0 } else { QUANTUM };
     meter.offer_loops_at = QUANTUM;
     Ok(None)
 }
@@ -148,12 +162,8 @@ fn warm_loop(
 ) -> Result<Option<usize>, CallError> {
     let meter = thread.meter(function);
     let steps = read(meter);
-    let tier = match code.address(function, Tier::Optimised) {
-        None => Tier::Optimised,
-        Some(_) => Tier::Frugal,
-    };
     // The next call, if there is one, finds out whether this has made the function hot.
-    code.warm(function, tier, steps);
+    code.warm(function, steps);
     meter.offer_calls_at = 0;
 
     let loops = code.loops(function, head);
@@ -168,7 +178,8 @@ fn warm_loop(
     *earned += steps;
     if *earned >> loops.count >= cost {
         *earned = 0;
-        code.request_loop(function, head).map_err(CallError::host)?;
+        code.request(Form::of_loop(function, head), Generation::FIRST)
+            .map_err(CallError::host)?;
     }
     Ok(None)
 }

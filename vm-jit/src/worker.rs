@@ -2,7 +2,7 @@
 
 use crate::compiler::Workspace;
 use crate::lock;
-use crate::slots::{Slot, Slots};
+use crate::slots::{Job, Slots};
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -15,7 +15,7 @@ const CANDIDATES: usize = 256;
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<Arc<Slot>>,
+    waiting: VecDeque<Job>,
     is_closed: bool,
 }
 
@@ -27,16 +27,16 @@ struct Requests {
 
 impl Queue {
     /// Takes the request that is costing the most for each instruction that it has to compile.
-    fn take_hottest(&mut self, slots: &Slots) -> Option<Arc<Slot>> {
+    fn take_hottest(&mut self, slots: &Slots) -> Option<Job> {
         let candidates = self.waiting.iter().take(CANDIDATES).enumerate();
-        let (position, _) = candidates.max_by_key(|(_, slot)| slots.urgency(slot.form))?;
+        let (position, _) = candidates.max_by_key(|(_, job)| slots.urgency(job.slot.form))?;
         self.waiting.remove(position)
     }
 }
 
 impl Requests {
     /// Waits for the next request. There is none once the queue is closed.
-    fn next(&self, slots: &Slots) -> Option<Arc<Slot>> {
+    fn next(&self, slots: &Slots) -> Option<Job> {
         let is_idle = |queue: &mut Queue| queue.waiting.is_empty() && !queue.is_closed;
         let queue = self.changed.wait_while(lock(&self.queue), is_idle);
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
@@ -45,11 +45,11 @@ impl Requests {
 
     fn serve(&self, slots: &Slots) {
         let mut workspace = Workspace::default();
-        while let Some(slot) = self.next(slots) {
+        while let Some(job) = self.next(slots) {
             // After an error the function is still interpreted.
-            let _ = slots.compile(&mut workspace, &slot);
+            let _ = slots.compile(&mut workspace, &job);
             let is_idle = lock(&self.queue).waiting.is_empty();
-            let is_urgent = is_idle || slot.form.head.is_some();
+            let is_urgent = is_idle || job.slot.form.head.is_some();
             let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
         }
     }
@@ -63,8 +63,8 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// Queues a slot. Gives `false` if the system has no thread to compile it on.
-    pub fn request(&self, slots: &Arc<Slots>, slot: &Arc<Slot>) -> bool {
+    /// Queues a job. Gives `false` if the system has no thread to compile it on.
+    pub fn request(&self, slots: &Arc<Slots>, job: &Job) -> bool {
         let start = || {
             let (requests, slots) = (Arc::clone(&self.requests), Arc::clone(slots));
             let builder = thread::Builder::new().name("qvm-compile".into());
@@ -74,10 +74,10 @@ impl Worker {
             return false;
         }
         let mut queue = lock(&self.requests.queue);
-        match slot.form.head {
+        match job.slot.form.head {
             // A call is stuck in that loop now.
-            Some(_) => queue.waiting.push_front(Arc::clone(slot)),
-            None => queue.waiting.push_back(Arc::clone(slot)),
+            Some(_) => queue.waiting.push_front(job.clone()),
+            None => queue.waiting.push_back(job.clone()),
         }
         drop(queue);
         self.requests.changed.notify_one();

@@ -1,6 +1,7 @@
 //! Which calls are worth inlining.
 
-use qvm_core::{Function, FunctionIndex, Meaning, Program};
+use super::plan::Plan;
+use qvm_core::{Function, FunctionIndex, InstructionIndex, Meaning, Program};
 
 /// The most inlined calls active at once. Function entry checks that this much depth is left.
 pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
@@ -9,20 +10,89 @@ pub(crate) const MAX_INLINE_STACK: u32 = 2048;
 
 /// A callee this small costs about as much as calling it.
 const TINY: usize = 40;
-/// Larger callees are inlined only where the call is likely to repeat.
+/// Without a profile, larger callees are inlined only where the call is likely to repeat.
 const SMALL: usize = 120;
+/// With one, each call that is made for one of the compiled function pays for this many instructions.
+const LENGTH_FOR_A_CALL: f32 = 60.0;
+const LARGE: usize = 320;
+/// A callee with more instructions than this is not looked at, however few of them have run.
+const HUGE: usize = 4 * LARGE;
 
 /// A function may grow by one callee and a multiple of its length, but a long one only doubles.
 const GROWTH_FACTOR: usize = 6;
 const MAX_GROWTH: usize = 1000;
+
+/// How often a call is made, for each call of the function being compiled.
+#[derive(Clone, Copy)]
+pub(super) enum Frequency {
+    Seen(f32),
+    /// All that is known is whether it is in a loop, or in a function that calls itself.
+    Unseen {
+        repeats: bool,
+    },
+}
+
+impl Frequency {
+    pub const ONCE: Self = Self::Seen(1.0);
+
+    /// That of a call in a function that is itself called this often.
+    pub fn of_call(self, caller: &Plan<'_>, call: InstructionIndex, repeats: bool) -> Self {
+        match (self, caller.profile) {
+            (Self::Seen(outer), Some(profile)) => {
+                let calls = profile.favourite(call).lead as f32;
+                Self::Seen(outer * calls / profile.entries().max(1) as f32)
+            }
+            _ => self.within(repeats),
+        }
+    }
+
+    fn within(self, repeats: bool) -> Self {
+        let outer_repeats = match self {
+            Self::Seen(calls) => calls > 1.0,
+            Self::Unseen { repeats } => repeats,
+        };
+        Self::Unseen {
+            repeats: repeats || outer_repeats,
+        }
+    }
+
+    /// The longest that a callee may be.
+    fn allowance(self, callee: &Function) -> usize {
+        // A tiny function that lets an address escape is nearly always a `printf` wrapper.
+        let least = if callee.escapes { 0 } else { TINY };
+        match self {
+            Self::Seen(calls) => {
+                (least + (calls * LENGTH_FOR_A_CALL).min(LARGE as f32) as usize).min(LARGE)
+            }
+            Self::Unseen { repeats: true } => SMALL,
+            Self::Unseen { repeats: false } => least,
+        }
+    }
+}
+
+/// The inlined calls that are active at a call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Nesting {
+    pub depth: u32,
+    /// The bytes of their frames.
+    pub stack: u32,
+}
+
+/// Whether a function could be inlined, however often it is called.
+pub(super) fn is_candidate(callee: &Function, nesting: Nesting) -> bool {
+    callee.range().len() <= HUGE
+        && !callee.has_open_jump
+        && nesting.depth < MAX_INLINE_DEPTH
+        && nesting.stack + callee.frame <= MAX_INLINE_STACK
+}
 
 pub(super) struct Inliner {
     budget: usize,
 }
 
 impl Inliner {
-    pub fn new(root: &Function) -> Self {
-        let length = root.range().len();
+    /// For a function of which this many instructions are compiled.
+    pub fn new(length: usize) -> Self {
         Self {
             budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length),
         }
@@ -32,24 +102,13 @@ impl Inliner {
         Self { budget: 0 }
     }
 
-    /// `repeats` says whether the call is in a loop, or in a function that calls itself.
-    pub fn admit(&mut self, callee: &Function, repeats: bool, depth: u32, stack: u32) -> bool {
-        let length = callee.range().len();
-        // A tiny function that lets an address escape is nearly always a `printf` wrapper.
-        let pays = if repeats {
-            length <= SMALL
-        } else {
-            length <= TINY && !callee.escapes
-        };
-        let admitted = pays
-            && length <= self.budget
-            && depth < MAX_INLINE_DEPTH
-            && stack + callee.frame <= MAX_INLINE_STACK
-            && !callee.has_open_jump;
-        if admitted {
+    /// Whether to inline a candidate, of which `length` instructions would be compiled.
+    pub fn admit(&mut self, callee: &Function, length: usize, frequency: Frequency) -> bool {
+        let is_admitted = length <= frequency.allowance(callee).min(self.budget);
+        if is_admitted {
             self.budget -= length;
         }
-        admitted
+        is_admitted
     }
 
     /// Adds the calls that stay, in a function and in whatever is inlined into it.
@@ -57,24 +116,24 @@ impl Inliner {
         &mut self,
         program: &Program,
         function: &Function,
-        (repeats, depth, stack): (bool, u32, u32),
+        frequency: Frequency,
+        nesting: Nesting,
         calls: &mut Vec<FunctionIndex>,
     ) {
-        for (node, here) in program.nodes()[function.range()]
-            .iter()
-            .zip(repeating(program, function))
-        {
+        let nodes = &program.nodes()[function.range()];
+        for (node, repeats) in nodes.iter().zip(repeating(program, function)) {
             let Meaning::Call { callee: index, .. } = node.meaning else {
                 continue;
             };
-            let (callee, repeats) = (program.function(index), repeats || here);
-            if self.admit(callee, repeats, depth, stack) {
-                self.follow(
-                    program,
-                    callee,
-                    (repeats, depth + 1, stack + callee.frame),
-                    calls,
-                );
+            let callee = program.function(index);
+            let frequency = frequency.within(repeats);
+            if is_candidate(callee, nesting) && self.admit(callee, callee.range().len(), frequency)
+            {
+                let inside = Nesting {
+                    depth: nesting.depth + 1,
+                    stack: nesting.stack + callee.frame,
+                };
+                self.follow(program, callee, frequency, inside, calls);
             } else {
                 calls.push(index);
             }
@@ -103,9 +162,16 @@ pub(super) fn repeating(program: &Program, function: &Function) -> Vec<bool> {
     repeats
 }
 
-/// The functions that a function's optimised code will call, in order, without building it.
+/// The functions that a function's code will call if it has no profile, in order.
 pub(crate) fn remaining_calls(program: &Program, root: FunctionIndex) -> Vec<FunctionIndex> {
     let (root, mut calls) = (program.function(root), Vec::new());
-    Inliner::new(root).follow(program, root, (false, 0, 0), &mut calls);
+    let mut inliner = Inliner::new(root.range().len());
+    inliner.follow(
+        program,
+        root,
+        Frequency::ONCE,
+        Nesting::default(),
+        &mut calls,
+    );
     calls
 }

@@ -1,8 +1,9 @@
-//! Branches, and constant and computed jumps.
+//! Branches, and constant and open jumps.
 
 use super::{Activation, Builder};
-use crate::ir::{BlockId, Exit, Op, Place, Test, Value};
-use qvm_core::{InstructionIndex, Meaning, Opcode};
+use crate::ir::{BlockId, Exit, Op, Test, Value};
+use qvm_core::{InstructionIndex, Meaning};
+use qvm_interp::tier::Outcomes;
 
 impl Builder<'_> {
     pub(super) fn landing(&mut self, active: &mut Activation<'_>, at: InstructionIndex) -> BlockId {
@@ -15,10 +16,21 @@ impl Builder<'_> {
     /// Ends the block with a jump, charging it if it goes backwards.
     fn go_to(&mut self, active: &mut Activation<'_>, target: InstructionIndex) {
         if target <= active.site.at {
-            self.checkpoint(active, true);
+            self.charge(active, true);
+        }
+        if !active.plan.is_built(target) {
+            return self.give_up(active, self.block, target);
         }
         let block = self.landing(active, target);
         self.end(Exit::Jump, [block]);
+    }
+
+    /// `chance` is that of the first way out.
+    pub(super) fn end_with_branch(&mut self, test: Test, ways: [BlockId; 2], chance: Option<f32>) {
+        self.end(Exit::Branch(test), ways);
+        let edges = &mut self.body[self.block].edges;
+        edges[0].chance = chance;
+        edges[1].chance = chance.map(|chance| 1.0 - chance);
     }
 
     pub(super) fn branch(
@@ -28,11 +40,24 @@ impl Builder<'_> {
         target: InstructionIndex,
     ) {
         self.save_operands(active);
+        let at = active.site.at;
+        let outcomes = active.plan.profile.map(|profile| profile.outcomes(at));
+        let chance = outcomes.and_then(|Outcomes { taken, untaken }| {
+            let runs = taken as f32 + untaken as f32;
+            (runs > 0.0).then(|| taken as f32 / runs)
+        });
         let (taken, next) = (self.body.new_block(), self.body.new_block());
-        self.end(Exit::Branch(test), [taken, next]);
+        self.end_with_branch(test, [taken, next], chance);
         self.block = taken;
         self.go_to(active, target);
-        self.start(active, next, active.stack.len());
+
+        let after = InstructionIndex(at.0 + 1);
+        if active.plan.is_built(after) {
+            self.start(active, next, active.stack.len());
+            active.restart = Some(after);
+        } else {
+            self.give_up(active, next, after);
+        }
     }
 
     pub(super) fn jump(&mut self, active: &mut Activation<'_>, meaning: Meaning, target: Value) {
@@ -40,52 +65,15 @@ impl Builder<'_> {
         if let Meaning::Goto(target) = meaning {
             return self.go_to(active, target);
         }
-        self.checkpoint(active, true);
+        self.op(Op::Set(active.operand(active.stack.len()), target));
+        if let Meaning::Table(table) = meaning {
+            return self.switch(active, table, target);
+        }
+        self.charge(active, true);
         let site = self.site(active);
-        let Meaning::Table(table) = meaning else {
-            self.op(Op::CheckJump(target, site));
-            self.op(Op::Set(active.operand(active.stack.len()), target));
-            let dispatcher = self.dispatcher(active);
-            return self.end(Exit::Jump, [dispatcher]);
-        };
-
-        // The address that the target came from says which entry it should be, before it arrives.
-        let found = &self.program.jump_tables()[table as usize];
-        let entry = match self.body[target] {
-            Op::Load(Place {
-                index: Some(address),
-                ..
-            }) => {
-                let bytes = self.with_constant(Opcode::Sub, address, found.address.0 as i32);
-                self.with_constant(Opcode::RshU, bytes, 2)
-            }
-            _ => self.constant(0),
-        };
-        let cases = self.cases(active, found.targets.iter().copied());
-        self.end(
-            Exit::Switch {
-                table,
-                target,
-                entry,
-                site,
-            },
-            cases,
-        );
-    }
-
-    /// A block of its own for each target, so that the edges to them need no arguments.
-    fn cases(
-        &mut self,
-        active: &mut Activation<'_>,
-        targets: impl Iterator<Item = InstructionIndex>,
-    ) -> Vec<BlockId> {
-        let case = |target| {
-            let (case, landing) = (self.body.new_block(), self.landing(active, target));
-            self.body[case].edges.push(landing.into());
-            self.body[case].label = Some(target);
-            case
-        };
-        targets.map(case).collect()
+        self.op(Op::CheckJump(target, site));
+        let dispatcher = self.dispatcher(active);
+        self.end(Exit::Jump, [dispatcher]);
     }
 
     fn dispatcher(&mut self, active: &mut Activation<'_>) -> BlockId {
@@ -99,7 +87,11 @@ impl Builder<'_> {
             .range()
             .skip(1)
             .filter(|&at| nodes[at].depth == depth);
-        let cases = self.cases(active, targets.map(|at| InstructionIndex(at as u32)));
+        let mut cases = Vec::new();
+        for target in targets.map(|at| InstructionIndex(at as u32)) {
+            let landing = self.landing(active, target);
+            cases.push(self.case(target, landing));
+        }
         let block = self.body.new_block();
         let target = self
             .body

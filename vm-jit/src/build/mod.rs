@@ -1,19 +1,25 @@
 //! Bytecode to IR, inlining as it goes. Nothing is optimised here.
 
 mod calls;
+mod guesses;
 mod inlining;
 mod jumps;
+mod liveness;
+mod operations;
+mod plan;
 mod resume;
+mod switches;
 
-use crate::ir::{BlockId, Body, Exit, Failure, Op, Place, Site, SiteId, Test, Value, Variable};
-use inlining::Inliner;
-
+use crate::ir::{BlockId, Body, Exit, Op, Place, Site, SiteId, Value, Variable};
+pub(crate) use guesses::Refuted;
+use inlining::{Frequency, Inliner};
 pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK, remaining_calls};
-use qvm_core::{
-    Bounds, Builtin, Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot,
-    Program, rules,
-};
+pub(crate) use operations::low_bytes;
+use plan::Plan;
+use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, PrivateSlot, Program, rules};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::rc::Rc;
 
 /// The leading arguments of a call.
 type Passed = [Option<Value>; rules::VALUE_ARGUMENTS];
@@ -28,34 +34,70 @@ pub(crate) fn own_stack(function: &Function) -> u32 {
     function.frame + rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words)
 }
 
+/// How many variables an activation has: its private slots, its operands and a spare.
+pub(crate) fn variable_count(function: &Function) -> u32 {
+    u32::from(function.private_slots) + u32::from(function.max_depth) + 1
+}
+
+/// What the builder has to go on. With the default, it builds just what is there.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Guide<'a> {
+    pub inlines: bool,
+    /// Has the profile of each function.
+    pub interpreted: Option<&'a qvm_interp::Code>,
+    /// The guesses not to make again. Without this, none is made, and no instruction is left out.
+    pub refuted: Option<&'a Refuted>,
+}
+
+impl<'a> Guide<'a> {
+    fn plan(
+        self,
+        program: &'a Program,
+        index: FunctionIndex,
+        head: Option<InstructionIndex>,
+    ) -> Plan<'a> {
+        let function = program.function(index);
+        match self.interpreted.and_then(|code| code.profile(index)) {
+            Some(profile) if self.refuted.is_some() => {
+                Plan::pruned(program, function, profile, head)
+            }
+            profile => Plan::whole(program, function, profile),
+        }
+    }
+}
+
 /// With a `head`, the body starts there, with the variables that the interpreter has.
 pub(crate) fn build(
     program: &Program,
     index: FunctionIndex,
     head: Option<InstructionIndex>,
-    inline: bool,
+    guide: Guide<'_>,
 ) -> Body {
-    let function = program.function(index);
-    let inliner = if inline {
-        Inliner::new(function)
+    let plan = guide.plan(program, index, head);
+    let function = plan.function;
+    let inliner = if guide.inlines {
+        Inliner::new(plan.length)
     } else {
         Inliner::never()
     };
     let mut builder = Builder {
         program,
+        guide,
         body: Body::default(),
         block: Body::ENTRY,
         inliner,
+        plans: FxHashMap::default(),
     };
     builder.body.new_block();
     let arguments = std::array::from_fn(|word| {
         (word < register_arguments(function)).then(|| builder.op(Op::Parameter(word as u8)))
     });
-    let mut root = Activation::new(function);
+    let mut root = Activation::new(plan.into());
     builder.function(&mut root, arguments);
     if let Some(head) = head {
         let Variable(variables) = root.operand(program.nodes()[head.index()].depth.into());
-        resume::start_at(&mut builder.body, root.landings[&head], variables, inline);
+        let head = root.landings[&head];
+        resume::start_at(&mut builder.body, head, variables, guide.inlines);
     }
     builder.body
 }
@@ -63,14 +105,21 @@ pub(crate) fn build(
 /// The compiled function, or one inlined call.
 struct Activation<'a> {
     function: &'a Function,
+    plan: Rc<Plan<'a>>,
     /// The site of the instruction being translated.
     site: Site,
     /// Its private slots come first, then a variable for each operand depth.
     first_variable: u32,
     /// For an inlined call, the variable for its result and the block to go on with.
     returns: Option<(Variable, BlockId)>,
-    /// Whether an inlined call is itself likely to repeat.
-    repeats: bool,
+    /// How often an inlined call is made.
+    frequency: Frequency,
+    /// What the functions that it is inlined into need once it returns.
+    live_in_callers: SmallVec<[Variable; 8]>,
+    /// Whether any of those lets the address of a local escape.
+    any_caller_escapes: bool,
+    /// The instruction from which the interpreter could go on, if nothing has changed since one.
+    restart: Option<InstructionIndex>,
     stack: Vec<Value>,
     passed: Passed,
     landings: FxHashMap<InstructionIndex, BlockId>,
@@ -79,9 +128,11 @@ struct Activation<'a> {
 }
 
 impl<'a> Activation<'a> {
-    fn new(function: &'a Function) -> Self {
+    fn new(plan: Rc<Plan<'a>>) -> Self {
+        let function = plan.function;
         Self {
             function,
+            plan,
             site: Site {
                 at: function.entry,
                 caller: None,
@@ -90,7 +141,10 @@ impl<'a> Activation<'a> {
             },
             first_variable: 0,
             returns: None,
-            repeats: false,
+            frequency: Frequency::ONCE,
+            live_in_callers: SmallVec::new(),
+            any_caller_escapes: false,
+            restart: None,
             stack: Vec::new(),
             passed: Passed::default(),
             landings: FxHashMap::default(),
@@ -106,8 +160,13 @@ impl<'a> Activation<'a> {
         Variable(self.first_variable + u32::from(self.function.private_slots) + depth as u32)
     }
 
-    fn end_of_variables(&self) -> Variable {
+    /// A variable that the interpreter does not have.
+    fn spare(&self) -> Variable {
         self.operand(self.function.max_depth.into())
+    }
+
+    fn end_of_variables(&self) -> Variable {
+        Variable(self.first_variable + variable_count(self.function))
     }
 
     /// The frame offset of one of its parameters.
@@ -122,9 +181,12 @@ impl<'a> Activation<'a> {
 
 struct Builder<'a> {
     program: &'a Program,
+    guide: Guide<'a>,
     body: Body,
     block: BlockId,
     inliner: Inliner,
+    /// Those of the callees that were considered for inlining.
+    plans: FxHashMap<FunctionIndex, Rc<Plan<'a>>>,
 }
 
 impl<'a> Builder<'a> {
@@ -142,8 +204,7 @@ impl<'a> Builder<'a> {
     }
 
     fn site(&mut self, active: &Activation<'_>) -> SiteId {
-        self.body.sites.push(active.site);
-        SiteId(self.body.sites.len() as u32 - 1)
+        self.body.new_site(active.site)
     }
 
     fn frame_address(&mut self, active: &Activation<'_>, offset: i32) -> Value {
@@ -169,6 +230,7 @@ impl<'a> Builder<'a> {
     fn start(&mut self, active: &mut Activation<'_>, block: BlockId, depth: usize) {
         self.block = block;
         active.passed = Passed::default();
+        active.restart = None;
         active.stack.clear();
         for depth in 0..depth {
             let value = self.op(Op::Get(active.operand(depth)));
@@ -177,7 +239,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A point that charges one unit of fuel, and perhaps polls.
-    fn checkpoint(&mut self, active: &Activation<'_>, poll: bool) {
+    fn charge(&mut self, active: &Activation<'_>, poll: bool) {
         let config = self.program.config();
         if config.fuel {
             let site = self.site(active);
@@ -201,16 +263,20 @@ impl<'a> Builder<'a> {
         let function = active.function;
         self.body.variables = self.body.variables.max(active.end_of_variables().0);
         self.enter(active, arguments);
+        if active.returns.is_none() {
+            self.mark_entered(active);
+        }
+        let nodes = &self.program.nodes()[function.range()];
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
-        for (node, repeats) in self.program.nodes()[function.range()]
-            .iter()
-            .zip(repeating)
-            .skip(1)
-        {
+        for (node, repeats) in nodes.iter().zip(repeating).skip(1) {
             active.site.at.0 += 1;
+            let at = active.site.at;
+            if !active.plan.is_built(at) {
+                reachable = false;
+                continue;
+            }
             if node.landing {
-                let at = active.site.at;
                 let block = self.landing(active, at);
                 if reachable {
                     self.save_operands(active);
@@ -218,6 +284,10 @@ impl<'a> Builder<'a> {
                 }
                 self.start(active, block, node.depth.into());
                 reachable = true;
+            }
+            let starts_statement = active.stack.is_empty() && active.passed == Passed::default();
+            if node.landing || starts_statement {
+                active.restart = Some(at);
             }
             if reachable {
                 self.instruction(active, node, repeats);
@@ -234,7 +304,7 @@ impl<'a> Builder<'a> {
                 .iter()
                 .any(|node| node.opcode == Opcode::Call)
         };
-        self.checkpoint(
+        self.charge(
             active,
             active.returns.is_none() && (function.entry.0 == 0 || calls()),
         );
@@ -280,147 +350,4 @@ impl<'a> Builder<'a> {
             None => self.end(Exit::Return(result), []),
         }
     }
-
-    fn instruction(&mut self, active: &mut Activation<'a>, node: &Node, repeats: bool) {
-        let Node {
-            opcode,
-            operand,
-            meaning,
-            ..
-        } = *node;
-        let result = match (opcode, opcode.pops()) {
-            (Opcode::Push, _) => Some(self.constant(0)),
-            (Opcode::Const, _) => Some(self.constant(operand)),
-            (Opcode::Local, _) => Some(self.frame_address(active, operand)),
-            (_, 0) => None,
-            (_, 1) => {
-                let value = active.pop();
-                self.one_operand(active, node, value, repeats)
-            }
-            _ => {
-                let (b, a) = (active.pop(), active.pop());
-                self.two_operands(active, opcode, operand, meaning, a, b)
-            }
-        };
-        active.stack.extend(result);
-    }
-
-    fn one_operand(
-        &mut self,
-        active: &mut Activation<'a>,
-        node: &Node,
-        a: Value,
-        repeats: bool,
-    ) -> Option<Value> {
-        match node.opcode {
-            Opcode::Pop => {}
-            Opcode::Leave => self.leave(active, a),
-            Opcode::Jump => self.jump(active, node.meaning, a),
-            Opcode::Arg => self.argument(active, node, a),
-            Opcode::Call => return Some(self.call(active, node.meaning, a, repeats)),
-            opcode => {
-                return Some(match opcode.access_width() {
-                    Some(bytes) => self.load(active, node.meaning, a, bytes.into()),
-                    None => self.op(Op::Unary(opcode, a)),
-                });
-            }
-        }
-        None
-    }
-
-    fn two_operands(
-        &mut self,
-        active: &mut Activation<'_>,
-        opcode: Opcode,
-        operand: i32,
-        meaning: Meaning,
-        a: Value,
-        b: Value,
-    ) -> Option<Value> {
-        if opcode.is_branch() {
-            self.branch(active, Test(opcode, a, b), InstructionIndex(operand as u32));
-        } else if let Some(bytes) = opcode.access_width() {
-            self.store(active, meaning, a, b, bytes.into());
-        } else if opcode == Opcode::BlockCopy {
-            let (length, site) = (self.constant(operand), self.site(active));
-            self.op(Op::Bulk(Builtin::Memcpy, [a, b, length], site));
-        } else {
-            if matches!(
-                opcode,
-                Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU
-            ) {
-                let (zero, site) = (self.constant(0), self.site(active));
-                self.op(Op::Guard(
-                    Test(Opcode::Eq, b, zero),
-                    Failure::DivisionByZero,
-                    site,
-                ));
-            }
-            return Some(self.op(Op::Binary(opcode, a, b)));
-        }
-        None
-    }
-
-    fn checked_place(&mut self, active: &Activation<'_>, address: Value, bytes: u32) -> Place {
-        if self.program.config().bounds == Bounds::Fault {
-            let (last, site) = (
-                self.constant((self.program.memory_size() - bytes) as i32),
-                self.site(active),
-            );
-            self.op(Op::Guard(
-                Test(Opcode::GtU, address, last),
-                Failure::OutOfBounds(address),
-                site,
-            ));
-        }
-        Place::at(address, bytes)
-    }
-
-    fn load(
-        &mut self,
-        active: &Activation<'_>,
-        meaning: Meaning,
-        address: Value,
-        bytes: u32,
-    ) -> Value {
-        let Meaning::Private(slot, byte) = meaning else {
-            let place = self.checked_place(active, address, bytes);
-            return self.op(Op::Load(place));
-        };
-        let word = self.op(Op::Get(active.private(slot)));
-        if bytes == 4 {
-            return word;
-        }
-        let shifted = self.with_constant(Opcode::RshU, word, 8 * i32::from(byte));
-        self.with_constant(Opcode::BAnd, shifted, low_bytes(bytes))
-    }
-
-    fn store(
-        &mut self,
-        active: &Activation<'_>,
-        meaning: Meaning,
-        address: Value,
-        mut value: Value,
-        bytes: u32,
-    ) {
-        let Meaning::Private(slot, byte) = meaning else {
-            let place = self.checked_place(active, address, bytes);
-            self.op(Op::Store(place, value));
-            return;
-        };
-        if bytes < 4 {
-            let shift = 8 * i32::from(byte);
-            let low = self.with_constant(Opcode::BAnd, value, low_bytes(bytes));
-            let placed = self.with_constant(Opcode::Lsh, low, shift);
-            let old = self.op(Op::Get(active.private(slot)));
-            let kept = self.with_constant(Opcode::BAnd, old, !(low_bytes(bytes) << shift));
-            value = self.op(Op::Binary(Opcode::BOr, kept, placed));
-        }
-        self.op(Op::Set(active.private(slot), value));
-    }
-}
-
-/// A mask of the lowest `bytes` bytes of a word.
-pub(crate) fn low_bytes(bytes: u32) -> i32 {
-    (u32::MAX >> (32 - 8 * bytes)) as i32
 }

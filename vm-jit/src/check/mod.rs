@@ -3,7 +3,8 @@
 //! It sees every function after the optimiser, and believes nothing that the optimiser says. An
 //! unmasked access is `anchor + index + offset`. It is accepted only if
 //!
-//! 1. the function's entry makes sure of a region of memory around that anchor (`regions`), and
+//! 1. the function's entry, or a check on every way there, makes sure of a region of memory around
+//!    that anchor (`regions`), and
 //! 2. the index has a range (`walk`, `range`) that keeps every byte within that region.
 //!
 //! Ranges come from the operations themselves, from the branches and guards on the way, and from
@@ -27,7 +28,7 @@ mod rejection;
 mod tests;
 mod walk;
 
-use crate::ir::{Body, Op};
+use crate::ir::{Anchor, Body, Op};
 use qvm_core::{Function, Program, rules};
 use range::Range;
 use regions::Regions;
@@ -44,6 +45,7 @@ impl Checked {
         &self.0
     }
 
+    #[cfg(test)]
     pub fn into_body(self) -> Body {
         self.0
     }
@@ -56,18 +58,18 @@ pub(crate) fn check(
     body: Body,
 ) -> Result<Checked, Rejection> {
     let regions = Regions::after_entry(program, function, &body)?;
-    let mut needs_ranges = false;
+    let mut needs_walk = false;
     for op in body.placed_ops() {
         check_width(op)?;
         for &place in op.places().filter(|place| place.proved.is_some()) {
-            match place.index {
-                None => regions.admit(place, Range::only(0))?,
-                Some(_) => needs_ranges = true,
+            match (place.anchor, place.index) {
+                (Anchor::Zero | Anchor::Frame, None) => regions.admit(place, Range::only(0))?,
+                _ => needs_walk = true,
             }
         }
     }
-    if needs_ranges {
-        walk::check_indexed_accesses(&body, &regions)?;
+    if needs_walk {
+        walk::check_accesses(&body, &regions)?;
     }
     Ok(Checked(body))
 }

@@ -1,67 +1,70 @@
-//! The bytes around each anchor that are sure to lie within guest memory, once entry has passed.
+//! The bytes around each anchor that are sure to lie within guest memory.
 
 use super::range::Range;
 use super::rejection::Rejection;
-use crate::ir::{Anchor, Body, Place};
+use crate::ir::{Anchor, Body, Op, Place, Value};
 use qvm_core::{Function, Program, rules};
 
-/// The most stack below its own frame that a function may use. Within this, the sums in the check
-/// at entry cannot overflow, and the emitter can keep an index from going negative.
-const MAX_INLINED_STACK: u32 = 32 << 10;
+/// How far below an anchor a region may start. Within this, the sums in the checks cannot overflow,
+/// and the emitter can keep an index from going negative.
+const MAX_BELOW: u32 = 32 << 10;
 
 /// Offsets from each anchor.
-pub(super) struct Regions {
+pub(super) struct Regions<'a> {
+    program: &'a Program,
+    body: &'a Body,
     zero: Range,
     frame: Range,
-    parameters: [Range; rules::VALUE_ARGUMENTS],
 }
 
-impl Regions {
-    /// Entry makes the checks that `body.inlined_stack` and `body.pointers` ask for.
+impl<'a> Regions<'a> {
+    /// Entry makes the check that `body.inlined_stack` asks for.
     pub fn after_entry(
-        program: &Program,
+        program: &'a Program,
         function: &Function,
-        body: &Body,
+        body: &'a Body,
     ) -> Result<Self, Rejection> {
-        let mut parameters = [Range::EMPTY; rules::VALUE_ARGUMENTS];
-        for (word, pointer) in body.pointers.iter().enumerate() {
-            let is_passed = word < usize::from(function.argument_words);
-            // Entry checks `pointer <= size - extent`, which would wrap if the extent were larger.
-            let fits = pointer.extent <= program.memory_size();
-            if pointer.extent > 0 && !(is_passed && fits) {
-                return Err(Rejection::Pointer(word));
-            }
-            parameters[word] = first_bytes(pointer.extent);
-        }
         Ok(Self {
-            zero: first_bytes(program.memory_size()),
+            program,
+            body,
+            zero: Range::new(0, i64::from(program.memory_size()) - 1),
             frame: frame_region(function, body)?,
-            parameters,
         })
     }
 
-    /// Accepts an unmasked access whose index lies in the given range.
+    /// What a check makes sure of, for code that has passed it.
+    pub fn after_check(&self, check: Value) -> Result<Range, Rejection> {
+        let Op::Check(_, pointer, _) = self.body[check] else {
+            return Err(Rejection::Pointer(check));
+        };
+        // The code compares with the last address, which must not have wrapped.
+        let fits = pointer
+            .last_address(pointer.checked_zone(), self.program)
+            .is_some();
+        if !fits || i64::from(pointer.start) < -i64::from(MAX_BELOW) {
+            return Err(Rejection::Pointer(check));
+        }
+        Ok(Range::new(pointer.start.into(), i64::from(pointer.end) - 1))
+    }
+
+    /// Accepts an unmasked access whose index lies in the given range, and whose check has been passed.
     pub fn admit(&self, place: Place, index: Range) -> Result<(), Rejection> {
         let region = match place.anchor {
-            Anchor::Zero => Some(&self.zero),
-            Anchor::Frame => Some(&self.frame),
-            Anchor::Parameter(word) => self.parameters.get(usize::from(word)),
+            Anchor::Zero => self.zero,
+            Anchor::Frame => self.frame,
+            Anchor::Checked(check) => self.after_check(check)?,
         };
         let touched = Range {
             low: index.low + i64::from(place.offset),
             high: index.high + i64::from(place.offset) + i64::from(place.bytes) - 1,
         };
         // The index is zero-extended, so a negative one would count as a huge one.
-        if index.low >= 0 && region.is_some_and(|region| region.contains(touched)) {
+        if index.low >= 0 && region.contains(touched) {
             Ok(())
         } else {
             Err(Rejection::Access(place))
         }
     }
-}
-
-fn first_bytes(count: u32) -> Range {
-    Range::new(0, i64::from(count) - 1)
 }
 
 /// Below the stack pointer, entry checks that the inlined calls have room. Above it lie the frame
@@ -71,7 +74,7 @@ fn frame_region(function: &Function, body: &Body) -> Result<Range, Rejection> {
     let lowest = -i64::from(body.inlined_stack);
     let mut passed_on = body.sites.iter().map(|site| i64::from(site.stack));
     let stays_in_stack = passed_on.all(|stack| (lowest..=0).contains(&stack));
-    if body.inlined_stack > MAX_INLINED_STACK || !stays_in_stack {
+    if body.inlined_stack > MAX_BELOW || !stays_in_stack {
         return Err(Rejection::Stack);
     }
     let above = i64::from(function.frame) + i64::from(rules::ENTRY_BYTES);

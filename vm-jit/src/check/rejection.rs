@@ -1,14 +1,14 @@
 //! What the checker finds wrong.
 
-use crate::ir::{Claim, Place};
+use crate::ir::{Claim, Place, Value};
 
 /// Why a body was not accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Rejection {
     #[error("its entry does not make sure of the stack that it uses")]
     Stack,
-    #[error("its entry cannot check argument {0} as a pointer")]
-    Pointer(usize),
+    #[error("{0:?} is not a sound check on every way to its accesses")]
+    Pointer(Value),
     #[error("an access has a width that its code would not keep to")]
     Width,
     #[error("{0:?} may lie outside memory")]

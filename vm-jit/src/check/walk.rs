@@ -1,4 +1,4 @@
-//! Finds the range of each index, in one walk down the dominator tree.
+//! Finds the range of each index, and the checks that have been passed, in one walk down the dominator tree.
 //!
 //! In SSA a value never changes, so whatever is known of it at the end of a block still holds in
 //! every block that this one dominates. Each block therefore starts with its parent's knowledge,
@@ -10,7 +10,7 @@
 use super::range::Range;
 use super::regions::Regions;
 use super::rejection::Rejection;
-use crate::ir::{BlockId, Body, Claim, Exit, Graph, Op, Test, Value, immediate_dominators};
+use crate::ir::{Anchor, BlockId, Body, Claim, Exit, Graph, Op, Test, Value, immediate_dominators};
 use std::mem;
 
 /// How many operations back a range is worked out afresh: a select, and two that feed it.
@@ -49,7 +49,7 @@ struct Undo {
 
 struct Walk<'a> {
     body: &'a Body,
-    regions: &'a Regions,
+    regions: &'a Regions<'a>,
     tree: Vec<Node>,
     /// `None` for a value whose definition does not dominate this point.
     ranges: Vec<Option<Range>>,
@@ -58,7 +58,7 @@ struct Walk<'a> {
     is_impossible: bool,
 }
 
-pub(super) fn check_indexed_accesses(body: &Body, regions: &Regions) -> Result<(), Rejection> {
+pub(super) fn check_accesses(body: &Body, regions: &Regions<'_>) -> Result<(), Rejection> {
     check_single_definitions(body)?;
     let everywhere = |op: &Op| match *op {
         Op::Const(constant) => Some(Range::only(constant)),
@@ -150,6 +150,9 @@ impl Walk<'_> {
             self.take(edge);
         }
         for &phi in &body[block].phis {
+            if body[phi] != Op::Phi {
+                return Err(Rejection::Malformed);
+            }
             self.set(phi, Range::WORD);
         }
         // From here on the opening claims are known, and so they pass when they come up below.
@@ -179,14 +182,24 @@ impl Walk<'_> {
     fn op(&mut self, value: Value) -> Result<(), Rejection> {
         let op = &self.body[value];
         for &place in op.places().filter(|place| place.proved.is_some()) {
-            if let Some(index) = place.index {
-                self.regions.admit(place, self.known(index))?;
+            if let Anchor::Checked(check) = place.anchor
+                && self.ranges[check.index()].is_none()
+            {
+                return Err(Rejection::Pointer(check));
             }
+            let index = place
+                .index
+                .map_or(Range::only(0), |index| self.known(index));
+            self.regions.admit(place, index)?;
         }
         match *op {
             Op::Claim(claim) => {
                 self.verify(claim, claim.value)?;
                 self.narrow(claim.value, claimed(claim));
+            }
+            Op::Check(..) => {
+                self.regions.after_check(value)?;
+                self.set(value, Range::WORD);
             }
             // A guard that holds does not return.
             Op::Guard(test, ..) => self.suppose(test, false, 0),

@@ -2,6 +2,7 @@
 
 use super::{Cold, Emitter, Label};
 use crate::ir::{self, BlockId, Body, Edge, Exit};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, SourceLoc, TrapCode, Value};
 use cranelift_frontend::FunctionBuilder;
 use smallvec::SmallVec;
@@ -12,9 +13,16 @@ impl Emitter<'_> {
             let block = self.block(id);
             self.switch_to(block);
         }
+        for &phi in &self.body[id].phis {
+            if let Some(extended) = self.extended[phi.index()] {
+                self.values[phi.index()] = Some(self.builder.ins().ireduce(I32, extended));
+            }
+        }
         self.masked.clear();
         for &value in &self.body[id].ops {
-            self.values[value.index()] = self.op(value);
+            if let Some(made) = self.op(value) {
+                self.define(value, made);
+            }
         }
         self.exit(&self.body[id]);
     }
@@ -33,12 +41,11 @@ impl Emitter<'_> {
                     .ins()
                     .brif(condition, yes, &yes_arguments, no, &no_arguments);
             }
-            Exit::Switch {
-                table,
-                target,
-                entry,
-                site,
-            } => self.switch(table, target, entry, site, &block.edges),
+            Exit::Switch { table, entry } => self.switch(table, entry, &block.edges),
+            Exit::Resume(site) => {
+                let saves = std::mem::take(&mut self.saves);
+                self.resume(site, None, &saves);
+            }
             Exit::Dispatch(target) => self.dispatch(target, &block.edges),
             Exit::Return(value) => {
                 let value = self.int(value);
@@ -51,19 +58,31 @@ impl Emitter<'_> {
     pub(super) fn block(&mut self, id: BlockId) -> Block {
         self.blocks[id.index()].unwrap_or_else(|| {
             let block = self.builder.create_block();
+            if self.body[id].is_cold {
+                self.builder.set_cold_block(block);
+            }
             for &phi in &self.body[id].phis {
-                let ty = self.chosen_type(phi);
-                self.values[phi.index()] = Some(self.builder.append_block_param(block, ty));
+                if self.types.is_offset(phi) {
+                    self.extended[phi.index()] = Some(self.builder.append_block_param(block, I64));
+                } else {
+                    let ty = self.chosen_type(phi);
+                    self.values[phi.index()] = Some(self.builder.append_block_param(block, ty));
+                }
             }
             *self.blocks[id.index()].insert(block)
         })
     }
 
     fn edge(&mut self, edge: &Edge) -> (Block, SmallVec<[BlockArg; 8]>) {
-        let pairs = edge.arguments.iter().zip(&self.body[edge.to].phis);
-        let arguments = pairs
-            .map(|(&value, &phi)| self.get(value, self.chosen_type(phi)).into())
-            .collect();
+        let mut arguments = SmallVec::new();
+        for (&value, &phi) in edge.arguments.iter().zip(&self.body[edge.to].phis) {
+            let argument = if self.types.is_offset(phi) {
+                self.extended(value)
+            } else {
+                self.get(value, self.chosen_type(phi))
+            };
+            arguments.push(argument.into());
+        }
         (self.block(edge.to), arguments)
     }
 
@@ -84,9 +103,19 @@ impl Emitter<'_> {
         block
     }
 
+    /// A block to go on in, which is as cold as the present one.
+    pub(super) fn next_block(&mut self) -> Block {
+        let present = self.builder.current_block();
+        if present.is_some_and(|block| self.builder.func.layout.is_cold(block)) {
+            self.cold_block()
+        } else {
+            self.builder.create_block()
+        }
+    }
+
     /// Leaves for `block` if the condition holds, and otherwise goes on.
     pub(super) fn leave_if(&mut self, condition: Value, block: Block) {
-        let next = self.builder.create_block();
+        let next = self.next_block();
         self.builder.ins().brif(condition, block, &[], next, &[]);
         self.builder.seal_block(next);
         self.switch_to(next);

@@ -1,14 +1,13 @@
 //! Function entry, calls, and the ways out to the runtime.
 
 use super::{Cold, Emitter, HOST, Label};
-use crate::build::own_stack;
 use crate::helper::{Helper, Raise};
-use crate::ir::{self, Callee, Failure, SiteId, Tier};
+use crate::ir::{self, Callee, Failure, SiteId};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
 use crate::sys;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Signature, Type, Value};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
 use qvm_core::gate::{ROUTED_TRAPS, TrapFunction};
 use qvm_core::{Builtin, FunctionIndex, TrapNumber, rules};
@@ -24,64 +23,61 @@ pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) 
 
 impl Emitter<'_> {
     /// ENTER. Afterwards the frame, and those of all inlined calls, lie within the stack.
-    pub(super) fn enter(&mut self, incoming: Value) {
+    pub(super) fn enter(&mut self) {
         let program = self.unit.program;
         let frame = program.function(self.unit.index).frame;
-        let top = self.builder.ins().ireduce(I32, incoming);
+        let top = self.builder.ins().ireduce(I32, self.incoming);
         self.stack_pointer = self.add_constant(top, -(frame as i32));
-        let floor = i64::from(program.stack_floor().0 + self.body.inlined_stack);
 
-        // The optimised check is early by the deepest inlining, so that it is only a sign test.
-        let least_cursor = match self.unit.tier {
-            Tier::Optimised => 0,
-            Tier::Frugal => Cursor::LAST_CALL,
-        };
-        let least_top = floor + i64::from(frame);
+        // The check of depth is early by the deepest inlining, so that it is only a sign test.
+        let least_top = program.stack_floor().0 + self.body.inlined_stack + frame;
         let below = IntCC::SignedLessThan;
         let unfit = self.cold_block();
-        let too_deep = self.builder.ins().icmp_imm_s(below, incoming, least_cursor);
+        let too_deep = self.builder.ins().icmp_imm_s(below, self.incoming, 0);
         self.leave_if(too_deep, unfit);
-        self.check_pointers(unfit);
-        let too_low = self.builder.ins().icmp_imm_s(below, top, least_top);
+        let too_low = self
+            .builder
+            .ins()
+            .icmp_imm_s(below, top, i64::from(least_top));
         let entered = self.builder.create_block();
         self.builder.ins().brif(too_low, unfit, &[], entered, &[]);
 
         self.switch_to(unfit);
-        self.hand_over(incoming);
+        self.hand_over();
 
         self.switch_to(entered);
-        let (top, base) = (
-            self.builder.ins().uextend(I64, self.stack_pointer),
-            self.base(),
-        );
+        let top = self.builder.ins().uextend(I64, self.stack_pointer);
+        let base = self.base();
         let sum = self.builder.ins().iadd(base, top);
         self.frame = self.sealed(sum);
         if let Some(slot) = self.cursor_slot {
-            let cursor = self
-                .builder
-                .ins()
-                .iadd_imm_s(incoming, Cursor::step(1, -(frame as i32)));
+            let cursor = self.entered_cursor();
             self.builder.ins().stack_store(I64, cursor, slot, 0);
-        }
-        for (pointer, parameter) in self.body.pointers.iter().zip(&mut self.parameters) {
-            if pointer.extent > 0 {
-                *parameter = self.builder.ins().uextend(I64, *parameter);
-            }
         }
         self.load_fuel();
     }
 
-    /// Has a more careful form of this function make the call: frugal code, or else the interpreter.
-    fn hand_over(&mut self, incoming: Value) {
-        let careful = match self.unit.tier {
-            // The interpreter checks what it hands to a loop's code.
-            _ if self.unit.resumes => return self.unreachable(),
-            Tier::Optimised => self.load_context(I64, Context::slot(self.unit.index, Tier::Frugal)),
-            Tier::Frugal => self.helper_address(Helper::Interpret),
-        };
-        let mut arguments = vec![incoming, self.call_target(self.unit.index)];
+    fn entered_cursor(&mut self) -> Value {
+        let frame = self.unit.program.function(self.unit.index).frame;
+        let step = Cursor::step(1, -(frame as i32));
+        self.builder.ins().iadd_imm_s(self.incoming, step)
+    }
+
+    /// The cursor after this function's ENTER.
+    pub(super) fn own_cursor(&mut self) -> Value {
+        self.cursor().unwrap_or_else(|| self.entered_cursor())
+    }
+
+    /// Has the interpreter make the call.
+    fn hand_over(&mut self) {
+        // The interpreter checks what it hands to a loop's code.
+        if self.unit.attempt.form.head.is_some() {
+            return self.unreachable();
+        }
+        let code = self.helper_address(Helper::Interpret);
+        let mut arguments = vec![self.incoming, self.call_target(self.unit.index)];
         arguments.extend(&self.parameters);
-        let result = self.call_code(careful, &arguments, I32, Some(Mark::Handover));
+        let result = self.call_code(code, &arguments, I32, Some(Mark::Handover));
         self.builder.ins().return_(&[result]);
     }
 
@@ -89,31 +85,6 @@ impl Emitter<'_> {
     fn call_target(&mut self, function: FunctionIndex) -> Value {
         let entry = self.unit.program.function(function).entry;
         self.word(entry.0.cast_signed())
-    }
-
-    /// Leaves for `otherwise` unless each pointer is as the optimiser supposed.
-    fn check_pointers(&mut self, otherwise: Block) {
-        let function = self.unit.program.function(self.unit.index);
-        for (pointer, address) in self.body.pointers.into_iter().zip(self.parameters.clone()) {
-            let (extent, above) = (i64::from(pointer.extent), IntCC::UnsignedGreaterThan);
-            if extent > 0 {
-                let last = i64::from(self.unit.program.memory_size()) - extent;
-                let outside = self.builder.ins().icmp_imm_u(above, address, last);
-                self.leave_if(outside, otherwise);
-            }
-            if pointer.outside_frame {
-                // The addresses from which the bytes would reach the frame are one range.
-                let below = i64::from(self.body.inlined_stack) + extent - 1;
-                let distance = self.builder.ins().isub(address, self.stack_pointer);
-                let distance = self.add_constant(distance, below as i32);
-                let width = below + i64::from(own_stack(function));
-                let overlaps =
-                    self.builder
-                        .ins()
-                        .icmp_imm_u(IntCC::UnsignedLessThan, distance, width);
-                self.leave_if(overlaps, otherwise);
-            }
-        }
     }
 
     /// Calls native code. The mark is what a backtrace finds at the return address.
@@ -171,7 +142,7 @@ impl Emitter<'_> {
         result
     }
 
-    fn helper_address(&mut self, helper: Helper) -> Value {
+    pub(super) fn helper_address(&mut self, helper: Helper) -> Value {
         let address = (self.unit.links.helpers)(helper);
         self.wide(address as i64)
     }
@@ -195,7 +166,7 @@ impl Emitter<'_> {
         // Whatever helper stands in for the callee needs the target.
         let (code, target) = match callee {
             Callee::Function(index) => {
-                let code = self.load_context(I64, Context::slot(index, Tier::Optimised));
+                let code = self.load_context(I64, Context::slot(index));
                 (code, self.call_target(index))
             }
             Callee::Indirect(target) => {
@@ -282,7 +253,7 @@ impl Emitter<'_> {
                 .icmp(IntCC::UnsignedGreaterThan, requests, base);
             return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
         }
-        let next = self.builder.create_block();
+        let next = self.next_block();
         let answer = self.defer(Cold::Poll(site, next));
         self.builder.ins().brif(requests, answer, &[], next, &[]);
         self.switch_to(next);
@@ -316,7 +287,11 @@ impl Emitter<'_> {
                 Cold::Fail(Failure::OutOfBounds(address), site) => {
                     (Raise::OutOfBounds, Some(address), site)
                 }
-                Cold::Fail(Failure::BadJump(target), site) => (Raise::BadJump, Some(target), site),
+                Cold::Fail(Failure::Wrong(_), _) => unreachable!("such a guard resumes"),
+                Cold::Resume { site, guess, saves } => {
+                    self.resume(site, guess, &saves);
+                    continue;
+                }
                 Cold::Fail(Failure::Bulk(builtin, arguments), site) => {
                     self.bulk(builtin, arguments, site);
                     self.unreachable();

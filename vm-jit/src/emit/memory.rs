@@ -8,7 +8,7 @@
 //!
 //! Even if a proof were wrong, an unmasked access could not go far. It is always an anchor within
 //! memory, plus a zero-extended 32-bit index, plus a displacement that is cut down to size here. So
-//! it starts no more than 32 KiB below memory, and no more than 4 GiB and 32 KiB past its end.
+//! it starts no more than 32 KiB below memory, and no more than 4 GiB and its own size past its end.
 
 use super::{Emitter, Label};
 use crate::ir::{self, Anchor, Place};
@@ -46,13 +46,7 @@ pub(super) struct Masked {
 
 /// As much of a place's offset as may be a displacement. The rest must go into its index.
 fn displacement(place: Place, memory_size: u32) -> i32 {
-    let highest = match (place.anchor, place.index) {
-        // With no index, nothing else is added to the anchor.
-        (_, None) => i32::MAX,
-        (Anchor::Zero, Some(_)) => memory_size as i32,
-        (Anchor::Frame | Anchor::Parameter(_), Some(_)) => MAX_OVERHANG,
-    };
-    place.offset.clamp(-MAX_OVERHANG, highest)
+    place.offset.clamp(-MAX_OVERHANG, memory_size as i32)
 }
 
 impl Emitter<'_> {
@@ -73,14 +67,16 @@ impl Emitter<'_> {
         // The checker keeps `index + offset` from going below `-MAX_OVERHANG`, so the index is
         // still not negative once the excess is in it.
         let excess = place.offset - displacement;
-        let index = match place.index {
-            Some(index) => {
+        let index = match (place.index, excess) {
+            (None, 0) => None,
+            (Some(index), 0) => Some(self.extended(index)),
+            (None, _) => Some(self.wide(excess.cast_unsigned().into())),
+            (Some(index), _) => {
                 let index = self.int(index);
-                Some(self.add_constant(index, excess))
+                let sum = self.add_constant(index, excess);
+                Some(self.builder.ins().uextend(I64, sum))
             }
-            None => (excess != 0).then(|| self.word(excess)),
         };
-        let index = index.map(|index| self.builder.ins().uextend(I64, index));
         let anchor = self.host_anchor(place.anchor);
         let register = match index {
             Some(index) => self.builder.ins().iadd(anchor, index),
@@ -92,14 +88,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// The host address of an anchor, which entry has checked to lie within memory.
+    /// The host address of an anchor, which has been checked to lie within memory.
     fn host_anchor(&mut self, anchor: Anchor) -> Value {
         match anchor {
             Anchor::Zero => self.base(),
             Anchor::Frame => self.frame,
-            Anchor::Parameter(word) => {
+            Anchor::Checked(check) => {
                 let base = self.base();
-                let pointer = self.parameters[usize::from(word)];
+                let pointer = self.get(check, I64);
                 self.builder.ins().iadd(base, pointer)
             }
         }
@@ -127,8 +123,8 @@ impl Emitter<'_> {
         let anchor = match place.anchor {
             Anchor::Zero => None,
             Anchor::Frame => Some(self.stack_pointer()),
-            Anchor::Parameter(word) => {
-                let pointer = self.parameters[usize::from(word)];
+            Anchor::Checked(check) => {
+                let pointer = self.get(check, I64);
                 Some(self.builder.ins().ireduce(I32, pointer))
             }
         };

@@ -15,14 +15,17 @@ mod division;
 mod fuel;
 mod memory;
 mod operations;
+mod pointers;
+mod resuming;
 mod streams;
 mod switches;
 mod values;
 
 use crate::build::register_arguments;
 use crate::helper::Raise;
-use crate::ir::{self, Body, Failure, Graph, SiteId, Tier, Types};
+use crate::ir::{self, Body, Failure, Graph, Guess, SiteId, Types};
 use crate::layout::{Links, Mark, UnitId};
+use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
     Block, Function, MemFlagsData, SigRef, StackSlot, StackSlotData, StackSlotKind, Type, Value,
@@ -30,8 +33,10 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use qvm_core::{FunctionIndex, Program};
+use resuming::Save;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The cursor, the target, and as many arguments as there can be.
 const PARAMETERS: [Type; 6] = [I64, I32, I32, I32, I32, I32];
@@ -57,6 +62,12 @@ enum Cold {
     Raise(Raise, SiteId),
     /// Answers a request, and goes on at this block.
     Poll(SiteId, Block),
+    /// Leaves the call to the interpreter, as a guess has proved wrong.
+    Resume {
+        site: SiteId,
+        guess: Option<Guess>,
+        saves: Vec<Save>,
+    },
 }
 
 pub(crate) struct Unit<'a> {
@@ -65,9 +76,7 @@ pub(crate) struct Unit<'a> {
     pub isa: &'a dyn TargetIsa,
     pub id: UnitId,
     pub index: FunctionIndex,
-    pub tier: Tier,
-    /// Whether the code takes over a running loop.
-    pub resumes: bool,
+    pub attempt: Attempt,
     pub body: &'a Body,
 }
 
@@ -78,15 +87,19 @@ struct Emitter<'a> {
     types: Types,
     blocks: Vec<Option<Block>>,
     values: Vec<Option<Value>>,
+    /// The zero-extended form of each value that is an offset from a host address.
+    extended: Vec<Option<Value>>,
     /// The copy of the pinned register made since the last call or label.
     base: Option<Value>,
+    /// The caller's cursor.
+    incoming: Value,
     /// The guest's stack pointer after this function's ENTER.
     stack_pointer: Value,
     /// Where a function that makes calls keeps its cursor, which leaves it a register more.
     cursor_slot: Option<StackSlot>,
     /// The host address of the guest's stack pointer.
     frame: Value,
-    /// The register arguments. Those that are checked pointers are zero-extended.
+    /// The register arguments.
     parameters: SmallVec<[Value; 4]>,
     fuel: Option<Variable>,
     variables: Option<StackSlot>,
@@ -94,16 +107,29 @@ struct Emitter<'a> {
     masked: SmallVec<[memory::Masked; 4]>,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
     cold: Vec<(Block, Cold)>,
+    /// The variables for the next way back to the interpreter.
+    saves: Vec<Save>,
+    retreats: Vec<Retreat>,
+    /// The block in which all those ways end.
+    shared_way_out: Option<Block>,
     prefetches: FxHashMap<ir::Value, i32>,
     labels: Vec<Label>,
 }
 
-/// Fills `function`, and returns the labels to which its source locations refer.
+/// What a function's code refers to.
+pub(crate) struct Emitted {
+    /// By source location.
+    pub labels: Vec<Label>,
+    /// By address, so it must live as long as the code.
+    pub retreats: Arc<Retreats>,
+}
+
+/// Fills `function`.
 pub(crate) fn emit(
     unit: &Unit<'_>,
     function: &mut Function,
     scratch: &mut FunctionBuilderContext,
-) -> Vec<Label> {
+) -> Emitted {
     let graph = Graph::of(unit.body);
     let arguments = register_arguments(unit.program.function(unit.index));
     let parameters = &PARAMETERS[..FIRST_ARGUMENT + arguments];
@@ -113,17 +139,20 @@ pub(crate) fn emit(
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let incoming = SmallVec::<[Value; 6]>::from_slice(builder.block_params(entry));
-    let cursor = incoming[0];
 
     let mut emitter = Emitter::new(unit, &graph, builder, &incoming);
-    emitter.enter(cursor);
+    emitter.enter();
     for &block in &graph.order {
         emitter.fill(block);
     }
     emitter.fill_cold_blocks();
+    let retreats = emitter.finish_retreats();
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(unit.isa.frontend_config());
-    emitter.labels
+    Emitted {
+        labels: emitter.labels,
+        retreats,
+    }
 }
 
 impl<'a> Emitter<'a> {
@@ -149,7 +178,9 @@ impl<'a> Emitter<'a> {
             types: Types::of(body, graph),
             blocks: vec![None; body.blocks.len()],
             values: vec![None; body.ops.len()],
+            extended: vec![None; body.ops.len()],
             base: None,
+            incoming: incoming[0],
             // `enter` sets these two.
             stack_pointer: incoming[0],
             frame: incoming[0],
@@ -160,6 +191,9 @@ impl<'a> Emitter<'a> {
             masked: SmallVec::new(),
             signatures: FxHashMap::default(),
             cold: Vec::new(),
+            saves: Vec::new(),
+            retreats: Vec::new(),
+            shared_way_out: None,
             prefetches: streams::prefetches(body, graph),
             labels: Vec::new(),
         }

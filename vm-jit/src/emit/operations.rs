@@ -1,7 +1,7 @@
 //! Sends each operation to the code that emits it.
 
-use super::{Cold, Emitter};
-use crate::ir::{self, Op, Variable};
+use super::{Cold, Emitter, Save};
+use crate::ir::{self, Failure, Op, Variable};
 use crate::layout::Context;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -12,8 +12,11 @@ impl Emitter<'_> {
         match self.body[value] {
             // These are made where they are used, or by the block.
             Op::Const(_) | Op::Frame(_) | Op::Phi => {}
-            Op::Forget(_) | Op::Assume(..) | Op::Claim(_) => {}
-            Op::Parameter(word) => return Some(self.parameter(word)),
+            Op::Forget(_) | Op::Assume(..) | Op::Claim(_) | Op::Entered(_) | Op::Hint(..) => {}
+            Op::Binary(..) if self.is_put_off(value) => {}
+            Op::Save(variable, value) => self.save(Save { variable, value }),
+            Op::Check(word, pointer, site) => return Some(self.check(word, pointer, site)),
+            Op::Parameter(word) => return Some(self.parameters[usize::from(word)]),
             Op::Resumed(variable) => {
                 return Some(self.load_context(I32, Context::variable(variable)));
             }
@@ -31,6 +34,11 @@ impl Emitter<'_> {
             Op::Observed(number, arguments, site) => {
                 return Some(self.observed(number, arguments, site));
             }
+            Op::Guard(test, Failure::Wrong(guess), site) => {
+                let failed = self.defer_resuming(site, Some(guess));
+                let condition = self.test(test);
+                self.leave_if(condition, failed);
+            }
             Op::Guard(test, failure, site) => {
                 let condition = self.test(test);
                 self.guard(condition, Cold::Fail(failure, site));
@@ -42,15 +50,6 @@ impl Emitter<'_> {
             Op::Trap(number, first, site) => return Some(self.trap(number, first, site)),
         }
         None
-    }
-
-    fn parameter(&mut self, word: u8) -> Value {
-        let parameter = self.parameters[usize::from(word)];
-        // Entry has widened those that it checked as pointers.
-        match self.type_of(parameter) {
-            I64 => self.builder.ins().ireduce(I32, parameter),
-            _ => parameter,
-        }
     }
 
     fn get_variable(&mut self, variable: Variable) -> Value {

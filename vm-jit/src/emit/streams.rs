@@ -32,7 +32,7 @@ pub(super) fn prefetches(body: &Body, graph: &Graph) -> FxHashMap<Value, i32> {
         if let Some(step) = derived_step(body, &steps, body[value]) {
             steps.insert(value, step);
         } else if let Op::Load(place) = body[value]
-            && let Some(index) = place.index
+            && let Some(index) = place.index.or_else(|| place.anchor.check())
             && let Some(&stride) = steps.get(&index)
             && STRIDES.contains(&stride.unsigned_abs())
             // The first field read is the one that most trips read.
@@ -64,14 +64,12 @@ fn counters(body: &Body, graph: &Graph) -> Steps {
 
 /// The step of an operation that scales a stepping value, or adds one that does not step.
 fn derived_step(body: &Body, steps: &Steps, op: Op) -> Option<i32> {
-    let Op::Binary(opcode, a, b) = op else {
-        return None;
-    };
     let step_of = |operand| steps.get(&operand).copied();
-    match opcode {
-        Opcode::Add => step_of(a).xor(step_of(b)),
-        Opcode::MulI => step_of(a)?.checked_mul(body.constant(b)?),
-        Opcode::Lsh => step_of(a)?.checked_shl(body.constant(b)? as u32),
+    match op {
+        Op::Check(word, ..) => step_of(word),
+        Op::Binary(Opcode::Add, a, b) => step_of(a).xor(step_of(b)),
+        Op::Binary(Opcode::MulI, a, b) => step_of(a)?.checked_mul(body.constant(b)?),
+        Op::Binary(Opcode::Lsh, a, b) => step_of(a)?.checked_shl(body.constant(b)? as u32),
         _ => None,
     }
 }

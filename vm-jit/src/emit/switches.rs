@@ -1,103 +1,29 @@
 //! Computed jumps.
 
-use super::{Cold, Emitter, HOST, Label};
-use crate::ir::{self, Edge, Failure, SiteId};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value};
+use super::{Emitter, Label};
+use crate::ir::{self, Edge};
+use cranelift_codegen::ir::{InstBuilder, JumpTableData};
 use cranelift_frontend::Switch;
-use qvm_core::JumpTable;
-
-const OUTSIDE: IntCC = IntCC::UnsignedGreaterThanOrEqual;
+use rustc_hash::FxHashMap;
 
 impl Emitter<'_> {
-    /// Finds the entry of the module's own copy of the table that holds the target, trying the
-    /// guess first, and jumps by that entry. The guest's copy may have been overwritten.
-    pub(super) fn switch(
-        &mut self,
-        table: u32,
-        target: ir::Value,
-        guess: ir::Value,
-        site: SiteId,
-        edges: &[Edge],
-    ) {
-        let table = &self.unit.program.jump_tables()[table as usize];
-        let bad = self.defer(Cold::Fail(Failure::BadJump(target), site));
-        let target = self.int(target);
-        let guess = self.int(guess);
-        let found = self.builder.create_block();
-        let missed = self.cold_block();
-
-        // Even where the guess has bounds, no read of the host's memory rests on them.
-        let is_wild = self
-            .builder
-            .ins()
-            .icmp_imm_u(OUTSIDE, guess, table.entries.len() as i64);
-        self.leave_if(is_wild, missed);
-        self.try_entry(table, guess, target, found, missed);
-
-        self.switch_to(missed);
-        self.search(table, target, found, bad);
-
-        let entry = self.builder.append_block_param(found, I32);
-        self.switch_to(found);
-        self.jump_by_entry(table, entry, edges, bad);
-    }
-
-    /// Goes to `found`, passing it the entry, if that entry holds the target.
-    fn try_entry(
-        &mut self,
-        table: &JumpTable,
-        entry: Value,
-        target: Value,
-        found: Block,
-        otherwise: Block,
-    ) {
-        let entries = self.wide(table.entries.as_ptr() as i64);
-        let element = self.element(entries, entry);
-        let held = self.builder.ins().load(I32, HOST, element, 0);
-        let is_right = self.builder.ins().icmp(IntCC::Equal, held, target);
-        self.builder
-            .ins()
-            .brif(is_right, found, &[entry.into()], otherwise, &[]);
-    }
-
-    /// Tries every entry in turn.
-    fn search(&mut self, table: &JumpTable, target: Value, found: Block, bad: Block) {
-        let attempt = self.cold_block();
-        let advance = self.cold_block();
-        let first = self.word(0);
-        self.builder.ins().jump(attempt, &[first.into()]);
-
-        let entry = self.builder.append_block_param(attempt, I32);
-        self.switch_to(attempt);
-        self.try_entry(table, entry, target, found, advance);
-
-        self.switch_to(advance);
-        let next = self.add_constant(entry, 1);
-        let is_exhausted = self
-            .builder
-            .ins()
-            .icmp_imm_u(OUTSIDE, next, table.entries.len() as i64);
-        self.builder
-            .ins()
-            .brif(is_exhausted, bad, &[], attempt, &[next.into()]);
-    }
-
-    /// `edges` has one edge for each of the table's allowed targets.
-    fn jump_by_entry(&mut self, table: &JumpTable, entry: Value, edges: &[Edge], bad: Block) {
-        let mut cases = Vec::with_capacity(table.entries.len());
-        for target in &table.entries {
-            let block = match table.targets.binary_search(target) {
-                Ok(at) => self.block(edges[at].to),
-                Err(_) => bad,
-            };
-            cases.push(self.builder.func.dfg.block_call(block, &[]));
+    /// Jumps by an entry of the table as the file has it. Cranelift checks the entry's bounds.
+    pub(super) fn switch(&mut self, table: u32, entry: ir::Value, edges: &[Edge]) {
+        let (astray, cases) = edges.split_last().expect("a switch has a way out");
+        let astray = self.block(astray.to);
+        let mut by_label = FxHashMap::default();
+        for case in cases {
+            by_label.insert(self.body[case.to].label, self.block(case.to));
         }
-        let default = self.builder.func.dfg.block_call(bad, &[]);
-        let jump_table = self
-            .builder
-            .create_jump_table(JumpTableData::new(default, &cases));
+        let mut targets = Vec::new();
+        for &label in &self.unit.program.jump_tables()[table as usize].entries {
+            let block = *by_label.get(&Some(label)).unwrap_or(&astray);
+            targets.push(self.builder.func.dfg.block_call(block, &[]));
+        }
+        let default = self.builder.func.dfg.block_call(astray, &[]);
+        let jump_table = JumpTableData::new(default, &targets);
+        let jump_table = self.builder.create_jump_table(jump_table);
+        let entry = self.int(entry);
         self.labelled(Some(Label::Switch), |builder| {
             builder.ins().br_table(entry, jump_table)
         });

@@ -23,6 +23,27 @@ impl Emitter<'_> {
         if self.types.is_float(value) { F32 } else { I32 }
     }
 
+    /// An offset is extended where it is made, which is mostly free, and then takes one register.
+    pub(super) fn define(&mut self, value: ir::Value, mut made: Value) {
+        if self.types.is_offset(value) && self.type_of(made) == I32 {
+            let extended = self.builder.ins().uextend(I64, made);
+            self.extended[value.index()] = Some(extended);
+            made = self.builder.ins().ireduce(I32, extended);
+        }
+        self.values[value.index()] = Some(made);
+    }
+
+    /// A value, zero-extended.
+    pub(super) fn extended(&mut self, value: ir::Value) -> Value {
+        if let Some(constant) = self.body.constant(value) {
+            return self.wide(constant.cast_unsigned().into());
+        }
+        self.extended[value.index()].unwrap_or_else(|| {
+            let word = self.int(value);
+            self.builder.ins().uextend(I64, word)
+        })
+    }
+
     /// A value in the register class of `ty`.
     pub(super) fn get(&mut self, value: ir::Value, ty: Type) -> Value {
         let made = match self.body[value] {

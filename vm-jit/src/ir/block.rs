@@ -11,17 +11,17 @@ pub(crate) enum Exit {
     Jump,
     /// To the first edge if the test holds, else to the second.
     Branch(Test),
-    /// To the edge for `target`: there is one for each of the table's allowed targets, in order,
-    /// and none has arguments. `entry` is a guess at which of the table's entries holds `target`.
+    /// To the edge whose block has, as its [`Block::label`], what the file has in this entry of a
+    /// jump table. If there is none, to the last edge. No edge has arguments.
     Switch {
         table: u32,
-        target: Value,
         entry: Value,
-        site: SiteId,
     },
     /// To the edge whose block has this value as its [`Block::label`]. No edge has arguments.
     Dispatch(Value),
     Return(Value),
+    /// Leaves the rest of the call to the interpreter, with the variables just [saved](super::Op::Save).
+    Resume(SiteId),
 }
 
 impl Exit {
@@ -29,16 +29,9 @@ impl Exit {
     pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
         let mut visit = |value: &mut Value| *value = map(*value);
         match self {
-            Self::Jump => {}
-            Self::Branch(Test(_, a, b))
-            | Self::Switch {
-                target: a,
-                entry: b,
-                ..
-            } => {
-                [a, b].into_iter().for_each(visit);
-            }
-            Self::Dispatch(a) | Self::Return(a) => visit(a),
+            Self::Jump | Self::Resume(_) => {}
+            Self::Branch(Test(_, a, b)) => [a, b].into_iter().for_each(visit),
+            Self::Switch { entry: a, .. } | Self::Dispatch(a) | Self::Return(a) => visit(a),
         }
     }
 
@@ -56,6 +49,8 @@ pub(crate) struct Edge {
     pub to: BlockId,
     /// A value for each of the target's phis.
     pub arguments: Vec<Value>,
+    /// The share of its branch's runs that took it, if that was seen.
+    pub chance: Option<f32>,
 }
 
 impl From<BlockId> for Edge {
@@ -63,6 +58,7 @@ impl From<BlockId> for Edge {
         Self {
             to,
             arguments: Vec::new(),
+            chance: None,
         }
     }
 }
@@ -75,6 +71,8 @@ pub(crate) struct Block {
     pub edges: SmallVec<[Edge; 2]>,
     /// Where it leads, if it is a case of a switch or dispatch. Such a block is never skipped.
     pub label: Option<InstructionIndex>,
+    /// Whether its code is put out of the way.
+    pub is_cold: bool,
 }
 
 impl Block {
@@ -82,6 +80,7 @@ impl Block {
     pub fn decide_branch(&mut self, test_holds: bool) {
         let never_taken = if test_holds { 1 } else { 0 };
         self.edges.remove(never_taken);
+        self.edges[0].chance = None;
         self.exit = Exit::Jump;
     }
 }
@@ -94,6 +93,7 @@ impl Default for Block {
             exit: Exit::Jump,
             edges: SmallVec::new(),
             label: None,
+            is_cold: false,
         }
     }
 }

@@ -1,19 +1,17 @@
 //! A whole function.
 
 use super::block::Block;
-use super::ids::{BlockId, SiteId, Value};
+use super::guess::Checkpoint;
+use super::ids::{BlockId, CheckpointId, SiteId, Value};
 use super::op::Op;
-use super::place::Pointer;
-use qvm_core::{InstructionIndex, rules};
+use qvm_core::InstructionIndex;
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tier {
-    /// Fully optimised. Near the limit of stack or depth, or if a pointer argument is not as it
-    /// supposed, it hands over to the frugal code at entry.
+    /// With guesses, inlining and SSA.
     Optimised,
-    /// With nothing inlined, no range analysis, and variables on the native stack. It hands a call
-    /// that has no stack or depth left to the interpreter.
+    /// With none of those, no range analysis, and variables on the native stack.
     Frugal,
 }
 
@@ -35,11 +33,11 @@ pub(crate) struct Body {
     pub ops: Vec<Op>,
     pub blocks: Vec<Block>,
     pub sites: Vec<Site>,
+    /// Only a body as built has these.
+    pub checkpoints: Vec<Checkpoint>,
     pub variables: u32,
     /// The most stack that its inlined calls use at once.
     pub inlined_stack: u32,
-    /// What entry must check of each register argument.
-    pub pointers: [Pointer; rules::VALUE_ARGUMENTS],
 }
 
 impl Body {
@@ -62,6 +60,16 @@ impl Body {
     pub fn new_block(&mut self) -> BlockId {
         self.blocks.push(Block::default());
         BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    pub fn new_site(&mut self, site: Site) -> SiteId {
+        self.sites.push(site);
+        SiteId(self.sites.len() as u32 - 1)
+    }
+
+    pub fn new_checkpoint(&mut self, checkpoint: Checkpoint) -> CheckpointId {
+        self.checkpoints.push(checkpoint);
+        CheckpointId(self.checkpoints.len() as u32 - 1)
     }
 
     /// The operations of every block.
@@ -103,4 +111,5 @@ indexed! {
     Value => ops: Op;
     BlockId => blocks: Block;
     SiteId => sites: Site;
+    CheckpointId => checkpoints: Checkpoint;
 }

@@ -1,7 +1,8 @@
 //! The IR as text, for listings and golden files.
 
 use super::{
-    Anchor, BlockId, Body, Callee, Claim, Exit, Failure, Graph, Op, Place, SiteId, Test, Value,
+    Anchor, BlockId, Body, Callee, Claim, Exit, Failure, Graph, Op, Place, Pointer, SiteId, Test,
+    Value, Zone,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -13,7 +14,11 @@ struct Printer<'a> {
 }
 
 fn has_result(op: &Op) -> bool {
-    op.is_removable() || matches!(op, Op::Call(..) | Op::Trap(..) | Op::Observed(..))
+    op.is_removable()
+        || matches!(
+            op,
+            Op::Call(..) | Op::Trap(..) | Op::Observed(..) | Op::Check(..)
+        )
 }
 
 impl Display for Body {
@@ -32,23 +37,9 @@ impl Display for Body {
             graph,
             numbers,
         };
-        for (word, pointer) in self.pointers.iter().enumerate() {
-            if pointer.extent == 0 {
-                continue;
-            }
-            let outside = if pointer.outside_frame {
-                " outside the frame"
-            } else {
-                ""
-            };
-            writeln!(
-                f,
-                "expect p{word} to point to {} bytes{outside}",
-                pointer.extent
-            )?;
-        }
         for &block in &printer.graph.order {
-            writeln!(f, "{}:", printer.target(block, &self[block].phis))?;
+            let cold = if self[block].is_cold { " cold" } else { "" };
+            writeln!(f, "{}:{cold}", printer.target(block, &self[block].phis))?;
             for &value in &self[block].ops {
                 let op = printer.op(self[value]);
                 if has_result(&self[value]) {
@@ -91,7 +82,7 @@ impl Printer<'_> {
         let anchor = match place.anchor {
             Anchor::Zero => String::new(),
             Anchor::Frame => "sp+".to_owned(),
-            Anchor::Parameter(word) => format!("p{word}+"),
+            Anchor::Checked(check) => self.value(check) + "+",
         };
         let index = match place.index {
             Some(index) => self.value(index) + "+",
@@ -110,10 +101,21 @@ impl Printer<'_> {
         let what = match failure {
             Failure::DivisionByZero => "division by zero",
             Failure::OutOfBounds(_) => "out of bounds",
-            Failure::BadJump(_) => "bad jump",
             Failure::Bulk(..) => "bad buffer",
+            Failure::Wrong(_) => return format!("resume {}", self.site(site)),
         };
         format!("fault {what} {}", self.site(site))
+    }
+
+    fn check(&self, checked: Value, pointer: Pointer, site: SiteId) -> String {
+        let zone = match pointer.checked_zone() {
+            Zone::Globals => " below the stack",
+            Zone::OutsideFrame => " outside the frame",
+            Zone::Local { .. } | Zone::Anywhere => "",
+        };
+        let Pointer { start, end, .. } = pointer;
+        let (checked, site) = (self.value(checked), self.site(site));
+        format!("check {checked} for {start}..{end}{zone}, or resume {site}")
     }
 
     fn op(&self, op: Op) -> String {
@@ -121,6 +123,9 @@ impl Printer<'_> {
             Op::Const(_) | Op::Frame(_) | Op::Phi | Op::Forget(_) | Op::Assume(..) => {
                 format!("{op:?}")
             }
+            Op::Entered(_) | Op::Hint(..) => format!("{op:?}"),
+            Op::Save(variable, a) => format!("save {}, {}", variable.0, self.value(a)),
+            Op::Check(checked, pointer, site) => self.check(checked, pointer, site),
             Op::Claim(Claim { value, low, high }) => {
                 format!("claim {} in {low}..={high}", self.value(value))
             }
@@ -172,18 +177,20 @@ impl Printer<'_> {
     }
 
     fn exit(&self, block: BlockId) -> String {
-        let edges = self.body[block]
-            .edges
-            .iter()
-            .map(|edge| self.target(edge.to, &edge.arguments));
+        let edges = self.body[block].edges.iter().map(|edge| {
+            let target = self.target(edge.to, &edge.arguments);
+            match edge.chance {
+                Some(chance) => format!("{target} {:.0}%", 100.0 * chance),
+                None => target,
+            }
+        });
         let edges = Vec::from_iter(edges).join(", ");
         match self.body[block].exit {
             Exit::Jump => format!("jump {edges}"),
             Exit::Branch(test) => format!("branch {} ? {edges}", self.test(test)),
-            Exit::Switch { target, entry, .. } => {
-                format!("switch {} ? {edges}", self.values(&[target, entry]))
-            }
+            Exit::Switch { entry, .. } => format!("switch {} ? {edges}", self.value(entry)),
             Exit::Dispatch(target) => format!("dispatch {} ? {edges}", self.value(target)),
+            Exit::Resume(site) => format!("resume {}", self.site(site)),
             Exit::Return(value) => format!("return {}", self.value(value)),
         }
     }

@@ -24,4 +24,6 @@ ids! {
     BlockId
     /// A point at which generated code can call out.
     SiteId
+    /// A point at which generated code can leave the rest of a call to the interpreter.
+    CheckpointId
 }

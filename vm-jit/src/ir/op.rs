@@ -1,6 +1,7 @@
 //! Operations.
 
-use super::ids::{SiteId, Value, Variable};
+use super::guess::{Guess, Pointer};
+use super::ids::{CheckpointId, SiteId, Value, Variable};
 use super::place::Place;
 use qvm_core::{Builtin, FunctionIndex, Opcode, TrapNumber, rules};
 
@@ -38,9 +39,10 @@ pub(crate) struct Claim {
 pub(crate) enum Failure {
     DivisionByZero,
     OutOfBounds(Value),
-    BadJump(Value),
     /// Runs a bulk operation whose buffer does not fit, for its exact fault.
     Bulk(Builtin, [Value; 3]),
+    /// Leaves the rest of the call to the interpreter, with the variables just saved.
+    Wrong(Guess),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +69,17 @@ pub(crate) enum Op {
     Forget(Variable),
     /// Memory is known to hold this value.
     Assume(Place, Value),
+    /// Only as built: the call has just been entered, and its arguments can be checked here.
+    Entered(CheckpointId),
+    /// Only as built: where the next operation's access is likely to be, and where the interpreter
+    /// could go on from if it is not.
+    Hint(Guess, Option<CheckpointId>),
+    /// Gives the interpreter a variable, if the check, guard or exit straight after leaves the call
+    /// to it.
+    Save(Variable, Value),
+    /// The same word, as an anchor. If the pointer is not as supposed, the interpreter goes on from
+    /// the site, with the variables just saved.
+    Check(Value, Pointer, SiteId),
     /// Evidence for the checker. It makes no code.
     Claim(Claim),
     Unary(Opcode, Value),
@@ -128,6 +141,16 @@ impl Op {
         }
     }
 
+    /// The places that it reads or writes, to be changed.
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let places = match self {
+            Self::Load(place) | Self::Store(place, _) | Self::Fill(place, _) => [Some(place), None],
+            Self::Move(to, from) => [Some(to), Some(from)],
+            _ => [None, None],
+        };
+        places.into_iter().flatten()
+    }
+
     /// The places that its own code reads or writes. Helpers check their buffers for themselves.
     #[inline]
     pub fn places(&self) -> impl Iterator<Item = &Place> {
@@ -138,6 +161,7 @@ impl Op {
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi => [None, None],
             Self::Get(_) | Self::Set(..) | Self::Forget(_) | Self::Resumed(_) => [None, None],
             Self::Assume(..) | Self::Claim(_) => [None, None],
+            Self::Entered(_) | Self::Hint(..) | Self::Save(..) | Self::Check(..) => [None, None],
             Self::Unary(..) | Self::Binary(..) | Self::Select(..) | Self::Maths(..) => [None, None],
             Self::Guard(..) | Self::Charge(..) | Self::Poll(_) | Self::CheckJump(..) => {
                 [None, None]
@@ -152,18 +176,18 @@ impl Op {
         let mut visit = |value: &mut Value| *value = map(*value);
         match self {
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi | Self::Get(_) => {}
-            Self::Resumed(_) | Self::Forget(_) => {}
+            Self::Resumed(_) | Self::Forget(_) | Self::Entered(_) | Self::Hint(..) => {}
             Self::Charge(..) | Self::Poll(_) => {}
             Self::Claim(claim) => visit(&mut claim.value),
-            Self::Trap(_, a, _) => visit(a),
+            Self::Trap(_, a, _) | Self::Save(_, a) | Self::Check(a, ..) => visit(a),
             Self::Set(_, a) | Self::Unary(_, a) | Self::CheckJump(a, _) => visit(a),
             Self::Binary(_, a, b) | Self::Maths(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(Test(_, a, b), yes, no) => [a, b, yes, no].into_iter().for_each(visit),
-            Self::Load(place) | Self::Fill(place, _) => place.index.iter_mut().for_each(visit),
+            Self::Load(place) | Self::Fill(place, _) => place.operands_mut().for_each(visit),
             Self::Store(place, a) | Self::Assume(place, a) => {
-                place.index.iter_mut().chain([a]).for_each(visit)
+                place.operands_mut().chain([a]).for_each(visit)
             }
-            Self::Move(to, from) => to.index.iter_mut().chain(&mut from.index).for_each(visit),
+            Self::Move(to, from) => to.operands_mut().chain(from.operands_mut()).for_each(visit),
             Self::Bulk(_, all, _) | Self::Observed(_, all, _) => all.iter_mut().for_each(visit),
             Self::Guard(Test(_, a, b), failure, _) => {
                 [a, b]
@@ -192,8 +216,8 @@ impl Op {
 impl Failure {
     fn operands_mut(&mut self) -> &mut [Value] {
         match self {
-            Self::DivisionByZero => &mut [],
-            Self::OutOfBounds(value) | Self::BadJump(value) => std::slice::from_mut(value),
+            Self::DivisionByZero | Self::Wrong(_) => &mut [],
+            Self::OutOfBounds(value) => std::slice::from_mut(value),
             Self::Bulk(_, arguments) => arguments,
         }
     }

@@ -8,18 +8,17 @@ pub(crate) enum Anchor {
     Zero,
     /// The stack pointer.
     Frame,
-    /// A register argument that entry has checked as a [`Pointer`].
-    Parameter(u8),
+    /// The word that this [check](super::Op::Check) has passed.
+    Checked(Value),
 }
 
-/// What optimised code takes for granted about a register argument. Entry checks it, and hands
-/// over to the frugal code if it is not so.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Pointer {
-    /// This many bytes at that address lie within memory. 0 if it is not used as a pointer.
-    pub extent: u32,
-    /// Those bytes are outside the function's frame, parameters and inlined frames.
-    pub outside_frame: bool,
+impl Anchor {
+    pub fn check(self) -> Option<Value> {
+        match self {
+            Self::Checked(check) => Some(check),
+            Self::Zero | Self::Frame => None,
+        }
+    }
 }
 
 /// A guest address: `anchor`, plus `index`, plus `offset`.
@@ -44,6 +43,16 @@ impl Place {
             bytes,
             proved: None,
         }
+    }
+
+    /// The values that its address is made of.
+    #[inline]
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let check = match &mut self.anchor {
+            Anchor::Checked(check) => Some(check),
+            Anchor::Zero | Anchor::Frame => None,
+        };
+        check.into_iter().chain(&mut self.index)
     }
 
     /// Whether both are the same bytes, however much is proved of either.

@@ -33,6 +33,10 @@ struct Usage {
     numeric_uses: u32,
     /// Uses that sign-extend it from the width at which it was loaded.
     extending_uses: u32,
+    /// Uses that only hand it to the interpreter.
+    saving_uses: u32,
+    /// Whether it is added, with no mask, to a host address.
+    is_offset: bool,
 }
 
 pub(crate) struct Types {
@@ -89,7 +93,16 @@ impl Types {
             return;
         }
         op.for_operands(|operand| self.usage[operand.index()].uses += 1);
+        let unmasked = op.places().filter(|place| place.proved.is_some());
+        for index in unmasked.filter_map(|place| place.index) {
+            self.usage[index.index()].is_offset = true;
+        }
         match op {
+            Op::Save(_, a) => self.usage[a.index()].saving_uses += 1,
+            Op::Check(a, ..) => {
+                self.vote(a, INTEGER);
+                self.usage[a.index()].is_offset = true;
+            }
             Op::Binary(opcode, a, b) if is_float_arithmetic(opcode) => self.numeric([a, b]),
             Op::Unary(Opcode::CvFI, a) => self.numeric([a]),
             Op::Maths(_, a, b) => self.numeric([a, b]),
@@ -169,6 +182,17 @@ impl Types {
     /// Whether a word load, phi or select is best made as a float.
     pub fn is_float(&self, value: Value) -> bool {
         self.usage[self.groups[value.index()] as usize].votes > 0
+    }
+
+    /// Whether it is best kept zero-extended, as it is added to a host address.
+    pub fn is_offset(&self, value: Value) -> bool {
+        self.usage[value.index()].is_offset && !self.is_float(value)
+    }
+
+    /// Whether nothing but the interpreter needs it.
+    pub fn is_only_saved(&self, value: Value) -> bool {
+        let usage = self.usage[value.index()];
+        usage.uses == usage.saving_uses
     }
 
     /// Whether anything could tell one NaN in this value from another.

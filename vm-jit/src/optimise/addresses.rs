@@ -6,16 +6,13 @@
 //! v3 = load [mask v2+0; 4]         v3 = load [sp+v1+16; 4]
 //! ```
 //!
-//! A register argument can be an anchor too. Entry then checks it once, for all its accesses.
+//! What the bounds of its index do not prove, a check in `pointers` or a guard in `locals` may.
 
 use super::interval::Interval;
 use super::pass::{Pass, Proofs};
-use crate::ir::{Anchor, Op, Place, Pointer, Value};
+use crate::ir::{Anchor, Op, Place, Value};
 use qvm_core::{Opcode, rules};
 use std::ops::Range;
-
-/// Beyond this, a constant added to a parameter is likelier an array's address than a field's offset.
-const MAX_POINTER_EXTENT: i64 = 8192;
 
 /// The offsets from its anchor that a proved place can touch.
 pub(super) fn span(place: Place) -> Option<Range<i64>> {
@@ -26,7 +23,7 @@ pub(super) fn span(place: Place) -> Option<Range<i64>> {
 
 impl Pass<'_> {
     /// Takes apart the address in a place as built, and proves it in range if it can.
-    pub fn locate(&self, built: Place) -> Place {
+    pub fn locate(&mut self, built: Place) -> Place {
         let Some(address) = built.index else {
             return built;
         };
@@ -36,12 +33,13 @@ impl Pass<'_> {
             ..Place::at(base, built.bytes)
         };
         let place = self.prove(self.anchored(base, unanchored).unwrap_or(unanchored));
-        if matches!(place.anchor, Anchor::Parameter(_)) && place.proved.is_none() {
-            // The parameter may be the index, and the rest the address of an array.
-            return self.prove(unanchored);
-        }
-        self.rely_on(place);
-        place
+        let guessed = match (place.anchor, self.hint) {
+            _ if place.proved.is_some() => None,
+            (Anchor::Frame, Some(hint)) => self.within_local(place, hint),
+            (_, Some(hint)) => self.through_pointer(place, hint),
+            (_, None) => None,
+        };
+        guessed.unwrap_or(place)
     }
 
     /// The same place, with its index `base` taken apart, if that is or adds an anchor.
@@ -50,7 +48,6 @@ impl Pass<'_> {
             let (anchor, distance) = match self.out[start] {
                 Op::Const(address) if index.is_none() => (Anchor::Zero, address),
                 Op::Frame(offset) => (Anchor::Frame, offset),
-                Op::Parameter(word) if self.is_global() => (Anchor::Parameter(word), 0),
                 _ => return None,
             };
             let offset = place.offset.wrapping_add(distance);
@@ -74,6 +71,11 @@ impl Pass<'_> {
             (Some(index), Proofs::Ranges) => self.interval(index),
             (None, _) => Interval::only(0),
         };
+        self.prove_with(place, index)
+    }
+
+    /// The same, given the bounds of its index.
+    pub fn prove_with(&self, place: Place, index: Interval) -> Place {
         // An unmasked index is zero-extended, so it must not be negative.
         if !index.is_natural() || place.bytes == 0 {
             return place;
@@ -102,20 +104,7 @@ impl Pass<'_> {
                 let above = i64::from(self.function.frame + rules::ENTRY_BYTES);
                 -below..above
             }
-            // `rely_on` has entry check as much of this as is used.
-            Anchor::Parameter(_) => 0..MAX_POINTER_EXTENT,
-        }
-    }
-
-    /// Has entry check whatever the proof of a place rests on.
-    pub fn rely_on(&self, place: Place) {
-        if let Anchor::Parameter(word) = place.anchor
-            && let Some(span) = span(place)
-        {
-            self.pointers[usize::from(word)].update(|pointer| Pointer {
-                extent: pointer.extent.max(span.end as u32),
-                ..pointer
-            });
+            Anchor::Checked(_) => unreachable!("a check grows to cover its places"),
         }
     }
 }

@@ -20,7 +20,9 @@ use smallvec::SmallVec;
 /// Up to here, words are moved one by one, so that their values can be forwarded.
 const MAX_BY_WORDS: u32 = 16;
 /// Up to here, they are moved by vectors, all of which must fit in registers at once.
-const MAX_BY_VECTORS: u32 = 128;
+const MAX_MOVED: u32 = 224;
+/// Up to here, they are set by vectors.
+const MAX_FILLED: u32 = 512;
 
 /// Where the bytes to be written come from.
 #[derive(Clone, Copy)]
@@ -45,7 +47,9 @@ impl Pass<'_> {
         let length = self.interval(length);
         if length.is_natural() && length.high as u32 <= self.program.memory_size() {
             // Whatever lies outside the longest buffer is still known afterwards.
-            self.note_write(self.locate(Place::at(to, length.high as u32)));
+            self.hint = None;
+            let longest = self.locate(Place::at(to, length.high as u32));
+            self.note_write(longest);
             self.forget_expressions();
             self.observe(op);
         } else {
@@ -53,9 +57,13 @@ impl Pass<'_> {
         }
     }
 
-    fn as_short(&self, builtin: Builtin, [to, from, length]: [Value; 3]) -> Option<Short> {
+    fn as_short(&mut self, builtin: Builtin, [to, from, length]: [Value; 3]) -> Option<Short> {
         let length = self.out.constant(length)? as u32;
-        if !(1..=MAX_BY_VECTORS).contains(&length) {
+        let longest = match builtin {
+            Builtin::Memset => MAX_FILLED,
+            _ => MAX_MOVED,
+        };
+        if !(1..=longest).contains(&length) {
             return None;
         }
         let to = Place::at(to, length);
@@ -66,7 +74,7 @@ impl Pass<'_> {
         };
         // Vectors cannot be masked, and only the range analysis may rely on a guard.
         if length > MAX_BY_WORDS && !self.is_global() {
-            let needs_guard = |buffer| self.locate(buffer).proved.is_none();
+            let mut needs_guard = |buffer| self.locate(buffer).proved.is_none();
             if needs_guard(to) || matches!(contents, Contents::Buffer(from) if needs_guard(from)) {
                 return None;
             }

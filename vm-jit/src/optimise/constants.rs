@@ -37,7 +37,7 @@ pub(super) struct Constants {
 }
 
 /// The frame offset of a place as built, if it is a word of the frame.
-fn frame_word(body: &Body, place: Place) -> Option<i32> {
+pub(super) fn frame_word(body: &Body, place: Place) -> Option<i32> {
     match body[place.index?] {
         Op::Frame(offset) if place.bytes == 4 => Some(offset),
         _ => None,
@@ -86,6 +86,7 @@ impl Constants {
                     self.words.add(offset, self.of(from));
                 }
                 Op::Forget(_) | Op::Assume(..) | Op::Charge(..) | Op::Guard(..) => {}
+                Op::Entered(_) | Op::Hint(..) => {}
                 op if op.is_removable() => self.values.add(value, self.read(body, op)),
                 _ => self.words = Held::new(),
             }

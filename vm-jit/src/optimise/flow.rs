@@ -7,8 +7,7 @@
 //! b3: store [64; 4], v0; jump b4
 //! ```
 
-use super::comparisons::negated;
-use crate::ir::{BlockId, Body, Exit, Graph, Op, Test};
+use crate::ir::{BlockId, Body, Edge, Exit, Graph, Op};
 use std::mem;
 
 pub(super) fn tidy(body: &mut Body) {
@@ -34,7 +33,10 @@ fn skip_empty_blocks(body: &mut Body) {
         for at in 0..body[block].edges.len() {
             let next = body[block].edges[at].to;
             if is_empty(body, next) {
-                body[block].edges[at] = body[next].edges[0].clone();
+                body[block].edges[at] = Edge {
+                    chance: body[block].edges[at].chance,
+                    ..body[next].edges[0].clone()
+                };
             }
         }
     }
@@ -53,25 +55,6 @@ fn join_blocks(body: &mut Body) {
             body[block].ops.extend(next.ops);
             body[block].exit = next.exit;
             body[block].edges = next.edges;
-        }
-    }
-}
-
-/// Makes a loop's last block the second way out of a branch, which is the one laid out next. This
-/// is the block that polls and charges fuel.
-pub(super) fn fall_into_latches(body: &mut Body) {
-    let graph = Graph::of(body);
-    for &block in &graph.order {
-        let Exit::Branch(test @ Test(opcode, a, b)) = body[block].exit else {
-            continue;
-        };
-        let first = body[block].edges[0].to;
-        let is_latch = body[first].exit == Exit::Jump
-            && graph.predecessors(first).len() == 1
-            && graph.is_back_edge(first, body[first].edges[0].to);
-        if is_latch && !test.is_float() {
-            body[block].exit = Exit::Branch(Test(negated(opcode), a, b));
-            body[block].edges.reverse();
         }
     }
 }

@@ -11,14 +11,14 @@
 //! ```
 //!
 //! This file walks the blocks. `merge` and `loops` start them, and `arithmetic`, `addresses`,
-//! `memory` and `bulk` simplify what is in them.
+//! `pointers`, `locals`, `memory` and `bulk` simplify what is in them.
 
 use super::comparisons::{negated, swapped};
 use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
 use super::loops::Loops;
 use super::merge::Arrival;
-use super::pass::{Pass, Proofs, Source};
+use super::pass::{Hint, Pass, Proofs, Source};
 use crate::ir::{BlockId, Body, Callee, Exit, Op, SiteId, Test, Value};
 use qvm_core::{FunctionIndex, InstructionIndex, TrapNumber, rules};
 use std::mem;
@@ -40,6 +40,10 @@ impl Translation {
             if let Some(result) = pass.op(op) {
                 self.0[value.index()] = result;
             }
+            pass.hint = match op {
+                Op::Hint(guess, checkpoint) => Some(Hint { guess, checkpoint }),
+                _ => None,
+            };
         }
         let mut exit = original.exit;
         exit.map_operands(|operand| self.0[operand.index()]);
@@ -62,7 +66,7 @@ pub(super) fn within_blocks(source: Source<'_>, proofs: Proofs) -> Body {
         pass.start(block);
         translation.fill_block(&mut pass, source.body);
     }
-    pass.finish()
+    pass.out
 }
 
 /// Turns variables into SSA values. The result stands only if `loops` then settles.
@@ -101,7 +105,7 @@ pub(super) fn across_blocks(source: Source<'_>, loops: &mut Loops) -> Body {
             }
         }
     }
-    pass.finish()
+    pass.out
 }
 
 impl Pass<'_> {
@@ -129,9 +133,20 @@ impl Pass<'_> {
             }
             Op::Unary(opcode, a) => return Some(self.unary(opcode, a)),
             Op::Binary(opcode, a, b) => return Some(self.binary(opcode, a, b)),
-            Op::Load(place) => return Some(self.load(self.locate(place))),
-            Op::Store(place, value) => self.store(self.locate(place), value),
-            Op::Assume(place, value) => self.assume(self.locate(place), value),
+            Op::Entered(checkpoint) => self.check_arguments(checkpoint),
+            Op::Hint(..) => {}
+            Op::Load(place) => {
+                let place = self.locate(place);
+                return Some(self.load(place));
+            }
+            Op::Store(place, value) => {
+                let place = self.locate(place);
+                self.store(place, value);
+            }
+            Op::Assume(place, value) => {
+                let place = self.locate(place);
+                self.assume(place, value);
+            }
             Op::Bulk(builtin, arguments, site) => self.bulk(builtin, arguments, site),
             Op::Guard(test, ..) if self.decide(test) == Some(false) => {}
             Op::Guard(..) | Op::Charge(..) | Op::Poll(_) | Op::CheckJump(..) => {

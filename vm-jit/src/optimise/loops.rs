@@ -18,11 +18,12 @@
 //!     branch LTI v4, 10 ? b1, b2
 //! ```
 
+use super::constants::frame_word;
 use super::interval::Interval;
 use super::knowledge::{Fact, Knowledge};
 use super::merge::Arrival;
 use super::pass::Pass;
-use super::scouting::{Carrier, Findings, Offer, Returning};
+use super::scouting::{Carrier, Effects, Findings, Offer, Returning};
 use crate::ir::{BlockId, Body, Graph, Op, Place, Value, Variable};
 use rustc_hash::FxHashMap;
 
@@ -49,8 +50,8 @@ struct Carried {
 
 #[derive(Default)]
 struct Loop {
-    /// Which variables it sets. `None` if it is tangled: it has several ways in.
-    assigned: Option<Vec<bool>>,
+    /// `None` if it is tangled: it has several ways in.
+    effects: Option<Effects>,
     findings: Findings,
     /// This pass's phis, in order.
     carried: Vec<Carried>,
@@ -76,23 +77,23 @@ struct Budget {
     ops: usize,
 }
 
-/// Which variables a loop sets. `None` if it is tangled, or if the budget runs out.
-fn assigned_in(
-    body: &Body,
-    graph: &Graph,
-    header: BlockId,
-    budget: &mut Budget,
-) -> Option<Vec<bool>> {
-    let mut assigned = vec![false; body.variables as usize];
+/// What a loop plainly changes. `None` if it is tangled, or if the budget runs out.
+fn effects_of(body: &Body, graph: &Graph, header: BlockId, budget: &mut Budget) -> Option<Effects> {
+    let mut effects = Effects {
+        variables: vec![false; body.variables as usize],
+        ..Effects::default()
+    };
     for block in graph.natural_loop(header, &mut budget.blocks)? {
         budget.ops = budget.ops.checked_sub(body[block].ops.len())?;
         for &value in &body[block].ops {
-            if let Op::Set(variable, _) = body[value] {
-                assigned[variable.index()] = true;
+            match body[value] {
+                Op::Set(variable, _) => effects.variables[variable.index()] = true,
+                Op::Store(place, _) => effects.frame_words.extend(frame_word(body, place)),
+                op => effects.calls |= op.is_call(),
             }
         }
     }
-    Some(assigned)
+    Some(effects)
 }
 
 impl Loops {
@@ -103,11 +104,11 @@ impl Loops {
         };
         let mut by_header = FxHashMap::default();
         for header in graph.loop_headers() {
-            let assigned = assigned_in(body, graph, header, &mut budget);
+            let effects = effects_of(body, graph, header, &mut budget);
             by_header.insert(
                 header,
                 Loop {
-                    assigned,
+                    effects,
                     ..Loop::default()
                 },
             );
@@ -171,7 +172,7 @@ impl Loops {
 
 impl Loop {
     fn is_tangled(&self) -> bool {
-        self.assigned.is_none()
+        self.effects.is_none()
     }
 
     /// Whether this pass may assume something of a carrier that a back edge could refute.
@@ -187,18 +188,18 @@ impl Loop {
         let variables = (0..before.variables.len() as u32)
             .map(|index| self.enter_variable(pass, arrivals, Variable(index), stance))
             .collect();
-        if self.is_tangled() {
+        let Some(effects) = &self.effects else {
             // The header may not dominate the loop, so nothing from before it can be used.
             pass.forget_expressions();
             return Knowledge {
                 variables,
                 ..Knowledge::default()
             };
-        }
+        };
         pass.set_dominator(arrivals);
         let bounds = pass.common_bounds(arrivals);
         let facts = if stance == Stance::Scouting {
-            self.findings.suppose_words(pass, before)
+            self.findings.suppose_words(pass, before, effects)
         } else {
             let offers = self.findings.offers().into_iter();
             offers
@@ -223,9 +224,9 @@ impl Loop {
         let value_on = |arrival: &Arrival| arrival.known.variables[variable.index()];
         let values: Vec<Value> = arrivals.iter().map(value_on).collect::<Option<_>>()?;
         let changes = self
-            .assigned
+            .effects
             .as_ref()
-            .is_none_or(|assigned| assigned[variable.index()]);
+            .is_none_or(|effects| effects.variables[variable.index()]);
         if !changes && all_same(&values) {
             return Some(values[0]);
         }
@@ -244,6 +245,7 @@ impl Loop {
         if !changes && !self.may_hope(carrier, stance) {
             return None;
         }
+        pass.reach(place)?;
         let values = Vec::from_iter(arrivals.iter().map(|arrival| word_on(pass, arrival, place)));
         if !changes && all_same(&values) {
             let fact = Fact {
@@ -325,7 +327,6 @@ fn all_same(values: &[Value]) -> bool {
 
 /// A word's value along an edge, loaded at the end of the edge's source if it is not known.
 fn word_on(pass: &mut Pass<'_>, arrival: &Arrival, place: Place) -> Value {
-    pass.rely_on(place);
     arrival.known.recall(place).unwrap_or_else(|| {
         let value = pass.make(Op::Load(place), Interval::ANY);
         pass.out[arrival.from].ops.push(value);

@@ -8,22 +8,22 @@
 //! v3 = load [sp+8; 4]              v3 = load [sp+8; 4]
 //! ```
 //!
-//! This is exact. Every store that anything could see still reaches memory, and a store to an
-//! unknown address forgets all that it might have changed, frame slots included.
+//! This is exact. Every store that anything could see still reaches memory, and a store forgets all
+//! that it might have changed. A masked one might have changed anything, frame slots included.
 
 use super::addresses::span;
 use super::interval::Interval;
 use super::pass::Pass;
 use crate::build::{low_bytes, own_stack};
-use crate::ir::{Anchor, Op, Place, Pointer, Value};
+use crate::ir::{Anchor, Op, Place, Value, Zone};
 use qvm_core::Opcode;
 
 /// The most stores that are watched for being overwritten.
 const MAX_UNSEEN_STORES: usize = 32;
 
 impl Pass<'_> {
-    /// Whether two places may share a byte. To rule that out it may add to what entry checks.
-    fn may_overlap(&self, a: Place, b: Place) -> bool {
+    /// Whether two places may share a byte. To rule that out it may add to what a check makes sure of.
+    fn may_overlap(&mut self, a: Place, b: Place) -> bool {
         if a.anchor == b.anchor && a.index == b.index {
             // Masking keeps the distance between them, modulo the size of memory.
             let size = self.program.memory_size();
@@ -38,22 +38,24 @@ impl Pass<'_> {
         match (a.anchor, b.anchor) {
             _ if a.anchor == b.anchor => a_span.start < b_span.end && b_span.start < a_span.end,
             (Anchor::Frame, Anchor::Zero) => b_span.end > self.program.stack_floor().0.into(),
-            (Anchor::Frame, Anchor::Parameter(word))
-                if a_span.end <= own_stack(self.function).into() =>
-            {
-                self.expect_outside_frame(word);
-                false
+            (Anchor::Frame, Anchor::Checked(check)) => {
+                let is_apart = match self.pointer(check).zone {
+                    Zone::Globals => true,
+                    Zone::OutsideFrame => a_span.end <= own_stack(self.function).into(),
+                    Zone::Local { .. } | Zone::Anywhere => false,
+                };
+                self.pointer(check).is_relied_on |= is_apart;
+                !is_apart
             }
-            (_, Anchor::Frame) => self.may_overlap(b, a),
-            _ => true,
+            (Anchor::Zero, Anchor::Checked(check)) => {
+                // A checked word is not negative, so an array's elements lie above its address.
+                let is_apart = a_span.end <= b_span.start;
+                self.pointer(check).is_relied_on |= is_apart;
+                !is_apart
+            }
+            (_, Anchor::Frame | Anchor::Zero) => self.may_overlap(b, a),
+            (Anchor::Checked(_), Anchor::Checked(_)) => true,
         }
-    }
-
-    fn expect_outside_frame(&self, word: u8) {
-        self.pointers[usize::from(word)].update(|pointer| Pointer {
-            outside_frame: true,
-            ..pointer
-        });
     }
 
     fn stored_place(&self, store: Value) -> Option<Place> {

@@ -14,10 +14,13 @@ mod flow;
 mod forward;
 pub(crate) mod interval;
 mod knowledge;
+mod locals;
 mod loops;
 mod memory;
 mod merge;
+mod order;
 mod pass;
+mod pointers;
 mod scouting;
 mod selects;
 mod threading;
@@ -60,12 +63,13 @@ pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -
         }
     };
 
+    pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
     clean_up(&mut ssa);
     if selects::convert(&mut ssa) {
         clean_up(&mut ssa);
     }
     cleanup::sink_steps(&mut ssa);
-    flow::fall_into_latches(&mut ssa);
+    order::arrange(&mut ssa);
 
     // Each argument of an edge is a move that register allocation must resolve.
     let edges = ssa.blocks.iter().flat_map(|block| &block.edges);

@@ -2,10 +2,10 @@
 
 use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
-use crate::ir::{Block, BlockId, Body, Claim, Graph, Op, Pointer, Value};
-use qvm_core::{Function, Opcode, Program, rules};
+use super::pointers::reserved_values;
+use crate::ir::{Block, BlockId, Body, CheckpointId, Claim, Graph, Guess, Op, Value};
+use qvm_core::{Function, FunctionIndex, Opcode, Program};
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
 
 /// How far up the dominator tree to look for a value to reuse.
 pub(super) const REUSE_DISTANCE: usize = 24;
@@ -41,9 +41,17 @@ pub(super) struct Definition {
     pub block: BlockId,
 }
 
+/// What the builder has said of an access.
+#[derive(Clone, Copy)]
+pub(super) struct Hint {
+    pub guess: Guess,
+    pub checkpoint: Option<CheckpointId>,
+}
+
 pub(super) struct Pass<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
+    pub source: &'a Body,
     pub graph: &'a Graph,
     pub proofs: Proofs,
     /// Whether the result will be thrown away, so that the pass may be too hopeful.
@@ -61,7 +69,14 @@ pub(super) struct Pass<'a> {
     pub expressions: FxHashMap<Expression, Definition>,
     /// The stores of this block that nothing can have seen yet.
     pub unseen_stores: Vec<Value>,
-    pub pointers: [Cell<Pointer>; rules::VALUE_ARGUMENTS],
+    /// That of the operation in hand.
+    pub hint: Option<Hint>,
+    /// The latest check of each word that has had one.
+    pub checks: FxHashMap<Value, Value>,
+    /// For each value that is set aside for a check, the block in which it has been placed.
+    pub check_blocks: Vec<Option<BlockId>>,
+    /// The frame offsets that a function names, in order, once they have been wanted.
+    pub named_offsets: FxHashMap<FunctionIndex, Vec<i32>>,
     /// For each block, one that dominates it: the nearest, if that was quick to find.
     pub dominators: Vec<BlockId>,
 }
@@ -70,8 +85,13 @@ impl<'a> Pass<'a> {
     pub fn new(source: Source<'a>, proofs: Proofs) -> Self {
         let body = source.body;
         let expected_ops = body.ops.len() / 2;
+        let reserved = reserved_values(body);
+        let mut ops = Vec::with_capacity(expected_ops);
+        ops.resize(reserved, Op::Phi);
+        let mut intervals = Vec::with_capacity(expected_ops);
+        intervals.resize(reserved, Interval::ANY);
         let out = Body {
-            ops: Vec::with_capacity(expected_ops),
+            ops,
             blocks: vec![Block::default(); body.blocks.len()],
             sites: body.sites.clone(),
             inlined_stack: body.inlined_stack,
@@ -80,26 +100,23 @@ impl<'a> Pass<'a> {
         Self {
             program: source.program,
             function: source.function,
+            source: body,
             graph: source.graph,
             proofs,
             scouting: false,
             out,
             block: Body::ENTRY,
             known: Knowledge::default(),
-            intervals: Vec::with_capacity(expected_ops),
+            intervals,
             constants: FxHashMap::default(),
             frame_addresses: FxHashMap::default(),
             expressions: FxHashMap::default(),
             unseen_stores: Vec::new(),
-            pointers: Default::default(),
+            hint: None,
+            checks: FxHashMap::default(),
+            check_blocks: vec![None; reserved],
+            named_offsets: FxHashMap::default(),
             dominators: vec![Body::ENTRY; body.blocks.len()],
-        }
-    }
-
-    pub fn finish(self) -> Body {
-        Body {
-            pointers: self.pointers.map(Cell::into_inner),
-            ..self.out
         }
     }
 
@@ -193,6 +210,6 @@ impl<'a> Pass<'a> {
     /// Whether `block` is known to dominate the current one.
     pub fn is_dominated_by(&self, block: BlockId) -> bool {
         let chain = std::iter::successors(Some(self.block), |at| Some(self.dominators[at.index()]));
-        chain.take(REUSE_DISTANCE).any(|at| at == block)
+        block == Body::ENTRY || chain.take(REUSE_DISTANCE).any(|at| at == block)
     }
 }

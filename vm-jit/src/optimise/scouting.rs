@@ -1,12 +1,13 @@
 //! What the first pass finds out about a loop, for later passes to assume.
 //!
-//! The first pass supposes that every word of memory known before the loop travels round it in a
-//! phi, which may be wrong, and notes what comes back on each back edge. Its code is thrown away.
+//! The first pass supposes that every word of memory known before the loop stays as it is or travels
+//! round it in a phi, which may be wrong, and notes what comes back on each back edge. Its code is thrown away.
 
 use super::interval::Interval;
 use super::knowledge::{Fact, Knowledge, recall};
 use super::pass::Pass;
-use crate::ir::{Body, Op, Place, Variable};
+use crate::ir::{Anchor, Body, Op, Place, Variable};
+use rustc_hash::FxHashSet;
 
 /// What a loop's phi stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +15,22 @@ pub(super) enum Carrier {
     Variable(Variable),
     /// A word at a fixed offset from an anchor, which is safe to load anywhere.
     Word(Place),
+}
+
+/// What a loop plainly changes.
+#[derive(Default)]
+pub(super) struct Effects {
+    /// For each variable, whether it sets it.
+    pub variables: Vec<bool>,
+    /// The frame offsets that it stores to by name.
+    pub frame_words: FxHashSet<i32>,
+    pub calls: bool,
+}
+
+impl Effects {
+    fn is_likely_to_keep(&self, word: Place) -> bool {
+        word.anchor == Anchor::Frame && !self.calls && !self.frame_words.contains(&word.offset)
+    }
 }
 
 /// A word that every back edge so far knows.
@@ -49,13 +66,19 @@ fn words(known: &Knowledge) -> impl Iterator<Item = &Fact> {
 }
 
 impl Findings {
-    /// Gives each word known before the loop a new value, of which nothing is known.
-    pub fn suppose_words(&mut self, pass: &mut Pass<'_>, before: &Knowledge) -> Vec<Fact> {
-        let unknown = |fact: &Fact| Fact {
-            place: fact.place,
-            value: pass.make(Op::Phi, Interval::ANY),
-        };
-        self.at_header = words(before).map(unknown).collect();
+    /// Gives each word known before the loop a new value, unless it is likely to keep its own.
+    pub fn suppose_words(
+        &mut self,
+        pass: &mut Pass<'_>,
+        before: &Knowledge,
+        effects: &Effects,
+    ) -> Vec<Fact> {
+        self.at_header = words(before).copied().collect();
+        for fact in &mut self.at_header {
+            if !effects.is_likely_to_keep(fact.place) {
+                fact.value = pass.make(Op::Phi, Interval::ANY);
+            }
+        }
         self.at_header.clone()
     }
 
@@ -88,11 +111,12 @@ impl Findings {
             let Some(now) = known.recall(place) else {
                 continue;
             };
+            let is_kept = recall(&self.at_header, place) == Some(now);
             // Nothing is saved by carrying a word that the loop has to load again.
-            if body[now] == Op::Load(place) {
+            if !is_kept && body[now] == Op::Load(place) {
                 continue;
             }
-            let changes = changes || recall(&self.at_header, place) != Some(now);
+            let changes = changes || !is_kept;
             kept.push(Offer { place, changes });
         }
         self.offers = Some(kept);

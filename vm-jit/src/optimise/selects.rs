@@ -151,6 +151,7 @@ impl Plan {
     fn apply(self, body: &mut Body, block: BlockId) {
         body[block].ops.extend(self.hoisted);
         let mut edge = self.yes;
+        edge.chance = None;
         for at in self.differing {
             let select = Op::Select(self.test, edge.arguments[at], self.no.arguments[at]);
             edge.arguments[at] = body.append(block, select);

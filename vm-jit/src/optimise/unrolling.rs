@@ -9,16 +9,24 @@
 //!     branch LTI i, 2 ? b1, b2     b4: work; step; branch LTI i, 2 ? b1, b2
 //!                                  b1: as before
 //! ```
+//!
+//! A loop that has been seen to make many trips gets one copy. The loop itself then finds its checks
+//! made, and whatever does not change already loaded and worked out.
 
 use super::constants::Constants;
 use crate::ir::copy_into;
 use crate::ir::{BlockId, Body, Exit, Graph, Op, Test};
 use qvm_core::Opcode;
+use rustc_hash::FxHashMap;
 
 /// Loops over the parts of a vector or the corners of a quad are unrolled, if they are this short.
 const MAX_TRIPS: i32 = 4;
 /// The most operations in all the copies of one loop.
 const MAX_UNROLLED: usize = 1200;
+
+/// A loop gets one copy if this share of its trips lead to another, and it is no longer than this.
+const LIKELY_TO_REPEAT: f32 = 0.8;
+const MAX_PEELED: usize = 600;
 
 /// An innermost loop that has one way in, and neither calls nor switches.
 struct SimpleLoop {
@@ -39,7 +47,7 @@ pub(super) fn unroll(body: &mut Body) -> bool {
     let mut changed = false;
     for header in graph.loop_headers() {
         if let Some(found) = SimpleLoop::at(body, &graph, header, &mut budget)
-            && let Some(trips) = found.guess_trips(body)
+            && let Some(trips) = found.copies_wanted(body, &graph)
             && trips * found.length <= allowed_growth.min(MAX_UNROLLED)
         {
             allowed_growth -= trips * found.length;
@@ -73,6 +81,33 @@ impl SimpleLoop {
             blocks,
             length,
         })
+    }
+
+    fn copies_wanted(&self, body: &Body, graph: &Graph) -> Option<usize> {
+        let is_long_running = || {
+            let chance = self.chance_of_repeating(body, graph);
+            self.length <= MAX_PEELED && chance.is_some_and(|chance| chance >= LIKELY_TO_REPEAT)
+        };
+        self.guess_trips(body)
+            .or_else(|| is_long_running().then_some(1))
+    }
+
+    /// The share of its trips that lead to another. `None` if it has no profile.
+    fn chance_of_repeating(&self, body: &Body, graph: &Graph) -> Option<f32> {
+        let mut in_order = self.blocks.clone();
+        in_order.sort_unstable_by_key(|&block| graph.position(block));
+        let mut shares = FxHashMap::from_iter([(self.header, 1.0)]);
+        for block in in_order {
+            let share = shares.remove(&block).unwrap_or(0.0);
+            for edge in &body[block].edges {
+                let chance = match body[block].exit {
+                    Exit::Branch(_) if share > 0.0 => edge.chance?,
+                    _ => 1.0,
+                };
+                *shares.entry(edge.to).or_default() += share * chance;
+            }
+        }
+        shares.get(&self.header).copied()
     }
 
     /// Looks for a test that leaves the loop once a counter, constant at entry, reaches a constant.

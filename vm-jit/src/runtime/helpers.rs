@@ -2,7 +2,6 @@
 
 use super::machine::{Entry, Jit};
 use crate::helper::{Helper, Raise};
-use crate::ir::Tier;
 use crate::layout::{Context, Cursor, TrapSite};
 use crate::sys::{self, ShimFrame, Shimmed};
 use qvm_core::gate::{Failure, Pause, ROUTED_TRAPS};
@@ -155,7 +154,6 @@ impl Paused<'_> {
     fn raise(&mut self, raise: Raise, detail: u32) -> FaultKind {
         match raise {
             Raise::DivisionByZero => FaultKind::DivisionByZero,
-            Raise::BadJump => FaultKind::BadJump(detail.cast_signed()),
             Raise::OutOfBounds => FaultKind::OutOfBounds(Address(detail)),
             Raise::OutOfFuel => {
                 self.jit.set_fuel(0);
@@ -207,13 +205,13 @@ macro_rules! helpers {
 }
 
 helpers! {
-    Optimised(paused, words) {
+    Unlinked(paused, words) {
         let call = paused.call(words);
-        paused.jit.run(paused.host, call, Tier::Optimised)
+        paused.jit.run(paused.host, call)
     }
-    Frugal(paused, words) {
-        let call = paused.call(words);
-        paused.jit.run(paused.host, call, Tier::Frugal)
+    Resume(paused, _) {
+        let inside = paused.jit.position_at(paused.cursor);
+        paused.jit.resume(paused.host, inside)
     }
     Interpret(paused, words) {
         let call = paused.call(words);

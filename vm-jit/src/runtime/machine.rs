@@ -4,7 +4,6 @@ use super::address_of;
 use super::stack::{self, Extent};
 use crate::Code;
 use crate::helper::Helper;
-use crate::ir::Tier;
 use crate::layout::{Context, Cursor, TrapSite};
 use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
@@ -112,7 +111,7 @@ impl Jit {
     pub fn new(code: Arc<Code>) -> io::Result<Self> {
         let program = code.program();
         let functions = program.functions().len() as u32;
-        let table_start = Context::slot(FunctionIndex(functions), Tier::Optimised);
+        let table_start = Context::slot(FunctionIndex(functions));
         let prefix = (Context::SIGNAL - table_start) as usize;
         let mut jit = Self {
             memory: GuestMemory::guarded(program, prefix)?,
@@ -126,8 +125,7 @@ impl Jit {
         unsafe { (*jit.context()).elsewhere = address_of(Helper::Elsewhere) };
         jit.set_fuel(rules::MAX_FUEL);
         for function in (0..functions).map(FunctionIndex) {
-            jit.link(function, Tier::Optimised, address_of(Helper::Optimised));
-            jit.link(function, Tier::Frugal, address_of(Helper::Frugal));
+            jit.link(function, address_of(Helper::Unlinked));
         }
         Ok(jit)
     }
@@ -160,23 +158,23 @@ impl Jit {
     }
 
     #[inline]
-    fn slot(&self, function: FunctionIndex, tier: Tier) -> *mut usize {
+    fn slot(&self, function: FunctionIndex) -> *mut usize {
         assert!(function.index() < self.program().functions().len());
-        let offset = Context::slot(function, tier) as isize;
+        let offset = Context::slot(function) as isize;
         self.memory.base().wrapping_offset(offset).cast()
     }
 
     /// Where calls of a function go.
     #[inline]
-    pub(super) fn linked(&self, function: FunctionIndex, tier: Tier) -> usize {
+    pub(super) fn linked(&self, function: FunctionIndex) -> usize {
         // SAFETY: The prefix has an aligned slot for each function.
-        unsafe { self.slot(function, tier).read() }
+        unsafe { self.slot(function).read() }
     }
 
     /// Makes calls of a function go to `address`.
-    pub(super) fn link(&mut self, function: FunctionIndex, tier: Tier, address: usize) {
+    pub(super) fn link(&mut self, function: FunctionIndex, address: usize) {
         // SAFETY: As in `linked`.
-        unsafe { self.slot(function, tier).write(address) };
+        unsafe { self.slot(function).write(address) };
     }
 
     #[inline]
@@ -307,7 +305,7 @@ impl Machine for Jit {
 
         let position = self.position();
         let call = Call::of_main(self.code.program(), &mut self.memory, position, arguments)?;
-        let main = self.linked(call.function, Tier::Optimised);
+        let main = self.linked(call.function);
         // SAFETY: The address is from the call table, and the room's stack outlives the call.
         let result = unsafe { self.enter(host, main, call, room) }?;
         Ok(result.cast_signed())

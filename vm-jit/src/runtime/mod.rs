@@ -2,6 +2,7 @@
 
 mod helpers;
 mod machine;
+mod retreats;
 mod stack;
 mod tiers;
 

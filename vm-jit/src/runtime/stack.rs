@@ -22,11 +22,10 @@ pub(super) struct Extent {
     pub top: usize,
 }
 
-/// The most native stack that one guest call takes, as it may pass through both tiers.
+/// The most native stack that one guest call takes.
 pub(super) fn bytes_for_each_call(limits: &Limits) -> u32 {
-    let both =
-        native_frame_limit(Tier::Optimised, limits) + native_frame_limit(Tier::Frugal, limits);
-    both as u32
+    let optimised = native_frame_limit(Tier::Optimised, limits);
+    optimised.max(native_frame_limit(Tier::Frugal, limits)) as u32
 }
 
 impl Extent {

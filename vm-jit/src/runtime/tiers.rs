@@ -4,7 +4,6 @@
 use super::machine::Jit;
 use crate::Code;
 use crate::build::MAX_INLINE_STACK;
-use crate::ir::Tier;
 use crate::layout::Cursor;
 use crate::sys;
 use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex, Machine};
@@ -22,16 +21,11 @@ impl Jit {
         unsafe { &*ptr::from_ref(self.code()) }
     }
 
-    /// Runs a call for which generated code found no code of this tier linked.
+    /// Runs a call for which generated code found no code linked.
     #[inline]
-    pub(super) fn run(
-        &mut self,
-        host: &mut dyn Host,
-        call: Call,
-        tier: Tier,
-    ) -> Result<u32, CallError> {
+    pub(super) fn run(&mut self, host: &mut dyn Host, call: Call) -> Result<u32, CallError> {
         if self.thread.meter(call.function).offers_calls()
-            && let Some(result) = self.run_natively(host, call, tier)?
+            && let Some(result) = self.run_natively(host, call)?
         {
             return Ok(result);
         }
@@ -45,27 +39,36 @@ impl Jit {
         tier::interpret(Tiers(self), code.interpreted(), host, call)
     }
 
-    /// Gives `None` if the function has no code yet, or the native stack has no room for it.
+    /// Interprets the rest of a call from which generated code has just retreated.
     #[inline(never)]
-    fn run_natively(
+    pub(super) fn resume(
         &mut self,
         host: &mut dyn Host,
-        call: Call,
-        tier: Tier,
-    ) -> Result<Option<u32>, CallError> {
+        inside: Position,
+    ) -> Result<u32, CallError> {
+        // SAFETY: It is not used after this returns.
+        let code = unsafe { self.detached_code() };
+        let outer = self.thread.depth();
+        self.take_retreat(code, inside)?;
+        tier::resume(Tiers(self), code.interpreted(), host, outer)
+    }
+
+    /// Gives `None` if the function has no code yet, or the native stack has no room for it.
+    #[inline(never)]
+    fn run_natively(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
         let Some(mut room) = self.room() else {
             return Ok(None);
         };
         // SAFETY: It is not used after this returns.
         let code = unsafe { self.detached_code() };
         let meter = self.thread.meter(call.function);
-        let Some(address) = self.judge.call(code, call.function, tier, meter)? else {
+        let Some(address) = self.judge.call(code, call.function, meter)? else {
             return Ok(None);
         };
-        if self.linked(call.function, tier) != address {
+        if self.linked(call.function) != address {
             sys::notice_new_code();
             if self.judge.links() {
-                self.link(call.function, tier, address);
+                self.link(call.function, address);
             }
         }
         room.calls = self.judge.native_calls(room.calls);
@@ -84,7 +87,7 @@ impl Jit {
         }
     }
 
-    /// Gives `None` if the loop has no code yet, or that code could not start here.
+    /// Gives `None` if the loop has no code yet, or that code could not start here or has retreated.
     fn resume_natively(
         &mut self,
         host: &mut dyn Host,
@@ -123,7 +126,9 @@ impl Jit {
             arguments: Default::default(),
         };
         // SAFETY: It is the code for this loop, and the room is the rest of the present stack.
-        unsafe { self.enter(host, address, call, room) }.map(Some)
+        let result = unsafe { self.enter(host, address, call, room) }?;
+        let has_retreated = self.take_retreat(code, inside)?;
+        Ok((!has_retreated).then_some(result))
     }
 }
 
@@ -145,7 +150,7 @@ impl Owner for Tiers<'_> {
 
     #[inline]
     fn offer_call(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
-        self.0.run_natively(host, call, Tier::Optimised)
+        self.0.run_natively(host, call)
     }
 
     fn offer_loop(

@@ -1,0 +1,100 @@
+//! The ways back to the interpreter.
+//!
+//! Each puts the variables that it must into the context, and goes to one block that all share, with
+//! its own number. What is known without running the code is in a [`Retreat`] instead.
+
+use super::{Cold, Emitter};
+use crate::helper::Helper;
+use crate::ir::{self, Guess, Op, SiteId, Variable};
+use crate::layout::{Context, Mark};
+use crate::retreat::{Known, Retreat, Retreats};
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{Block, InstBuilder};
+use qvm_core::Opcode;
+use std::mem;
+use std::sync::Arc;
+
+/// A variable, and the value that the interpreter is to have in it.
+#[derive(Clone, Copy)]
+pub(super) struct Save {
+    pub variable: Variable,
+    pub value: ir::Value,
+}
+
+impl Emitter<'_> {
+    pub(super) fn save(&mut self, save: Save) {
+        // Frugal code has too many variables to hold at once, and saves them only on its way out.
+        if self.variables.is_some() {
+            return self.store_variable(save);
+        }
+        self.saves.push(save);
+    }
+
+    /// Whether a value is made only on the way to the interpreter.
+    pub(super) fn is_put_off(&self, value: ir::Value) -> bool {
+        let Op::Binary(Opcode::Add, _, addend) = self.body[value] else {
+            return false;
+        };
+        self.types.is_only_saved(value) && self.body.constant(addend).is_some()
+    }
+
+    /// A cold block that resumes with the variables just saved.
+    pub(super) fn defer_resuming(&mut self, site: SiteId, guess: Option<Guess>) -> Block {
+        let saves = mem::take(&mut self.saves);
+        self.defer(Cold::Resume { site, guess, saves })
+    }
+
+    /// Ends the block.
+    pub(super) fn resume(&mut self, site: SiteId, guess: Option<Guess>, saves: &[Save]) {
+        let mut known = Vec::new();
+        for &save in saves {
+            match self.body[save.value] {
+                Op::Const(word) => known.push((save.variable, Known::Constant(word))),
+                Op::Frame(offset) => known.push((save.variable, Known::Frame(offset))),
+                _ => self.store_variable(save),
+            }
+        }
+        let id = self.word(self.retreats.len() as i32);
+        self.retreats.push(Retreat { site, guess, known });
+        let shared = self.shared_way_out.unwrap_or_else(|| self.cold_block());
+        self.shared_way_out = Some(shared);
+        self.builder.ins().jump(shared, &[id.into()]);
+    }
+
+    fn store_variable(&mut self, Save { variable, value }: Save) {
+        let word = match (self.values[value.index()], self.body[value]) {
+            (Some(made), _) => made,
+            (None, Op::Binary(opcode, a, b)) => self.binary(value, opcode, a, b),
+            (None, _) => self.int(value),
+        };
+        self.store_context(word, Context::variable(variable));
+    }
+
+    /// Fills the shared block, and gives what its code refers to.
+    pub(super) fn finish_retreats(&mut self) -> Arc<Retreats> {
+        let retreats = Arc::new(Retreats {
+            attempt: self.unit.attempt,
+            sites: self.body.sites.clone(),
+            all: mem::take(&mut self.retreats),
+        });
+        let Some(shared) = self.shared_way_out else {
+            return retreats;
+        };
+        let id = self.builder.append_block_param(shared, I32);
+        self.switch_to(shared);
+        self.store_context(id, Context::RETREAT);
+        let address = self.wide(Arc::as_ptr(&retreats).expose_provenance() as i64);
+        self.store_context(address, Context::RETREATS);
+        self.save_fuel();
+        // A loop's code goes back to the interpreter that started it, which finds the context so.
+        let result = if self.unit.attempt.form.head.is_some() {
+            self.word(0)
+        } else {
+            let code = self.helper_address(Helper::Resume);
+            let cursor = self.own_cursor();
+            self.call_code(code, &[cursor], I32, Some(Mark::Handover))
+        };
+        self.builder.ins().return_(&[result]);
+        retreats
+    }
+}

@@ -1,0 +1,258 @@
+//! Checks a pointer once for all its accesses, which then need no masks. If the check fails, the
+//! interpreter takes over.
+//!
+//! ```text
+//! v1 = load [mask v0+4; 4]          v1 = check v0 for 4..12 below the stack, or resume @7
+//! store [sp+8; 4], v1               v2 = load [v1+4; 4]
+//! store [mask v0+8; 4], 0           store [sp+8; 4], v2
+//! v2 = load [sp+8; 4]               store [v1+8; 4], 0
+//! return v2                         return v2
+//! ```
+//!
+//! A check comes before the first access, or at entry for an argument, and grows to cover each later
+//! one. It also tells `memory` what the pointer cannot reach.
+
+use super::addresses::span;
+use super::interval::Interval;
+use super::pass::{Hint, Pass};
+use crate::ir::{
+    Anchor, Body, CheckpointId, Graph, Guess, Op, Place, Pointer, SiteId, Value, Zone,
+};
+use qvm_core::{Opcode, rules};
+use std::ops::Range;
+
+/// How far before a pointer an access may be.
+const LOWEST_OFFSET: i64 = -(32 << 10);
+/// The most bytes that one access may range over. More could make a check fail for no reason.
+const MAX_SPAN: i64 = 8192;
+
+/// How many values are set aside for checks. A check is the same value in every pass, so that what
+/// one pass finds out about a loop can name it: first one for each checkpoint, then the arguments'.
+pub(super) fn reserved_values(source: &Body) -> usize {
+    source.checkpoints.len() + rules::VALUE_ARGUMENTS
+}
+
+/// A pointer through which nothing is reached yet.
+fn unused(guess: Guess) -> Pointer {
+    Pointer {
+        start: i32::MAX,
+        end: i32::MIN,
+        zone: guess.zone,
+        is_relied_on: false,
+        guess,
+    }
+}
+
+fn is_unused(pointer: Pointer) -> bool {
+    pointer.start > pointer.end
+}
+
+impl Pass<'_> {
+    /// Saves what the interpreter needs to go on from a checkpoint, and gives the site.
+    pub fn save_for(&mut self, checkpoint: CheckpointId) -> SiteId {
+        let checkpoint = &self.source[checkpoint];
+        for &variable in &checkpoint.live {
+            let value = self.known.variables[variable.index()];
+            let value = value.expect("a live variable has been set");
+            self.append(Op::Save(variable, value), Interval::ANY);
+        }
+        self.unseen_stores.clear();
+        self.out.new_site(checkpoint.site)
+    }
+
+    /// Places a check for each argument. Those that nothing comes to use are dropped.
+    pub fn check_arguments(&mut self, checkpoint: CheckpointId) {
+        let first_check = self.source.checkpoints.len() as u32;
+        for value in self.out[Body::ENTRY].ops.clone() {
+            if let Op::Parameter(word) = self.out[value] {
+                let guess = Guess {
+                    access: self.function.entry,
+                    zone: Zone::Anywhere,
+                };
+                let check = Value(first_check + u32::from(word));
+                self.place_check(check, value, unused(guess), checkpoint);
+            }
+        }
+    }
+
+    fn place_check(
+        &mut self,
+        check: Value,
+        word: Value,
+        pointer: Pointer,
+        checkpoint: CheckpointId,
+    ) {
+        let site = self.save_for(checkpoint);
+        self.out[check] = Op::Check(word, pointer, site);
+        self.out[self.block].ops.push(check);
+        self.check_blocks[check.index()] = Some(self.block);
+        self.checks.insert(word, check);
+    }
+
+    /// The same place, anchored at a check, if one can be had.
+    pub fn through_pointer(&mut self, masked: Place, hint: Hint) -> Option<Place> {
+        let word = masked.index?;
+        if let Some(place) = self.at_earlier_check(masked, word, None, hint.guess) {
+            return Some(place);
+        }
+        if let Op::Binary(Opcode::Add, a, b) = self.out[word] {
+            for (pointer, index) in [(a, b), (b, a)] {
+                if let Some(place) = self.at_earlier_check(masked, pointer, Some(index), hint.guess)
+                {
+                    return Some(place);
+                }
+            }
+        }
+        let checkpoint = hint.checkpoint?;
+        let check = Value(checkpoint.0);
+        let place = self.at_check(masked, check, None)?;
+        let pointer = self.widened(unused(hint.guess), span(place)?)?;
+        self.place_check(check, word, pointer, checkpoint);
+        Some(place)
+    }
+
+    fn at_earlier_check(
+        &mut self,
+        masked: Place,
+        word: Value,
+        index: Option<Value>,
+        guess: Guess,
+    ) -> Option<Place> {
+        let check = *self.checks.get(&word)?;
+        if !self.has_passed(check) {
+            return None;
+        }
+        let place = self.at_check(masked, check, index)?;
+        let mut pointer = *self.pointer(check);
+        if is_unused(pointer) {
+            pointer = unused(guess);
+            // No valid argument points into the frame that its call is about to get.
+            if pointer.zone == Zone::Anywhere {
+                pointer.zone = Zone::OutsideFrame;
+            }
+        }
+        *self.pointer(check) = self.widened(pointer, span(place)?)?;
+        Some(place)
+    }
+
+    fn at_check(&self, masked: Place, check: Value, index: Option<Value>) -> Option<Place> {
+        let bounds = index.map_or(Interval::only(0), |index| self.interval(index));
+        bounds.is_natural().then_some(Place {
+            anchor: Anchor::Checked(check),
+            index,
+            proved: Some(bounds.high as u32),
+            ..masked
+        })
+    }
+
+    /// Whether every way here has passed a check.
+    fn has_passed(&self, check: Value) -> bool {
+        self.check_blocks[check.index()].is_some_and(|block| self.is_dominated_by(block))
+    }
+
+    /// The pointer with these bytes too, if a check could then pass.
+    fn widened(&self, pointer: Pointer, bytes: Range<i64>) -> Option<Pointer> {
+        if bytes.start < LOWEST_OFFSET || bytes.is_empty() || bytes.end - bytes.start > MAX_SPAN {
+            return None;
+        }
+        let widened = Pointer {
+            start: pointer.start.min(bytes.start.try_into().ok()?),
+            end: pointer.end.max(bytes.end.try_into().ok()?),
+            ..pointer
+        };
+        widened.last_address(widened.zone, self.program)?;
+        Some(widened)
+    }
+
+    /// Makes a place that an earlier pass found safe to load here, if it can.
+    pub fn reach(&mut self, place: Place) -> Option<()> {
+        let Anchor::Checked(check) = place.anchor else {
+            return Some(());
+        };
+        if !self.has_passed(check) || is_unused(*self.pointer(check)) {
+            return None;
+        }
+        let pointer = *self.pointer(check);
+        *self.pointer(check) = self.widened(pointer, span(place)?)?;
+        Some(())
+    }
+
+    pub fn pointer(&mut self, check: Value) -> &mut Pointer {
+        match &mut self.out[check] {
+            Op::Check(_, pointer, _) => pointer,
+            _ => unreachable!("an anchor is a check that has been placed"),
+        }
+    }
+}
+
+/// What rests on a check.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    accesses: u32,
+    /// Whether one of them cannot be masked, or may run many times for each run of the check.
+    needs_check: bool,
+}
+
+/// Drops each check that costs more than the mask that it saves, with its saves.
+pub(super) fn drop_needless_checks(body: &mut Body, reserved: usize) {
+    let uses = count_uses(body, reserved);
+    let mut masked_words = vec![None; reserved];
+    for block in &mut body.blocks {
+        let mut is_dropping = false;
+        block.ops.reverse();
+        block.ops.retain(|&value| {
+            match body.ops[value.index()] {
+                Op::Check(word, pointer, _) => {
+                    let Uses {
+                        accesses,
+                        needs_check,
+                    } = uses[value.index()];
+                    is_dropping = accesses <= 1 && !needs_check && !pointer.is_relied_on;
+                    masked_words[value.index()] = is_dropping.then_some(word);
+                }
+                Op::Save(..) => {}
+                _ => is_dropping = false,
+            }
+            !is_dropping
+        });
+        block.ops.reverse();
+    }
+    for place in body.ops.iter_mut().flat_map(Op::places_mut) {
+        if let Anchor::Checked(check) = place.anchor
+            && let Some(word) = masked_words[check.index()]
+        {
+            *place = Place {
+                offset: place.offset,
+                ..Place::at(word, place.bytes)
+            };
+        }
+    }
+}
+
+fn count_uses(body: &Body, reserved: usize) -> Vec<Uses> {
+    let graph = Graph::of(body);
+    let mut uses = vec![Uses::default(); reserved];
+    // For each check, how many loops had begun before it.
+    let mut loops_before = vec![0; reserved];
+    let mut loops = 0;
+    for &block in &graph.order {
+        loops += u32::from(graph.is_loop_header(block));
+        for &value in &body[block].ops {
+            let op = &body[value];
+            if matches!(op, Op::Check(..)) {
+                loops_before[value.index()] = loops;
+            }
+            for place in op.places() {
+                let Anchor::Checked(check) = place.anchor else {
+                    continue;
+                };
+                let can_be_masked =
+                    matches!(op, Op::Load(_) | Op::Store(..)) && place.index.is_none();
+                let may_repeat = loops > loops_before[check.index()];
+                uses[check.index()].accesses += 1;
+                uses[check.index()].needs_check |= !can_be_masked || may_repeat;
+            }
+        }
+    }
+    uses
+}
