@@ -320,6 +320,10 @@ impl<'a, O: Owner> Run<'a, O> {
         let caller = thread.current();
         caller.call_step = call.step as u32;
         let position = caller.position;
+        if O::TAKES_HOT_CODE {
+            let caller = caller.function;
+            thread.credit_caller(caller, callee);
+        }
         if O::TAKES_HOT_CODE
             && thread.meter(callee).offers_calls()
             && let Some(result) = self.offer_call(callee, position, by_value)?

@@ -8,6 +8,9 @@ use qvm_core::{
 };
 use std::ops::Range;
 
+/// About how many steps take as long as a call of generated code from the interpreter.
+const HANDOVER_STEPS: u64 = 24;
+
 /// How far a guest has got down its stack.
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
@@ -179,6 +182,16 @@ impl Thread {
     #[inline]
     pub fn meter(&mut self, function: FunctionIndex) -> &mut Meter {
         &mut self.meters[function.index()]
+    }
+
+    /// Counts some of a callee's steps as its caller's. While the caller is interpreted, compiling the
+    /// callee would not save them, as the way to generated code takes as long.
+    #[inline]
+    pub(crate) fn credit_caller(&mut self, caller: FunctionIndex, callee: FunctionIndex) {
+        let callee = self.meter(callee);
+        let moved = callee.steps.min(HANDOVER_STEPS);
+        callee.steps -= moved;
+        self.meter(caller).steps += moved;
     }
 
     /// How many functions are active.

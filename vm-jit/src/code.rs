@@ -36,7 +36,7 @@ fn compile_ahead(slots: &Slots, schedule: &Mutex<Schedule>) {
     let mut workspace = Workspace::default();
     let next = || lock(schedule).next(&slots.compiler.program);
     while let Some(function) = next() {
-        let _ = slots.compile(&mut workspace, &slots.first_job(function));
+        let _ = slots.compile(&mut workspace, &slots.first_job(Form::of_call(function)));
         let _ = slots.publish(BATCH_BYTES);
     }
     let _ = slots.publish(0);
@@ -173,9 +173,9 @@ impl Code {
     }
 
     /// Has a form compiled: on another thread if the tiering is by heat, and otherwise at once.
-    pub(crate) fn request(&self, form: Form, generation: Generation) -> Result<(), CompileError> {
-        let slot = self.slots.of(form);
-        let job = Job { slot, generation };
+    pub(crate) fn request(&self, attempt: Attempt) -> Result<(), CompileError> {
+        let job = self.slots.job(attempt);
+        let generation = attempt.generation;
         let is_queued = || self.tiering == Tiering::Hot && self.worker.request(&self.slots, &job);
         if job.slot.request(generation) && !is_queued() {
             // Without a thread, a pause is better than interpreting for ever.
@@ -193,7 +193,7 @@ impl Code {
             self.background.is_some() && lock(&self.schedule).call(&self.program, function);
         match self.address(function) {
             Some(address) => Ok(address),
-            None => self.compile_now(&self.slots.first_job(function), is_taken),
+            None => self.compile_now(&self.slots.first_job(Form::of_call(function)), is_taken),
         }
     }
 
@@ -203,10 +203,10 @@ impl Code {
         function: FunctionIndex,
         head: InstructionIndex,
     ) -> Result<usize, CompileError> {
-        let slot = self.slots.of(Form::of_loop(function, head));
-        match slot.address() {
+        let job = self.slots.first_job(Form::of_loop(function, head));
+        match job.slot.address() {
             Some(address) => Ok(address),
-            None => self.compile_now(&Job::first(slot), false),
+            None => self.compile_now(&job, false),
         }
     }
 
@@ -216,10 +216,10 @@ impl Code {
         // Rather than wait for the other thread, get on with what comes next.
         let next = || lock(&self.schedule).next_expected(&self.program);
         while is_taken
-            && job.slot.outcome(job.generation).is_none()
+            && job.slot.outcome(job.attempt.generation).is_none()
             && let Some(other) = next()
         {
-            let other = self.slots.first_job(other);
+            let other = self.slots.first_job(Form::of_call(other));
             let _ = self.slots.compile(&mut workspace, &other);
         }
         let compiled = self.slots.compile(&mut workspace, job);

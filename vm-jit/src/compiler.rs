@@ -4,7 +4,7 @@ use crate::build::{Guide, Refuted};
 use crate::check::{self, Checked};
 use crate::emit::{self, Emitted, Label, Unit};
 use crate::helper::HelperAddresses;
-use crate::ir::{Body, Tier};
+use crate::ir::{Body, Effort, Tier};
 use crate::layout::{Links, Mark, UnitId, native_frame_limit};
 use crate::optimise::{self, Proofs};
 #[cfg(target_arch = "x86_64")]
@@ -166,10 +166,7 @@ impl Compiler {
 
     /// What `compile` would make now of a function that is called, at one stage.
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
-        let attempt = Attempt {
-            form: Form::of_call(index),
-            generation: Generation::FIRST,
-        };
+        let attempt = Attempt::first(Form::of_call(index), Effort::Full);
         let mut workspace = Workspace::default();
         let Generated {
             prepared, marked, ..
@@ -268,7 +265,14 @@ impl Compiler {
     }
 
     /// `None` if the function is to be compiled frugally.
-    fn optimised(&self, Attempt { form, generation }: Attempt) -> Option<Body> {
+    fn optimised(
+        &self,
+        Attempt {
+            form,
+            generation,
+            effort,
+        }: Attempt,
+    ) -> Option<Body> {
         let function = self.program.function(form.function);
         if function.range().len() > MAX_OPTIMISED_INSTRUCTIONS || function.has_open_jump {
             return None;
@@ -276,12 +280,12 @@ impl Compiler {
         // Where code is not interpreted first, a profile would show only what retreats have run.
         let is_profiled = self.options.tiering != Tiering::Off;
         let guide = Guide {
-            inlines: true,
+            effort: Some(effort),
             interpreted: is_profiled.then_some(&self.interpreted),
             refuted: (generation != Generation::LAST).then_some(&self.refuted),
         };
         let built = build::build(&self.program, form.function, form.head, guide);
-        optimise::optimise(&self.program, function, built)
+        optimise::optimise(&self.program, function, built, effort)
     }
 
     fn frugal(&self, form: Form, proofs: Proofs) -> Body {

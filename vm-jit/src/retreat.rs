@@ -3,7 +3,7 @@
 //! Optimised code has only what has been seen to run, and takes for granted where pointers point. It
 //! checks both. When it retreats often, it is compiled again from what has been seen since.
 
-use crate::ir::{Guess, Site, SiteId, Variable};
+use crate::ir::{Effort, Guess, Site, SiteId, Variable};
 use qvm_core::{FunctionIndex, InstructionIndex};
 
 /// One way to compile one function.
@@ -45,6 +45,23 @@ impl Generation {
 pub(crate) struct Attempt {
     pub form: Form,
     pub generation: Generation,
+    pub effort: Effort,
+}
+
+impl Attempt {
+    pub fn first(form: Form, effort: Effort) -> Self {
+        Self {
+            form,
+            generation: Generation::FIRST,
+            effort,
+        }
+    }
+
+    /// `None` if this is the last.
+    pub fn next(self) -> Option<Self> {
+        let generation = Generation(self.generation.0 + 1);
+        (self.generation != Generation::LAST).then_some(Self { generation, ..self })
+    }
 }
 
 /// A variable's value that the code need not store.

@@ -2,6 +2,7 @@
 //! generation.
 
 use crate::compiler::{Compiler, Workspace};
+use crate::ir::Effort;
 use crate::retreat::{Attempt, Form, Generation};
 use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
@@ -12,6 +13,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 /// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
 pub(crate) const BATCH_BYTES: usize = 64 << 10;
+
+/// Compiling and publishing any function takes about as long as this many more instructions would.
+const OVERHEAD_INSTRUCTIONS: usize = 100;
 
 const GENERATIONS: usize = Generation::LAST.0 as usize + 1;
 
@@ -65,16 +69,7 @@ impl Slot {
 #[derive(Clone)]
 pub(crate) struct Job {
     pub slot: Arc<Slot>,
-    pub generation: Generation,
-}
-
-impl Job {
-    pub fn first(slot: Arc<Slot>) -> Self {
-        Self {
-            slot,
-            generation: Generation::FIRST,
-        }
-    }
+    pub attempt: Attempt,
 }
 
 /// What is known of one function. Its slots are made when first wanted.
@@ -131,9 +126,14 @@ impl Slots {
         }
     }
 
-    /// The first compilation for calls of a function.
-    pub fn first_job(&self, function: FunctionIndex) -> Job {
-        Job::first(self.of(Form::of_call(function)))
+    pub fn job(&self, attempt: Attempt) -> Job {
+        let slot = self.of(attempt.form);
+        Job { slot, attempt }
+    }
+
+    /// The first compilation of a form whose heat is not known.
+    pub fn first_job(&self, form: Form) -> Job {
+        self.job(Attempt::first(form, Effort::Full))
     }
 
     pub fn loops(&self, function: FunctionIndex, head: InstructionIndex) -> Loops {
@@ -160,22 +160,15 @@ impl Slots {
 
     /// How much is to be gained by compiling this form before others.
     pub fn urgency(&self, form: Form) -> u64 {
-        if form.head.is_some() {
-            return u64::MAX;
-        }
         let heat = &self.functions[form.function.index()].heat;
         let length = self.compiler.program.function(form.function).range().len();
-        heat.load(Ordering::Relaxed) / length as u64
+        heat.load(Ordering::Relaxed) / (OVERHEAD_INSTRUCTIONS + length) as u64
     }
 
     /// Does a job, unless that has been done. Its code still needs publishing.
     pub fn compile(&self, workspace: &mut Workspace, job: &Job) -> Result<(), CompileError> {
-        let attempt = Attempt {
-            form: job.slot.form,
-            generation: job.generation,
-        };
         let compile = || {
-            let work = AssertUnwindSafe(|| self.compiler.compile(workspace, attempt));
+            let work = AssertUnwindSafe(|| self.compiler.compile(workspace, job.attempt));
             let compiled = catch_unwind(work).unwrap_or_else(|_| {
                 *workspace = Workspace::default();
                 Err(CompileError::new("the compiler panicked, which is a bug"))
@@ -183,7 +176,7 @@ impl Slots {
             lock(&self.store).add(compiled, Arc::clone(&job.slot.address));
             Ok(())
         };
-        let outcome = &job.slot.compiled[job.generation.0 as usize];
+        let outcome = &job.slot.compiled[job.attempt.generation.0 as usize];
         outcome.get_or_init(compile).clone()
     }
 

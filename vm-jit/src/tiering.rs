@@ -4,9 +4,10 @@
 //! code that runs little is never compiled. A loop gets code of its own only if one call spends that
 //! long in it. Code that retreats is compiled again once that has cost as much.
 
-use crate::retreat::{Attempt, Form, Generation};
+use crate::ir::Effort;
+use crate::retreat::{Attempt, Form};
 use crate::{Code, Tiering};
-use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex};
+use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex, Program};
 use qvm_interp::tier::{Meter, Thread};
 
 /// The steps that pay for compiling any function, and each instruction of it. They are for a real
@@ -26,6 +27,9 @@ const STEPS_FOR_A_RETREAT: u64 = 64;
 /// A loop runs from warm caches, so its steps pay for less.
 const LOOP_FACTOR: u64 = 4;
 
+/// A function that gains half its heat in this many calls of `vmMain` is worth full effort.
+const BRISK_ENTRIES: u32 = 128;
+
 fn cost_of_compiling(function: &Function) -> u64 {
     STEPS_FOR_A_FUNCTION + STEPS_FOR_AN_INSTRUCTION * function.range().len() as u64
 }
@@ -35,19 +39,55 @@ fn read(meter: &mut Meter) -> u64 {
     std::mem::take(&mut meter.steps) + STEPS_FOR_A_LOOK
 }
 
+/// How quickly an instance's functions grow hot, in calls of `vmMain`.
+pub(crate) struct Pace {
+    entries: u32,
+    /// For each function, that count when it was last found less than half hot.
+    half_hot_at: Box<[u32]>,
+}
+
+impl Pace {
+    fn new(program: &Program) -> Self {
+        Self {
+            entries: 0,
+            half_hot_at: vec![0; program.functions().len()].into(),
+        }
+    }
+
+    /// For a function that has just grown hot.
+    fn effort(&self, function: FunctionIndex) -> Effort {
+        let taken = self
+            .entries
+            .wrapping_sub(self.half_hot_at[function.index()]);
+        if taken <= BRISK_ENTRIES {
+            Effort::Full
+        } else {
+            Effort::Modest
+        }
+    }
+}
+
 /// One instance's decisions.
 pub(crate) enum Judge {
     Off,
-    Hot,
+    Hot(Pace),
     Random(Dice),
 }
 
 impl Judge {
-    pub fn new(tiering: Tiering) -> Self {
+    pub fn new(tiering: Tiering, program: &Program) -> Self {
         match tiering {
             Tiering::Off => Self::Off,
-            Tiering::Hot => Self::Hot,
+            Tiering::Hot => Self::Hot(Pace::new(program)),
             Tiering::Random(seed) => Self::Random(Dice(seed)),
+        }
+    }
+
+    /// Counts a call of `vmMain`.
+    #[inline]
+    pub fn note_entry(&mut self) {
+        if let Self::Hot(pace) = self {
+            pace.entries = pace.entries.wrapping_add(1);
         }
     }
 
@@ -60,7 +100,7 @@ impl Judge {
         meter: &mut Meter,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot => return warm_call(code, function, meter),
+            Self::Hot(pace) => return warm_call(code, function, meter, pace),
             Self::Off => true,
             Self::Random(dice) => dice.one_in(3),
         };
@@ -80,7 +120,7 @@ impl Judge {
         thread: &mut Thread,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot | Self::Off => return warm_loop(code, function, head, thread),
+            Self::Hot(_) | Self::Off => return warm_loop(code, function, head, thread),
             Self::Random(dice) => dice.one_in(4),
         };
         if !compiles_now {
@@ -93,19 +133,20 @@ impl Judge {
     /// Has code that has retreated compiled again, if that is due. `steps` have been interpreted in
     /// its functions since they were last counted.
     pub fn retreat(&mut self, code: &Code, attempt: Attempt, steps: u64) -> Result<(), CallError> {
-        let Attempt { form, generation } = attempt;
-        let is_due = match self {
-            _ if generation == Generation::LAST => false,
-            Self::Random(dice) => dice.one_in(3),
-            Self::Hot | Self::Off => {
-                // Each generation must lose twice as much as the one before.
-                let cost = cost_of_compiling(code.program().function(form.function));
-                code.warm_by_retreat(attempt, steps + STEPS_FOR_A_RETREAT) >> generation.0 >= cost
-            }
+        let Some(mut next) = attempt.next() else {
+            return Ok(());
+        };
+        let is_due = if let Self::Random(dice) = self {
+            next.effort = [Effort::Modest, Effort::Full][dice.below(2) as usize];
+            dice.one_in(3)
+        } else {
+            // Each generation must lose twice as much as the one before.
+            let lost = code.warm_by_retreat(attempt, steps + STEPS_FOR_A_RETREAT);
+            let function = code.program().function(attempt.form.function);
+            lost >> attempt.generation.0 >= cost_of_compiling(function)
         };
         if is_due {
-            let next = Generation(generation.0 + 1);
-            code.request(form, next).map_err(CallError::host)?;
+            code.request(next).map_err(CallError::host)?;
         }
         Ok(())
     }
@@ -137,16 +178,20 @@ fn warm_call(
     code: &Code,
     function: FunctionIndex,
     meter: &mut Meter,
+    pace: &mut Pace,
 ) -> Result<Option<usize>, CallError> {
     if let Some(address) = code.address(function) {
         meter.offer_calls_at = 0;
         return Ok(Some(address));
     }
     let heat = code.warm(function, read(meter));
-    let is_hot = heat >= cost_of_compiling(code.program().function(function));
+    let cost = cost_of_compiling(code.program().function(function));
+    let is_hot = heat >= cost;
     if is_hot {
-        code.request(Form::of_call(function), Generation::FIRST)
-            .map_err(CallError::host)?;
+        let attempt = Attempt::first(Form::of_call(function), pace.effort(function));
+        code.request(attempt).map_err(CallError::host)?;
+    } else if heat < cost / 2 {
+        pace.half_hot_at[function.index()] = pace.entries;
     }
     // Code is used as soon as it is ready.
     meter.offer_calls_at = if is_hot { 0 } else { QUANTUM };
@@ -178,8 +223,8 @@ fn warm_loop(
     *earned += steps;
     if *earned >> loops.count >= cost {
         *earned = 0;
-        code.request(Form::of_loop(function, head), Generation::FIRST)
-            .map_err(CallError::host)?;
+        let attempt = Attempt::first(Form::of_loop(function, head), Effort::Full);
+        code.request(attempt).map_err(CallError::host)?;
     }
     Ok(None)
 }

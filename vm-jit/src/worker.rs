@@ -1,13 +1,14 @@
 //! The thread that compiles hot code, so that no call waits for the compiler.
 
 use crate::compiler::Workspace;
+use crate::ir::Effort;
 use crate::lock;
 use crate::slots::{Job, Slots};
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
-/// While requests are waiting, code is published about a page at a time, to pack it more tightly.
+/// While requests are waiting, lukewarm code is published about a page at a time, to pack it more tightly.
 const BATCH_BYTES: usize = 3 << 10;
 
 /// How many of the oldest requests are compared, which bounds the time to choose one.
@@ -49,7 +50,7 @@ impl Requests {
             // After an error the function is still interpreted.
             let _ = slots.compile(&mut workspace, &job);
             let is_idle = lock(&self.queue).waiting.is_empty();
-            let is_urgent = is_idle || job.slot.form.head.is_some();
+            let is_urgent = is_idle || job.attempt.effort == Effort::Full;
             let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
         }
     }
@@ -73,13 +74,7 @@ impl Worker {
         if self.thread.get_or_init(start).is_none() {
             return false;
         }
-        let mut queue = lock(&self.requests.queue);
-        match job.slot.form.head {
-            // A call is stuck in that loop now.
-            Some(_) => queue.waiting.push_front(job.clone()),
-            None => queue.waiting.push_back(job.clone()),
-        }
-        drop(queue);
+        lock(&self.requests.queue).waiting.push_back(job.clone());
         self.requests.changed.notify_one();
         true
     }

@@ -2,7 +2,7 @@
 
 use super::inlining::{self, Frequency, Nesting};
 use super::plan::Plan;
-use super::{Activation, Builder, Passed, register_arguments};
+use super::{Activation, Builder, Passed, outside_frame, register_arguments};
 use crate::ir::{BlockId, Callee, Exit, Op, Site, Test, Value, Variable};
 use qvm_core::{
     Builtin, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, TrapNumber, rules,
@@ -207,12 +207,13 @@ impl<'a> Builder<'a> {
             depth: active.site.depth,
             stack: active.site.stack.unsigned_abs(),
         };
-        if !self.guide.inlines || !inlining::is_candidate(callee, nesting) {
+        let inliner = self.inliner.as_mut()?;
+        if !inlining::is_candidate(callee, nesting) {
             return None;
         }
         let make_plan = || self.guide.plan(self.program, index, None).into();
         let plan = self.plans.entry(index).or_insert_with(make_plan);
-        let is_admitted = self.inliner.admit(callee, plan.length, frequency);
+        let is_admitted = inliner.admit(plan, frequency);
         is_admitted.then(|| Rc::clone(plan))
     }
 
@@ -246,6 +247,7 @@ impl<'a> Builder<'a> {
         after: BlockId,
     ) {
         let site = Site {
+            function: plan.index,
             at: plan.function.entry,
             caller: Some(self.site(active)),
             depth: active.site.depth + 1,
@@ -254,13 +256,18 @@ impl<'a> Builder<'a> {
         self.body.inlined_stack = self.body.inlined_stack.max(site.stack.unsigned_abs());
         let Variable(first_variable) = active.end_of_variables();
         let waiting = active.stack.len();
+        let outside = if active.function.escapes {
+            outside_frame(plan.function, site.stack)
+        } else {
+            active.outside
+        };
         let mut inlined = Activation {
             site,
             first_variable,
             returns: Some((active.operand(waiting), after)),
             frequency,
             live_in_callers: active.live_variables(active.site.at, waiting),
-            any_caller_escapes: active.any_caller_escapes || active.function.escapes,
+            outside,
             ..Activation::new(plan)
         };
         self.function(&mut inlined, arguments);

@@ -54,8 +54,7 @@ impl Activation<'_> {
         let reach = self.plan.profile.map(|profile| profile.reach(self.site.at));
         Some(match reach {
             Some(Reach::Globals) => Zone::Globals,
-            Some(Reach::OuterFrames) if self.any_caller_escapes => Zone::Anywhere,
-            Some(Reach::OuterFrames) => Zone::OutsideFrame,
+            Some(Reach::OuterFrames) => self.outside,
             Some(Reach::OwnFrame { highest }) => Zone::Local {
                 highest: self.site.stack + highest as i32,
             },
@@ -66,10 +65,10 @@ impl Activation<'_> {
 
     /// Valid C has no pointer into a frame that lets no address escape.
     fn plausible_zone(&self) -> Zone {
-        if self.any_caller_escapes || self.function.escapes {
+        if self.function.escapes {
             Zone::Anywhere
         } else {
-            Zone::OutsideFrame
+            self.outside
         }
     }
 }
@@ -122,7 +121,7 @@ impl Builder<'_> {
 
     fn guess(&self, active: &Activation<'_>, zone: Option<Zone>) -> Option<Guess> {
         let guess = Guess {
-            access: active.site.at,
+            at: active.restart.unwrap_or(active.site.at),
             zone: zone?,
         };
         (!self.guide.refuted?.contains(guess)).then_some(guess)

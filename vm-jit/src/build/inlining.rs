@@ -1,6 +1,7 @@
 //! Which calls are worth inlining.
 
 use super::plan::Plan;
+use crate::ir::Effort;
 use qvm_core::{Function, FunctionIndex, InstructionIndex, Meaning, Program};
 
 /// The most inlined calls active at once. Function entry checks that this much depth is left.
@@ -8,12 +9,16 @@ pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
 /// The most stack that inlined calls use at once.
 pub(crate) const MAX_INLINE_STACK: u32 = 2048;
 
-/// A callee this small costs about as much as calling it.
+/// A callee this small takes no longer to compile than a call of it.
+const TRIVIAL: usize = 16;
+/// One this small takes about as long to run.
 const TINY: usize = 40;
 /// Without a profile, larger callees are inlined only where the call is likely to repeat.
 const SMALL: usize = 120;
-/// With one, each call that is made for one of the compiled function pays for this many instructions.
-const LENGTH_FOR_A_CALL: f32 = 60.0;
+/// With one, a call that is made as often as a typical instruction runs pays for this many.
+const LENGTH_FOR_A_CALL: f32 = 70.0;
+/// The call itself is a small part of the time of a callee that makes more branches and calls than this.
+const MAX_TRANSFERS: f32 = 24.0;
 const LARGE: usize = 320;
 /// A callee with more instructions than this is not looked at, however few of them have run.
 const HUGE: usize = 4 * LARGE;
@@ -22,7 +27,7 @@ const HUGE: usize = 4 * LARGE;
 const GROWTH_FACTOR: usize = 6;
 const MAX_GROWTH: usize = 1000;
 
-/// How often a call is made, for each call of the function being compiled.
+/// How often a call is made, for each run of a typical instruction of the function being compiled.
 #[derive(Clone, Copy)]
 pub(super) enum Frequency {
     Seen(f32),
@@ -33,7 +38,15 @@ pub(super) enum Frequency {
 }
 
 impl Frequency {
-    pub const ONCE: Self = Self::Seen(1.0);
+    const UNREPEATED: Self = Self::Unseen { repeats: false };
+
+    /// That of the compiled function's own calls.
+    pub fn of_entries(plan: &Plan<'_>) -> Self {
+        match plan.profile {
+            Some(profile) => Self::Seen(profile.entries() as f32 / plan.typical_runs()),
+            None => Self::UNREPEATED,
+        }
+    }
 
     /// That of a call in a function that is itself called this often.
     pub fn of_call(self, caller: &Plan<'_>, call: InstructionIndex, repeats: bool) -> Self {
@@ -57,15 +70,15 @@ impl Frequency {
     }
 
     /// The longest that a callee may be.
-    fn allowance(self, callee: &Function) -> usize {
+    fn allowance(self, callee: &Function, effort: Effort) -> usize {
         // A tiny function that lets an address escape is nearly always a `printf` wrapper.
-        let least = if callee.escapes { 0 } else { TINY };
-        match self {
-            Self::Seen(calls) => {
-                (least + (calls * LENGTH_FOR_A_CALL).min(LARGE as f32) as usize).min(LARGE)
-            }
-            Self::Unseen { repeats: true } => SMALL,
-            Self::Unseen { repeats: false } => least,
+        let tiny = if callee.escapes { 0 } else { TINY };
+        let earned = |calls: f32| (calls * LENGTH_FOR_A_CALL) as usize;
+        match (self, effort) {
+            (Self::Seen(calls), Effort::Full) => earned(calls).saturating_add(tiny).min(LARGE),
+            (Self::Seen(calls), Effort::Modest) => earned(calls).max(TRIVIAL).min(tiny),
+            (Self::Unseen { repeats: true }, _) => SMALL,
+            (Self::Unseen { repeats: false }, _) => tiny,
         }
     }
 }
@@ -88,23 +101,27 @@ pub(super) fn is_candidate(callee: &Function, nesting: Nesting) -> bool {
 
 pub(super) struct Inliner {
     budget: usize,
+    effort: Effort,
 }
 
 impl Inliner {
     /// For a function of which this many instructions are compiled.
-    pub fn new(length: usize) -> Self {
+    pub fn new(length: usize, effort: Effort) -> Self {
         Self {
             budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length),
+            effort,
         }
     }
 
-    pub fn never() -> Self {
-        Self { budget: 0 }
+    /// Whether to inline a candidate.
+    pub fn admit(&mut self, plan: &Plan<'_>, frequency: Frequency) -> bool {
+        let is_brief = plan.transfers_for_a_call() <= MAX_TRANSFERS;
+        is_brief && self.admit_length(plan.function, plan.length, frequency)
     }
 
-    /// Whether to inline a candidate, of which `length` instructions would be compiled.
-    pub fn admit(&mut self, callee: &Function, length: usize, frequency: Frequency) -> bool {
-        let is_admitted = length <= frequency.allowance(callee).min(self.budget);
+    /// The same, given how many of its instructions would be compiled.
+    fn admit_length(&mut self, callee: &Function, length: usize, frequency: Frequency) -> bool {
+        let is_admitted = length <= frequency.allowance(callee, self.effort).min(self.budget);
         if is_admitted {
             self.budget -= length;
         }
@@ -127,7 +144,8 @@ impl Inliner {
             };
             let callee = program.function(index);
             let frequency = frequency.within(repeats);
-            if is_candidate(callee, nesting) && self.admit(callee, callee.range().len(), frequency)
+            if is_candidate(callee, nesting)
+                && self.admit_length(callee, callee.range().len(), frequency)
             {
                 let inside = Nesting {
                     depth: nesting.depth + 1,
@@ -165,11 +183,11 @@ pub(super) fn repeating(program: &Program, function: &Function) -> Vec<bool> {
 /// The functions that a function's code will call if it has no profile, in order.
 pub(crate) fn remaining_calls(program: &Program, root: FunctionIndex) -> Vec<FunctionIndex> {
     let (root, mut calls) = (program.function(root), Vec::new());
-    let mut inliner = Inliner::new(root.range().len());
+    let mut inliner = Inliner::new(root.range().len(), Effort::Full);
     inliner.follow(
         program,
         root,
-        Frequency::ONCE,
+        Frequency::UNREPEATED,
         Nesting::default(),
         &mut calls,
     );

@@ -10,7 +10,7 @@ mod plan;
 mod resume;
 mod switches;
 
-use crate::ir::{BlockId, Body, Exit, Op, Place, Site, SiteId, Value, Variable};
+use crate::ir::{BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone};
 pub(crate) use guesses::Refuted;
 use inlining::{Frequency, Inliner};
 pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK, remaining_calls};
@@ -29,9 +29,12 @@ pub(crate) fn register_arguments(function: &Function) -> usize {
     usize::from(function.argument_words).min(rules::VALUE_ARGUMENTS)
 }
 
-/// The bytes from a function's stack pointer to the end of its parameters.
-pub(crate) fn own_stack(function: &Function) -> u32 {
-    function.frame + rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words)
+/// Everything but a function's frame and parameters, and what is inlined in it. `stack` is its stack
+/// pointer, counted from the compiled function's.
+pub(crate) fn outside_frame(function: &Function, stack: i32) -> Zone {
+    let parameters = rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words);
+    let end = stack + (function.frame + parameters) as i32;
+    Zone::OutsideFrame { end }
 }
 
 /// How many variables an activation has: its private slots, its operands and a spare.
@@ -42,7 +45,8 @@ pub(crate) fn variable_count(function: &Function) -> u32 {
 /// What the builder has to go on. With the default, it builds just what is there.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Guide<'a> {
-    pub inlines: bool,
+    /// Without this, nothing is inlined.
+    pub effort: Option<Effort>,
     /// Has the profile of each function.
     pub interpreted: Option<&'a qvm_interp::Code>,
     /// The guesses not to make again. Without this, none is made, and no instruction is left out.
@@ -56,12 +60,9 @@ impl<'a> Guide<'a> {
         index: FunctionIndex,
         head: Option<InstructionIndex>,
     ) -> Plan<'a> {
-        let function = program.function(index);
         match self.interpreted.and_then(|code| code.profile(index)) {
-            Some(profile) if self.refuted.is_some() => {
-                Plan::pruned(program, function, profile, head)
-            }
-            profile => Plan::whole(program, function, profile),
+            Some(profile) if self.refuted.is_some() => Plan::pruned(program, index, profile, head),
+            profile => Plan::whole(program, index, profile),
         }
     }
 }
@@ -75,11 +76,7 @@ pub(crate) fn build(
 ) -> Body {
     let plan = guide.plan(program, index, head);
     let function = plan.function;
-    let inliner = if guide.inlines {
-        Inliner::new(plan.length)
-    } else {
-        Inliner::never()
-    };
+    let inliner = guide.effort.map(|effort| Inliner::new(plan.length, effort));
     let mut builder = Builder {
         program,
         guide,
@@ -97,7 +94,7 @@ pub(crate) fn build(
     if let Some(head) = head {
         let Variable(variables) = root.operand(program.nodes()[head.index()].depth.into());
         let head = root.landings[&head];
-        resume::start_at(&mut builder.body, head, variables, guide.inlines);
+        resume::start_at(&mut builder.body, head, variables, guide.effort.is_some());
     }
     builder.body
 }
@@ -116,8 +113,8 @@ struct Activation<'a> {
     frequency: Frequency,
     /// What the functions that it is inlined into need once it returns.
     live_in_callers: SmallVec<[Variable; 8]>,
-    /// Whether any of those lets the address of a local escape.
-    any_caller_escapes: bool,
+    /// Where a pointer from a caller can point, given which callers let an address escape.
+    outside: Zone,
     /// The instruction from which the interpreter could go on, if nothing has changed since one.
     restart: Option<InstructionIndex>,
     stack: Vec<Value>,
@@ -132,18 +129,19 @@ impl<'a> Activation<'a> {
         let function = plan.function;
         Self {
             function,
-            plan,
+            frequency: Frequency::of_entries(&plan),
             site: Site {
+                function: plan.index,
                 at: function.entry,
                 caller: None,
                 depth: 0,
                 stack: 0,
             },
+            plan,
             first_variable: 0,
             returns: None,
-            frequency: Frequency::ONCE,
             live_in_callers: SmallVec::new(),
-            any_caller_escapes: false,
+            outside: outside_frame(function, 0),
             restart: None,
             stack: Vec::new(),
             passed: Passed::default(),
@@ -184,7 +182,7 @@ struct Builder<'a> {
     guide: Guide<'a>,
     body: Body,
     block: BlockId,
-    inliner: Inliner,
+    inliner: Option<Inliner>,
     /// Those of the callees that were considered for inlining.
     plans: FxHashMap<FunctionIndex, Rc<Plan<'a>>>,
 }

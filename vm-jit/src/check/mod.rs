@@ -80,6 +80,10 @@ fn check_width(op: &Op) -> Result<(), Rejection> {
     const { assert!(rules::PADDING_BYTES >= size_of::<u32>() - 1) };
     let is_sound = match op {
         Op::Load(place) | Op::Store(place, _) => matches!(place.bytes, 1 | 2 | 4),
+        // Its code is elsewhere, so nothing that is known here may be needed.
+        Op::Flush(place, _) => {
+            place.bytes == 4 && place.index.is_none() && place.anchor == Anchor::Frame
+        }
         Op::Move(to, from) if to.bytes != from.bytes => false,
         _ => op
             .places()

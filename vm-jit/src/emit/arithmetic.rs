@@ -1,7 +1,7 @@
 //! Arithmetic. Nothing here may trap: the runtime has no signal handlers.
 
 use super::Emitter;
-use crate::ir;
+use crate::ir::{self, Op};
 use crate::sys::maths_function;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4};
@@ -61,8 +61,26 @@ impl Emitter<'_> {
                 let result = self.float_binary(opcode, a, b);
                 self.canonical(value, result)
             }
+            Opcode::BOr if let Some((word, count)) = self.rotation(a, b) => {
+                let word = self.int(word);
+                let count = self.word(count);
+                self.builder.ins().rotl(word, count)
+            }
             _ => self.integer_binary(opcode, a, b),
         }
+    }
+
+    /// The word and the count, if two shifts together rotate a word to the left.
+    fn rotation(&self, a: ir::Value, b: ir::Value) -> Option<(ir::Value, i32)> {
+        let shift = |opcode, value| match self.body[value] {
+            Op::Binary(found, word, count) if found == opcode => {
+                Some((word, self.body.constant(count)?))
+            }
+            _ => None,
+        };
+        let (word, left) = shift(Opcode::Lsh, a).or_else(|| shift(Opcode::Lsh, b))?;
+        let right = shift(Opcode::RshU, a).or_else(|| shift(Opcode::RshU, b))?;
+        (right == (word, 32 - left)).then_some((word, left))
     }
 
     fn integer_binary(&mut self, opcode: Opcode, a: ir::Value, b: ir::Value) -> Value {
@@ -87,8 +105,14 @@ impl Emitter<'_> {
         if matches!(opcode, Opcode::AddF | Opcode::MulF) && self.body.constant(a).is_some() {
             std::mem::swap(&mut a, &mut b);
         }
+        // Cranelift would rather have a load as that operand, and then makes the constant slowly.
+        let is_of_load = matches!(self.body[a], Op::Load(_));
         let a = self.get(a, F32);
-        let b = self.get(b, F32);
+        let b = if is_of_load {
+            self.get(b, F32)
+        } else {
+            self.float_operand(b)
+        };
         let ins = self.builder.ins();
         match opcode {
             Opcode::AddF => ins.fadd(a, b),

@@ -1,11 +1,12 @@
 //! Blocks, the edges between them, and the cold blocks that are kept out of the way.
 
-use super::{Cold, Emitter, Label};
+use super::{Cold, Deferred, Emitter, Label};
 use crate::ir::{self, BlockId, Body, Edge, Exit};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, SourceLoc, TrapCode, Value};
 use cranelift_frontend::FunctionBuilder;
 use smallvec::SmallVec;
+use std::mem;
 
 impl Emitter<'_> {
     pub(super) fn fill(&mut self, id: BlockId) {
@@ -18,7 +19,6 @@ impl Emitter<'_> {
                 self.values[phi.index()] = Some(self.builder.ins().ireduce(I32, extended));
             }
         }
-        self.masked.clear();
         for &value in &self.body[id].ops {
             if let Some(made) = self.op(value) {
                 self.define(value, made);
@@ -43,7 +43,7 @@ impl Emitter<'_> {
             }
             Exit::Switch { table, entry } => self.switch(table, entry, &block.edges),
             Exit::Resume(site) => {
-                let saves = std::mem::take(&mut self.saves);
+                let saves = mem::take(&mut self.saves);
                 self.resume(site, None, &saves);
             }
             Exit::Dispatch(target) => self.dispatch(target, &block.edges),
@@ -88,6 +88,7 @@ impl Emitter<'_> {
 
     pub(super) fn switch_to(&mut self, block: Block) {
         self.base = None;
+        self.addresses.clear();
         self.builder.switch_to_block(block);
     }
 
@@ -99,7 +100,12 @@ impl Emitter<'_> {
 
     pub(super) fn defer(&mut self, work: Cold) -> Block {
         let block = self.cold_block();
-        self.cold.push((block, work));
+        let flushes = mem::take(&mut self.flushes);
+        self.cold.push(Deferred {
+            block,
+            flushes,
+            work,
+        });
         block
     }
 

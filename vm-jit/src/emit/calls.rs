@@ -1,6 +1,6 @@
 //! Function entry, calls, and the ways out to the runtime.
 
-use super::{Cold, Emitter, HOST, Label};
+use super::{Cold, Deferred, Emitter, HOST, Label};
 use crate::helper::{Helper, Raise};
 use crate::ir::{self, Callee, Failure, SiteId};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
@@ -106,7 +106,7 @@ impl Emitter<'_> {
                 self.builder
                     .import_signature(signature(self.unit.isa, types, result))
             });
-        self.masked.clear();
+        self.addresses.clear();
         self.base = None;
         let words = arguments
             .iter()
@@ -123,7 +123,10 @@ impl Emitter<'_> {
         let cursor = self.cursor().unwrap_or_else(|| self.wide(0));
         match Cursor::step(self.body[site].depth as i32, self.body[site].stack) {
             0 => cursor,
-            step => self.builder.ins().iadd_imm_s(cursor, step),
+            step => {
+                let cursor = self.sealed(cursor);
+                self.builder.ins().iadd_imm_s(cursor, step)
+            }
         }
     }
 
@@ -279,8 +282,16 @@ impl Emitter<'_> {
     }
 
     pub(super) fn fill_cold_blocks(&mut self) {
-        for (block, work) in std::mem::take(&mut self.cold) {
+        for Deferred {
+            block,
+            flushes,
+            work,
+        } in std::mem::take(&mut self.cold)
+        {
             self.switch_to(block);
+            for flush in flushes {
+                self.store(flush.place, flush.value);
+            }
             let (raise, detail, site) = match work {
                 Cold::Raise(raise, site) => (raise, None, site),
                 Cold::Fail(Failure::DivisionByZero, site) => (Raise::DivisionByZero, None, site),

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::ir::{self, Test};
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use qvm_core::{NanBranches, Opcode};
@@ -36,12 +36,16 @@ fn float_condition(opcode: Opcode) -> FloatCC {
 impl Emitter<'_> {
     /// A value that is 1 if the test holds, and 0 if not.
     pub(super) fn test(&mut self, test @ Test(opcode, a, b): Test) -> Value {
-        let ty = if test.is_float() { F32 } else { I32 };
-        let a = self.get(a, ty);
-        let b = self.get(b, ty);
         if !test.is_float() {
-            self.builder.ins().icmp(integer_condition(opcode), a, b)
-        } else if self.unit.program.config().nan_branches == NanBranches::LegacyX86 {
+            let (a, b) = (self.int(a), self.int(b));
+            return self.builder.ins().icmp(integer_condition(opcode), a, b);
+        }
+        // Cranelift swaps the operands of these two.
+        let (a, b) = match opcode {
+            Opcode::LtF | Opcode::LeF => (self.float_operand(a), self.get(b, F32)),
+            _ => (self.get(a, F32), self.float_operand(b)),
+        };
+        if self.unit.program.config().nan_branches == NanBranches::LegacyX86 {
             self.legacy_float_test(opcode, a, b)
         } else {
             self.builder.ins().fcmp(float_condition(opcode), a, b)
@@ -83,6 +87,15 @@ impl Emitter<'_> {
             (I32, Some(1), Some(0)) => {
                 let holds = self.test(test);
                 self.builder.ins().uextend(I32, holds)
+            }
+            (I32, Some(0), Some(1)) if !test.is_float() => {
+                let Test(opcode, a, b) = test;
+                let (a, b) = (self.int(a), self.int(b));
+                let fails = self
+                    .builder
+                    .ins()
+                    .icmp(integer_condition(opcode).complement(), a, b);
+                self.builder.ins().uextend(I32, fails)
             }
             (I32, Some(0), Some(1)) => {
                 let holds = self.test(test);

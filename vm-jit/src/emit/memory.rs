@@ -27,7 +27,7 @@ const VECTOR_BYTES: u32 = 16;
 /// How far a displacement may lead outside memory. The guards around memory are wider.
 const MAX_OVERHANG: i32 = 32 << 10;
 
-/// How many masked addresses are kept for reuse. More would cost registers.
+/// How many addresses are kept for reuse. More would cost registers.
 const MAX_REMEMBERED: usize = 4;
 
 /// A host address, as an instruction takes it.
@@ -37,11 +37,13 @@ struct HostAddress {
     displacement: i32,
 }
 
-/// A masked guest address, which later accesses to the same place can reuse.
+/// The host address of a place, which later accesses can reuse. Cranelift then sees that a load and a
+/// store are of one word.
 #[derive(Clone, Copy)]
-pub(super) struct Masked {
+pub(super) struct Remembered {
+    /// Without whatever went into the displacement.
     place: Place,
-    address: Value,
+    register: Value,
 }
 
 /// As much of a place's offset as may be a displacement. The rest must go into its index.
@@ -51,22 +53,42 @@ fn displacement(place: Place, memory_size: u32) -> i32 {
 
 impl Emitter<'_> {
     fn address(&mut self, place: Place) -> HostAddress {
-        if place.proved.is_some() {
-            return self.unmasked(place);
-        }
-        let masked = self.masked(place);
-        let base = self.base();
+        let displacement = match place.proved {
+            Some(_) => displacement(place, self.unit.program.memory_size()),
+            None => 0,
+        };
+        let rest = Place {
+            offset: place.offset - displacement,
+            bytes: 0,
+            ..place
+        };
+        let mut remembered = self.addresses.iter();
+        let register = match remembered.find(|earlier| earlier.place == rest) {
+            Some(earlier) => earlier.register,
+            None => self.new_address(rest),
+        };
         HostAddress {
-            register: self.builder.ins().iadd(base, masked),
-            displacement: 0,
+            register,
+            displacement,
         }
     }
 
-    fn unmasked(&mut self, place: Place) -> HostAddress {
-        let displacement = displacement(place, self.unit.program.memory_size());
+    fn new_address(&mut self, place: Place) -> Value {
+        let register = match place.proved {
+            Some(_) => self.unmasked(place),
+            None => self.masked(place),
+        };
+        if self.addresses.len() == MAX_REMEMBERED {
+            self.addresses.remove(0);
+        }
+        self.addresses.push(Remembered { place, register });
+        register
+    }
+
+    fn unmasked(&mut self, place: Place) -> Value {
         // The checker keeps `index + offset` from going below `-MAX_OVERHANG`, so the index is
         // still not negative once the excess is in it.
-        let excess = place.offset - displacement;
+        let excess = place.offset;
         let index = match (place.index, excess) {
             (None, 0) => None,
             (Some(index), 0) => Some(self.extended(index)),
@@ -78,13 +100,9 @@ impl Emitter<'_> {
             }
         };
         let anchor = self.host_anchor(place.anchor);
-        let register = match index {
+        match index {
             Some(index) => self.builder.ins().iadd(anchor, index),
             None => anchor,
-        };
-        HostAddress {
-            register,
-            displacement,
         }
     }
 
@@ -101,21 +119,13 @@ impl Emitter<'_> {
         }
     }
 
-    /// The guest address of a place, masked and zero-extended.
     fn masked(&mut self, place: Place) -> Value {
-        let place = Place { bytes: 0, ..place };
-        if let Some(earlier) = self.masked.iter().find(|earlier| earlier.place == place) {
-            return earlier.address;
-        }
         let sum = self.guest_address(place);
         let mask = self.word(self.unit.program.memory_size() as i32 - 1);
         let masked = self.builder.ins().band(sum, mask);
-        let address = self.builder.ins().uextend(I64, masked);
-        if self.masked.len() == MAX_REMEMBERED {
-            self.masked.remove(0);
-        }
-        self.masked.push(Masked { place, address });
-        address
+        let offset = self.builder.ins().uextend(I64, masked);
+        let base = self.base();
+        self.builder.ins().iadd(base, offset)
     }
 
     /// The sum of a place's parts, wrapping at 32 bits.
@@ -139,16 +149,21 @@ impl Emitter<'_> {
 
     pub(super) fn load(&mut self, value: ir::Value, place: Place) -> Value {
         let from = self.address(place);
-        let ty = self.chosen_type(value);
         let signed = self.types.is_signed_load(value);
+        let ty = if self.types.is_offset(value) && !signed {
+            I64
+        } else {
+            self.chosen_type(value)
+        };
         let label = self.prefetches.get(&value).copied().map(Label::Prefetch);
         self.labelled(label, |builder| {
             let ins = builder.ins();
             match (place.bytes, signed) {
-                (1, false) => ins.uload8(I32, GUEST, from.register, from.displacement),
+                (1, false) => ins.uload8(ty, GUEST, from.register, from.displacement),
                 (1, true) => ins.sload8(I32, GUEST, from.register, from.displacement),
-                (2, false) => ins.uload16(I32, GUEST, from.register, from.displacement),
+                (2, false) => ins.uload16(ty, GUEST, from.register, from.displacement),
                 (2, true) => ins.sload16(I32, GUEST, from.register, from.displacement),
+                _ if ty == I64 => ins.uload32(GUEST, from.register, from.displacement),
                 _ => ins.load(ty, GUEST, from.register, from.displacement),
             }
         })

@@ -23,7 +23,7 @@ mod values;
 
 use crate::build::register_arguments;
 use crate::helper::Raise;
-use crate::ir::{self, Body, Failure, Graph, Guess, SiteId, Types};
+use crate::ir::{self, Body, Failure, Graph, Guess, Place, SiteId, Types};
 use crate::layout::{Links, Mark, UnitId};
 use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};
@@ -70,6 +70,19 @@ enum Cold {
     },
 }
 
+/// A store that is made only in a cold block.
+struct Flush {
+    place: Place,
+    value: ir::Value,
+}
+
+/// A cold block that has yet to be filled.
+struct Deferred {
+    block: Block,
+    flushes: Vec<Flush>,
+    work: Cold,
+}
+
 pub(crate) struct Unit<'a> {
     pub program: &'a Program,
     pub links: &'a Links,
@@ -103,10 +116,12 @@ struct Emitter<'a> {
     parameters: SmallVec<[Value; 4]>,
     fuel: Option<Variable>,
     variables: Option<StackSlot>,
-    /// The masked addresses made since the last call or label.
-    masked: SmallVec<[memory::Masked; 4]>,
+    /// The addresses made since the last call or label.
+    addresses: SmallVec<[memory::Remembered; 4]>,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
-    cold: Vec<(Block, Cold)>,
+    cold: Vec<Deferred>,
+    /// The stores for the next cold block.
+    flushes: Vec<Flush>,
     /// The variables for the next way back to the interpreter.
     saves: Vec<Save>,
     retreats: Vec<Retreat>,
@@ -188,9 +203,10 @@ impl<'a> Emitter<'a> {
             parameters: incoming[FIRST_ARGUMENT..].into(),
             fuel,
             variables,
-            masked: SmallVec::new(),
+            addresses: SmallVec::new(),
             signatures: FxHashMap::default(),
             cold: Vec::new(),
+            flushes: Vec::new(),
             saves: Vec::new(),
             retreats: Vec::new(),
             shared_way_out: None,

@@ -1,6 +1,6 @@
 //! Sends each operation to the code that emits it.
 
-use super::{Cold, Emitter, Save};
+use super::{Cold, Emitter, Flush};
 use crate::ir::{self, Failure, Op, Variable};
 use crate::layout::Context;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -14,7 +14,8 @@ impl Emitter<'_> {
             Op::Const(_) | Op::Frame(_) | Op::Phi => {}
             Op::Forget(_) | Op::Assume(..) | Op::Claim(_) | Op::Entered(_) | Op::Hint(..) => {}
             Op::Binary(..) if self.is_put_off(value) => {}
-            Op::Save(variable, value) => self.save(Save { variable, value }),
+            Op::Save(variable, value) => self.save(variable, value),
+            Op::Flush(place, value) => self.flushes.push(Flush { place, value }),
             Op::Check(word, pointer, site) => return Some(self.check(word, pointer, site)),
             Op::Parameter(word) => return Some(self.parameters[usize::from(word)]),
             Op::Resumed(variable) => {

@@ -9,7 +9,6 @@
 //! The comparisons are unsigned, so a negative address fails them.
 
 use super::Emitter;
-use crate::build::own_stack;
 use crate::ir::{self, Pointer, SiteId, Zone};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -29,18 +28,17 @@ impl Emitter<'_> {
             .ins()
             .icmp_imm_u(above, lowest, i64::from(last));
         self.leave_if(is_outside, failed);
-        if zone == Zone::OutsideFrame {
-            let reaches_frame = self.reaches_frame(address, pointer);
+        if let Zone::OutsideFrame { end } = zone {
+            let reaches_frame = self.reaches_frame(address, pointer, end);
             self.leave_if(reaches_frame, failed);
         }
         self.extended(word)
     }
 
     /// The addresses from which any of the bytes would lie in the frame are one range.
-    fn reaches_frame(&mut self, address: Value, pointer: Pointer) -> Value {
-        let function = self.unit.program.function(self.unit.index);
+    fn reaches_frame(&mut self, address: Value, pointer: Pointer, frame_end: i32) -> Value {
         let below = self.body.inlined_stack as i32 + pointer.end - 1;
-        let width = i64::from(below) + i64::from(own_stack(function)) - i64::from(pointer.start);
+        let width = i64::from(below) + i64::from(frame_end) - i64::from(pointer.start);
         let stack_pointer = self.stack_pointer();
         let shifted = self.add_constant(address, below);
         let distance = self.builder.ins().isub(shifted, stack_pointer);

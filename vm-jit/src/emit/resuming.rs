@@ -9,7 +9,7 @@ use crate::ir::{self, Guess, Op, SiteId, Variable};
 use crate::layout::{Context, Mark};
 use crate::retreat::{Known, Retreat, Retreats};
 use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{Block, InstBuilder};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use qvm_core::Opcode;
 use std::mem;
 use std::sync::Arc;
@@ -19,10 +19,17 @@ use std::sync::Arc;
 pub(super) struct Save {
     pub variable: Variable,
     pub value: ir::Value,
+    /// `None` if it has not been made yet, as a constant or a sum need not be.
+    pub made: Option<Value>,
 }
 
 impl Emitter<'_> {
-    pub(super) fn save(&mut self, save: Save) {
+    pub(super) fn save(&mut self, variable: Variable, value: ir::Value) {
+        let save = Save {
+            variable,
+            value,
+            made: self.values[value.index()],
+        };
         // Frugal code has too many variables to hold at once, and saves them only on its way out.
         if self.variables.is_some() {
             return self.store_variable(save);
@@ -61,8 +68,15 @@ impl Emitter<'_> {
         self.builder.ins().jump(shared, &[id.into()]);
     }
 
-    fn store_variable(&mut self, Save { variable, value }: Save) {
-        let word = match (self.values[value.index()], self.body[value]) {
+    fn store_variable(
+        &mut self,
+        Save {
+            variable,
+            value,
+            made,
+        }: Save,
+    ) {
+        let word = match (made, self.body[value]) {
             (Some(made), _) => made,
             (None, Op::Binary(opcode, a, b)) => self.binary(value, opcode, a, b),
             (None, _) => self.int(value),

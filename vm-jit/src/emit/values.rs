@@ -3,7 +3,7 @@
 use super::Emitter;
 use crate::ir::{self, Op};
 use cranelift_codegen::ir::immediates::Ieee32;
-use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::types::{F32, F32X4, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 
 impl Emitter<'_> {
@@ -25,10 +25,14 @@ impl Emitter<'_> {
 
     /// An offset is extended where it is made, which is mostly free, and then takes one register.
     pub(super) fn define(&mut self, value: ir::Value, mut made: Value) {
-        if self.types.is_offset(value) && self.type_of(made) == I32 {
-            let extended = self.builder.ins().uextend(I64, made);
-            self.extended[value.index()] = Some(extended);
-            made = self.builder.ins().ireduce(I32, extended);
+        if self.types.is_offset(value) {
+            if self.type_of(made) == I32 {
+                made = self.builder.ins().uextend(I64, made);
+            }
+            if self.type_of(made) == I64 {
+                self.extended[value.index()] = Some(made);
+                made = self.builder.ins().ireduce(I32, made);
+            }
         }
         self.values[value.index()] = Some(made);
     }
@@ -47,8 +51,11 @@ impl Emitter<'_> {
     /// A value in the register class of `ty`.
     pub(super) fn get(&mut self, value: ir::Value, ty: Type) -> Value {
         let made = match self.body[value] {
+            Op::Const(0) if ty == F32 => self.builder.ins().f32const(0.0),
+            // This is one load, where a scalar would go through an integer register.
             Op::Const(bits) if ty == F32 => {
-                self.builder.ins().f32const(Ieee32::with_bits(bits as u32))
+                let vector = self.vector_constant(F32X4, bits.to_le_bytes());
+                self.builder.ins().extractlane(vector, 0)
             }
             Op::Const(constant) => self.word(constant),
             Op::Frame(offset) => {
@@ -61,6 +68,17 @@ impl Emitter<'_> {
             made
         } else {
             self.bitcast(ty, made)
+        }
+    }
+
+    /// A float for an operand that can be in memory.
+    pub(super) fn float_operand(&mut self, value: ir::Value) -> Value {
+        match self.body.constant(value) {
+            Some(bits) => self
+                .builder
+                .ins()
+                .f32const(Ieee32::with_bits(bits.cast_unsigned())),
+            None => self.get(value, F32),
         }
     }
 
@@ -80,9 +98,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// The same sum, which Cranelift will not fold into its uses and so make again at each.
-    pub(super) fn sealed(&mut self, sum: Value) -> Value {
-        self.bitcast(I64, sum)
+    /// The same value, which Cranelift will not fold into its uses.
+    pub(super) fn sealed(&mut self, value: Value) -> Value {
+        self.bitcast(I64, value)
     }
 
     /// The address of `words[index]`, for a host array of words.

@@ -1,10 +1,11 @@
 //! A whole function.
 
-use super::block::Block;
+use super::block::{Block, Edge};
 use super::guess::Checkpoint;
 use super::ids::{BlockId, CheckpointId, SiteId, Value};
 use super::op::Op;
-use qvm_core::InstructionIndex;
+use qvm_core::{FunctionIndex, InstructionIndex};
+use std::mem;
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,9 +16,18 @@ pub(crate) enum Tier {
     Frugal,
 }
 
+/// How much an optimised function may grow, by inlining and by copying loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// For code that runs little in each call of `vmMain`, and would take long to repay more.
+    Modest,
+    Full,
+}
+
 /// An instruction at which generated code can call out, and the inlined calls that led to it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Site {
+    pub function: FunctionIndex,
     pub at: InstructionIndex,
     pub caller: Option<SiteId>,
     /// How many inlined calls are active.
@@ -60,6 +70,22 @@ impl Body {
     pub fn new_block(&mut self) -> BlockId {
         self.blocks.push(Block::default());
         BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    /// Puts a new block on an edge. The edge's arguments are passed on from there.
+    pub fn split_edge(&mut self, from: BlockId, position: usize) -> BlockId {
+        let between = self.new_block();
+        let edge = &mut self[from].edges[position];
+        let chance = edge.chance.take();
+        let onward = mem::replace(
+            edge,
+            Edge {
+                chance,
+                ..between.into()
+            },
+        );
+        self[between].edges.push(onward);
+        between
     }
 
     pub fn new_site(&mut self, site: Site) -> SiteId {

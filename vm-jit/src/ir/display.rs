@@ -109,9 +109,9 @@ impl Printer<'_> {
 
     fn check(&self, checked: Value, pointer: Pointer, site: SiteId) -> String {
         let zone = match pointer.checked_zone() {
-            Zone::Globals => " below the stack",
-            Zone::OutsideFrame => " outside the frame",
-            Zone::Local { .. } | Zone::Anywhere => "",
+            Zone::Globals => " below the stack".to_owned(),
+            Zone::OutsideFrame { end } => format!(" outside the frame up to sp{end:+}"),
+            Zone::Local { .. } | Zone::Anywhere => String::new(),
         };
         let Pointer { start, end, .. } = pointer;
         let (checked, site) = (self.value(checked), self.site(site));
@@ -143,6 +143,7 @@ impl Printer<'_> {
             }
             Op::Load(place) => format!("load {}", self.place(place)),
             Op::Store(place, a) => format!("store {}, {}", self.place(place), self.value(a)),
+            Op::Flush(place, a) => format!("flush {}, {}", self.place(place), self.value(a)),
             Op::Move(to, from) => format!("move {}, {}", self.place(to), self.place(from)),
             Op::Fill(place, byte) => format!("fill {}, {byte}", self.place(place)),
             Op::Bulk(builtin, all, site) => {

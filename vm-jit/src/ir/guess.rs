@@ -10,8 +10,10 @@ use smallvec::SmallVec;
 pub(crate) enum Zone {
     /// Everything below the stack.
     Globals,
-    /// Everything but the compiled function's frame, its parameters and its inlined frames.
-    OutsideFrame,
+    /// Everything but the inlined frames, and the stack up to this far above the stack pointer.
+    OutsideFrame {
+        end: i32,
+    },
     /// A local array, which reaches at least this far from the stack pointer.
     Local {
         highest: i32,
@@ -19,10 +21,11 @@ pub(crate) enum Zone {
     Anywhere,
 }
 
-/// That one load or store stays within a zone.
+/// That the loads and stores of a statement stay within a zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Guess {
-    pub access: InstructionIndex,
+    /// Where the statement starts or, once it has changed something, the access itself.
+    pub at: InstructionIndex,
     pub zone: Zone,
 }
 
@@ -34,16 +37,26 @@ pub(crate) struct Pointer {
     pub end: i32,
     /// Where they are supposed to be.
     pub zone: Zone,
-    /// Whether the optimiser has relied on where they are. Only then is the zone checked.
-    pub is_relied_on: bool,
+    pub reliance: Reliance,
     /// The guess to blame if the check fails.
     pub guess: Guess,
+}
+
+/// What the optimiser has made of a check, beyond dropping masks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reliance {
+    /// Masks would do as well.
+    Nothing,
+    /// That no address wraps.
+    InMemory,
+    /// That the bytes are in their zone. Only then is the zone checked.
+    InZone,
 }
 
 impl Pointer {
     /// The zone that the check makes sure of.
     pub fn checked_zone(self) -> Zone {
-        if self.is_relied_on {
+        if self.reliance == Reliance::InZone {
             self.zone
         } else {
             Zone::Anywhere

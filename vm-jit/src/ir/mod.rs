@@ -25,11 +25,11 @@ mod place;
 mod types;
 
 pub(crate) use block::{Block, Edge, Exit};
-pub(crate) use body::{Body, Site, Tier};
+pub(crate) use body::{Body, Effort, Site, Tier};
 pub(crate) use copying::copy_into;
 pub(crate) use dominators::immediate_dominators;
 pub(crate) use graph::Graph;
-pub(crate) use guess::{Checkpoint, Guess, Pointer, Zone};
+pub(crate) use guess::{Checkpoint, Guess, Pointer, Reliance, Zone};
 pub(crate) use ids::{BlockId, CheckpointId, SiteId, Value, Variable};
 pub(crate) use op::{Callee, Claim, Failure, Op, Test};
 pub(crate) use place::{Anchor, Place};

@@ -77,6 +77,8 @@ pub(crate) enum Op {
     /// Gives the interpreter a variable, if the check, guard or exit straight after leaves the call
     /// to it.
     Save(Variable, Value),
+    /// Stores a word, if the check or guard straight after fails.
+    Flush(Place, Value),
     /// The same word, as an anchor. If the pointer is not as supposed, the interpreter goes on from
     /// the site, with the variables just saved.
     Check(Value, Pointer, SiteId),
@@ -144,7 +146,10 @@ impl Op {
     /// The places that it reads or writes, to be changed.
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
         let places = match self {
-            Self::Load(place) | Self::Store(place, _) | Self::Fill(place, _) => [Some(place), None],
+            Self::Load(place)
+            | Self::Store(place, _)
+            | Self::Fill(place, _)
+            | Self::Flush(place, _) => [Some(place), None],
             Self::Move(to, from) => [Some(to), Some(from)],
             _ => [None, None],
         };
@@ -156,7 +161,10 @@ impl Op {
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         // There is no catch-all, so that a new operation cannot slip past the checker.
         let places = match self {
-            Self::Load(place) | Self::Store(place, _) | Self::Fill(place, _) => [Some(place), None],
+            Self::Load(place)
+            | Self::Store(place, _)
+            | Self::Fill(place, _)
+            | Self::Flush(place, _) => [Some(place), None],
             Self::Move(to, from) => [Some(to), Some(from)],
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi => [None, None],
             Self::Get(_) | Self::Set(..) | Self::Forget(_) | Self::Resumed(_) => [None, None],
@@ -184,7 +192,7 @@ impl Op {
             Self::Binary(_, a, b) | Self::Maths(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(Test(_, a, b), yes, no) => [a, b, yes, no].into_iter().for_each(visit),
             Self::Load(place) | Self::Fill(place, _) => place.operands_mut().for_each(visit),
-            Self::Store(place, a) | Self::Assume(place, a) => {
+            Self::Store(place, a) | Self::Assume(place, a) | Self::Flush(place, a) => {
                 place.operands_mut().chain([a]).for_each(visit)
             }
             Self::Move(to, from) => to.operands_mut().chain(from.operands_mut()).for_each(visit),

@@ -35,7 +35,7 @@ struct Usage {
     extending_uses: u32,
     /// Uses that only hand it to the interpreter.
     saving_uses: u32,
-    /// Whether it is added, with no mask, to a host address.
+    /// Whether it is added, with no mask, to a host address. In a root, whether any of its group is.
     is_offset: bool,
 }
 
@@ -82,7 +82,9 @@ impl Types {
             }
         }
         for value in 0..count {
-            types.groups[value] = types.root(Value(value as u32)) as u32;
+            let root = types.root(Value(value as u32));
+            types.groups[value] = root as u32;
+            types.usage[root].is_offset |= types.usage[value].is_offset;
         }
         types
     }
@@ -131,7 +133,7 @@ impl Types {
                     self.vote(stored, INTEGER);
                 }
             }
-            Op::Call(..) | Op::Set(..) => {}
+            Op::Call(..) | Op::Set(..) | Op::Flush(..) => {}
             _ => op.for_operands(|operand| self.vote(operand, INTEGER)),
         }
     }
@@ -186,7 +188,8 @@ impl Types {
 
     /// Whether it is best kept zero-extended, as it is added to a host address.
     pub fn is_offset(&self, value: Value) -> bool {
-        self.usage[value.index()].is_offset && !self.is_float(value)
+        let group = self.usage[self.groups[value.index()] as usize];
+        group.is_offset && !self.is_float(value)
     }
 
     /// Whether nothing but the interpreter needs it.

@@ -11,7 +11,7 @@
 //!
 //! Here `v1` was always `v0`, nothing used `v4`, and the counter's step has sunk.
 
-use crate::ir::{Block, BlockId, Body, Edge, Graph, Op, Value};
+use crate::ir::{Block, BlockId, Body, Claim, Edge, Graph, Op, Value};
 use qvm_core::Opcode;
 use std::mem;
 
@@ -107,14 +107,16 @@ fn live_values(body: &Body, order: &[BlockId]) -> Vec<bool> {
     let incoming = incoming(body, order);
     let mut homes = vec![None; body.ops.len()];
     let mut pending = Vec::new();
-    let mut claims = Vec::new();
+    let mut statements = Vec::new();
     for &block in order {
         for (position, phi) in (0..).zip(&body[block].phis) {
             homes[phi.index()] = Some(Home { block, position });
         }
         for &value in &body[block].ops {
             match body[value] {
-                Op::Claim(claim) => claims.push((value, claim.value)),
+                Op::Claim(Claim { value: subject, .. }) | Op::Assume(_, subject) => {
+                    statements.push((value, subject));
+                }
                 op if !op.is_removable() => pending.push(value),
                 _ => {}
             }
@@ -133,9 +135,9 @@ fn live_values(body: &Body, order: &[BlockId]) -> Vec<bool> {
             pending.extend(edges.map(|edge| edge.arguments[position as usize]));
         }
     }
-    // A claim keeps nothing alive, and goes with the value that it is about.
-    for (claim, subject) in claims {
-        live[claim.index()] = live[subject.index()];
+    // A statement about a value keeps nothing alive, and goes with that value.
+    for (statement, subject) in statements {
+        live[statement.index()] = live[subject.index()];
     }
     live
 }
@@ -163,6 +165,15 @@ pub(super) fn remove_dead_code(body: &mut Body) {
     }
 }
 
+/// Removes what only `sinking` has a use for.
+pub(super) fn remove_assumptions(body: &mut Body) {
+    for block in &mut body.blocks {
+        block
+            .ops
+            .retain(|value| !matches!(body.ops[value.index()], Op::Assume(..)));
+    }
+}
+
 /// Whether a value is a phi plus a constant.
 fn is_step(body: &Body, value: Value) -> bool {
     let Op::Binary(Opcode::Add, old, step) = body[value] else {
@@ -177,7 +188,11 @@ pub(super) fn sink_steps(body: &mut Body) {
     let mut used_in = vec![None; body.ops.len()];
     for block in (0..body.blocks.len() as u32).map(BlockId) {
         let mut ops = mem::take(&mut body[block].ops);
-        for &value in &ops {
+        // A step that is saved can be made again on the way to the interpreter.
+        for &value in ops
+            .iter()
+            .filter(|&&value| !matches!(body[value], Op::Save(..)))
+        {
             body[value].for_operands(|operand| used_in[operand.index()] = Some(block));
         }
         let can_sink =

@@ -5,7 +5,7 @@ use crate::ir::{BlockId, Body, Op, Place, Value, Variable};
 use smallvec::SmallVec;
 
 /// How far back from the end of a block to look.
-const LOOK_BACK: usize = 32;
+const LOOK_BACK: usize = 48;
 
 /// The constants that a few things of one kind are known to hold.
 struct Held<K>(SmallVec<[(K, i32); 16]>);

@@ -63,12 +63,11 @@ impl Pass<'_> {
     fn end_of_local(&mut self, mut site: Site, inside: i32) -> Option<i32> {
         let program = self.program;
         loop {
-            let index = program.function_containing(site.at)?;
-            let function = program.function(index);
+            let function = program.function(site.function);
             let frame = function.frame as i32;
             let offset = inside.checked_sub(site.stack)?;
             if offset < frame {
-                let named = self.named_offsets.entry(index);
+                let named = self.named_offsets.entry(site.function);
                 let named = named.or_insert_with(|| named_offsets(program, function));
                 let next = named.get(named.partition_point(|&other| other <= offset));
                 return Some(site.stack + next.map_or(frame, |&next| next.min(frame)));

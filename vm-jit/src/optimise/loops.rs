@@ -125,6 +125,12 @@ impl Loops {
         self.by_header.values().any(Loop::is_tangled)
     }
 
+    /// Whether any loop without calls stores to a frame word by name.
+    pub fn any_stores_to_frame(&self) -> bool {
+        let mut all = self.by_header.values().flat_map(|found| &found.effects);
+        all.any(|effects| !effects.calls && !effects.frame_words.is_empty())
+    }
+
     fn stance(&self) -> Stance {
         match self.finished_passes {
             0 => Stance::Scouting,
@@ -206,10 +212,20 @@ impl Loop {
                 .filter_map(|offer| self.enter_word(pass, arrivals, offer, stance))
                 .collect()
         };
+        self.state_carried_words(pass);
         Knowledge {
             variables,
             facts,
             bounds,
+        }
+    }
+
+    /// Tells `sinking` which phis stand for words of memory.
+    fn state_carried_words(&self, pass: &mut Pass<'_>) {
+        for carried in &self.carried {
+            if let Carrier::Word(place) = carried.carrier {
+                pass.append(Op::Assume(place, carried.phi), Interval::ANY);
+            }
         }
     }
 

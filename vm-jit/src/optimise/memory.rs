@@ -14,16 +14,17 @@
 use super::addresses::span;
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::build::{low_bytes, own_stack};
-use crate::ir::{Anchor, Op, Place, Value, Zone};
+use crate::build::low_bytes;
+use crate::ir::{Anchor, Op, Place, Value};
 use qvm_core::Opcode;
 
 /// The most stores that are watched for being overwritten.
 const MAX_UNSEEN_STORES: usize = 32;
 
 impl Pass<'_> {
-    /// Whether two places may share a byte. To rule that out it may add to what a check makes sure of.
-    fn may_overlap(&mut self, a: Place, b: Place) -> bool {
+    /// Whether an earlier place `a` may share a byte with the one now accessed. To rule that out it may
+    /// add to what a check makes sure of.
+    fn may_overlap(&mut self, a: Place, b: Place, is_write: bool) -> bool {
         if a.anchor == b.anchor && a.index == b.index {
             // Masking keeps the distance between them, modulo the size of memory.
             let size = self.program.memory_size();
@@ -38,23 +39,17 @@ impl Pass<'_> {
         match (a.anchor, b.anchor) {
             _ if a.anchor == b.anchor => a_span.start < b_span.end && b_span.start < a_span.end,
             (Anchor::Frame, Anchor::Zero) => b_span.end > self.program.stack_floor().0.into(),
+            (Anchor::Zero, Anchor::Frame) => a_span.end > self.program.stack_floor().0.into(),
             (Anchor::Frame, Anchor::Checked(check)) => {
-                let is_apart = match self.pointer(check).zone {
-                    Zone::Globals => true,
-                    Zone::OutsideFrame => a_span.end <= own_stack(self.function).into(),
-                    Zone::Local { .. } | Zone::Anywhere => false,
-                };
-                self.pointer(check).is_relied_on |= is_apart;
-                !is_apart
+                !self.misses_frame(check, a_span.end, is_write)
             }
-            (Anchor::Zero, Anchor::Checked(check)) => {
-                // A checked word is not negative, so an array's elements lie above its address.
-                let is_apart = a_span.end <= b_span.start;
-                self.pointer(check).is_relied_on |= is_apart;
-                !is_apart
+            (Anchor::Checked(check), Anchor::Frame) => !self.misses_frame(check, b_span.end, false),
+            // A checked word is not negative, so an array's elements lie above its address.
+            (Anchor::Zero, Anchor::Checked(check)) if a_span.end <= b_span.start && is_write => {
+                self.rely_on_no_wrapping(check);
+                false
             }
-            (_, Anchor::Frame | Anchor::Zero) => self.may_overlap(b, a),
-            (Anchor::Checked(_), Anchor::Checked(_)) => true,
+            _ => true,
         }
     }
 
@@ -70,7 +65,7 @@ impl Pass<'_> {
         let mut unseen = std::mem::take(&mut self.unseen_stores);
         unseen.retain(|&store| {
             self.stored_place(store)
-                .is_some_and(|to| !self.may_overlap(to, place))
+                .is_some_and(|to| !self.may_overlap(to, place, false))
         });
         self.unseen_stores = unseen;
     }
@@ -82,7 +77,7 @@ impl Pass<'_> {
             return;
         }
         let mut facts = std::mem::take(&mut self.known.facts);
-        facts.retain(|fact| !self.may_overlap(fact.place, place));
+        facts.retain(|fact| !self.may_overlap(fact.place, place, true));
         self.known.facts = facts;
     }
 

@@ -13,6 +13,7 @@ mod evidence;
 mod flow;
 mod forward;
 pub(crate) mod interval;
+mod invariants;
 mod knowledge;
 mod locals;
 mod loops;
@@ -23,10 +24,11 @@ mod pass;
 mod pointers;
 mod scouting;
 mod selects;
+mod sinking;
 mod threading;
 mod unrolling;
 
-use crate::ir::{Body, Graph};
+use crate::ir::{Body, Effort, Graph};
 use loops::Loops;
 pub(crate) use pass::Proofs;
 use pass::Source;
@@ -36,12 +38,17 @@ use qvm_core::{Function, Program};
 const MAX_STATE: usize = 1 << 21;
 
 /// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
-pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -> Option<Body> {
+pub(crate) fn optimise(
+    program: &Program,
+    function: &Function,
+    mut body: Body,
+    effort: Effort,
+) -> Option<Body> {
     flow::tidy(&mut body);
     if threading::thread_tests(&mut body) {
         flow::tidy(&mut body);
     }
-    if unrolling::unroll(&mut body) {
+    if unrolling::unroll(&mut body, effort) {
         flow::tidy(&mut body);
     }
 
@@ -63,6 +70,11 @@ pub(crate) fn optimise(program: &Program, function: &Function, mut body: Body) -
         }
     };
 
+    if effort == Effort::Full && loops.any_stores_to_frame() {
+        cleanup::remove_dead_code(&mut ssa);
+        sinking::sink_stores(program, &mut ssa);
+    }
+    cleanup::remove_assumptions(&mut ssa);
     pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
     clean_up(&mut ssa);
     if selects::convert(&mut ssa) {

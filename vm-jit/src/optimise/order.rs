@@ -10,7 +10,6 @@
 
 use super::comparisons::negated;
 use crate::ir::{BlockId, Body, Edge, Exit, Graph, Op, Test};
-use std::mem;
 
 /// Out of the way, an arm takes two jumps when it runs. In line, it takes one when it does not.
 const RARE: f32 = 0.25;
@@ -61,7 +60,9 @@ pub(super) fn arrange(body: &mut Body) {
             }
             let belong_aside = [0, 1].map(|position| belongs_aside(body, &graph, block, position));
             for position in (0..2).filter(|&position| belong_aside[position]) {
-                move_aside(body, block, position);
+                // Whatever moves the edge needs go there.
+                let aside = body.split_edge(block, position);
+                body[aside].is_cold = true;
             }
         }
     }
@@ -122,19 +123,4 @@ fn belongs_aside(body: &Body, graph: &Graph, block: BlockId, position: usize) ->
     let joins = graph.predecessors(edge.to).len() > 1 && !body[edge.to].is_cold;
     let ends_loop = edges.iter().any(|edge| graph.is_back_edge(block, edge.to));
     joins && (body[block].is_cold || (is_rare(edge) && !ends_loop))
-}
-
-/// Gives an edge a cold block of its own, for whatever moves it needs.
-fn move_aside(body: &mut Body, block: BlockId, position: usize) {
-    let aside = body.new_block();
-    let direct = Edge {
-        chance: body[block].edges[position].chance,
-        ..aside.into()
-    };
-    let onward = mem::replace(&mut body[block].edges[position], direct);
-    body[aside].edges.push(Edge {
-        chance: None,
-        ..onward
-    });
-    body[aside].is_cold = true;
 }

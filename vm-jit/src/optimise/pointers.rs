@@ -15,16 +15,19 @@
 use super::addresses::span;
 use super::interval::Interval;
 use super::pass::{Hint, Pass};
+use crate::build::outside_frame;
 use crate::ir::{
-    Anchor, Body, CheckpointId, Graph, Guess, Op, Place, Pointer, SiteId, Value, Zone,
+    Anchor, Body, CheckpointId, Graph, Guess, Op, Place, Pointer, Reliance, SiteId, Value, Zone,
 };
-use qvm_core::{Opcode, rules};
+use qvm_core::{FrameModel, Opcode, rules};
 use std::ops::Range;
 
 /// How far before a pointer an access may be.
 const LOWEST_OFFSET: i64 = -(32 << 10);
 /// The most bytes that one access may range over. More could make a check fail for no reason.
 const MAX_SPAN: i64 = 8192;
+
+const WORD_BYTES: i32 = 4;
 
 /// How many values are set aside for checks. A check is the same value in every pass, so that what
 /// one pass finds out about a loop can name it: first one for each checkpoint, then the arguments'.
@@ -38,7 +41,7 @@ fn unused(guess: Guess) -> Pointer {
         start: i32::MAX,
         end: i32::MIN,
         zone: guess.zone,
-        is_relied_on: false,
+        reliance: Reliance::Nothing,
         guess,
     }
 }
@@ -66,7 +69,7 @@ impl Pass<'_> {
         for value in self.out[Body::ENTRY].ops.clone() {
             if let Op::Parameter(word) = self.out[value] {
                 let guess = Guess {
-                    access: self.function.entry,
+                    at: self.function.entry,
                     zone: Zone::Anywhere,
                 };
                 let check = Value(first_check + u32::from(word));
@@ -95,7 +98,10 @@ impl Pass<'_> {
         if let Some(place) = self.at_earlier_check(masked, word, None, hint.guess) {
             return Some(place);
         }
-        if let Op::Binary(Opcode::Add, a, b) = self.out[word] {
+        // With a larger offset, both are likely to be indices.
+        if i64::from(masked.offset) < MAX_SPAN
+            && let Op::Binary(Opcode::Add, a, b) = self.out[word]
+        {
             for (pointer, index) in [(a, b), (b, a)] {
                 if let Some(place) = self.at_earlier_check(masked, pointer, Some(index), hint.guess)
                 {
@@ -127,8 +133,8 @@ impl Pass<'_> {
         if is_unused(pointer) {
             pointer = unused(guess);
             // No valid argument points into the frame that its call is about to get.
-            if pointer.zone == Zone::Anywhere {
-                pointer.zone = Zone::OutsideFrame;
+            if matches!(pointer.zone, Zone::Anywhere | Zone::OutsideFrame { .. }) {
+                pointer.zone = outside_frame(self.function, 0);
             }
         }
         *self.pointer(check) = self.widened(pointer, span(place)?)?;
@@ -177,7 +183,35 @@ impl Pass<'_> {
         Some(())
     }
 
-    pub fn pointer(&mut self, check: Value) -> &mut Pointer {
+    /// Whether a check's bytes are sure to miss the frame's, up to `end`. It has the check make sure
+    /// of that if this is likely to pay, as it is when frame words would be forgotten at each store.
+    pub fn misses_frame(&mut self, check: Value, end: i64, is_written: bool) -> bool {
+        let is_argument = check.index() >= self.source.checkpoints.len();
+        let has_locals =
+            self.function.escapes || self.program.config().frame_model == FrameModel::Flat;
+        let pointer = self.pointer(check);
+        let has_fields = pointer.end - pointer.start > WORD_BYTES;
+        let pays = match pointer.zone {
+            // This costs nothing, unless a mask would have done.
+            Zone::Globals => is_written || is_argument || has_fields,
+            Zone::OutsideFrame { end: outside } if end <= outside.into() => {
+                has_locals && (is_argument || is_written)
+            }
+            _ => return false,
+        };
+        if pays {
+            pointer.reliance = Reliance::InZone;
+        }
+        pointer.reliance == Reliance::InZone
+    }
+
+    /// Keeps a check, so that the offsets of its places can be compared with absolute addresses.
+    pub fn rely_on_no_wrapping(&mut self, check: Value) {
+        let pointer = self.pointer(check);
+        pointer.reliance = pointer.reliance.max(Reliance::InMemory);
+    }
+
+    fn pointer(&mut self, check: Value) -> &mut Pointer {
         match &mut self.out[check] {
             Op::Check(_, pointer, _) => pointer,
             _ => unreachable!("an anchor is a check that has been placed"),
@@ -193,7 +227,7 @@ struct Uses {
     needs_check: bool,
 }
 
-/// Drops each check that costs more than the mask that it saves, with its saves.
+/// Drops each check that costs more than the mask that it saves, with its saves and flushes.
 pub(super) fn drop_needless_checks(body: &mut Body, reserved: usize) {
     let uses = count_uses(body, reserved);
     let mut masked_words = vec![None; reserved];
@@ -207,10 +241,11 @@ pub(super) fn drop_needless_checks(body: &mut Body, reserved: usize) {
                         accesses,
                         needs_check,
                     } = uses[value.index()];
-                    is_dropping = accesses <= 1 && !needs_check && !pointer.is_relied_on;
+                    is_dropping =
+                        accesses <= 1 && !needs_check && pointer.reliance == Reliance::Nothing;
                     masked_words[value.index()] = is_dropping.then_some(word);
                 }
-                Op::Save(..) => {}
+                Op::Save(..) | Op::Flush(..) => {}
                 _ => is_dropping = false,
             }
             !is_dropping

@@ -20,7 +20,7 @@ use crate::ir::{BlockId, Body, Callee, Exit, Graph, Op, Test};
 use smallvec::SmallVec;
 
 /// The most operations that are copied to thread a jump or to invert a loop.
-const MAX_COPIED: usize = 40;
+const MAX_COPIED: usize = 44;
 /// The most blocks that a jump is threaded through at once.
 const MAX_PATH: usize = 4;
 /// The most tests that one jump is threaded through: a decided one can lead straight to another.

@@ -14,19 +14,22 @@
 //! made, and whatever does not change already loaded and worked out.
 
 use super::constants::Constants;
+use super::invariants::repeated_work;
 use crate::ir::copy_into;
-use crate::ir::{BlockId, Body, Exit, Graph, Op, Test};
+use crate::ir::{BlockId, Body, Effort, Exit, Graph, Op, Test};
 use qvm_core::Opcode;
 use rustc_hash::FxHashMap;
+use std::ops::RangeInclusive;
 
 /// Loops over the parts of a vector or the corners of a quad are unrolled, if they are this short.
 const MAX_TRIPS: i32 = 4;
 /// The most operations in all the copies of one loop.
-const MAX_UNROLLED: usize = 1200;
+const MAX_UNROLLED: usize = 1400;
 
-/// A loop gets one copy if this share of its trips lead to another, and it is no longer than this.
+/// A loop gets one copy if this share of its trips lead to another.
 const LIKELY_TO_REPEAT: f32 = 0.8;
-const MAX_PEELED: usize = 600;
+/// More values than this would not all stay in registers.
+const WORK_TO_HOIST: RangeInclusive<usize> = 2..=8;
 
 /// An innermost loop that has one way in, and neither calls nor switches.
 struct SimpleLoop {
@@ -40,14 +43,14 @@ struct SimpleLoop {
 }
 
 /// Returns whether it unrolled any loop.
-pub(super) fn unroll(body: &mut Body) -> bool {
+pub(super) fn unroll(body: &mut Body, effort: Effort) -> bool {
     let graph = Graph::of(body);
     let mut budget = graph.loop_budget();
     let mut allowed_growth = body.ops.len() + MAX_UNROLLED;
     let mut changed = false;
     for header in graph.loop_headers() {
         if let Some(found) = SimpleLoop::at(body, &graph, header, &mut budget)
-            && let Some(trips) = found.copies_wanted(body, &graph)
+            && let Some(trips) = found.copies_wanted(body, &graph, effort)
             && trips * found.length <= allowed_growth.min(MAX_UNROLLED)
         {
             allowed_growth -= trips * found.length;
@@ -83,21 +86,23 @@ impl SimpleLoop {
         })
     }
 
-    fn copies_wanted(&self, body: &Body, graph: &Graph) -> Option<usize> {
-        let is_long_running = || {
-            let chance = self.chance_of_repeating(body, graph);
-            self.length <= MAX_PEELED && chance.is_some_and(|chance| chance >= LIKELY_TO_REPEAT)
-        };
-        self.guess_trips(body)
-            .or_else(|| is_long_running().then_some(1))
+    fn copies_wanted(&self, body: &Body, graph: &Graph, effort: Effort) -> Option<usize> {
+        let is_peeled = || effort == Effort::Full && self.is_worth_a_copy(body, graph);
+        self.guess_trips(body).or_else(|| is_peeled().then_some(1))
+    }
+
+    fn is_worth_a_copy(&self, body: &Body, graph: &Graph) -> bool {
+        let mut in_order = self.blocks.clone();
+        in_order.sort_unstable_by_key(|&block| graph.position(block));
+        let chance = self.chance_of_repeating(body, &in_order);
+        chance.is_some_and(|chance| chance >= LIKELY_TO_REPEAT)
+            && WORK_TO_HOIST.contains(&repeated_work(body, &in_order))
     }
 
     /// The share of its trips that lead to another. `None` if it has no profile.
-    fn chance_of_repeating(&self, body: &Body, graph: &Graph) -> Option<f32> {
-        let mut in_order = self.blocks.clone();
-        in_order.sort_unstable_by_key(|&block| graph.position(block));
+    fn chance_of_repeating(&self, body: &Body, in_order: &[BlockId]) -> Option<f32> {
         let mut shares = FxHashMap::from_iter([(self.header, 1.0)]);
-        for block in in_order {
+        for &block in in_order {
             let share = shares.remove(&block).unwrap_or(0.0);
             for edge in &body[block].edges {
                 let chance = match body[block].exit {

@@ -2,7 +2,10 @@
 
 use super::piece::{Kind, Piece};
 use crate::emit::Label;
-use iced_x86::{Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register, RflagsBits};
+use iced_x86::{
+    Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, Register,
+    RflagsBits,
+};
 use std::ops::{BitOr, BitOrAssign};
 
 const ARGUMENTS: [Register; 6] = [
@@ -92,7 +95,8 @@ impl Effects {
     }
 
     fn add_registers(&mut self, instruction: &Instruction, factory: &mut InstructionInfoFactory) {
-        for used in factory.info(instruction).used_registers() {
+        let info = factory.info_options(instruction, InstructionInfoOptions::NO_MEMORY_USAGE);
+        for used in info.used_registers() {
             let register = Registers::only(used.register());
             if !matches!(used.access(), OpAccess::Write | OpAccess::CondWrite) {
                 self.reads |= register;

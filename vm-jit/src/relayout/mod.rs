@@ -12,10 +12,11 @@
 //! done:
 //! ```
 //!
-//! `parse` splits the code into pieces, `peephole` and `branches` improve them, `place` gives each
+//! `parse` splits the code into pieces, `peephole`, `branches` and `dispatch` improve them, `place` gives each
 //! an address and `encode` writes them out. Code that is not understood stays as it is.
 
 mod branches;
+mod dispatch;
 mod encode;
 mod listing;
 mod liveness;
@@ -52,6 +53,7 @@ impl Layout {
         branches::swap_with_jumps(&mut pieces);
         piece::drop_removed(&mut pieces);
         let bytes = encode::append_rewritten(code, &mut pieces)?;
+        dispatch::thread_cases(&mut pieces);
         place::place(&mut pieces, avoid_boundaries);
         Some(Self { bytes, pieces })
     }

@@ -1,7 +1,7 @@
 //! Splits x86-64 code into instructions and data, and finds every reference within it.
 //!
 //! Constants and jump tables lie among the instructions. Code follows a jump or return only where
-//! something has already branched to it, so whatever is never reached that way is data.
+//! something branches to it, so whatever is never reached that way is data.
 
 use super::piece::{Kind, Piece, Target};
 use crate::emit::Label;
@@ -17,7 +17,7 @@ struct Parser<'a> {
     marked: &'a [(Range<u32>, Label)],
     decoder: Decoder<'a>,
     pieces: Vec<Piece>,
-    /// Where the pieces so far end.
+    /// Where the latest piece ends.
     at: u32,
 }
 
@@ -30,36 +30,47 @@ pub(super) fn parse(code: &[u8], marked: &[(Range<u32>, Label)]) -> Option<Vec<P
         pieces: Vec::with_capacity(code.len() / 4),
         at: 0,
     };
+    // Cold code can be reached by nothing but a jump back from other cold code.
+    let mut is_parsed = vec![false; code.len()];
     let mut reached = BinaryHeap::from([Reverse(0)]);
     while let Some(Reverse(start)) = reached.pop() {
-        if start < parser.at {
+        if *is_parsed.get(start as usize)? {
             continue;
         }
-        parser.data_up_to(start);
         let first = parser.pieces.len();
-        parser.instructions()?;
+        parser.at = start;
+        parser.instructions(&is_parsed)?;
+        is_parsed[start as usize..parser.at as usize].fill(true);
         for piece in parser.pieces[first..].iter().filter(|piece| piece.jumps()) {
-            let offset = piece.target?.offset;
-            if offset >= parser.at {
-                reached.push(Reverse(offset));
-            }
+            reached.push(Reverse(piece.target?.offset));
         }
     }
-    parser.data_up_to(u32::try_from(code.len()).ok()?);
-    link(&mut parser.pieces)?;
-    Some(parser.pieces)
+    let mut pieces = with_data(parser.pieces, u32::try_from(code.len()).ok()?)?;
+    link(&mut pieces)?;
+    Some(pieces)
+}
+
+/// The pieces in order, with data wherever there are none. `None` if any overlap.
+fn with_data(mut pieces: Vec<Piece>, length: u32) -> Option<Vec<Piece>> {
+    pieces.sort_by_key(|piece| piece.start);
+    let mut all = Vec::with_capacity(pieces.len() + 1);
+    let mut end = 0;
+    for piece in pieces {
+        if end > piece.start {
+            return None;
+        }
+        all.extend((end < piece.start).then(|| Piece::new(Kind::Data, end..piece.start)));
+        end = piece.end;
+        all.push(piece);
+    }
+    all.extend((end < length).then(|| Piece::new(Kind::Data, end..length)));
+    Some(all)
 }
 
 impl<'a> Parser<'a> {
     fn push(&mut self, piece: Piece) {
         self.at = piece.end;
         self.pieces.push(piece);
-    }
-
-    fn data_up_to(&mut self, end: u32) {
-        if self.at < end {
-            self.push(Piece::new(Kind::Data, self.at..end));
-        }
     }
 
     /// The marked range that the next byte lies in.
@@ -72,12 +83,13 @@ impl<'a> Parser<'a> {
             .filter(|(range, _)| range.start <= self.at)
     }
 
-    /// Parses instructions up to one that control does not go on from, and any table after that.
-    fn instructions(&mut self) -> Option<()> {
+    /// Parses instructions up to one that control does not go on from, and any table after that, or
+    /// up to one that has been parsed.
+    fn instructions(&mut self, is_parsed: &[bool]) -> Option<()> {
         self.decoder.set_position(self.at as usize).ok()?;
         self.decoder.set_ip(self.at.into());
         let mut instruction = Instruction::default();
-        loop {
+        while !*is_parsed.get(self.at as usize)? {
             self.decoder.decode_out(&mut instruction);
             let label = self.mark().map(|&(_, label)| label);
             let piece = self.classify(&instruction)?;
@@ -92,6 +104,7 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
         }
+        Some(())
     }
 
     /// An indirect jump must be a switch's, whose table fills the rest of its marked range.

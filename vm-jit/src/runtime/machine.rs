@@ -116,7 +116,7 @@ impl Jit {
         let mut jit = Self {
             memory: GuestMemory::guarded(program, prefix)?,
             thread: Thread::metered(program),
-            judge: Judge::new(code.tiering()),
+            judge: Judge::new(code.tiering(), program),
             stack: Stack::new()?,
             bytes_for_each_call: stack::bytes_for_each_call(&program.config().limits),
             code,
@@ -302,6 +302,7 @@ impl Machine for Jit {
             }
         };
         room.setting.reentries = reentries;
+        self.judge.note_entry();
 
         let position = self.position();
         let call = Call::of_main(self.code.program(), &mut self.memory, position, arguments)?;

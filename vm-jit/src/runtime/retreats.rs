@@ -36,8 +36,7 @@ impl Jit {
         let mut variables = &context.variables[..];
         let mut steps = 0;
         for site in frames.iter().rev() {
-            let function = program.function_containing(site.at);
-            let function = function.expect("a site is in a function");
+            let function = site.function;
             let position = Position {
                 stack_pointer: inside.stack_pointer.wrapping_add_signed(site.stack),
                 calls_left: inside.calls_left - site.depth,
