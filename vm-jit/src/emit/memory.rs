@@ -152,6 +152,8 @@ impl Emitter<'_> {
         let signed = self.types.is_signed_load(value);
         let ty = if self.types.is_offset(value) && !signed {
             I64
+        } else if place.bytes < 4 {
+            I32
         } else {
             self.chosen_type(value)
         };
