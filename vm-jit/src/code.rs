@@ -23,7 +23,8 @@ pub struct Code {
     tiering: Tiering,
     /// Whether a function that cannot be compiled is an error even where it could be interpreted.
     is_strict: bool,
-    worker: Worker,
+    /// Without this, a call that asks for code waits for it.
+    worker: Option<Worker>,
     schedule: Arc<Mutex<Schedule>>,
     /// The thread that compiles everything ahead of need.
     background: Option<JoinHandle<()>>,
@@ -58,13 +59,18 @@ impl Code {
             let builder = thread::Builder::new().name("qvm-compile".into());
             builder.spawn(move || compile_ahead(&slots, &schedule)).ok()
         };
+        let has_worker = match options.tiering {
+            Tiering::Off => options.recompiles_aside,
+            Tiering::Hot => true,
+            Tiering::Random(_) => false,
+        };
         Self {
             background: options.background.then(spawn).flatten(),
             program,
             slots,
             tiering: options.tiering,
             is_strict: options.verify,
-            worker: Worker::default(),
+            worker: has_worker.then(Worker::default),
             schedule,
             spare_workspaces: Mutex::default(),
         }
@@ -172,11 +178,12 @@ impl Code {
         self.slots.compiler.refuted.insert(guess);
     }
 
-    /// Has a form compiled: on another thread if the tiering is by heat, and otherwise at once.
+    /// Has a form compiled: on another thread if there is a worker, and otherwise at once.
     pub(crate) fn request(&self, attempt: Attempt) -> Result<(), CompileError> {
         let job = self.slots.job(attempt);
         let generation = attempt.generation;
-        let is_queued = || self.tiering == Tiering::Hot && self.worker.request(&self.slots, &job);
+        let queue = |worker: &Worker| worker.request(&self.slots, &job);
+        let is_queued = || self.worker.as_ref().is_some_and(queue);
         if job.slot.request(generation) && !is_queued() {
             // Without a thread, a pause is better than interpreting for ever.
             let _ = self.compile_now(&job, false);

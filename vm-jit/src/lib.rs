@@ -77,6 +77,9 @@ pub struct Options {
     /// Whether functions are interpreted before they are compiled.
     #[doc(hidden)]
     pub tiering: Tiering,
+    /// Whether code that has retreated is compiled again on another thread, even without tiers.
+    #[doc(hidden)]
+    pub recompiles_aside: bool,
     /// Whether Cranelift checks its own work, and a function that the mask checker rejects is an
     /// error.
     pub verify: bool,

@@ -23,6 +23,7 @@ impl Code {
             (None, Compilation::Tiered) => Tiering::Hot,
             (None, _) => Tiering::Off,
         };
+        options.recompiles_aside = config.compilation != Compilation::Lazy;
         options.only_frugal = config.optimisation == Optimisation::None;
         options.keep_layout = options.only_frugal || !config.relayout;
         options.verify = config.verify_code;
