@@ -15,6 +15,9 @@ const CALLS: [(i32, [i32; 4]); 2] = [(0, [3, -7, 0x3fc0_0000, 5]), (6, [i32::MIN
 /// How often the default compilation repeats the calls, so that some code grows hot.
 const TIERED_ROUNDS: usize = 12;
 
+/// The same for tiers that change at random, so that code is compiled again from a longer profile.
+const RANDOM_ROUNDS: usize = 3;
+
 /// All that can be seen after one of [`CALLS`].
 pub(crate) struct Observation {
     /// A host's error is given as its message.
@@ -114,8 +117,7 @@ impl Settings {
             let module = Module::with_config(file, &settings.config(backend)).expect("it loads");
             let mut instance =
                 Instance::new(&module, &host::table(), Seen::default()).expect("an instance");
-            let is_tiered = settings.tiered && backend != Backend::Interp;
-            for _ in 0..if is_tiered { TIERED_ROUNDS } else { 1 } {
+            for _ in 0..settings.rounds(backend) {
                 let checked = settings.check_calls(&mut instance, &expected);
                 checked.map_err(|difference| format!("{backend}: {difference}"))?;
                 instance.reset();
@@ -123,6 +125,15 @@ impl Settings {
             }
         }
         Ok(())
+    }
+
+    fn rounds(self, backend: Backend) -> usize {
+        match backend {
+            Backend::Interp => 1,
+            _ if self.tiered => TIERED_ROUNDS,
+            _ if self.tier_seed != 0 => RANDOM_ROUNDS,
+            _ => 1,
+        }
     }
 
     fn check_calls(

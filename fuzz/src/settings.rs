@@ -42,7 +42,7 @@ impl Settings {
     /// Settings chosen by fuzzer input, mostly the defaults.
     pub fn choose(input: &mut Unstructured<'_>) -> Self {
         let mut settings = Self::choose_configuration(input);
-        if input.int_in_range(0..=2) == Ok(2) {
+        if settings != Self::of_a_plain_embedder() && input.int_in_range(0..=1) == Ok(1) {
             settings.tier_seed = input.int_in_range(1..=u8::MAX).unwrap_or(1);
         }
         settings

@@ -265,14 +265,8 @@ impl Compiler {
     }
 
     /// `None` if the function is to be compiled frugally.
-    fn optimised(
-        &self,
-        Attempt {
-            form,
-            generation,
-            effort,
-        }: Attempt,
-    ) -> Option<Body> {
+    fn optimised(&self, attempt: Attempt) -> Option<Body> {
+        let Attempt { form, effort, .. } = attempt;
         let function = self.program.function(form.function);
         if function.range().len() > MAX_OPTIMISED_INSTRUCTIONS || function.has_open_jump {
             return None;
@@ -282,7 +276,7 @@ impl Compiler {
         let guide = Guide {
             effort: Some(effort),
             interpreted: is_profiled.then_some(&self.interpreted),
-            refuted: (generation != Generation::LAST).then_some(&self.refuted),
+            refuted: (attempt.generation != Generation::LAST).then_some(&self.refuted),
         };
         let built = build::build(&self.program, form.function, form.head, guide);
         optimise::optimise(&self.program, function, built, effort)
@@ -390,12 +384,14 @@ impl Compiler {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ir::Op;
     use crate::testing;
     use qvm_core::Config;
 
-    /// Prepares `return p[1] + **(int **)64`, with the check of `p` at entry taken away.
+    /// Prepares `return p[1] + p[0] + **(int **)64`, with the check of `p` cut short.
     fn prepare_unsound(verify: bool) -> Result<Prepared, CompileError> {
-        let source = "ENTER 8|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|CONST 64|LOAD4|LOAD4|ADD|LEAVE 8";
+        let source = "ENTER 8|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|LOCAL 16|LOAD4|LOAD4|ADD
+            CONST 64|LOAD4|LOAD4|ADD|LEAVE 8";
         let program = testing::program(source, &Config::default());
         let compiler = Compiler::new(
             program.into(),
@@ -405,9 +401,14 @@ mod tests {
             },
             crate::runtime::address_of,
         );
-        let form = Form::of_call(FunctionIndex(0), Tier::Optimised);
-        let mut body = compiler.optimised(form).unwrap();
-        body.pointers[0].extent = 0;
+        let form = Form::of_call(FunctionIndex(0));
+        let attempt = Attempt::first(form, Effort::Full);
+        let mut body = compiler.optimised(attempt).unwrap();
+        for op in &mut body.ops {
+            if let Op::Check(_, pointer, _) = op {
+                pointer.end = 4;
+            }
+        }
         compiler.checked(form, body, Tier::Optimised)
     }
 
@@ -421,9 +422,9 @@ mod tests {
             rejected_functions,
             ..
         } = prepared.accesses;
-        assert_eq!([masked, proved, rejected, rejected_functions], [1, 0, 2, 1]);
+        assert_eq!([masked, proved, rejected, rejected_functions], [1, 0, 3, 1]);
         let compiled = count_accesses(prepared.checked.body());
-        assert_eq!([compiled.masked, compiled.proved], [3, 0]);
+        assert_eq!([compiled.masked, compiled.proved], [4, 0]);
     }
 
     #[test]

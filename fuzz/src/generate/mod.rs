@@ -17,6 +17,7 @@ mod aliases;
 mod boundaries;
 mod calls;
 mod expressions;
+mod habits;
 mod statements;
 
 use crate::settings::MAX_MEMORY;
@@ -40,7 +41,7 @@ const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
 const GLOBAL_WORDS: i32 = 48;
 
 /// How many choices [`Generator::idiom`] has.
-const IDIOMS: i32 = 10;
+const IDIOMS: i32 = 13;
 
 /// How a program treats memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,7 +193,7 @@ impl Generator<'_, '_> {
         );
         emit!(
             self,
-            "zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0"
+            "hook: .word 0; zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0"
         );
         emit!(self, "{tables}globals:");
         for _ in 0..GLOBAL_WORDS / 12 {

@@ -99,7 +99,8 @@ impl Generator<'_, '_> {
             6 => self.flag(),
             7 => self.stray_counter(),
             8 => self.extremum(),
-            _ => self.large_quotient(),
+            9 => self.large_quotient(),
+            _ => self.broken_habit(),
         }
     }
 

@@ -64,16 +64,21 @@ fn options_that_change_no_result_change_no_output() {
     }
 }
 
-fn check_benchmarks(backend: Backend, models: &[FrameModel]) {
-    let table = fs::read_to_string(modules().join("bench/expected.tsv")).unwrap();
-    let rows = Vec::from_iter(table.lines().skip(1).filter_map(|row| row.split_once('\t')));
-    assert_eq!(rows.len(), 10);
+const ORDINARY: &str = "expected.tsv";
+const CLIFFS: &str = "cliffs.tsv";
+
+fn check_benchmarks(lists: &[&str], config: &Config, models: &[FrameModel]) {
+    let read = |list| fs::read_to_string(modules().join("bench").join(list)).unwrap();
+    let tables = Vec::from_iter(lists.iter().map(read));
+    let lines = tables.iter().flat_map(|table| table.lines().skip(1));
+    let rows = Vec::from_iter(lines.filter_map(|row| row.split_once('\t')));
+    assert!(rows.len() >= 5 * lists.len());
     for (name, checksum) in rows {
         let file = fs::read(modules().join(format!("bench/{name}.qvm"))).unwrap();
         for &model in models {
             let expected = format!("BENCH {name} checksum={checksum} ms=0\n");
             assert_eq!(
-                output(&file, &lazy(backend).frame_model(model)),
+                output(&file, &config.clone().frame_model(model)),
                 expected,
                 "{model}"
             );
@@ -91,17 +96,23 @@ fn the_reference_machine_is_what_runs_when_it_is_chosen() {
 
 #[test]
 fn benchmarks_give_their_checksums_on_the_jit() {
-    check_benchmarks(Backend::Jit, FrameModel::ALL);
+    check_benchmarks(&[ORDINARY], &lazy(Backend::Jit), FrameModel::ALL);
+}
+
+#[test]
+fn benchmarks_and_cliffs_give_their_checksums_when_compiled_from_a_profile() {
+    let tiered = Config::new().verify_code(true);
+    check_benchmarks(&[ORDINARY, CLIFFS], &tiered, FrameModel::ALL);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn benchmarks_give_their_checksums_on_the_interpreter_with_private_frames() {
-    check_benchmarks(Backend::Interp, &[FrameModel::Private]);
+    check_benchmarks(&[ORDINARY], &lazy(Backend::Interp), &[FrameModel::Private]);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn benchmarks_give_their_checksums_on_the_interpreter_with_flat_frames() {
-    check_benchmarks(Backend::Interp, &[FrameModel::Flat]);
+    check_benchmarks(&[ORDINARY], &lazy(Backend::Interp), &[FrameModel::Flat]);
 }

@@ -1,25 +1,46 @@
 //! What the compiler makes of small inputs, so that a lost optimisation shows as a diff.
 //!
 //! Each pass has a folder in `tests/golden/`, where `NAME.asm` has its result in `NAME.ir` or
-//! `NAME.clif`. Set `QVM_BLESS=1` to rewrite those.
+//! `NAME.clif`. Set `QVM_BLESS=1` to rewrite those. A profile must be too short to make code hot.
 
 #![cfg(feature = "jit")]
 
-use crate::support::{assemble, lazy};
-use qvm_runtime::{Backend, Config, FrameModel, InstructionIndex, Listing, Module, Optimisation};
+use crate::support::{assemble, instance, lazy};
+use qvm_runtime::{
+    Backend, Compilation, Config, FrameModel, InstructionIndex, Listing, Optimisation,
+};
 use std::{fs, path::Path};
+
+/// How a source says that it is to be run first, with each of these commands.
+const PROFILED: &str = "; Profiled with:";
 
 /// The first function under each frame model.
 fn list(source: &str, config: &Config, listing: Listing) -> String {
     let file = assemble(source);
+    let commands = source.lines().find_map(|line| line.strip_prefix(PROFILED));
+    let config = match commands {
+        Some(_) => config.clone().compilation(Compilation::Tiered),
+        None => config.clone(),
+    };
     let under = |&model: &FrameModel| {
-        let module = Module::with_config(&file, &config.clone().frame_model(model)).unwrap();
+        let mut instance = instance(&file, &config.clone().frame_model(model));
+        for command in commands.unwrap_or_default().split_whitespace() {
+            instance.call(command.parse().unwrap(), &[]).unwrap();
+        }
+        let module = instance.module();
         let text = module.listing(InstructionIndex(0), listing).unwrap();
         // The calling convention is named for the system.
         let text = text.replace("apple_aarch64", "system_v");
-        format!("; {model} frames\n{text}")
+        format!("; {model} frames\n{}", without_cold_paragraphs(&text))
     };
     Vec::from_iter(FrameModel::ALL.iter().map(under)).join("\n")
+}
+
+/// Cranelift's cold blocks hold the host's addresses, which differ from run to run.
+fn without_cold_paragraphs(text: &str) -> String {
+    let paragraphs = text.split_inclusive("\n\n");
+    let is_warm = |paragraph: &&str| !paragraph.contains(" cold:\n");
+    paragraphs.filter(is_warm).collect()
 }
 
 fn compare(pass: &str, config: &Config, listing: Listing) {
@@ -52,8 +73,8 @@ macro_rules! passes {
 }
 
 passes! {
-    inlining flow threading unrolling forward merge loops arithmetic addresses memory bulk cleanup
-    evidence selects
+    plan inlining switches flow threading unrolling forward merge loops arithmetic addresses pointers
+    locals memory bulk sinking cleanup evidence selects order
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod loading;
 mod masks;
 #[expect(dead_code, reason = "the example's `main` is only compiled")]
 mod readme;
+mod retreats;
 mod services;
 mod stopping;
 mod storage;

@@ -1,11 +1,12 @@
 //! What the final machine code looks like. The differential tests check what it does.
 
 use super::{Layout, listing_as_it_is};
-use crate::compiler::{Compiler, Form, Workspace};
-use crate::ir::Tier;
+use crate::compiler::{Compiler, Workspace};
+use crate::ir::Effort;
 use crate::layout::Context;
+use crate::retreat::{Attempt, Form};
 use crate::{Options, testing};
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 use qvm_core::{Config, FunctionIndex};
 
 /// A loop that adds up one word of each of 100 records, up to its return.
@@ -17,20 +18,22 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
         LOCAL 8|LOAD4|CONST 100|LTI top
         LOCAL 12|LOAD4|LEAVE 16"
     );
+    let mut code = compiled(&source, config);
+    let returns = |instruction: &Instruction| instruction.mnemonic() == Mnemonic::Ret;
+    code.truncate(code.iter().position(returns).unwrap());
+    code
+}
+
+fn compiled(source: &str, config: &Config) -> Vec<Instruction> {
     let compiler = Compiler::new(
-        testing::program(&source, config).into(),
+        testing::program(source, config).into(),
         &Options::default(),
         crate::runtime::address_of,
     );
-    let compiled = compiler.compile(
-        &mut Workspace::default(),
-        Form::of_call(FunctionIndex(0), Tier::Optimised),
-    );
+    let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
+    let compiled = compiler.compile(&mut Workspace::default(), attempt);
     let code = compiled.unwrap().code;
-    let decoded = Decoder::new(64, &code, DecoderOptions::NONE).into_iter();
-    decoded
-        .take_while(|instruction| instruction.mnemonic() != Mnemonic::Ret)
-        .collect()
+    Vec::from_iter(Decoder::new(64, &code, DecoderOptions::NONE))
 }
 
 fn only(code: &[Instruction], wanted: impl Fn(&Instruction) -> bool) -> Instruction {
@@ -76,6 +79,26 @@ fn a_poll_is_one_comparison_with_memory() {
         Vec::from_iter(polls.map(Instruction::mnemonic)),
         [Mnemonic::Cmp; 2]
     );
+}
+
+#[test]
+fn a_switch_in_a_loop_is_copied_into_its_cases() {
+    let cases = ["ADD", "BXOR", "MULI"].map(|opcode| {
+        format!("{opcode}_case: CONST 64|CONST 64|LOAD4|CONST 7|{opcode}|STORE4|CONST top|JUMP")
+    });
+    let source = format!(
+        "ENTER 12
+        top: LOCAL 8|CONST 64|LOAD4|STORE4
+        LOCAL 8|LOAD4|CONST 0|LTI done|LOCAL 8|LOAD4|CONST 2|GTI done
+        LOCAL 8|LOAD4|CONST 2|LSH|CONST table|ADD|LOAD4|JUMP
+        {}
+        done: PUSH|LEAVE 12
+        .data|.word 0|table: .word ADD_case, BXOR_case, MULI_case",
+        cases.join("|")
+    );
+    let code = compiled(&source, &Config::default());
+    let is_switch = |instruction: &&Instruction| instruction.code() == Code::Jmp_rm64;
+    assert_eq!(code.iter().filter(is_switch).count(), 1 + cases.len());
 }
 
 /// A loop as Cranelift writes one.

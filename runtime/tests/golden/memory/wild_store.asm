@@ -1,4 +1,5 @@
-; A store through an unknown pointer is masked, and whatever is in memory is then read again.
+; A store through a pointer that has gone astray is masked, and whatever is in memory is then read again.
+; Profiled with: 0
 ENTER 12
 LOCAL 8 | CONST 1 | STORE4
 CONST 0 | LOAD4 | CONST 2 | STORE4

@@ -1,8 +1,9 @@
 //! Bodies as the optimiser made them, each then given one fault. Memory is 65,536 bytes.
 
+use crate::build::{self, Guide, Refuted};
 use crate::check::{Rejection, check};
-use crate::ir::{Anchor, Block, Body, Claim, Exit, Op, Place, Test, Value};
-use crate::{build, optimise, testing};
+use crate::ir::{Anchor, Block, Body, Claim, Effort, Exit, Op, Place, Pointer, Test, Value};
+use crate::{optimise, testing};
 use qvm_core::{Config, FunctionIndex, Opcode};
 
 /// `for (i = 0; i < 100; i++) words[i] = 0`, where the words end with memory.
@@ -38,8 +39,22 @@ const REUSED: &str = "ENTER 8
     LOCAL 16|LOAD4|CONST 4|MULI|CONST 65472|ADD|LOAD4|LEAVE 8
     out: PUSH|LEAVE 8";
 
-/// `return p[2]`.
-const POINTER: &str = "ENTER 8|LOCAL 16|LOAD4|CONST 8|ADD|LOAD4|LEAVE 8";
+/// `return p[0] + p[2]`.
+const POINTER: &str = "ENTER 8|LOCAL 16|LOAD4|LOAD4|LOCAL 16|LOAD4|CONST 8|ADD|LOAD4|ADD|LEAVE 8";
+
+/// `if (x) { p = *(int **)0; return p[0] + p[2]; } return *(int *)4`.
+const ON_ONE_PATH: &str = "ENTER 8|LOCAL 16|LOAD4|CONST 0|EQ other
+    CONST 0|LOAD4|LOAD4|CONST 0|LOAD4|CONST 8|ADD|LOAD4|ADD|LEAVE 8
+    other: CONST 4|LOAD4|LEAVE 8";
+
+/// `do sum += 100 / sum; while (sum < 1000)`, where the address of `sum` escapes.
+const SUNK: &str = "ENTER 12|CONST 4|LOCAL 8|STORE4
+    top: LOCAL 8|LOCAL 8|LOAD4|CONST 100|LOCAL 8|LOAD4|DIVI|ADD|STORE4
+    LOCAL 8|LOAD4|CONST 1000|LTI top
+    PUSH|LEAVE 12";
+
+/// `return local[*(int *)0]`, for an array of 64 bytes that ends with the frame.
+const LOCAL_ARRAY: &str = "ENTER 72|CONST 0|LOAD4|LOCAL 8|ADD|LOAD1|LEAVE 72";
 
 /// A call that is inlined, whose callee passes a trap an argument in its own frame.
 const INLINED: &str = "ENTER 8|CONST callee|CALL|LEAVE 8
@@ -56,8 +71,14 @@ const WILD: &str = "ENTER 8|CONST 0|LOAD4|LOAD4|LEAVE 8";
 fn rejection(source: &str, corrupt: impl FnOnce(&mut Body)) -> Rejection {
     let program = testing::program(source, &Config::default());
     let function = program.function(FunctionIndex(0));
-    let built = build::build(&program, FunctionIndex(0), None, true);
-    let optimised = optimise::optimise(&program, function, built).unwrap();
+    let refuted = Refuted::default();
+    let guide = Guide {
+        effort: Some(Effort::Full),
+        interpreted: None,
+        refuted: Some(&refuted),
+    };
+    let built = build::build(&program, FunctionIndex(0), None, guide);
+    let optimised = optimise::optimise(&program, function, built, Effort::Full).unwrap();
     let mut body = check(&program, function, optimised).unwrap().into_body();
     corrupt(&mut body);
     let Err(rejection) = check(&program, function, body) else {
@@ -96,6 +117,27 @@ fn claim(body: &mut Body) -> &mut Claim {
         Op::Claim(claim) => claim,
         _ => unreachable!(),
     }
+}
+
+fn is_check(op: &Op) -> bool {
+    matches!(op, Op::Check(..))
+}
+
+fn is_guard(op: &Op) -> bool {
+    matches!(op, Op::Guard(..))
+}
+
+fn pointer(body: &mut Body) -> &mut Pointer {
+    let value = find(body, is_check);
+    match &mut body[value] {
+        Op::Check(_, pointer, _) => pointer,
+        _ => unreachable!(),
+    }
+}
+
+fn flushed(body: &mut Body) -> &mut Place {
+    let value = find(body, |op| matches!(op, Op::Flush(..)));
+    body[value].places_mut().next().unwrap()
 }
 
 /// The place of the last access, or the source of a move.
@@ -214,7 +256,9 @@ fn a_select_with_its_arms_swapped() {
 
 #[test]
 fn a_guard_that_is_missing_late_or_lax() {
-    let is_guard = |op: &Op| matches!(op, Op::Guard(..));
+    assert_rejected!(LOCAL_ARRAY, Rejection::Access(_), |body| remove(
+        body, is_guard
+    ));
     assert_rejected!(COPY, Rejection::Access(_), |body| remove(body, is_guard));
     assert_rejected!(COPY, Rejection::Access(_), |body| {
         let guard = find(body, is_guard);
@@ -238,18 +282,50 @@ fn a_width_that_the_code_would_not_keep_to() {
 }
 
 #[test]
-fn a_pointer_that_entry_does_not_check() {
-    assert_rejected!(POINTER, Rejection::Access(_), |body| body.pointers[0]
-        .extent -= 1);
-    assert_rejected!(POINTER, Rejection::Access(_), |body| body.pointers[0]
-        .extent = 0);
-    assert_rejected!(POINTER, Rejection::Pointer(0), |body| body.pointers[0]
-        .extent = 65_537);
-    assert_rejected!(POINTER, Rejection::Pointer(1), |body| body.pointers[1]
-        .extent = 4);
-    assert_rejected!(POINTER, Rejection::Access(_), |body| {
-        place(body).anchor = Anchor::Parameter(4);
+fn a_check_that_covers_too_little_or_would_overflow() {
+    assert_rejected!(POINTER, Rejection::Access(_), |body| pointer(body).end -= 1);
+    assert_rejected!(POINTER, Rejection::Access(_), |body| pointer(body).start +=
+        1);
+    assert_rejected!(POINTER, Rejection::Pointer(_), |body| pointer(body).end =
+        65_537);
+    assert_rejected!(POINTER, Rejection::Pointer(_), |body| pointer(body).start =
+        -32_769);
+}
+
+#[test]
+fn a_check_that_is_missing_late_or_on_another_path() {
+    assert_rejected!(POINTER, Rejection::Pointer(_), |body| remove(
+        body, is_check
+    ));
+    assert_rejected!(POINTER, Rejection::Pointer(_), |body| {
+        let check = find(body, is_check);
+        remove(body, is_check);
+        body[Body::ENTRY].ops.push(check);
     });
+    assert_rejected!(ON_ONE_PATH, Rejection::Pointer(_), |body| {
+        let check = find(body, is_check);
+        let other = find(
+            body,
+            |op| matches!(op, Op::Load(place) if place.offset == 4),
+        );
+        body[other].places_mut().next().unwrap().anchor = Anchor::Checked(check);
+    });
+}
+
+#[test]
+fn an_anchor_that_is_no_check() {
+    assert_rejected!(POINTER, Rejection::Pointer(_), |body| {
+        let parameter = find(body, |op| matches!(op, Op::Parameter(_)));
+        place(body).anchor = Anchor::Checked(parameter);
+    });
+}
+
+#[test]
+fn a_flush_of_anything_but_a_frame_word() {
+    assert_rejected!(SUNK, Rejection::Access(_), |body| flushed(body).offset = -1);
+    assert_rejected!(SUNK, Rejection::Width, |body| flushed(body).bytes = 16);
+    assert_rejected!(SUNK, Rejection::Width, |body| flushed(body).anchor =
+        Anchor::Zero);
 }
 
 #[test]

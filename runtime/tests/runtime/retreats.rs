@@ -1,0 +1,127 @@
+//! Code that was compiled for one behaviour, and then meets another.
+
+#![cfg(feature = "jit")]
+
+use crate::support::{assemble, instance, into_fault, lazy, trace};
+use qvm_runtime::{Backend, Config, FrameModel};
+
+/// Memory is this large in all these programs.
+const MEMORY: i32 = 0x2_0000;
+const ROOM: &str = ".bss|.zero 70000";
+
+/// Compiles a program from a profile of `usual` commands, and then gives it `others`. Results, faults,
+/// fuel and memory must be the reference machine's.
+#[track_caller]
+fn surprise(source: &str, usual: &[i32], others: &[i32]) {
+    let file = assemble(&format!("{source}|{ROOM}"));
+    for &model in FrameModel::ALL {
+        for fuel in [false, true] {
+            let outcomes = |config: Config| {
+                let mut instance = instance(&file, &config.frame_model(model).fuel(fuel));
+                for &command in usual {
+                    instance.call(command, &[]).unwrap();
+                }
+                if instance.module().backend() == Backend::Jit {
+                    instance.module().compile_all().unwrap();
+                }
+                let mut outcomes = Vec::new();
+                for &command in others.iter().chain(usual) {
+                    let result = instance.call(command, &[]).map_err(into_fault);
+                    outcomes.push((result, instance.fuel(), instance.memory_hash()));
+                }
+                outcomes
+            };
+            assert_eq!(
+                outcomes(tiered()),
+                outcomes(lazy(Backend::Reference)),
+                "{model}"
+            );
+        }
+    }
+}
+
+fn tiered() -> Config {
+    Config::new().verify_code(true)
+}
+
+/// Each address near either end of memory, which takes in the outermost frames.
+fn edges() -> Vec<i32> {
+    Vec::from_iter((-24..24).chain(MEMORY - 140..MEMORY + 8))
+}
+
+#[test]
+fn a_pointer_leaves_the_globals() {
+    let source = "ENTER 20|CONST 4|LOCAL 8|STORE4|LOCAL 12|CONST 5|STORE4
+        LOCAL 16|LOCAL 28|LOAD4|CONST 1|BXOR|STORE4
+        LOCAL 16|LOAD4|CONST 8|ADD|CONST -1|STORE4|LOCAL 16|LOAD4|CONST 4|SUB|CONST 77|STORE1
+        LOCAL 12|LOAD4|LEAVE 20";
+    surprise(source, &[64], &edges());
+}
+
+#[test]
+fn a_pointer_reads_a_sum_that_its_loop_had_not_stored() {
+    let source = "ENTER 24|CONST 4|LOCAL 8|STORE4|LOCAL 12|CONST 0|STORE4|LOCAL 16|CONST 64|STORE4
+        top: LOCAL 8|LOCAL 8|LOAD4|LOCAL 16|LOAD4|LOAD4|ADD|CONST 3|ADD|STORE4
+        LOCAL 16|LOCAL 32|LOAD4|STORE4|LOCAL 12|LOCAL 12|LOAD4|CONST 1|ADD|STORE4
+        LOCAL 12|LOAD4|CONST 6|LTI top|LOCAL 8|LOAD4|LEAVE 24";
+    surprise(source, &[64], &edges());
+}
+
+#[test]
+fn an_index_leaves_its_array() {
+    let source = "ENTER 32|LOCAL 28|CONST 5|STORE4|LOCAL 8|CONST 6|STORE4
+        LOCAL 40|LOAD4|LOCAL 12|ADD|CONST 1|STORE2|LOCAL 28|LOAD4|LOCAL 8|LOAD4|MULI|LEAVE 32";
+    surprise(source, &[0, 8], &Vec::from_iter(-8..24));
+}
+
+/// `vmMain(x)` adds 1000 to what two nested calls give, and the inner one divides by `x` if that is even.
+fn nested() -> String {
+    let long = "CONST 64|CONST 64|LOAD4|CONST 1|ADD|STORE4|".repeat(20);
+    format!(
+        "ENTER 12|CONST 1000|LOCAL 20|LOAD4|ARG 8|CONST outer|CALL|ADD|LEAVE 12
+        outer: ENTER 12|LOCAL 20|LOAD4|LOCAL 20|LOAD4|ARG 8|CONST inner|CALL|SUB|LEAVE 12
+        inner: ENTER 8|LOCAL 16|LOAD4|CONST 1|BAND|CONST 0|EQ even|CONST 7|LEAVE 8
+        even: {long}CONST 100|LOCAL 16|LOAD4|DIVI|LEAVE 8"
+    )
+}
+
+#[test]
+fn an_inlined_call_takes_a_way_that_was_left_out() {
+    surprise(&nested(), &[1, 3], &[2, 0, 50]);
+}
+
+#[test]
+fn a_fault_after_a_retreat_names_the_inlined_calls() {
+    let mut instance = instance(&assemble(&nested()), &tiered());
+    instance.call(1, &[]).unwrap();
+    instance.module().compile_all().unwrap();
+    let fault = into_fault(instance.call(0, &[]).unwrap_err());
+    assert_eq!(trace(&fault), [151, 16, 6]);
+}
+
+#[test]
+fn a_call_through_a_pointer_goes_elsewhere() {
+    let source = "ENTER 12|CONST 9|ARG 8|LOCAL 20|LOAD4|CALL|LEAVE 12
+        ENTER 8|LOCAL 16|LOAD4|LEAVE 8|ENTER 8|LOCAL 16|LOAD4|NEGI|LEAVE 8";
+    let [function, other_function, trap, unbound_trap] = [7, 11, -3, -50];
+    let others = [function, other_function, trap, unbound_trap, function + 1];
+    surprise(source, &[function; 5], &others);
+    surprise(source, &[trap; 5], &others);
+}
+
+#[test]
+fn code_that_keeps_retreating_is_compiled_again_without_its_guess() {
+    let source = "ENTER 8|LOCAL 16|LOAD4|LOAD4|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|ADD|LEAVE 8";
+    let mut instance = instance(&assemble(source), &lazy(Backend::Jit));
+    let mut accesses_after = |calls, pointer| {
+        for _ in 0..calls {
+            assert_eq!(instance.call(pointer, &[]).unwrap(), 0);
+        }
+        let accesses = instance.module().accesses();
+        [accesses.proved, accesses.masked]
+    };
+    const OUTSIDE_MEMORY: i32 = 0x4000_0040;
+    assert_eq!(accesses_after(1000, 64), [2, 0]);
+    assert_eq!(accesses_after(3, OUTSIDE_MEMORY), [2, 0]);
+    assert_eq!(accesses_after(1000, OUTSIDE_MEMORY), [2, 2]);
+}
