@@ -41,7 +41,7 @@ const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
 const GLOBAL_WORDS: i32 = 48;
 
 /// How many choices [`Generator::idiom`] has.
-const IDIOMS: i32 = 13;
+const IDIOMS: i32 = 14;
 
 /// How a program treats memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -193,7 +193,7 @@ impl Generator<'_, '_> {
         );
         emit!(
             self,
-            "hook: .word 0; zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0"
+            "visits: .word 0; hook: .word 0; zero: .word 0; specials: .word 0, 0x80000000, 0x7fc00001, 1.0"
         );
         emit!(self, "{tables}globals:");
         for _ in 0..GLOBAL_WORDS / 12 {
@@ -268,6 +268,9 @@ impl Generator<'_, '_> {
             // Only a frame that is in memory can be pointed into.
             emit!(self, "CONST late; LOCAL {ARRAY}; STORE4");
             self.sandwich();
+        }
+        if short && !aimed && self.one_in(4) {
+            self.rare_detour();
         }
         let statements = match (short, self.themed) {
             (true, _) if aimed => 0,
