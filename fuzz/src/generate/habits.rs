@@ -45,6 +45,11 @@ impl Generator<'_, '_> {
         emit!(self, "CONST visits; LOAD4; CONST {period}; MODU");
         emit!(self, "CONST 0; NE {usual}");
         self.text += &"UNDEF\n".repeat(DETOUR_LENGTH);
+        if self.wild && self.one_in(3) {
+            // The function then takes the detour again, until it runs out of depth or stack.
+            emit!(self, "CONST visits; CONST {}; STORE4", period - 1);
+            emit!(self, "CONST f{}; CALL; POP", self.scope.index);
+        }
         self.note(Self::call);
         emit!(self, "{usual}:");
     }

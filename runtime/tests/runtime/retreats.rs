@@ -3,7 +3,7 @@
 #![cfg(feature = "jit")]
 
 use crate::support::{assemble, instance, into_fault, lazy, trace};
-use qvm_runtime::{Backend, Config, FrameModel};
+use qvm_runtime::{Backend, Config, FrameModel, Limits};
 
 /// Memory is this large in all these programs.
 const MEMORY: i32 = 0x2_0000;
@@ -97,6 +97,26 @@ fn a_fault_after_a_retreat_names_the_inlined_calls() {
     instance.module().compile_all().unwrap();
     let fault = into_fault(instance.call(0, &[]).unwrap_err());
     assert_eq!(trace(&fault), [151, 16, 6]);
+}
+
+#[test]
+fn inlined_calls_still_count_towards_the_depth_after_a_retreat() {
+    let source = nested().replace("even:", "even: CONST deeper|CALL|POP|");
+    let file = assemble(&format!(
+        "{source}|deeper: ENTER 8|CONST deeper|CALL|LEAVE 8"
+    ));
+    let mut limits = Limits::default();
+    limits.call_depth = 12;
+    let fault_under = |config: Config| {
+        let mut instance = instance(&file, &config.limits(limits.clone()).fuel(true));
+        instance.call(1, &[]).unwrap();
+        if instance.module().backend() == Backend::Jit {
+            instance.module().compile_all().unwrap();
+        }
+        let fault = into_fault(instance.call(0, &[]).unwrap_err());
+        (fault, instance.fuel())
+    };
+    assert_eq!(fault_under(tiered()), fault_under(lazy(Backend::Reference)));
 }
 
 #[test]
