@@ -8,6 +8,9 @@ use qvm_runtime::{
 /// Fuel that any case worth running stays within.
 pub(crate) const AMPLE_FUEL: u64 = 4000;
 
+/// A call depth that only runaway recursion reaches, and sooner than the end of the stack.
+const MIDDLING_DEPTH: u32 = 40;
+
 /// The most memory that a case may have.
 pub(crate) const MAX_MEMORY: u32 = 32 << 20;
 
@@ -66,12 +69,14 @@ impl Settings {
             optimise: Optimisation::ALL[usize::from(one_in(10))],
             tier_seed: 0,
         };
-        let (scarce_fuel, shallow) = (one_in(10), one_in(8));
+        let (scarce_fuel, shallow, middling) = (one_in(10), one_in(8), one_in(2));
         if scarce_fuel {
             settings.fuel = input.int_in_range(1..=60).unwrap_or(1);
         }
         if shallow {
             settings.call_depth = input.int_in_range(1..=9).unwrap_or(1);
+        } else if middling {
+            settings.call_depth = MIDDLING_DEPTH;
         }
         settings
     }

@@ -108,7 +108,7 @@ fn inlined_calls_still_count_towards_the_depth_after_a_retreat() {
     let mut limits = Limits::default();
     limits.call_depth = 12;
     let fault_under = |config: Config| {
-        let mut instance = instance(&file, &config.limits(limits.clone()).fuel(true));
+        let mut instance = instance(&file, &config.limits(limits).fuel(true));
         instance.call(1, &[]).unwrap();
         if instance.module().backend() == Backend::Jit {
             instance.module().compile_all().unwrap();
