@@ -278,13 +278,13 @@ impl Compiler {
             interpreted: is_profiled.then_some(&self.interpreted),
             refuted: (attempt.generation != Generation::LAST).then_some(&self.refuted),
         };
-        let built = build::build(&self.program, form.function, form.head, guide);
+        let built = build::build(&self.program, form.function, form.head, guide)?;
         optimise::optimise(&self.program, function, built, effort)
     }
 
     fn frugal(&self, form: Form, proofs: Proofs) -> Body {
         let function = self.program.function(form.function);
-        let built = build::build(&self.program, form.function, form.head, Guide::default());
+        let built = build::build_frugally(&self.program, form.function, form.head);
         optimise::frugal(&self.program, function, built, proofs)
     }
 

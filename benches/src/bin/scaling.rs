@@ -15,7 +15,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 /// the text, `A`, `B` and `C` are three of 250 locals.
 type Shape = (&'static str, usize, fn(usize, usize) -> String);
 
-const SHAPES: [Shape; 7] = [
+const SHAPES: [Shape; 8] = [
     ("one straight function", 58_000, |_, _| {
         "A|B|LOAD4|LOAD4|C|LOAD4|ADD|STORE4|".into()
     }),
@@ -38,6 +38,10 @@ const SHAPES: [Shape; 7] = [
             Vec::from_iter((0..16).map(|at| format!("l{}", (i * 31 + at * 17) % n))).join(",");
         let jump = format!("A|LOAD4|CONST 4|MULI|CONST t{i}|ADD|LOAD4|JUMP");
         format!("l{i}: A|LOAD4|CONST 15|GTU e{i}|{jump}|e{i}:|.data|t{i}: .word {entries}|.code|")
+    }),
+    ("checked pointers", 10_900, |i, _| {
+        let (sum, pointer) = (8 + 4 * (i % 24), "CONST 64|LOAD4");
+        format!("LOCAL {sum}|LOCAL {sum}|LOAD4|{pointer}|LOAD4|ADD|STORE4|{pointer}|PUSH|STORE4|")
     }),
     ("inlining chains", 1_600, |i, n| {
         let calls = format!("CONST f{}|CALL|POP|", (i + 1).min(n - 1)).repeat(12);

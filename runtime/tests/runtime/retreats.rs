@@ -3,7 +3,7 @@
 #![cfg(feature = "jit")]
 
 use crate::support::{assemble, instance, into_fault, lazy, trace};
-use qvm_runtime::{Backend, Config, FrameModel, Limits};
+use qvm_runtime::{Backend, Config, FrameModel, InstructionIndex, Limits, Listing};
 
 /// Memory is this large in all these programs.
 const MEMORY: i32 = 0x2_0000;
@@ -144,4 +144,36 @@ fn code_that_keeps_retreating_is_compiled_again_without_its_guess() {
     assert_eq!(accesses_after(1000, 64), [2, 0]);
     assert_eq!(accesses_after(3, OUTSIDE_MEMORY), [2, 0]);
     assert_eq!(accesses_after(1000, OUTSIDE_MEMORY), [2, 2]);
+}
+
+/// A function that keeps `locals` of them live across `statements`.
+fn among_locals(locals: i32, statements: &str) -> String {
+    let frame = 8 + 4 * locals;
+    let mut sum = String::from("PUSH");
+    for offset in (8..frame).step_by(4) {
+        sum += &format!("|LOCAL {offset}|LOAD4|ADD");
+    }
+    format!("ENTER {frame}|{statements}|{sum}|LEAVE {frame}|rare: {sum}|LEAVE {frame}")
+}
+
+#[test]
+fn retreats_take_a_bounded_amount_of_code() {
+    const REPEATS: usize = 4000;
+    let left_out = "CONST 64|LOAD4|PUSH|NE rare|".repeat(REPEATS);
+    let checked = "CONST 64|LOAD4|CONST 64|LOAD4|LOAD4|STORE4|".repeat(REPEATS);
+    let switch = |at| {
+        format!(
+            "LOCAL 8|LOAD4|CONST 1|GTU case{at}|LOCAL 8|LOAD4|CONST 4|MULI|CONST table{at}|ADD|LOAD4|JUMP
+            case{at}:|.data|table{at}: .word case{at}, case{at}|.code|"
+        )
+    };
+    let switches = String::from_iter((0..REPEATS).map(switch));
+    for (locals, statements) in [(250, left_out), (24, checked), (250, switches)] {
+        let source = format!("{}|{ROOM}", among_locals(locals, &statements));
+        let mut instance = instance(&assemble(&source), &Config::new());
+        instance.call(0, &[]).unwrap();
+        let listing = instance.module().listing(InstructionIndex(0), Listing::Ir);
+        let saves = listing.unwrap().matches("save").count();
+        assert!(saves < 10 * REPEATS, "{saves}");
+    }
 }

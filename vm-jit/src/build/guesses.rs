@@ -20,6 +20,10 @@ use std::sync::Mutex;
 /// No guess is worth keeping more variables at hand for the interpreter than this.
 const MAX_SAVED: usize = 24;
 
+/// Each save is a store in the code, and one instruction can need hundreds. So a function makes no
+/// more guesses once it has this many, and with twice as many it is compiled frugally.
+const AMPLE_SAVES: usize = 1 << 15;
+
 /// The guesses that have proved wrong, in any of a module's code.
 #[derive(Default)]
 pub(crate) struct Refuted(Mutex<FxHashSet<Guess>>);
@@ -88,7 +92,15 @@ impl Builder<'_> {
         at: InstructionIndex,
     ) -> Option<CheckpointId> {
         let checkpoint = self.checkpoint_at(active, at);
-        (checkpoint.live.len() <= MAX_SAVED).then(|| self.body.new_checkpoint(checkpoint))
+        if checkpoint.live.len() > MAX_SAVED || self.saves > AMPLE_SAVES {
+            return None;
+        }
+        self.saves += checkpoint.live.len();
+        Some(self.body.new_checkpoint(checkpoint))
+    }
+
+    pub(super) fn has_saved_too_much(&self) -> bool {
+        self.saves > 2 * AMPLE_SAVES
     }
 
     /// Marks the start of the compiled function's work.
@@ -143,11 +155,17 @@ impl Builder<'_> {
         block: BlockId,
         at: InstructionIndex,
     ) {
-        let Checkpoint { site, live } = self.checkpoint_at(active, at);
+        let site = self.body.new_site(Site { at, ..active.site });
+        self.body[block].exit = Exit::Resume(site);
+        // Frugal code has its variables on the native stack, and copies them all in one place.
+        if self.guide.is_frugal() || self.has_saved_too_much() {
+            return;
+        }
+        let live = self.checkpoint_at(active, at).live;
+        self.saves += live.len();
         for variable in live {
             let value = self.body.append(block, Op::Get(variable));
             self.body.append(block, Op::Save(variable, value));
         }
-        self.body[block].exit = Exit::Resume(self.body.new_site(site));
     }
 }

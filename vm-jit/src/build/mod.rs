@@ -45,7 +45,7 @@ pub(crate) fn variable_count(function: &Function) -> u32 {
 /// What the builder has to go on. With the default, it builds just what is there.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Guide<'a> {
-    /// Without this, nothing is inlined.
+    /// Without this, the code is to be frugal.
     pub effort: Option<Effort>,
     /// Has the profile of each function.
     pub interpreted: Option<&'a qvm_interp::Code>,
@@ -54,6 +54,10 @@ pub(crate) struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
+    fn is_frugal(self) -> bool {
+        self.effort.is_none()
+    }
+
     fn plan(
         self,
         program: &'a Program,
@@ -67,13 +71,33 @@ impl<'a> Guide<'a> {
     }
 }
 
-/// With a `head`, the body starts there, with the variables that the interpreter has.
+/// With a `head`, the body starts there, with the variables that the interpreter has. `None` if its
+/// retreats would take too much code.
 pub(crate) fn build(
     program: &Program,
     index: FunctionIndex,
     head: Option<InstructionIndex>,
     guide: Guide<'_>,
+) -> Option<Body> {
+    let builder = translate(program, index, head, guide);
+    (!builder.has_saved_too_much()).then_some(builder.body)
+}
+
+/// The same for frugal code, which has just what is there.
+pub(crate) fn build_frugally(
+    program: &Program,
+    index: FunctionIndex,
+    head: Option<InstructionIndex>,
 ) -> Body {
+    translate(program, index, head, Guide::default()).body
+}
+
+fn translate<'a>(
+    program: &'a Program,
+    index: FunctionIndex,
+    head: Option<InstructionIndex>,
+    guide: Guide<'a>,
+) -> Builder<'a> {
     let plan = guide.plan(program, index, head);
     let function = plan.function;
     let inliner = guide.effort.map(|effort| Inliner::new(plan.length, effort));
@@ -84,6 +108,7 @@ pub(crate) fn build(
         block: Body::ENTRY,
         inliner,
         plans: FxHashMap::default(),
+        saves: 0,
     };
     builder.body.new_block();
     let arguments = std::array::from_fn(|word| {
@@ -94,9 +119,9 @@ pub(crate) fn build(
     if let Some(head) = head {
         let Variable(variables) = root.operand(program.nodes()[head.index()].depth.into());
         let head = root.landings[&head];
-        resume::start_at(&mut builder.body, head, variables, guide.effort.is_some());
+        resume::start_at(&mut builder.body, head, variables, !guide.is_frugal());
     }
-    builder.body
+    builder
 }
 
 /// The compiled function, or one inlined call.
@@ -185,6 +210,8 @@ struct Builder<'a> {
     inliner: Option<Inliner>,
     /// Those of the callees that were considered for inlining.
     plans: FxHashMap<FunctionIndex, Rc<Plan<'a>>>,
+    /// How many variables all the ways back to the interpreter hand it.
+    saves: usize,
 }
 
 impl<'a> Builder<'a> {

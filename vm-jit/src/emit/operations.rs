@@ -53,7 +53,7 @@ impl Emitter<'_> {
         None
     }
 
-    fn get_variable(&mut self, variable: Variable) -> Value {
+    pub(super) fn get_variable(&mut self, variable: Variable) -> Value {
         let slot = self
             .variables
             .expect("a body with variables has a slot for them");

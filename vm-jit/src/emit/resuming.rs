@@ -25,16 +25,11 @@ pub(super) struct Save {
 
 impl Emitter<'_> {
     pub(super) fn save(&mut self, variable: Variable, value: ir::Value) {
-        let save = Save {
+        self.saves.push(Save {
             variable,
             value,
             made: self.values[value.index()],
-        };
-        // Frugal code has too many variables to hold at once, and saves them only on its way out.
-        if self.variables.is_some() {
-            return self.store_variable(save);
-        }
-        self.saves.push(save);
+        });
     }
 
     /// Whether a value is made only on the way to the interpreter.
@@ -68,20 +63,14 @@ impl Emitter<'_> {
         self.builder.ins().jump(shared, &[id.into()]);
     }
 
-    fn store_variable(
-        &mut self,
-        Save {
-            variable,
-            value,
-            made,
-        }: Save,
-    ) {
-        let word = match (made, self.body[value]) {
+    fn store_variable(&mut self, save: Save) {
+        let value = save.value;
+        let word = match (save.made, self.body[value]) {
             (Some(made), _) => made,
             (None, Op::Binary(opcode, a, b)) => self.binary(value, opcode, a, b),
             (None, _) => self.int(value),
         };
-        self.store_context(word, Context::variable(variable));
+        self.store_context(word, Context::variable(save.variable));
     }
 
     /// Fills the shared block, and gives what its code refers to.
@@ -97,6 +86,11 @@ impl Emitter<'_> {
         let id = self.builder.append_block_param(shared, I32);
         self.switch_to(shared);
         self.store_context(id, Context::RETREAT);
+        // Only frugal code still has variables.
+        for variable in (0..self.body.variables).map(Variable) {
+            let word = self.get_variable(variable);
+            self.store_context(word, Context::variable(variable));
+        }
         let address = self.wide(Arc::as_ptr(&retreats).expose_provenance() as i64);
         self.store_context(address, Context::RETREATS);
         self.save_fuel();

@@ -77,7 +77,7 @@ fn rejection(source: &str, corrupt: impl FnOnce(&mut Body)) -> Rejection {
         interpreted: None,
         refuted: Some(&refuted),
     };
-    let built = build::build(&program, FunctionIndex(0), None, guide);
+    let built = build::build(&program, FunctionIndex(0), None, guide).unwrap();
     let optimised = optimise::optimise(&program, function, built, Effort::Full).unwrap();
     let mut body = check(&program, function, optimised).unwrap().into_body();
     corrupt(&mut body);
