@@ -36,6 +36,8 @@ use qvm_core::{Function, Program};
 
 /// The most variables times blocks that SSA construction takes on.
 const MAX_STATE: usize = 1 << 21;
+/// Register allocation takes memory for each pair of a block and a value that lives across it.
+const MAX_BLOCKS: usize = 1 << 13;
 
 /// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
 pub(crate) fn optimise(
@@ -53,7 +55,8 @@ pub(crate) fn optimise(
     }
 
     let graph = Graph::of(&body);
-    if graph.order.len() * body.variables as usize > MAX_STATE {
+    let blocks = graph.order.len();
+    if blocks > MAX_BLOCKS || blocks * body.variables as usize > MAX_STATE {
         return None;
     }
     let source = Source {
