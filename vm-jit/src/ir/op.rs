@@ -77,7 +77,7 @@ pub(crate) enum Op {
     /// Gives the interpreter a variable, if the check, guard or exit straight after leaves the call
     /// to it.
     Save(Variable, Value),
-    /// Stores a word, if the check or guard straight after fails.
+    /// Stores a word, if the operation straight after goes to its cold block.
     Flush(Place, Value),
     /// The same word, as an anchor. If the pointer is not as supposed, the interpreter goes on from
     /// the site, with the variables just saved.

@@ -1,5 +1,5 @@
 //! Takes the stores to a frame word out of a loop in which nothing else can see it. Its value is
-//! stored on each way out instead: on an edge, or as a check or guard fails.
+//! stored on each way out instead: on an edge, or as a check, guard, poll or charge fails.
 //!
 //! ```text
 //! b1(v1): assume [sp+8; 4] is v1               b1(v1): flush [sp+8; 4], v1
@@ -35,7 +35,7 @@ struct Flush {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum WayOut {
-    /// The failing of a check or a guard.
+    /// The cold block of an operation that has one.
     Op(Value),
     Edge {
         from: BlockId,
@@ -138,7 +138,9 @@ impl Loop {
                     Op::Store(place, stored) | Op::Assume(place, stored) if place == word => {
                         held = Some(stored)
                     }
-                    Op::Check(..) | Op::Guard(..) => flush(WayOut::Op(value), held)?,
+                    Op::Check(..) | Op::Guard(..) | Op::Charge(..) | Op::Poll(_) => {
+                        flush(WayOut::Op(value), held)?
+                    }
                     op if op.places().any(|&place| overlaps(place, word)) => return None,
                     _ => {}
                 }
@@ -207,8 +209,7 @@ fn spares_frame(program: &Program, body: &Body, op: Op) -> bool {
             matches!(body[check], Op::Check(_, pointer, _) if pointer.zone == Zone::Globals)
         }
     };
-    let attends = matches!(op, Op::Charge(..) | Op::Poll(_) | Op::CheckJump(..));
-    !attends && !op.is_call() && op.places().all(misses_frame)
+    !op.is_call() && op.places().all(misses_frame)
 }
 
 fn overlaps(place: Place, word: Place) -> bool {
