@@ -99,7 +99,8 @@ fn soak(mut cases: impl Iterator<Item = (u64, Case)>) -> Outcome {
     else {
         return Ok(());
     };
-    eprintln!("seed {seed} fails; shrinking");
+    let cause = failure(&case).unwrap_or_default();
+    eprintln!("seed {seed} fails; shrinking. {cause}");
     print_shrunk(case);
     Err("save the output in fuzz/regressions/ to make it a test".into())
 }

@@ -68,6 +68,24 @@ fn a_pointer_reads_a_sum_that_its_loop_had_not_stored() {
 }
 
 #[test]
+fn a_short_buffer_runs_past_the_end_of_memory() {
+    const POINTER: &str = "LOCAL 28|LOAD4";
+    for length in [1, 2, 3, 4, 8, 20] {
+        for statement in [
+            format!("{POINTER}|CONST 64|BLOCK_COPY {length}"),
+            format!("CONST 64|{POINTER}|BLOCK_COPY {length}"),
+            format!("LOCAL 8|{POINTER}|BLOCK_COPY {length}"),
+            format!(
+                "{POINTER}|ARG 8|CONST 1|ARG 12|CONST {length}|ARG 16|CONST trap(100)|CALL|POP"
+            ),
+        ] {
+            let source = format!("ENTER 20|{statement}|PUSH|LEAVE 20");
+            surprise(&source, &[128], &Vec::from_iter(MEMORY - 22..MEMORY + 2));
+        }
+    }
+}
+
+#[test]
 fn an_index_leaves_its_array() {
     let source = "ENTER 32|LOCAL 28|CONST 5|STORE4|LOCAL 8|CONST 6|STORE4
         LOCAL 40|LOAD4|LOCAL 12|ADD|CONST 1|STORE2|LOCAL 28|LOAD4|LOCAL 8|LOAD4|MULI|LEAVE 32";

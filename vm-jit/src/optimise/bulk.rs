@@ -126,6 +126,10 @@ impl Pass<'_> {
     /// Locates a buffer as built. If it may run past the end of memory, a guard faults first.
     fn guarded(&mut self, buffer: Place, failure: Failure, site: SiteId) -> Place {
         let located = self.locate(buffer);
+        // The check then stands in for the guard, and a mask could not.
+        if let Some(check) = located.anchor.check() {
+            self.rely_on_no_wrapping(check);
+        }
         let Some(address) = buffer.index.filter(|_| located.proved.is_none()) else {
             return located;
         };

@@ -205,7 +205,7 @@ impl Pass<'_> {
         pointer.reliance == Reliance::InZone
     }
 
-    /// Keeps a check, so that the offsets of its places can be compared with absolute addresses.
+    /// Keeps a check, so that its bytes are sure to lie within memory as they are, without wrapping.
     pub fn rely_on_no_wrapping(&mut self, check: Value) {
         let pointer = self.pointer(check);
         pointer.reliance = pointer.reliance.max(Reliance::InMemory);
