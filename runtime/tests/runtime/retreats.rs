@@ -2,12 +2,26 @@
 
 #![cfg(feature = "jit")]
 
-use crate::support::{assemble, instance, into_fault, lazy, trace};
-use qvm_runtime::{Backend, Config, FrameModel, InstructionIndex, Limits, Listing};
+use crate::support::{assemble, instance, into_fault, lazy, trace, traps};
+use qvm_runtime::{Backend, Config, FrameModel, Instance, InstructionIndex, Limits, Listing};
 
 /// Memory is this large in all these programs.
 const MEMORY: i32 = 0x2_0000;
 const ROOM: &str = ".bss|.zero 70000";
+
+/// An instance of a module that has been compiled from a profile of these commands.
+fn profiled(file: &[u8], config: &Config, commands: &[i32]) -> Instance<Vec<u8>> {
+    let mut first = instance(file, config);
+    for &command in commands {
+        first.call(command, &[]).unwrap();
+    }
+    let module = first.module();
+    if module.backend() == Backend::Jit {
+        module.compile_all().unwrap();
+    }
+    // The first would go on interpreting for a while.
+    Instance::new(module, &traps(), Vec::new()).unwrap()
+}
 
 /// Compiles a program from a profile of `usual` commands, and then gives it `others`. Results, faults,
 /// fuel and memory must be the reference machine's.
@@ -17,13 +31,7 @@ fn surprise(source: &str, usual: &[i32], others: &[i32]) {
     for &model in FrameModel::ALL {
         for fuel in [false, true] {
             let outcomes = |config: Config| {
-                let mut instance = instance(&file, &config.frame_model(model).fuel(fuel));
-                for &command in usual {
-                    instance.call(command, &[]).unwrap();
-                }
-                if instance.module().backend() == Backend::Jit {
-                    instance.module().compile_all().unwrap();
-                }
+                let mut instance = profiled(&file, &config.frame_model(model).fuel(fuel), usual);
                 let mut outcomes = Vec::new();
                 for &command in others.iter().chain(usual) {
                     let result = instance.call(command, &[]).map_err(into_fault);
@@ -110,9 +118,7 @@ fn an_inlined_call_takes_a_way_that_was_left_out() {
 
 #[test]
 fn a_fault_after_a_retreat_names_the_inlined_calls() {
-    let mut instance = instance(&assemble(&nested()), &tiered());
-    instance.call(1, &[]).unwrap();
-    instance.module().compile_all().unwrap();
+    let mut instance = profiled(&assemble(&nested()), &tiered(), &[1]);
     let fault = into_fault(instance.call(0, &[]).unwrap_err());
     assert_eq!(trace(&fault), [151, 16, 6]);
 }
@@ -126,11 +132,7 @@ fn inlined_calls_still_count_towards_the_depth_after_a_retreat() {
     let mut limits = Limits::default();
     limits.call_depth = 12;
     let fault_under = |config: Config| {
-        let mut instance = instance(&file, &config.limits(limits).fuel(true));
-        instance.call(1, &[]).unwrap();
-        if instance.module().backend() == Backend::Jit {
-            instance.module().compile_all().unwrap();
-        }
+        let mut instance = profiled(&file, &config.limits(limits).fuel(true), &[1]);
         let fault = into_fault(instance.call(0, &[]).unwrap_err());
         (fault, instance.fuel())
     };
