@@ -13,7 +13,8 @@ const INDEFINITE: u32 = 0x8000_0000;
 pub(crate) enum Pause {
     /// The step is a LEAVE, CALL, computed JUMP or BLOCK_COPY.
     Transfer,
-    /// The step is a branch that was taken backwards, and fuel, requests or its meter need attention.
+    /// The step is a branch that was taken backwards, and fuel, requests or its meter need
+    /// attention.
     BackwardBranch,
     DivisionByZero,
     OutOfBounds,
@@ -52,8 +53,8 @@ pub(crate) struct Executor<'a> {
 
 impl Executor<'_> {
     /// Runs from step `next` to a pause, and leaves `next` at the step that paused. If `COUNTS`, it
-    /// profiles the steps that it runs, takes them from `allowance`, and pauses in any loop once that
-    /// is used up.
+    /// profiles the steps that it runs, takes them from `allowance`, and pauses in any loop once
+    /// that is used up.
     #[inline(always)]
     pub fn run<const COUNTS: bool>(
         mut self,

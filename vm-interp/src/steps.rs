@@ -183,7 +183,8 @@ impl Translator<'_> {
         Register::STACK_POINTER.plus(offset as i32)
     }
 
-    /// Copies the private parameters in. Returns the step after those that a call can pass by value.
+    /// Copies the private parameters in. Returns the step after those that a call can pass by
+    /// value.
     fn load_parameters(&mut self) -> u32 {
         let parameters = &self.function.parameters;
         for parameter in parameters {

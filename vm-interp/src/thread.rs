@@ -184,8 +184,8 @@ impl Thread {
         &mut self.meters[function.index()]
     }
 
-    /// Counts some of a callee's steps as its caller's. While the caller is interpreted, compiling the
-    /// callee would not save them, as the way to generated code takes as long.
+    /// Counts some of a callee's steps as its caller's. While the caller is interpreted, compiling
+    /// the callee would not save them, as the way to generated code takes as long.
     #[inline]
     pub(crate) fn credit_caller(&mut self, caller: FunctionIndex, callee: FunctionIndex) {
         let callee = self.meter(callee);
@@ -233,7 +233,8 @@ impl Thread {
     }
 
     /// Makes a function active in the middle, and gives its private slots and then its operands, to
-    /// be filled in. The one that was innermost must be making a call of it, if it too was restored.
+    /// be filled in. The one that was innermost must be making a call of it, if it too was
+    /// restored.
     ///
     /// The last to be restored goes on from `at`. That must be where a block or a statement starts,
     /// or a jump through a table: elsewhere, operands may not be in their own registers.

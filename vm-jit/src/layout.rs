@@ -17,8 +17,8 @@ const MAX_VARIABLES: usize =
 pub(crate) struct Context {
     /// The call table's slot for every target that is not a function.
     pub elsewhere: usize,
-    /// What the interpreter hands to code that takes over a running loop, and what code that retreats
-    /// hands back.
+    /// What the interpreter hands to code that takes over a running loop, and what code that
+    /// retreats hands back.
     pub variables: [u32; MAX_VARIABLES],
     /// The exposed address of the [`Retreats`](crate::retreat::Retreats) of code that has just
     /// retreated, or 0.

@@ -1,8 +1,9 @@
 //! An optimising JIT for QVM modules, on x86-64 Unix and Windows, and on aarch64 Unix. Elsewhere
 //! this crate is empty.
 //!
-//! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding, bounds),
-//! `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use `qvm-runtime`.
+//! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding,
+//! bounds), `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use
+//! `qvm-runtime`.
 
 #![cfg(any(
     all(any(unix, windows), target_arch = "x86_64"),

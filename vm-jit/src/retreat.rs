@@ -1,7 +1,7 @@
 //! The points at which generated code leaves the rest of a call to the interpreter.
 //!
-//! Optimised code has only what has been seen to run, and takes for granted where pointers point. It
-//! checks both. When it retreats often, it is compiled again from what has been seen since.
+//! Optimised code has only what has been seen to run, and takes for granted where pointers point.
+//! It checks both. When it retreats often, it is compiled again from what has been seen since.
 
 use crate::ir::{Effort, Guess, Site, SiteId, Variable};
 use qvm_core::{FunctionIndex, InstructionIndex};

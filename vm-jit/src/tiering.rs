@@ -1,8 +1,8 @@
 //! Decides what is compiled, and when. None of it changes a result.
 //!
 //! A function is hot once it has been interpreted for about as long as compiling it would take. So
-//! code that runs little is never compiled. A loop gets code of its own only if one call spends that
-//! long in it. Code that retreats is compiled again once that has cost as much.
+//! code that runs little is never compiled. A loop gets code of its own only if one call spends
+//! that long in it. Code that retreats is compiled again once that has cost as much.
 
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form};

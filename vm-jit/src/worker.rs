@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
-/// While requests are waiting, lukewarm code is published about a page at a time, to pack it more tightly.
+/// While requests are waiting, lukewarm code is published about a page at a time, to pack it more
+/// tightly.
 const BATCH_BYTES: usize = 3 << 10;
 
 /// How many of the oldest requests are compared, which bounds the time to choose one.

@@ -7,7 +7,8 @@ use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave};
 use std::process::ExitCode;
 
-/// The lists of modules with their checksums: ordinary code, and shapes that are hard to compile well.
+/// The lists of modules with their checksums: ordinary code, and shapes that are hard to compile
+/// well.
 const LISTS: [&str; 2] = ["expected.tsv", "cliffs.tsv"];
 
 /// This one is short, because Quake3e limits the traps in one call. Its times are added up.

@@ -23,8 +23,8 @@ fn profiled(file: &[u8], config: &Config, commands: &[i32]) -> Instance<Vec<u8>>
     Instance::new(module, &traps(), Vec::new()).unwrap()
 }
 
-/// Compiles a program from a profile of `usual` commands, and then gives it `others`. Results, faults,
-/// fuel and memory must be the reference machine's.
+/// Compiles a program from a profile of `usual` commands, and then gives it `others`. Results,
+/// faults, fuel and memory must be the reference machine's.
 #[track_caller]
 fn surprise(source: &str, usual: &[i32], others: &[i32]) {
     let file = assemble(&format!("{source}|{ROOM}"));
@@ -100,7 +100,8 @@ fn an_index_leaves_its_array() {
     surprise(source, &[0, 8], &Vec::from_iter(-8..24));
 }
 
-/// `vmMain(x)` adds 1000 to what two nested calls give, and the inner one divides by `x` if that is even.
+/// `vmMain(x)` adds 1000 to what two nested calls give, and the inner one divides by `x` if that is
+/// even.
 fn nested() -> String {
     let long = "CONST 64|CONST 64|LOAD4|CONST 1|ADD|STORE4|".repeat(20);
     format!(

@@ -17,7 +17,8 @@ const TINY: usize = 40;
 const SMALL: usize = 120;
 /// With one, a call that is made as often as a typical instruction runs pays for this many.
 const LENGTH_FOR_A_CALL: f32 = 70.0;
-/// The call itself is a small part of the time of a callee that makes more branches and calls than this.
+/// The call itself is a small part of the time of a callee that makes more branches and calls than
+/// this.
 const MAX_TRANSFERS: f32 = 24.0;
 const LARGE: usize = 320;
 /// A callee with more instructions than this is not looked at, however few of them have run.

@@ -29,8 +29,8 @@ pub(crate) fn register_arguments(function: &Function) -> usize {
     usize::from(function.argument_words).min(rules::VALUE_ARGUMENTS)
 }
 
-/// Everything but a function's frame and parameters, and what is inlined in it. `stack` is its stack
-/// pointer, counted from the compiled function's.
+/// Everything but a function's frame and parameters, and what is inlined in it. `stack` is its
+/// stack pointer, counted from the compiled function's.
 pub(crate) fn outside_frame(function: &Function, stack: i32) -> Zone {
     let parameters = rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words);
     let end = stack + (function.frame + parameters) as i32;
@@ -323,7 +323,8 @@ impl<'a> Builder<'a> {
 
     fn enter(&mut self, active: &Activation<'_>, arguments: Passed) {
         let function = active.function;
-        // A function that is inlined, or that calls nothing, cannot recurse, and need not poll here.
+        // A function that is inlined, or that calls nothing, cannot recurse, and need not poll
+        // here.
         let calls = || {
             self.program.nodes()[function.range()]
                 .iter()

@@ -47,7 +47,8 @@ impl<'a> Regions<'a> {
         Ok(Range::new(pointer.start.into(), i64::from(pointer.end) - 1))
     }
 
-    /// Accepts an unmasked access whose index lies in the given range, and whose check has been passed.
+    /// Accepts an unmasked access whose index lies in the given range, and whose check has been
+    /// passed.
     pub fn admit(&self, place: Place, index: Range) -> Result<(), Rejection> {
         let region = match place.anchor {
             Anchor::Zero => self.zero,

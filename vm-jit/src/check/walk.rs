@@ -1,4 +1,5 @@
-//! Finds the range of each index, and the checks that have been passed, in one walk down the dominator tree.
+//! Finds the range of each index, and the checks that have been passed, in one walk down the
+//! dominator tree.
 //!
 //! In SSA a value never changes, so whatever is known of it at the end of a block still holds in
 //! every block that this one dominates. Each block therefore starts with its parent's knowledge,

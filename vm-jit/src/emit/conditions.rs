@@ -52,8 +52,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// EQF, LTF and LEF hold for a NaN, and the others do not. Cranelift's aarch64 backend lacks the
-    /// unordered comparisons, so those three are each the negation of an ordered one.
+    /// EQF, LTF and LEF hold for a NaN, and the others do not. Cranelift's aarch64 backend lacks
+    /// the unordered comparisons, so those three are each the negation of an ordered one.
     fn legacy_float_test(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let opposite = match opcode {
             Opcode::EqF => self.less_or_greater(a, b),

@@ -8,7 +8,8 @@
 //!
 //! Even if a proof were wrong, an unmasked access could not go far. It is always an anchor within
 //! memory, plus a zero-extended 32-bit index, plus a displacement that is cut down to size here. So
-//! it starts no more than 32 KiB below memory, and no more than 4 GiB and its own size past its end.
+//! it starts no more than 32 KiB below memory, and no more than 4 GiB and its own size past its
+//! end.
 
 use super::{Emitter, Label};
 use crate::ir::{self, Anchor, Place};
@@ -37,8 +38,8 @@ struct HostAddress {
     displacement: i32,
 }
 
-/// The host address of a place, which later accesses can reuse. Cranelift then sees that a load and a
-/// store are of one word.
+/// The host address of a place, which later accesses can reuse. Cranelift then sees that a load and
+/// a store are of one word.
 #[derive(Clone, Copy)]
 pub(super) struct Remembered {
     /// Without whatever went into the displacement.

@@ -1,7 +1,7 @@
 //! The ways back to the interpreter.
 //!
-//! Each puts the variables that it must into the context, and goes to one block that all share, with
-//! its own number. What is known without running the code is in a [`Retreat`] instead.
+//! Each puts the variables that it must into the context, and goes to one block that all share,
+//! with its own number. What is known without running the code is in a [`Retreat`] instead.
 
 use super::{Cold, Emitter};
 use crate::helper::Helper;

@@ -20,7 +20,8 @@ pub(crate) enum Exit {
     /// To the edge whose block has this value as its [`Block::label`]. No edge has arguments.
     Dispatch(Value),
     Return(Value),
-    /// Leaves the rest of the call to the interpreter, with the variables just [saved](super::Op::Save).
+    /// Leaves the rest of the call to the interpreter, with the variables just
+    /// [saved](super::Op::Save).
     Resume(SiteId),
 }
 

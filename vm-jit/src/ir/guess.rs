@@ -63,7 +63,8 @@ impl Pointer {
         }
     }
 
-    /// The offset of the lowest address that must not be negative: the word's own, or its first byte's.
+    /// The offset of the lowest address that must not be negative: the word's own, or its first
+    /// byte's.
     pub fn lowest_offset(self) -> i32 {
         self.start.min(0)
     }

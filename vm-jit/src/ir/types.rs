@@ -35,7 +35,8 @@ struct Usage {
     extending_uses: u32,
     /// Uses that only hand it to the interpreter.
     saving_uses: u32,
-    /// Whether it is added, with no mask, to a host address. In a root, whether any of its group is.
+    /// Whether it is added, with no mask, to a host address. In a root, whether any of its group
+    /// is.
     is_offset: bool,
 }
 

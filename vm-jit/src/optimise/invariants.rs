@@ -28,8 +28,8 @@ fn assigned_by(body: &Body, op: Op) -> Option<(Cell, Value)> {
     }
 }
 
-/// How many instructions a trip would save if it could reuse an earlier one's values. The blocks must
-/// be in the order in which they run.
+/// How many instructions a trip would save if it could reuse an earlier one's values. The blocks
+/// must be in the order in which they run.
 pub(super) fn repeated_work(body: &Body, blocks: &[BlockId]) -> usize {
     let values = || blocks.iter().flat_map(|&block| &body[block].ops).copied();
     let assignments = values().filter_map(|value| assigned_by(body, body[value]));

@@ -15,7 +15,8 @@ use super::pass::{Hint, Pass};
 use crate::ir::{Failure, Op, Place, Site, Test, Zone};
 use qvm_core::{Function, Opcode, Program};
 
-/// If nothing has been seen of an array, a nearer offset than this is likelier one of its own fields.
+/// If nothing has been seen of an array, a nearer offset than this is likelier one of its own
+/// fields.
 const MIN_UNSEEN_BYTES: i32 = 16;
 
 /// The frame offsets that a function names, in order.

@@ -22,8 +22,8 @@ use qvm_core::Opcode;
 const MAX_UNSEEN_STORES: usize = 32;
 
 impl Pass<'_> {
-    /// Whether an earlier place `a` may share a byte with the one now accessed. To rule that out it may
-    /// add to what a check makes sure of.
+    /// Whether an earlier place `a` may share a byte with the one now accessed. To rule that out it
+    /// may add to what a check makes sure of.
     fn may_overlap(&mut self, a: Place, b: Place, is_write: bool) -> bool {
         if a.anchor == b.anchor && a.index == b.index {
             // Masking keeps the distance between them, modulo the size of memory.

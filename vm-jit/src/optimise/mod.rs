@@ -1,7 +1,7 @@
 //! The optimiser. Cranelift then only selects instructions and allocates registers.
 //!
-//! Each pass opens with an example, and has more in `runtime/tests/golden/`. None of them is trusted
-//! to drop a mask: [`check`](crate::check) comes after.
+//! Each pass opens with an example, and has more in `runtime/tests/golden/`. None of them is
+//! trusted to drop a mask: [`check`](crate::check) comes after.
 
 mod addresses;
 mod arithmetic;

@@ -88,8 +88,8 @@ fn mark_cold_blocks(body: &mut Body, graph: &Graph, nest: &Nest) {
     }
 }
 
-/// Staying in a loop comes first, then the likelier way, and then a block that only polls or charges
-/// on its way round.
+/// Staying in a loop comes first, then the likelier way, and then a block that only polls or
+/// charges on its way round.
 fn is_first_way_better(body: &Body, graph: &Graph, nest: &Nest, block: BlockId) -> bool {
     let [first, second] = [0, 1].map(|position| &body[block].edges[position]);
     let leaves = |edge: &Edge| nest.left_by(block, edge.to).is_some();

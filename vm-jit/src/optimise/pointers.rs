@@ -9,8 +9,8 @@
 //! return v2                         return v2
 //! ```
 //!
-//! A check comes before the first access, or at entry for an argument, and grows to cover each later
-//! one. It also tells `memory` what the pointer cannot reach.
+//! A check comes before the first access, or at entry for an argument, and grows to cover each
+//! later one. It also tells `memory` what the pointer cannot reach.
 
 use super::addresses::span;
 use super::interval::Interval;
@@ -183,8 +183,9 @@ impl Pass<'_> {
         Some(())
     }
 
-    /// Whether a check's bytes are sure to miss the frame's, up to `end`. It has the check make sure
-    /// of that if this is likely to pay, as it is when frame words would be forgotten at each store.
+    /// Whether a check's bytes are sure to miss the frame's, up to `end`. It has the check make
+    /// sure of that if this is likely to pay, as it is when frame words would be forgotten at each
+    /// store.
     pub fn misses_frame(&mut self, check: Value, end: i64, is_written: bool) -> bool {
         let is_argument = check.index() >= self.source.checkpoints.len();
         let has_locals =
@@ -205,7 +206,8 @@ impl Pass<'_> {
         pointer.reliance == Reliance::InZone
     }
 
-    /// Keeps a check, so that its bytes are sure to lie within memory as they are, without wrapping.
+    /// Keeps a check, so that its bytes are sure to lie within memory as they are, without
+    /// wrapping.
     pub fn rely_on_no_wrapping(&mut self, check: Value) {
         let pointer = self.pointer(check);
         pointer.reliance = pointer.reliance.max(Reliance::InMemory);

@@ -1,7 +1,8 @@
 //! What the first pass finds out about a loop, for later passes to assume.
 //!
-//! The first pass supposes that every word of memory known before the loop stays as it is or travels
-//! round it in a phi, which may be wrong, and notes what comes back on each back edge. Its code is thrown away.
+//! The first pass supposes that every word of memory known before the loop stays as it is or
+//! travels round it in a phi, which may be wrong, and notes what comes back on each back edge. Its
+//! code is thrown away.
 
 use super::interval::Interval;
 use super::knowledge::{Fact, Knowledge, recall};

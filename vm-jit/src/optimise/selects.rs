@@ -132,7 +132,8 @@ impl Plan {
         let store = match (yes.store, no.store) {
             (None, None) => None,
             (Some(first), Some(second)) if first.place == second.place => {
-                // The stored value must be one of those chosen, so that it needs no select of its own.
+                // The stored value must be one of those chosen, so that it needs no select of its
+                // own.
                 let is_stored = |&&at: &&usize| choice(at) == [first.value, second.value];
                 Some((first.place, *differing.iter().find(is_stored)?))
             }

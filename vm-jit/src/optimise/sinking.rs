@@ -199,7 +199,8 @@ impl Loop {
     }
 }
 
-/// Whether an operation can see the frame only through places that are anchored there, or as it fails.
+/// Whether an operation can see the frame only through places that are anchored there, or as it
+/// fails.
 fn spares_frame(program: &Program, body: &Body, op: Op) -> bool {
     let misses_frame = |&place: &Place| match (place.anchor, span(place)) {
         (_, None) => false,

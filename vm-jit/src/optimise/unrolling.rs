@@ -10,8 +10,8 @@
 //!                                  b1: as before
 //! ```
 //!
-//! A loop that has been seen to make many trips gets one copy. The loop itself then finds its checks
-//! made, and whatever does not change already loaded and worked out.
+//! A loop that has been seen to make many trips gets one copy. The loop itself then finds its
+//! checks made, and whatever does not change already loaded and worked out.
 
 use super::constants::Constants;
 use super::invariants::repeated_work;

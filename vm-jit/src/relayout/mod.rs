@@ -12,8 +12,8 @@
 //! done:
 //! ```
 //!
-//! `parse` splits the code into pieces, `peephole`, `branches` and `dispatch` improve them, `place` gives each
-//! an address and `encode` writes them out. Code that is not understood stays as it is.
+//! `parse` splits the code into pieces, `peephole`, `branches` and `dispatch` improve them, `place`
+//! gives each an address and `encode` writes them out. Code that is not understood stays as it is.
 
 mod branches;
 mod dispatch;

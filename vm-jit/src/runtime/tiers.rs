@@ -14,7 +14,8 @@ impl Jit {
     /// The code, for use while the instance is borrowed.
     ///
     /// # Safety
-    /// The reference must not outlive the instance, which keeps the code alive and never replaces it.
+    /// The reference must not outlive the instance, which keeps the code alive and never replaces
+    /// it.
     #[inline]
     unsafe fn detached_code<'a>(&self) -> &'a Code {
         // SAFETY: The caller promises the lifetime.
@@ -87,7 +88,8 @@ impl Jit {
         }
     }
 
-    /// Gives `None` if the loop has no code yet, or that code could not start here or has retreated.
+    /// Gives `None` if the loop has no code yet, or that code could not start here or has
+    /// retreated.
     fn resume_natively(
         &mut self,
         host: &mut dyn Host,
