@@ -73,8 +73,8 @@ macro_rules! passes {
 }
 
 passes! {
-    plan inlining switches flow threading unrolling forward merge loops arithmetic addresses pointers
-    locals memory bulk sinking cleanup evidence selects order
+    plan inlining switches flow threading inversion unrolling forward merge loops arithmetic
+    addresses pointers locals memory bulk sinking cleanup evidence selects order
 }
 
 #[test]

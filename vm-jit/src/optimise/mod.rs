@@ -14,6 +14,7 @@ mod flow;
 mod forward;
 pub(crate) mod interval;
 mod invariants;
+mod inversion;
 mod knowledge;
 mod locals;
 mod loops;
@@ -48,6 +49,9 @@ pub(crate) fn optimise(
 ) -> Option<Body> {
     flow::tidy(&mut body);
     if threading::thread_tests(&mut body) {
+        flow::tidy(&mut body);
+    }
+    if inversion::invert_loops(&mut body) {
         flow::tidy(&mut body);
     }
     if unrolling::unroll(&mut body, effort) {

@@ -1,16 +1,10 @@
-//! Copies a short test into the block that jumps to it, where that decides the test (jump
-//! threading) or moves it to the bottom of its loop (loop inversion).
+//! Copies a short test into the block that jumps to it, where that decides the test.
 //!
 //! ```text
 //! b0: set 0, 1                     b0: set 0, 1
 //!     jump b1                          jump b3
 //! b1: v0 = get 0                   b1: as before, for its other predecessors
 //!     branch EQ v0, 0 ? b2, b3
-//!
-//! b0: jump head                    b0: branch GEI i, n ? done, work
-//! head: branch GEI i, n ? done, work
-//! work: …                          work: …
-//!     jump head                        branch GEI i, n ? done, work
 //! ```
 
 use super::comparisons::holds;
@@ -19,8 +13,8 @@ use crate::ir::copy_into;
 use crate::ir::{BlockId, Body, Callee, Exit, Graph, Op, Test};
 use smallvec::SmallVec;
 
-/// The most operations that are copied to thread a jump or to invert a loop.
-const MAX_COPIED: usize = 44;
+/// The most operations that are copied with a test.
+pub(super) const MAX_COPIED: usize = 44;
 /// The most blocks that a jump is threaded through at once.
 const MAX_PATH: usize = 4;
 /// The most tests that one jump is threaded through: a decided one can lead straight to another.
@@ -31,7 +25,6 @@ type Path = SmallVec<[BlockId; MAX_PATH]>;
 /// Returns whether it changed anything.
 pub(super) fn thread_tests(body: &mut Body) -> bool {
     let graph = Graph::of(body);
-    let mut budget = graph.loop_budget();
     let mut changed = false;
     for &block in &graph.order {
         for _ in 0..MAX_TESTS {
@@ -40,7 +33,6 @@ pub(super) fn thread_tests(body: &mut Body) -> bool {
             }
             changed = true;
         }
-        changed |= invert_loop(body, &graph, block, &mut budget);
     }
     changed
 }
@@ -60,24 +52,8 @@ fn thread_jump(body: &mut Body, graph: &Graph, block: BlockId) -> bool {
     true
 }
 
-/// If a block jumps to a loop that begins with its test, makes the first trip's test there.
-fn invert_loop(body: &mut Body, graph: &Graph, block: BlockId, budget: &mut usize) -> bool {
-    let Some(header) = forward_jump(body, graph, block) else {
-        return false;
-    };
-    let inverts = matches!(body[header].exit, Exit::Branch(_))
-        && body[header].ops.len() <= MAX_COPIED
-        && !calls_indirectly(body, header)
-        && graph.is_loop_header(header)
-        && leaves_loop(body, graph, header, budget);
-    if inverts {
-        copy_into(body, block, header);
-    }
-    inverts
-}
-
 /// An indirect call makes far more code than its one operation suggests, so it is not copied.
-fn calls_indirectly(body: &Body, block: BlockId) -> bool {
+pub(super) fn calls_indirectly(body: &Body, block: BlockId) -> bool {
     let mut ops = body[block].ops.iter();
     ops.any(|&value| matches!(body[value], Op::Call(Callee::Indirect(_), ..)))
 }
@@ -120,23 +96,4 @@ fn decide(body: &Body, block: BlockId, path: &[BlockId]) -> Option<bool> {
         known.run(body, &body[next].ops);
     }
     holds(opcode, known.of(a)?, known.of(b)?)
-}
-
-/// Whether a loop's header is a test for leaving it, with the loop's work in other blocks.
-fn leaves_loop(body: &Body, graph: &Graph, header: BlockId, budget: &mut usize) -> bool {
-    let Some(blocks) = graph.natural_loop(header, budget) else {
-        return false;
-    };
-    let targets = body[header].edges.iter().map(|edge| edge.to);
-    let ways_on = targets
-        .filter(|to| blocks.binary_search(to).is_ok())
-        .count();
-    let does_work = |block: BlockId| {
-        let mut ops = body[block].ops.iter();
-        ops.any(|&value| !matches!(body[value], Op::Charge(..) | Op::Poll(_)))
-    };
-    ways_on == 1
-        && blocks
-            .iter()
-            .any(|&block| block != header && does_work(block))
 }
