@@ -11,7 +11,7 @@ const DETOUR_LENGTH: usize = 101;
 
 impl Generator<'_, '_> {
     /// Runs `usual` on every trip, and `change` before one of the last.
-    fn habit(&mut self, usual: impl FnOnce(&mut Self), change: impl FnOnce(&mut Self)) {
+    pub(super) fn habit(&mut self, usual: impl FnOnce(&mut Self), change: impl FnOnce(&mut Self)) {
         let (top, unchanged) = (self.label(), self.label());
         let counter = format!("LOCAL {}", COUNTERS + 4 * self.scope.loops);
         let changing_trip = TRIPS - 1 - self.below(3);
@@ -75,7 +75,7 @@ impl Generator<'_, '_> {
     }
 
     /// Adds the value that `addend` pushes to the word whose address `sum` pushes.
-    fn accumulate(&mut self, sum: &str, addend: &str) {
+    pub(super) fn accumulate(&mut self, sum: &str, addend: &str) {
         emit!(self, "{sum}; {sum}; LOAD4; {addend}; ADD; STORE4");
     }
 

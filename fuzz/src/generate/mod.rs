@@ -16,6 +16,7 @@ mod addresses;
 mod aliases;
 mod boundaries;
 mod calls;
+mod choices;
 mod expressions;
 mod habits;
 mod statements;
@@ -41,7 +42,7 @@ const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
 const GLOBAL_WORDS: i32 = 48;
 
 /// How many choices [`Generator::idiom`] has.
-const IDIOMS: i32 = 14;
+const IDIOMS: i32 = 15;
 
 /// How a program treats memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -100,6 +100,7 @@ impl Generator<'_, '_> {
             7 => self.stray_counter(),
             8 => self.extremum(),
             9 => self.large_quotient(),
+            10 => self.contested_choice(),
             _ => self.broken_habit(),
         }
     }

@@ -3,9 +3,10 @@
 use super::Emitter;
 use crate::ir::{self, Test};
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32};
+use cranelift_codegen::ir::types::{F32, F32X4, I32};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use qvm_core::{NanBranches, Opcode};
+use target_lexicon::Architecture;
 
 fn integer_condition(opcode: Opcode) -> IntCC {
     match opcode {
@@ -83,6 +84,10 @@ impl Emitter<'_> {
         if ty == F32 && is_ieee && test.picks_extremum(yes, no) {
             return self.extremum(test, yes);
         }
+        let is_x86 = self.unit.isa.triple().architecture == Architecture::X86_64;
+        if ty == F32 && is_ieee && is_x86 && test.is_float() {
+            return self.blend(test, yes, no);
+        }
         match (ty, self.body.constant(yes), self.body.constant(no)) {
             (I32, Some(1), Some(0)) => {
                 let holds = self.test(test);
@@ -109,6 +114,24 @@ impl Emitter<'_> {
                 self.builder.ins().select(holds, yes, no)
             }
         }
+    }
+
+    /// Chooses between floats in a vector's lanes, as x86-64 would branch to do so in scalars.
+    fn blend(&mut self, Test(opcode, a, b): Test, yes: ir::Value, no: ir::Value) -> Value {
+        let [a, b, yes, no] = [a, b, yes, no].map(|value| self.lanes(value));
+        let holds = self.builder.ins().fcmp(float_condition(opcode), a, b);
+        let mask = self.bitcast(F32X4, holds);
+        let chosen = self.builder.ins().bitselect(mask, yes, no);
+        self.builder.ins().extractlane(chosen, 0)
+    }
+
+    /// A vector with a float in each lane.
+    fn lanes(&mut self, value: ir::Value) -> Value {
+        if let Some(bits) = self.body.constant(value) {
+            return self.vector_constant(F32X4, bits.to_le_bytes());
+        }
+        let scalar = self.get(value, F32);
+        self.builder.ins().splat(F32X4, scalar)
     }
 
     /// Chooses `yes`, which is one side of the test, or else the other side. Cranelift finds minss

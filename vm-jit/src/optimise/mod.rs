@@ -39,6 +39,8 @@ use qvm_core::{Function, Program};
 const MAX_STATE: usize = 1 << 21;
 /// Register allocation takes memory for each pair of a block and a value that lives across it.
 const MAX_BLOCKS: usize = 1 << 13;
+/// The select of an inner `?:` becomes an arm of the outer one once its blocks have been joined.
+const SELECT_ROUNDS: usize = 2;
 
 /// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
 pub(crate) fn optimise(
@@ -84,7 +86,10 @@ pub(crate) fn optimise(
     cleanup::remove_assumptions(&mut ssa);
     pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
     clean_up(&mut ssa);
-    if selects::convert(&mut ssa) {
+    for _ in 0..SELECT_ROUNDS {
+        if !selects::convert(&mut ssa) {
+            break;
+        }
         clean_up(&mut ssa);
     }
     cleanup::sink_steps(&mut ssa);

@@ -5,14 +5,33 @@
 //! b1: v1 = NEGI v0                          v2 = select LTI v0, 0 ? v1, v0
 //!     jump b2(v1)                           jump b2(v2)
 //! ```
+//!
+//! A branch that has often gone each way is *contested*. The CPU is likely to mispredict it, so it
+//! is worth doing more of both arms: loads and float arithmetic too.
 
 use crate::ir::{BlockId, Body, Edge, Exit, Graph, Op, Place, Test, Types, Value};
 use qvm_core::Opcode;
+use smallvec::SmallVec;
+use std::ops::RangeInclusive;
 
-/// The most operations that are done although their arm was not chosen. The checker looks no
-/// further back from a select.
-const MAX_SPECULATED: usize = 2;
-const MAX_SELECTS: usize = 2;
+/// How much may take the place of a branch.
+#[derive(Clone, Copy)]
+struct Allowance {
+    /// In both arms together.
+    ops: usize,
+    selects: usize,
+}
+
+/// The checker looks no further back from a select than this.
+const USUAL: Allowance = Allowance { ops: 2, selects: 2 };
+/// For a contested branch, if the checker has no claim to verify where its arms meet.
+const GENEROUS: Allowance = Allowance { ops: 6, selects: 4 };
+
+/// The chances of a contested branch.
+const CONTESTED: RangeInclusive<f32> = 0.15..=0.85;
+
+/// The values of an arm that have been copied, each with its copy.
+type Copies = SmallVec<[[Value; 2]; GENEROUS.ops]>;
 
 /// A store to a fixed place, which is how lcc ends each arm of `?:`.
 #[derive(Clone, Copy)]
@@ -70,9 +89,25 @@ fn is_cheap(op: Op) -> bool {
     }
 }
 
+/// Whether an operation is harmless when its arm is not chosen, and quicker than a misprediction.
+fn is_affordable(op: Op) -> bool {
+    use Opcode::{AddF, MulF, MulI, SubF};
+    match op {
+        Op::Unary(..) | Op::Binary(AddF | SubF | MulF | MulI, ..) => true,
+        // A proof about an index may rest on the branch.
+        Op::Load(place) => place.index.is_none() || place.proved.is_none(),
+        _ => is_cheap(op),
+    }
+}
+
+fn has_claims(body: &Body, block: BlockId) -> bool {
+    let mut ops = body[block].ops.iter();
+    ops.any(|&value| matches!(body[value], Op::Claim(_)))
+}
+
 impl<'a> Arm<'a> {
-    /// The block that an edge leads to, if that can be dissolved, and otherwise the bare edge.
-    fn along(body: &'a Body, graph: &Graph, edge: &'a Edge) -> Self {
+    /// The block that an edge leads to, if it has only such operations, and else the bare edge.
+    fn along(body: &'a Body, edge: &'a Edge, may_speculate: fn(Op) -> bool) -> Self {
         let block = &body[edge.to];
         let mut ops = &block.ops[..];
         let mut store = None;
@@ -83,20 +118,23 @@ impl<'a> Arm<'a> {
             ops = rest;
             store = Some(FinalStore { place, value });
         }
-        let is_private = graph.predecessors(edge.to).len() == 1 && block.phis.is_empty();
-        let is_short = ops.len() <= MAX_SPECULATED && ops.iter().all(|&op| is_cheap(body[op]));
-        if is_private && is_short && block.exit == Exit::Jump {
+        let is_short = ops.len() <= GENEROUS.ops && ops.iter().all(|&op| may_speculate(body[op]));
+        if is_short && block.phis.is_empty() && block.exit == Exit::Jump {
             Self {
                 ops,
                 store,
                 onward: &block.edges[0],
             }
         } else {
-            Self {
-                ops: &[],
-                store: None,
-                onward: edge,
-            }
+            Self::bare(edge)
+        }
+    }
+
+    fn bare(edge: &'a Edge) -> Self {
+        Self {
+            ops: &[],
+            store: None,
+            onward: edge,
         }
     }
 }
@@ -106,26 +144,52 @@ impl Plan {
         let Exit::Branch(test) = body[block].exit else {
             return None;
         };
-        let yes = Arm::along(body, graph, &body[block].edges[0]);
-        let no = Arm::along(body, graph, &body[block].edges[1]);
-        if yes.onward.to != no.onward.to || yes.ops.len() + no.ops.len() > MAX_SPECULATED {
+        let chance = body[block].edges[0].chance;
+        let is_contested = chance.is_some_and(|chance| CONTESTED.contains(&chance));
+        let may_speculate = if is_contested {
+            is_affordable
+        } else {
+            is_cheap
+        };
+        let [first, second] = [0, 1].map(|position| &body[block].edges[position]);
+        // An arm that is on every path onwards may have values that are used after it.
+        let is_skippable =
+            |edge: &Edge| first.to != second.to && !graph.is_back_edge(block, edge.to);
+        let [yes, no] = [first, second].map(|edge| {
+            if is_skippable(edge) {
+                Arm::along(body, edge, may_speculate)
+            } else {
+                Arm::bare(edge)
+            }
+        });
+        let join = yes.onward.to;
+        if no.onward.to != join {
+            return None;
+        }
+        let allowance = if is_contested && !has_claims(body, join) {
+            GENEROUS
+        } else {
+            USUAL
+        };
+        if yes.ops.len() + no.ops.len() > allowance.ops {
             return None;
         }
 
         let choice = |at: usize| [yes.onward.arguments[at], no.onward.arguments[at]];
         let mut differing = Vec::new();
-        for (at, &phi) in body[yes.onward.to].phis.iter().enumerate() {
+        for (at, &phi) in body[join].phis.iter().enumerate() {
             let [if_true, if_false] = choice(at);
             if if_true == if_false {
                 continue;
             }
-            // x86-64 has no conditional move of floats, except as a minimum or maximum.
-            if types.is_float(phi) && !test.picks_extremum(if_true, if_false) {
+            // x86-64 has no conditional move of floats, only a minimum, a maximum and a blend.
+            let may_blend = is_contested && test.is_float();
+            if types.is_float(phi) && !may_blend && !test.picks_extremum(if_true, if_false) {
                 return None;
             }
             differing.push(at);
         }
-        if differing.len() > MAX_SELECTS {
+        if differing.len() > allowance.selects {
             return None;
         }
 
@@ -150,11 +214,21 @@ impl Plan {
     }
 
     fn apply(self, body: &mut Body, block: BlockId) {
-        body[block].ops.extend(self.hoisted);
+        // Other blocks may still lead to an arm, so it keeps its own operations.
+        let mut copies = Copies::new();
+        for value in self.hoisted {
+            let mut op = body[value];
+            op.map_operands(|operand| copy_of(&copies, operand));
+            copies.push([value, body.append(block, op)]);
+        }
         let mut edge = self.yes;
         edge.chance = None;
+        for argument in &mut edge.arguments {
+            *argument = copy_of(&copies, *argument);
+        }
         for at in self.differing {
-            let select = Op::Select(self.test, edge.arguments[at], self.no.arguments[at]);
+            let otherwise = copy_of(&copies, self.no.arguments[at]);
+            let select = Op::Select(self.test, edge.arguments[at], otherwise);
             edge.arguments[at] = body.append(block, select);
         }
         if let Some((place, at)) = self.store {
@@ -163,4 +237,9 @@ impl Plan {
         body[block].exit = Exit::Jump;
         body[block].edges = [edge].into_iter().collect();
     }
+}
+
+fn copy_of(copies: &Copies, value: Value) -> Value {
+    let found = copies.iter().find(|[original, _]| *original == value);
+    found.map_or(value, |&[_, copy]| copy)
 }
