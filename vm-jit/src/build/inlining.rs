@@ -17,6 +17,8 @@ const TINY: usize = 40;
 const SMALL: usize = 120;
 /// With one, a call that is made as often as a typical instruction runs pays for this many.
 const LENGTH_FOR_A_CALL: f32 = 70.0;
+/// A leaf calls nothing, so inlining it also lets the caller keep all that it knows of memory.
+const LENGTH_FOR_A_LEAF: f32 = 280.0;
 /// The call itself is a small part of the time of a callee that makes more branches and calls than
 /// this.
 const MAX_TRANSFERS: f32 = 24.0;
@@ -71,10 +73,15 @@ impl Frequency {
     }
 
     /// The longest that a callee may be.
-    fn allowance(self, callee: &Function, effort: Effort) -> usize {
+    fn allowance(self, callee: Candidate<'_>, effort: Effort) -> usize {
         // A tiny function that lets an address escape is nearly always a `printf` wrapper.
-        let tiny = if callee.escapes { 0 } else { TINY };
-        let earned = |calls: f32| (calls * LENGTH_FOR_A_CALL) as usize;
+        let tiny = if callee.function.escapes { 0 } else { TINY };
+        let rate = if callee.is_known_leaf && effort == Effort::Full {
+            LENGTH_FOR_A_LEAF
+        } else {
+            LENGTH_FOR_A_CALL
+        };
+        let earned = |calls: f32| (calls * rate) as usize;
         match (self, effort) {
             (Self::Seen(calls), Effort::Full) => earned(calls).saturating_add(tiny).min(LARGE),
             (Self::Seen(calls), Effort::Modest) => earned(calls).max(TRIVIAL).min(tiny),
@@ -82,6 +89,15 @@ impl Frequency {
             (Self::Unseen { repeats: false }, _) => tiny,
         }
     }
+}
+
+/// A callee that could be inlined.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    function: &'a Function,
+    /// How many of its instructions would be compiled.
+    length: usize,
+    is_known_leaf: bool,
 }
 
 /// The inlined calls that are active at a call.
@@ -117,14 +133,19 @@ impl Inliner {
     /// Whether to inline a candidate.
     pub fn admit(&mut self, plan: &Plan<'_>, frequency: Frequency) -> bool {
         let is_brief = plan.transfers_for_a_call() <= MAX_TRANSFERS;
-        is_brief && self.admit_length(plan.function, plan.length, frequency)
+        let callee = Candidate {
+            function: plan.function,
+            length: plan.length,
+            is_known_leaf: plan.is_known_leaf,
+        };
+        is_brief && self.admit_by_length(callee, frequency)
     }
 
-    /// The same, given how many of its instructions would be compiled.
-    fn admit_length(&mut self, callee: &Function, length: usize, frequency: Frequency) -> bool {
-        let is_admitted = length <= frequency.allowance(callee, self.effort).min(self.budget);
+    fn admit_by_length(&mut self, callee: Candidate<'_>, frequency: Frequency) -> bool {
+        let allowance = frequency.allowance(callee, self.effort);
+        let is_admitted = callee.length <= allowance.min(self.budget);
         if is_admitted {
-            self.budget -= length;
+            self.budget -= callee.length;
         }
         is_admitted
     }
@@ -145,9 +166,12 @@ impl Inliner {
             };
             let callee = program.function(index);
             let frequency = frequency.within(repeats);
-            if is_candidate(callee, nesting)
-                && self.admit_length(callee, callee.range().len(), frequency)
-            {
+            let whole = Candidate {
+                function: callee,
+                length: callee.range().len(),
+                is_known_leaf: false,
+            };
+            if is_candidate(callee, nesting) && self.admit_by_length(whole, frequency) {
                 let inside = Nesting {
                     depth: nesting.depth + 1,
                     stack: nesting.stack + callee.frame,

@@ -25,6 +25,8 @@ pub(super) struct Plan<'a> {
     is_built: Vec<bool>,
     /// How many are.
     pub length: usize,
+    /// Whether it has been seen to run, and to call nothing but built-ins.
+    pub is_known_leaf: bool,
     /// How many branches and calls are built, and how often they have run in all.
     transfers: u32,
     transfers_run: f32,
@@ -43,6 +45,7 @@ impl<'a> Plan<'a> {
             profile,
             is_built: vec![true; length],
             length,
+            is_known_leaf: false,
             transfers: 0,
             transfers_run: 0.0,
             liveness: OnceCell::new(),
@@ -59,6 +62,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self::whole(program, index, Some(profile));
         let function = plan.function;
         plan.is_built.fill(false);
+        plan.is_known_leaf = true;
         let instructions = function.range().map(|at| InstructionIndex(at as u32));
         let mut pending = Vec::from_iter(instructions.filter(|&at| profile.arrivals(at) > 0));
         pending.push(function.entry);
@@ -133,6 +137,7 @@ impl<'a> Plan<'a> {
                 seen.push(target);
             } else if node.opcode == Opcode::Call {
                 self.count_transfer(profile.favourite(at).lead as f32);
+                self.is_known_leaf &= matches!(node.meaning, Meaning::Builtin { .. });
             } else if node.opcode.is_branch() {
                 let outcomes = profile.outcomes(at);
                 self.count_transfer(outcomes.taken as f32 + outcomes.untaken as f32);
