@@ -2,6 +2,7 @@
 
 use super::expressions::FLOAT_TESTS;
 use super::{COUNTER_WORDS, Generator};
+use crate::host;
 
 /// Pushes 0, 1, 2 and 3 in turn.
 const PHASE: &str = "CONST visits; LOAD4; CONST 3; BAND";
@@ -17,7 +18,7 @@ impl Generator<'_, '_> {
                 0 | 1 => this.choice_of_floats(),
                 2 => this.guarded_arm(),
                 3 => this.chosen_index(),
-                _ => this.arm_that_heads_a_loop(),
+                _ => this.arm_before_a_loop(),
             }
         };
         self.habit(trip, |_| ());
@@ -83,25 +84,34 @@ impl Generator<'_, '_> {
         self.note(|this| emit!(this, "{chosen}; CONST globals; ADD; LOAD1"));
     }
 
-    /// One way out of the branch loads a word again, and both then go round the same loop.
-    fn arm_that_heads_a_loop(&mut self) {
-        let [reload, top, end] = [(); 3].map(|()| self.label());
+    /// A word is loaded before a loop that uses it. Either both ways of a branch lead to that load,
+    /// or one way leads back to it from within the loop.
+    fn arm_before_a_loop(&mut self) {
+        let [load, top, even, end] = [(); 4].map(|()| self.label());
         let copy = format!("LOCAL {}", self.scalar());
+        let is_reloaded = self.one_in(2);
         emit!(
             self,
-            "{reload}:; {copy}; CONST globals; LOAD4; STORE4; {top}:"
+            "CONST visits; LOAD4; CONST 3; MODU; CONST 0; EQ {load}; {load}:"
+        );
+        emit!(self, "{copy}; CONST globals; LOAD4; STORE4; {top}:");
+        // A loop that began with the test for leaving it would be inverted.
+        emit!(
+            self,
+            "CONST visits; LOAD4; CONST 1; BAND; CONST 0; EQ {even}"
+        );
+        self.accumulate("CONST globals", "CONST 1");
+        // After a trap nothing is known of memory, so no word goes round the loop in a phi.
+        emit!(
+            self,
+            "{even}:; {copy}; LOAD4; ARG 8; CONST 0; ARG 12; CONST 0; ARG 16"
         );
         self.accumulate("CONST visits", "CONST 1");
-        self.note(|this| emit!(this, "{copy}; LOAD4"));
-        // Storing a part of the word leaves nothing known of it.
-        emit!(self, "CONST globals; CONST visits; LOAD4; STORE1");
-        emit!(
-            self,
-            "CONST visits; LOAD4; CONST 7; BAND; CONST 0; EQ {end}"
-        );
-        emit!(
-            self,
-            "{PHASE}; CONST 2; LTI {reload}; CONST {top}; JUMP; {end}:"
-        );
+        emit!(self, "CONST trap({}); CALL; POP", host::LOG);
+        emit!(self, "{PHASE}; CONST 0; EQ {end}");
+        if is_reloaded {
+            emit!(self, "{PHASE}; CONST 2; EQ {load}");
+        }
+        emit!(self, "CONST {top}; JUMP; {end}:");
     }
 }
