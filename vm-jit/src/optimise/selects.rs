@@ -106,6 +106,25 @@ fn has_claims(body: &Body, block: BlockId) -> bool {
 }
 
 impl<'a> Arm<'a> {
+    /// The two ways out of a block's branch.
+    fn both(body: &'a Body, graph: &Graph, block: BlockId, is_contested: bool) -> [Self; 2] {
+        let may_speculate = if is_contested {
+            is_affordable
+        } else {
+            is_cheap
+        };
+        let [first, second] = [0, 1].map(|position| &body[block].edges[position]);
+        [first, second].map(|edge| {
+            // The values of a block that every path passes may be used after the arms meet.
+            let may_dominate = first.to == second.to || graph.is_back_edge(block, edge.to);
+            if may_dominate {
+                Self::bare(edge)
+            } else {
+                Self::along(body, edge, may_speculate)
+            }
+        })
+    }
+
     /// The block that an edge leads to, if it has only such operations, and else the bare edge.
     fn along(body: &'a Body, edge: &'a Edge, may_speculate: fn(Op) -> bool) -> Self {
         let block = &body[edge.to];
@@ -146,22 +165,7 @@ impl Plan {
         };
         let chance = body[block].edges[0].chance;
         let is_contested = chance.is_some_and(|chance| CONTESTED.contains(&chance));
-        let may_speculate = if is_contested {
-            is_affordable
-        } else {
-            is_cheap
-        };
-        let [first, second] = [0, 1].map(|position| &body[block].edges[position]);
-        // An arm that is on every path onwards may have values that are used after it.
-        let is_skippable =
-            |edge: &Edge| first.to != second.to && !graph.is_back_edge(block, edge.to);
-        let [yes, no] = [first, second].map(|edge| {
-            if is_skippable(edge) {
-                Arm::along(body, edge, may_speculate)
-            } else {
-                Arm::bare(edge)
-            }
-        });
+        let [yes, no] = Arm::both(body, graph, block, is_contested);
         let join = yes.onward.to;
         if no.onward.to != join {
             return None;
