@@ -66,10 +66,11 @@ struct Plan {
 pub(super) fn convert(body: &mut Body) -> bool {
     let graph = Graph::of(body);
     let types = Types::of(body, &graph);
+    let claiming = blocks_with_claims(body);
     let mut changed = false;
     // Inner branches come first, so that each can become part of an outer one's arm.
     for &block in graph.order.iter().rev() {
-        if let Some(plan) = Plan::of(body, &graph, &types, block) {
+        if let Some(plan) = Plan::of(body, &graph, &types, &claiming, block) {
             plan.apply(body, block);
             changed = true;
         }
@@ -100,9 +101,11 @@ fn is_affordable(op: Op) -> bool {
     }
 }
 
-fn has_claims(body: &Body, block: BlockId) -> bool {
-    let mut ops = body[block].ops.iter();
-    ops.any(|&value| matches!(body[value], Op::Claim(_)))
+/// For each block, whether it has a claim. Many branches may meet in one long block.
+fn blocks_with_claims(body: &Body) -> Vec<bool> {
+    let is_claim = |&value: &Value| matches!(body[value], Op::Claim(_));
+    let blocks = body.blocks.iter();
+    blocks.map(|block| block.ops.iter().any(is_claim)).collect()
 }
 
 impl<'a> Arm<'a> {
@@ -159,7 +162,13 @@ impl<'a> Arm<'a> {
 }
 
 impl Plan {
-    fn of(body: &Body, graph: &Graph, types: &Types, block: BlockId) -> Option<Self> {
+    fn of(
+        body: &Body,
+        graph: &Graph,
+        types: &Types,
+        claiming: &[bool],
+        block: BlockId,
+    ) -> Option<Self> {
         let Exit::Branch(test) = body[block].exit else {
             return None;
         };
@@ -170,7 +179,7 @@ impl Plan {
         if no.onward.to != join {
             return None;
         }
-        let allowance = if is_contested && !has_claims(body, join) {
+        let allowance = if is_contested && !claiming[join.index()] {
             GENEROUS
         } else {
             USUAL
