@@ -127,13 +127,10 @@ impl Emitter<'_> {
         if !self.unit.program.config().canonical_nans || !self.types.shows_nan_bits(value) {
             return result;
         }
-        // A scalar select would be a branch.
         let vector = self.builder.ins().splat(F32X4, result);
         let is_number = self.builder.ins().fcmp(FloatCC::Equal, vector, vector);
-        let mask = self.bitcast(F32X4, is_number);
         let nan = self.vector_constant(F32X4, rules::CANONICAL_NAN.to_le_bytes());
-        let chosen = self.builder.ins().bitselect(mask, vector, nan);
-        self.builder.ins().extractlane(chosen, 0)
+        self.select_lane(is_number, vector, nan)
     }
 
     pub(super) fn maths(

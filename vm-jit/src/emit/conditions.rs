@@ -116,10 +116,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// Chooses between floats in a vector's lanes, as x86-64 would branch to do so in scalars.
+    /// Chooses between floats with no branch.
     fn blend(&mut self, Test(opcode, a, b): Test, yes: ir::Value, no: ir::Value) -> Value {
         let [a, b, yes, no] = [a, b, yes, no].map(|value| self.lanes(value));
         let holds = self.builder.ins().fcmp(float_condition(opcode), a, b);
+        self.select_lane(holds, yes, no)
+    }
+
+    /// The first lane of `yes` if that of `holds` is set, and else of `no`. On x86-64 a scalar
+    /// select would be a branch.
+    pub(super) fn select_lane(&mut self, holds: Value, yes: Value, no: Value) -> Value {
         let mask = self.bitcast(F32X4, holds);
         let chosen = self.builder.ins().bitselect(mask, yes, no);
         self.builder.ins().extractlane(chosen, 0)

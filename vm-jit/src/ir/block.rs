@@ -77,6 +77,15 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Makes its edges to `old` lead to `new`.
+    pub fn redirect(&mut self, old: BlockId, new: BlockId) {
+        for edge in &mut self.edges {
+            if edge.to == old {
+                edge.to = new;
+            }
+        }
+    }
+
     /// Replaces its branch by a jump along the edge that is taken.
     pub fn decide_branch(&mut self, test_holds: bool) {
         let never_taken = if test_holds { 1 } else { 0 };

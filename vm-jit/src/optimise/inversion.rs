@@ -60,13 +60,8 @@ fn copy_test(body: &mut Body, graph: &Graph, header: BlockId) {
     let copy = body.new_block();
     copy_into(body, copy, header);
     for &from in graph.predecessors(header) {
-        if graph.is_back_edge(from, header) {
-            continue;
-        }
-        for edge in &mut body[from].edges {
-            if edge.to == header {
-                edge.to = copy;
-            }
+        if !graph.is_back_edge(from, header) {
+            body[from].redirect(header, copy);
         }
     }
 }

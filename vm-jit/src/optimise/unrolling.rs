@@ -138,11 +138,7 @@ impl SimpleLoop {
         for _ in 0..trips {
             first = self.copy_trip(body, first);
         }
-        for edge in &mut body[self.before].edges {
-            if edge.to == self.header {
-                edge.to = first;
-            }
-        }
+        body[self.before].redirect(self.header, first);
     }
 
     /// Copies one trip, whose back edges go to `next`. Returns the copy's first block.
