@@ -1,8 +1,8 @@
 //! The options that several commands share.
 
 use crate::output;
-use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
+use clap::{Args, value_parser};
 use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Description, Dialect, ModuleKind};
 use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches, Optimisation};
@@ -288,6 +288,34 @@ pub struct Execution {
     pub semantics: Semantics,
     #[command(flatten)]
     pub game: Game,
+}
+
+/// The options of every command that plays a match.
+#[derive(Args)]
+#[command(next_help_heading = "Match")]
+pub struct MatchOptions {
+    /// How many scripted players join [default: 8]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=64))]
+    pub players: Option<u32>,
+    /// The match's length in simulated seconds [default: 60]
+    #[arg(long, value_name = "S")]
+    pub seconds: Option<u32>,
+    /// Decides every random choice: the same seed gives the same match [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Add a client with this cgame, which sees the match through player 0. It is then the
+    /// module that is recorded, traced and profiled
+    #[arg(long, value_name = "FILE")]
+    pub cgame: Option<PathBuf>,
+    /// Give that client a ui, whose in-game menu gets seeded input
+    #[arg(long, value_name = "FILE", requires = "cgame")]
+    pub ui: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Draw the map from above, with the players' paths and kills
+    #[arg(long, value_name = "OUT.svg")]
+    pub plot: Option<PathBuf>,
 }
 
 /// Which standard table names a module's traps.

@@ -1,9 +1,8 @@
 //! The client that `--cgame` adds to a match.
 
-use crate::commands::play::MatchOptions;
 use crate::failure::Failure;
 use crate::input::Input;
-use crate::options::Execution;
+use crate::options::{Execution, MatchOptions};
 use crate::output;
 use crate::session::{Role, Session};
 use anyhow::Result;

@@ -1,7 +1,7 @@
 //! `qvm demo`: a real game, which cargo fetches because its licence keeps it out of this program.
 
 use super::play;
-use crate::options::{BackendOption, Execution};
+use crate::options::{BackendOption, Execution, MatchOptions};
 use crate::output;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -21,7 +21,7 @@ pub struct Demo {
     #[arg(long)]
     path: bool,
     #[command(flatten)]
-    pub game: play::MatchOptions,
+    pub game: MatchOptions,
     #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]

@@ -1,7 +1,8 @@
 //! `qvm diff`.
 
 use super::{menu, play, run};
-use crate::{detection::Detection, failure::Usage, input::Input, options::Execution, output};
+use crate::options::{Execution, MatchOptions};
+use crate::{detection::Detection, failure::Usage, input::Input, output};
 use anyhow::Result;
 use clap::Args;
 use qvm_runtime::{Backend, traps::ModuleKind};
@@ -16,7 +17,7 @@ pub struct Diff {
     #[command(flatten)]
     call: run::Call,
     #[command(flatten)]
-    pub game: play::MatchOptions,
+    pub game: MatchOptions,
     #[command(flatten)]
     execution: Execution,
 }

@@ -1,7 +1,7 @@
 //! `qvm play`.
 
 use crate::failure::Failure;
-use crate::options::{BackendOption, Execution};
+use crate::options::{BackendOption, Execution, MatchOptions};
 use crate::output::{self, OutputFile, heading, safe};
 use crate::session::{Role, Session, warn_of_stand_ins};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     viewer::{Seen, Viewer},
 };
 use anyhow::Result;
-use clap::{Args, value_parser};
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use qvm_runtime::{
     Backend,
@@ -36,33 +36,6 @@ pub struct Play {
     backend: BackendOption,
     #[command(flatten)]
     execution: Execution,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Match")]
-pub struct MatchOptions {
-    /// How many scripted players join [default: 8]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=64))]
-    pub players: Option<u32>,
-    /// The match's length in simulated seconds [default: 60]
-    #[arg(long, value_name = "S")]
-    pub seconds: Option<u32>,
-    /// Decides every random choice: the same seed gives the same match [default: 1]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// Add a client with this cgame, which sees the match through player 0. It is then the
-    /// module that is recorded, traced and profiled
-    #[arg(long, value_name = "FILE")]
-    pub cgame: Option<PathBuf>,
-    /// Give that client a ui, whose in-game menu gets seeded input
-    #[arg(long, value_name = "FILE", requires = "cgame")]
-    pub ui: Option<PathBuf>,
-    /// Print the result as JSON
-    #[arg(long)]
-    pub json: bool,
-    /// Draw the map from above, with the players' paths and kills
-    #[arg(long, value_name = "OUT.svg")]
-    pub plot: Option<PathBuf>,
 }
 
 pub fn play(play: &Play) -> Result<()> {

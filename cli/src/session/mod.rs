@@ -1,0 +1,196 @@
+//! One module's run: its dialect, limits and recording, and how its errors are explained.
+
+mod backend;
+mod profile;
+mod stand_ins;
+mod watch;
+mod watched;
+
+pub use backend::{adopt, with_backend};
+pub use stand_ins::warn_of_stand_ins;
+pub use watch::Watch;
+
+use crate::detection::Detection;
+use crate::editor;
+use crate::failure::{Failure, Usage};
+use crate::input::Input;
+use crate::options::Execution;
+use crate::output::{self, OutputFile};
+use crate::stop::{self, Reason};
+use anyhow::{Result, ensure};
+use qvm_runtime::traps::{Description, ModuleKind};
+use qvm_runtime::{Backend, Config, Instance};
+use std::io;
+
+/// One module's part in a run.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub kind: ModuleKind,
+    /// Whether this is the run's one module that is recorded, traced and profiled.
+    pub is_subject: bool,
+    /// Whether it is only called once, and not played.
+    pub is_one_call: bool,
+    /// The dialect of the game, for a client's module.
+    pub game_dialect: Option<Description>,
+}
+
+impl Role {
+    pub fn subject(kind: ModuleKind) -> Self {
+        Self {
+            kind,
+            is_subject: true,
+            is_one_call: false,
+            game_dialect: None,
+        }
+    }
+}
+
+/// A run of a module on the server or the client.
+pub struct Session<'a> {
+    pub input: Input<'a>,
+    pub dialect: Description,
+    role: Role,
+    options: &'a Execution,
+    backend: Option<Backend>,
+    watch: Watch<'a>,
+    recording: Option<OutputFile>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        input: Input<'a>,
+        role: Role,
+        options: &'a Execution,
+        backend: Option<Backend>,
+    ) -> Result<Self> {
+        let dialect = match options.game.dialect()? {
+            Some(named) => named,
+            None => match Detection::new(&input, role.game_dialect) {
+                Some(detection) => detection.choose(role.is_one_call)?,
+                None => Description::default(),
+            },
+        };
+        let watching = &options.watching;
+        let (watch, recording) = if role.is_subject {
+            options.game.warn_of_missing_folder();
+            let symbols = input.symbols(watching.symbols.as_deref())?;
+            let watch = Watch::new(watching, input.path, symbols)?;
+            watch.admit(backend)?;
+            let recording = options.record.as_ref();
+            (
+                watch,
+                recording
+                    .map(|to| OutputFile::new(to, input.path))
+                    .transpose()?,
+            )
+        } else {
+            (
+                Watch::bystander(watching, input.path, input.symbols(None)?),
+                None,
+            )
+        };
+        Ok(Self {
+            input,
+            dialect,
+            role,
+            options,
+            backend,
+            watch,
+            recording,
+        })
+    }
+
+    /// A run that `has_result` to give after Ctrl-C must be able to stop in any call.
+    pub fn config(&self, has_result: bool) -> Config {
+        let config = with_backend(self.options.semantics.config(), self.backend);
+        let config = self
+            .watch
+            .configure(config)
+            .fuel(self.options.fuel.is_some());
+        if self.options.record.is_some() {
+            config.canonical_nans(true).interruptible(true)
+        } else if has_result {
+            config.interruptible(true)
+        } else {
+            config
+        }
+    }
+
+    pub fn start<S>(&mut self, instance: &mut Instance<S>) -> Result<()> {
+        ensure!(
+            self.backend != Some(Backend::Lockstep)
+                || instance.module().backend() == Backend::Lockstep,
+            "there is no JIT for this system, so there is nothing to compare"
+        );
+        adopt(instance.module());
+        self.watch
+            .start(instance, self.dialect.catalog(self.role.kind))?;
+        if let Some(fuel) = self.options.fuel {
+            instance.set_fuel(fuel)?;
+        }
+        if let Some(file) = &self.recording {
+            instance
+                .record(file.create()?)
+                .map_err(|error| file.failed(error))?;
+        }
+        Ok(())
+    }
+
+    /// Closes the recording and the profile, whatever the run's `outcome`.
+    pub fn finish<S, T>(&mut self, instance: &mut Instance<S>, outcome: Result<T>) -> Result<T> {
+        let recorded = self.recording.as_ref().map_or(Ok(()), |file| {
+            instance
+                .finish_recording()
+                .map_err(|error| file.failed(error))
+        });
+        let profiled = self.watch.finish();
+        let error = match outcome {
+            Ok(value) => return recorded.and(profiled).map(|()| value),
+            Err(error) => error,
+        };
+        profiled.unwrap_or_else(output::error);
+        // A recording's failure may be the very thing that stopped the run.
+        let is_explained = error.downcast_ref().is_some_and(Failure::is_about_output);
+        if !is_explained {
+            recorded.unwrap_or_else(output::error);
+        }
+        Err(error)
+    }
+
+    /// What the module seems to be, unless that is what it was run as.
+    pub fn misfit(&self) -> Option<String> {
+        Detection::new(&self.input, Some(self.dialect))?.misfit(self.role.kind, self.dialect)
+    }
+
+    pub fn game_options(&self) -> qvm_server::Options {
+        self.options.game.options(self.dialect)
+    }
+
+    /// Passes what the module prints to standard error, if that was asked for, or to the editor.
+    pub fn console(&self) -> impl FnMut(&[u8]) -> io::Result<()> + use<> {
+        let is_shown = self.options.verbose || editor::debugger().is_some();
+        let mut shown = is_shown.then(|| output::console(io::stderr()));
+        move |text| shown.as_mut().map_or(Ok(()), |show| show(text))
+    }
+
+    pub fn explain(&self, error: qvm_server::Error) -> anyhow::Error {
+        let game = &self.options.game;
+        // A timeout may come of the wrong traps, but Ctrl-C or a full disk does not.
+        let blames_module = matches!(stop::reason(), None | Some(Reason::Timeout(_)));
+        let misfit = || blames_module.then(|| self.misfit()).flatten();
+        match error {
+            qvm_server::Error::Call(error) => Failure::of_call(&error, &self.watch.symbols)
+                .with_hint(misfit())
+                .into(),
+            qvm_server::Error::Refused { .. } => Failure::new("player_refused", error)
+                .with_hint(misfit())
+                .into(),
+            qvm_server::Error::NoMap { .. } => Failure::new("input", error)
+                .with_hint(game.hint_at_map())
+                .into(),
+            qvm_server::Error::Load(error) => self.input.failed(error),
+            qvm_server::Error::BadOption(message) => Usage(message).into(),
+            error => error.into(),
+        }
+    }
+}

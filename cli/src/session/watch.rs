@@ -1,0 +1,163 @@
+//! Sets up what watches a run or a replay, and writes what that has found.
+
+use super::profile;
+use super::watched::Watched;
+use crate::editor;
+use crate::failure::Usage;
+use crate::input;
+use crate::instruments::Instruments;
+use crate::options::Watching;
+use crate::output::{OutputFile, Piped};
+use crate::stop::{self, Reason};
+use anyhow::{Result, ensure};
+use qvm_runtime::{Backend, Config, traps::Catalog};
+use qvm_tools::{Profiler, Symbols, Tracer, TrapFilter};
+use std::{io, path::Path, thread};
+
+/// The timeout, trace, profile and instruments of a run or a replay.
+pub struct Watch<'a> {
+    options: &'a Watching,
+    subject: &'a Path,
+    pub symbols: Symbols,
+    /// Its module is only stopped with the others, and is not traced or profiled.
+    is_bystander: bool,
+    flame_graph: Option<OutputFile>,
+    profiler: Option<(Profiler, Catalog)>,
+    instruments: Instruments,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Result<Self> {
+        let flame_graph = options
+            .profile
+            .as_ref()
+            .map(|path| OutputFile::new(path, subject));
+        Ok(Self {
+            is_bystander: false,
+            flame_graph: flame_graph.transpose()?,
+            instruments: Instruments::new(options, subject)?,
+            ..Self::bystander(options, subject, symbols)
+        })
+    }
+
+    pub(super) fn bystander(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Self {
+        Self {
+            options,
+            subject,
+            symbols,
+            is_bystander: true,
+            flame_graph: None,
+            profiler: None,
+            instruments: Instruments::default(),
+        }
+    }
+
+    fn is_stepping(&self) -> bool {
+        self.instruments.are_stepping() || editor::debugger().is_some()
+    }
+
+    /// Refuses a backend whose instructions cannot be watched, if they are to be.
+    pub fn admit(&self, backend: Option<Backend>) -> Result<()> {
+        let is_compiled = matches!(backend, Some(Backend::Jit | Backend::Lockstep));
+        let complaint = match editor::debugger() {
+            Some(_) => "the debugger interprets the module, and cannot watch the JIT",
+            None => "--sanitize and --coverage interpret the module, and cannot watch the JIT",
+        };
+        ensure!(!is_compiled || !self.is_stepping(), Usage(complaint.into()));
+        Ok(())
+    }
+
+    /// Turns on only what the options need, as each costs speed.
+    pub fn configure(&self, config: Config) -> Config {
+        let Watching {
+            compilation,
+            generation,
+            timeout,
+            trace_traps,
+            profile,
+            perf_map,
+            ..
+        } = self.options;
+        let is_debugged = editor::debugger().is_some();
+        let config = generation
+            .configure(config)
+            .compilation(*compilation)
+            .interruptible(timeout.is_some() || profile.is_some() || is_debugged);
+        if self.is_bystander {
+            return config;
+        }
+        let config = config.observable(trace_traps.is_some() || profile.is_some());
+        if self.is_stepping() {
+            qvm_workbench::stepping(config)
+        } else if *perf_map {
+            config.perf_map(self.symbols.functions().clone())
+        } else {
+            config
+        }
+    }
+
+    pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
+        if !self.is_bystander && self.symbols.sources().is_none() {
+            let (symbols, module) = (self.symbols.clone(), guest.module().file());
+            self.symbols = input::with_sources(symbols, &self.options.sources, module)?;
+        }
+        input::warn_of_stale(&self.symbols, guest.module().program());
+        if let Ok(handle) = guest.interrupt_handle() {
+            stop::register(handle);
+        }
+        if self.is_bystander {
+            return Ok(());
+        }
+        if let Some(list) = &self.options.trace_traps {
+            let filter = TrapFilter::parse(list, &catalog);
+            let filter = filter.map_err(|error| Usage(format!("--trace-traps: {error}")))?;
+            let symbols = self.symbols.clone();
+            guest.observe(Tracer::new(
+                Piped(io::stderr()),
+                catalog.clone(),
+                symbols,
+                filter,
+            ));
+        }
+        if let Some(coverage) = self.instruments.coverage(guest.module()) {
+            guest.observe(coverage);
+        }
+        let sanitizer = self
+            .instruments
+            .sanitizer(guest.module(), &self.symbols, catalog.clone());
+        if let Some(sanitizer) = sanitizer {
+            guest.observe(sanitizer);
+        }
+        // It comes after the sanitizer, so as to stop at the instruction of a finding.
+        if let Some(debugger) = editor::debugger() {
+            guest.observe(debugger.attach(guest.module(), self.symbols.clone()));
+        }
+        if self.flame_graph.is_some() {
+            let (profiler, observer) = Profiler::start(guest.sampler())?;
+            guest.observe(observer);
+            self.profiler = Some((profiler, catalog));
+        }
+        if let Some(timeout) = self.options.timeout {
+            thread::Builder::new().spawn(move || {
+                thread::sleep(timeout);
+                stop::request(Reason::Timeout(timeout));
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Writes the coverage and the profile. Those of a run that failed are as useful as any.
+    pub fn finish(&mut self) -> Result<()> {
+        let covered = self.instruments.finish(&self.symbols, self.subject);
+        covered.and(self.write_profile())
+    }
+
+    fn write_profile(&mut self) -> Result<()> {
+        let Some(((profiler, catalog), file)) = self.profiler.take().zip(self.flame_graph.take())
+        else {
+            return Ok(());
+        };
+        let profile = profiler.finish(&self.symbols, &catalog);
+        profile::report(&profile, self.subject, &file)
+    }
+}
