@@ -212,6 +212,9 @@ enum QvmStatus qvm_set_timeout(struct QvmInstance *instance, uint32_t millisecon
  * Starts a recording for `qvm replay`, of a module loaded with `canonical-nans`. Start it before
  * the first call. A null `path` ends it, and reports any error in writing. Not for a trap callback.
  *
+ * An existing file is replaced only if it is empty, or is a recording that no other instance is
+ * writing. Any other is `QVM_STATUS_SYSTEM`.
+ *
  * # Safety
  * `instance` must be live, and `path` must be null or a string.
  */

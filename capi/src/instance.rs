@@ -1,12 +1,12 @@
 //! Instances, calls and the trap callback.
 
 use crate::status::{Failure, array, boundary, create, destroy, string};
-use crate::{QvmModule, QvmStatus};
+use crate::{QvmModule, QvmStatus, recording};
 use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, c_char, c_void};
-use std::{fs::File, io::BufWriter, ptr, sync::Arc, time::Duration};
+use std::{io::BufWriter, ptr, sync::Arc, time::Duration};
 
 /// How many argument words follow the trap's number in a callback's array.
 pub const QVM_TRAP_WORDS: usize = 16;
@@ -290,6 +290,9 @@ pub unsafe extern "C" fn qvm_set_timeout(
 /// Starts a recording for `qvm replay`, of a module loaded with `canonical-nans`. Start it before
 /// the first call. A null `path` ends it, and reports any error in writing. Not for a trap callback.
 ///
+/// An existing file is replaced only if it is empty, or is a recording that no other instance is
+/// writing. Any other is `QVM_STATUS_SYSTEM`.
+///
 /// # Safety
 /// `instance` must be live, and `path` must be null or a string.
 #[unsafe(no_mangle)]
@@ -303,8 +306,10 @@ pub unsafe extern "C" fn qvm_record(instance: *mut QvmInstance, path: *const c_c
         }
         // SAFETY: The caller promises a string.
         let path = unsafe { string(path, "path") }?;
+        // The instance's last recording may be in the same file.
+        instance.finish_recording().map_err(Failure::system)?;
         let file =
-            File::create(path).map_err(|error| Failure::system(format!("{path}: {error}")))?;
+            recording::create(path).map_err(|error| Failure::system(format!("{path}: {error}")))?;
         instance
             .record(BufWriter::new(file))
             .map_err(Failure::system)

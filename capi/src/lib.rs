@@ -4,6 +4,7 @@ mod config;
 mod instance;
 mod memory;
 mod module;
+mod recording;
 mod status;
 
 pub use {config::*, instance::*, memory::*, module::*, status::*};
