@@ -94,7 +94,7 @@ pub use qvm_syscalls::{Caller, TrapTable};
 pub use tape::{Difference, Mismatch};
 #[cfg(not(qvm_no_storage))]
 pub use {
-    replay::{Replay, ReplayError, ReplayReport},
+    replay::{RecordedFault, Replay, ReplayError, ReplayReport},
     snapshot::Snapshot,
     stored::StorageError,
 };

@@ -41,6 +41,24 @@ impl From<Stop> for ReplayError {
     }
 }
 
+/// How many faults a report describes. A host that goes on after each may record millions.
+const MAX_FAULTS: usize = 100;
+
+/// A call that did not return when it was recorded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RecordedFault {
+    /// Which outermost call it was in, counting from 1, and counting interrupted calls too.
+    pub call: u64,
+    /// The command of the call that failed. A recording does not keep an interrupted call's.
+    pub command: Option<i32>,
+    /// Whether a trap had made the call that failed.
+    pub is_nested: bool,
+    /// What ended it, with a backtrace through any enclosing calls. The failure of a trap, the
+    /// module's error trap included, is a [`FaultKind::BadTrapCall`] with the recorded message.
+    pub fault: Fault,
+}
+
 /// What a replay did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -63,6 +81,20 @@ pub struct ReplayReport {
     /// What ended the last recorded call, unless it returned. A trap's failure is a
     /// [`FaultKind::BadTrapCall`] with the recorded message.
     pub last_fault: Option<Fault>,
+    /// The first 100 faults and interruptions, in order. A crash is here even if calls follow it,
+    /// as an engine's shutdown does. One that a trap passed on from a nested call is here once.
+    pub faults: Vec<RecordedFault>,
+    /// How many there were in all.
+    pub fault_count: u64,
+}
+
+impl ReplayReport {
+    fn add_fault(&mut self, fault: RecordedFault) {
+        self.fault_count += 1;
+        if self.faults.len() < MAX_FAULTS {
+            self.faults.push(fault);
+        }
+    }
 }
 
 /// A recording that is ready to run. It holds its own copy of the module.
@@ -108,7 +140,8 @@ impl<R: Read> Replay<R> {
         self.runner.set_timeout(timeout)
     }
 
-    /// Repeats every call, checking each trap, result, fault and checkpoint.
+    /// Repeats every call, checking each trap, result, fault and checkpoint. A fault that comes as
+    /// it was recorded is no error: it is in the report's [`faults`](ReplayReport::faults).
     pub fn run(mut self) -> Result<ReplayReport, ReplayError> {
         let mut report = ReplayReport::default();
         match self.play(&mut report) {
@@ -153,6 +186,14 @@ impl<R: Read> Replay<R> {
                     }
                 };
             }
+            for failed in player.failed_calls {
+                report.add_fault(RecordedFault {
+                    call: player.calls + report.interrupted_calls,
+                    command: Some(failed.command),
+                    is_nested: failed.is_nested,
+                    fault: self.fault_at(failed.kind, &failed.backtrace),
+                });
+            }
             (report.calls, command) = (player.calls, player.command);
             report.traps += player.traps;
             if player.ended {
@@ -163,7 +204,14 @@ impl<R: Read> Replay<R> {
 
     fn note_interruption(&self, interruption: &Interruption, report: &mut ReplayReport) {
         report.interrupted_calls += 1;
-        report.last_fault = Some(self.fault_at(FaultKind::Interrupted, &interruption.backtrace));
+        let fault = self.fault_at(FaultKind::Interrupted, &interruption.backtrace);
+        report.last_fault = Some(fault.clone());
+        report.add_fault(RecordedFault {
+            call: report.calls + report.interrupted_calls,
+            command: None,
+            is_nested: false,
+            fault,
+        });
     }
 
     fn fault_at(&self, kind: FaultKind, backtrace: &[u32]) -> Fault {

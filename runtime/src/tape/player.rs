@@ -1,6 +1,6 @@
 //! Plays the host's side of a tape, and checks the guest's side against it.
 
-use super::{Difference, Event, Mismatch, Outcome, Tape, hash};
+use super::{Difference, Event, Failure, Mismatch, Outcome, Tape, hash};
 use crate::engine::Engine;
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, Host, Machine, TrapCall, TrapNumber,
@@ -16,6 +16,17 @@ pub(crate) enum Stop {
     Failed(CallError),
 }
 
+/// A call that has failed again, as the tape says that it did.
+pub(crate) struct FailedCall<'a> {
+    recorded: &'a Failure,
+    pub kind: FaultKind,
+    pub command: i32,
+    /// Where each active function was, through any enclosing calls. It comes from the replay, as
+    /// the tape has none for a host's error.
+    pub backtrace: Vec<u32>,
+    pub is_nested: bool,
+}
+
 pub(crate) struct Player<'a> {
     events: &'a [Event],
     words: &'a [i32],
@@ -27,6 +38,8 @@ pub(crate) struct Player<'a> {
     pub ended: bool,
     /// The latest call's fault, if the guest made one itself and not in a trap.
     pub fault: Option<FaultKind>,
+    /// A failure that a trap passed on is here once, for the call in which it began.
+    pub failed_calls: Vec<FailedCall<'a>>,
     /// Whether the latest trap failed because the tape said so.
     refused: bool,
     stop: Option<Stop>,
@@ -48,6 +61,7 @@ impl<'a> Player<'a> {
             traps: 0,
             ended: false,
             fault: None,
+            failed_calls: Vec::new(),
             refused: false,
             stop: None,
         }
@@ -66,7 +80,7 @@ impl<'a> Player<'a> {
                         .filter(|_| words > 0)
                         .unwrap_or(0);
                     engine.set_fuel(fuel);
-                    self.call(engine, words)?;
+                    self.call(engine, words, false)?;
                 }
                 Event::Reset => engine.reset(),
                 Event::Checkpoint { hash: expected } if hash(engine.memory()) == expected => {}
@@ -102,7 +116,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn call(&mut self, machine: &mut dyn Machine, words: u8) -> Result<(), Stop> {
+    fn call(&mut self, machine: &mut dyn Machine, words: u8, is_nested: bool) -> Result<(), Stop> {
         let mut arguments = Arguments::default();
         let given = self.take_words(words)?;
         arguments
@@ -110,6 +124,7 @@ impl<'a> Player<'a> {
             .ok_or(Stop::Damaged)?
             .copy_from_slice(given);
 
+        let earlier_failures = self.failed_calls.len();
         let result = machine.call(self, &arguments);
 
         self.stop.take().map_or(Ok(()), Err)?;
@@ -127,10 +142,33 @@ impl<'a> Player<'a> {
         let event = self.events.split_off_first().ok_or(Stop::Damaged)?;
         match event {
             Event::Finish { outcome, fuel } if agree(outcome, &found, refused) => {
-                self.check_fuel(*fuel, machine.fuel(), || backtrace)
+                self.check_fuel(*fuel, machine.fuel(), || backtrace.clone())?;
             }
-            _ => Err(self.unexpected(event, describe_outcome(&found), &backtrace)),
+            _ => return Err(self.unexpected(event, describe_outcome(&found), &backtrace)),
         }
+
+        let Some(recorded) = event.failure() else {
+            return Ok(());
+        };
+        let cause = recorded.as_trap_failure();
+        let mut nested = self.failed_calls[earlier_failures..].iter();
+        let is_passed_on = refused && nested.any(|call| call.recorded.as_trap_failure() == cause);
+        if !is_passed_on {
+            let enclosing = if is_nested {
+                machine.backtrace()
+            } else {
+                Backtrace::default()
+            };
+            let frames = backtrace.frames().iter().chain(enclosing.frames());
+            self.failed_calls.push(FailedCall {
+                recorded,
+                kind: self.fault.clone().unwrap_or(cause),
+                command: arguments[0],
+                backtrace: frames.map(|frame| frame.instruction.0).collect(),
+                is_nested,
+            });
+        }
+        Ok(())
     }
 
     /// The trap's result, or `None` if it is to fail.
@@ -161,7 +199,7 @@ impl<'a> Player<'a> {
                 Event::Resume { result } => return Ok(Some(result)),
                 Event::Refuse => return Ok(None),
                 Event::Write { offset, length } => self.write(machine, offset, length)?,
-                Event::Call { words, .. } => self.call(machine, words)?,
+                Event::Call { words, .. } => self.call(machine, words, true)?,
                 _ => return Err(Stop::Damaged),
             }
         }

@@ -5,7 +5,10 @@
 //! nobody looks at. Going back is restoring a checkpoint, and passing over the tapes after it.
 
 mod checkpoints;
+mod halted;
 mod inflater;
+
+pub use halted::Halted;
 
 use crate::engine::Engine;
 use crate::replay::read_module;
@@ -62,6 +65,8 @@ pub struct Timeline {
     /// Whether a tape was left half played, so that only a checkpoint can be gone on from.
     is_astray: bool,
     checkpoints: Checkpoints,
+    /// The note on the tape that was played last.
+    interruption: Option<Interruption>,
 }
 
 impl Timeline {
@@ -83,6 +88,7 @@ impl Timeline {
             progress: Progress::default(),
             is_astray: false,
             checkpoints: Checkpoints::new(budget),
+            interruption: None,
         })
     }
 
@@ -142,7 +148,22 @@ impl Timeline {
             command: player.command,
             is_closed: player.ended,
         };
-        Ok(note.map_or(Played::Repeated, |_| Played::Interrupted))
+        self.interruption = note;
+        Ok(match self.interruption {
+            Some(_) => Played::Interrupted,
+            None => Played::Repeated,
+        })
+    }
+
+    /// Just after [`Played::Interrupted`], the guest as that call left it, if the tape says where.
+    pub fn halted(&mut self) -> Option<Halted<'_>> {
+        let backtrace = &self.interruption.as_ref()?.backtrace;
+        // Both machines have the same functions, so the idle one lends its program.
+        let (holder, other) = match self.is_watching {
+            true => (&mut self.watched, &self.fast),
+            false => (&mut self.fast, &self.watched),
+        };
+        Halted::new(other.module.program(), holder, backtrace)
     }
 
     /// Goes to the start of a tape that has been reached before. Observers see nothing of it.

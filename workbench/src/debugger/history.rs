@@ -4,7 +4,7 @@
 //! runs up to that moment again from a little earlier, and then once more to what was found.
 
 use super::goal::{Destination, Goal, Moment, Search, Sought, Stride, Unit};
-use super::probe::Shared;
+use super::probe::{Probe, Shared};
 use super::session::Session;
 use super::stop::Stop;
 use qvm_runtime::ReplayError;
@@ -13,6 +13,8 @@ use qvm_runtime::timeline::{Played, TapeIndex, Timeline, Watch};
 pub(super) struct History<'a> {
     pub shared: &'a Shared,
     pub timeline: &'a mut Timeline,
+    /// For the calls that the timeline cannot repeat, and so does not show to its observers.
+    pub probe: Probe,
 }
 
 impl History<'_> {
@@ -54,7 +56,9 @@ impl History<'_> {
         let note = |line| self.session(|session| session.outbox.note(line));
         match played {
             Played::Repeated => {}
-            Played::Interrupted => note("a call was interrupted when recorded, and is passed over"),
+            Played::Interrupted => {
+                note("a call was interrupted when recorded, and is not repeated")
+            }
             Played::CutShort => {
                 note("the recording was cut short");
                 return self.stop_at_end();
@@ -68,6 +72,11 @@ impl History<'_> {
         let start = Moment::start_of(self.timeline.position());
         self.session(|session| session.now = start);
         let played = self.timeline.play(watch);
+        if let Ok(Played::Interrupted) = played
+            && let Some(halted) = self.timeline.halted()
+        {
+            self.probe.pass_interruption(halted.step());
+        }
         // In these cases the observer has stopped the call, and the timeline is about to seek.
         let is_given_up = self.session(|session| match &session.goal {
             Some(Goal::Back(..) | Goal::Quit) => true,

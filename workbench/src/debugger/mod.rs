@@ -114,6 +114,10 @@ impl Debugger {
     ///
     /// The first time, this waits for the editor to set its breakpoints.
     pub fn attach(&self, module: &Module, symbols: Symbols) -> impl Observer + use<> {
+        self.probe(module, symbols)
+    }
+
+    fn probe(&self, module: &Module, symbols: Symbols) -> Probe {
         let subject = Arc::new(Subject::new(module, symbols));
         self.shared.lock().session.load(Arc::clone(&subject));
         Probe::new(self.shared.clone(), subject)
@@ -123,9 +127,15 @@ impl Debugger {
     #[doc(hidden)]
     pub fn replay(&self, timeline: &mut Timeline, symbols: Symbols) -> Result<(), ReplayError> {
         self.shared.lock().session.is_recording = true;
-        timeline.observe(self.attach(timeline.module(), symbols));
+        let probe = self.probe(timeline.module(), symbols);
+        timeline.observe(probe.clone());
         let shared = &self.shared;
-        History { shared, timeline }.play()
+        History {
+            shared,
+            timeline,
+            probe,
+        }
+        .play()
     }
 
     /// Stops at a finding of a [`Sanitizer`](crate::Sanitizer) that observes before the debugger

@@ -39,6 +39,7 @@ impl Shared {
 }
 
 /// The debugger's observer of one instance.
+#[derive(Clone)]
 pub(super) struct Probe {
     shared: Shared,
     subject: Arc<Subject>,
@@ -59,6 +60,17 @@ impl Probe {
             previous: None,
             is_failing: false,
         }
+    }
+
+    /// Passes the only moment that a recording has of a call that was interrupted.
+    pub fn pass_interruption(&mut self, step: Step<'_>) {
+        let interruption = Exception {
+            kind: "fault".into(),
+            message: "the recorded call was interrupted here".into(),
+        };
+        self.previous = None;
+        // There is no call to stop.
+        let _ = self.pass(step, Some(interruption));
     }
 
     /// Passes one moment: an instruction that is about to run or, with a `fault`, has failed.
