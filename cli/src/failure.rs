@@ -158,17 +158,30 @@ impl Failure {
         self
     }
 
+    /// Adds lines for people, after the backtrace.
+    pub fn add_details(&mut self, lines: impl Display) {
+        if !self.details.is_empty() {
+            self.details.push('\n');
+        }
+        self.details += &lines.to_string();
+    }
+
+    /// Its kind, message and backtrace.
+    pub fn json(&self) -> Value {
+        json!({
+            "kind": self.kind,
+            "message": self.message,
+            "backtrace": self.backtrace,
+        })
+    }
+
     /// Prints it, and returns the exit status.
     pub fn report(mut self, as_json: bool) -> u8 {
         if self.status != 0 {
             output::error(&self);
         }
         if as_json {
-            self.result["error"] = json!({
-                "kind": self.kind,
-                "message": self.message,
-                "backtrace": self.backtrace,
-            });
+            self.result["error"] = self.json();
             // If standard output is what failed, that has just been said.
             let _ = output::print_json(&self.result);
         }

@@ -1,5 +1,6 @@
 //! The module that a command is given.
 
+use crate::files::Inputs;
 use crate::options::Table;
 use crate::output;
 use anyhow::{Result, anyhow};
@@ -21,6 +22,15 @@ impl<'a> Input<'a> {
             path,
             file: GameFile::open_kind(path, kind.unwrap_or_default())?,
         })
+    }
+
+    /// Adds the file in this role, and the one that [`symbols`](Self::symbols) reads.
+    pub fn list(&self, role: &str, named_symbols: Option<&Path>, inputs: &mut Inputs) {
+        inputs.add(role, self.path);
+        let beside = || Symbols::path_beside(self.path);
+        if let Some(path) = named_symbols.map(PathBuf::from).or_else(beside) {
+            inputs.add("the symbol file", path);
+        }
     }
 
     /// An error that names the file.

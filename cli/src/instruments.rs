@@ -1,8 +1,9 @@
 //! The sanitizer and coverage, as a run's options ask for them.
 
 use crate::editor;
+use crate::files::OutputFile;
 use crate::options::{Sanitize, Watching};
-use crate::output::{self, OutputFile};
+use crate::output;
 use anyhow::Result;
 use qvm_runtime::{Module, traps::Catalog};
 use qvm_tools::Symbols;
@@ -43,23 +44,27 @@ pub struct Instruments {
     sanitize: Option<Sanitize>,
     /// The kind and instruction of each warning so far.
     warned: Arc<Mutex<HashSet<(String, u32)>>>,
+    is_covering: bool,
     coverage_file: Option<OutputFile>,
     coverage: Option<Coverage>,
 }
 
 impl Instruments {
-    pub fn new(options: &Watching, subject: &Path) -> Result<Self> {
-        let file = options.coverage.as_ref();
-        Ok(Self {
+    pub fn new(options: &Watching) -> Self {
+        Self {
             sanitize: options.sanitize,
-            coverage_file: file.map(|to| OutputFile::new(to, subject)).transpose()?,
+            is_covering: options.coverage.is_some(),
             ..Self::default()
-        })
+        }
+    }
+
+    pub fn write_coverage_to(&mut self, file: Option<OutputFile>) {
+        self.coverage_file = file;
     }
 
     /// Whether they must see every instruction.
     pub fn are_stepping(&self) -> bool {
-        self.sanitize.is_some() || self.coverage_file.is_some()
+        self.sanitize.is_some() || self.is_covering
     }
 
     pub fn coverage(&mut self, module: &Module) -> Option<Coverage> {

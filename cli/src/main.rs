@@ -7,6 +7,7 @@ mod commands;
 mod detection;
 mod editor;
 mod failure;
+mod files;
 mod input;
 mod instruments;
 mod options;

@@ -1,5 +1,6 @@
 //! The options that several commands share.
 
+use crate::files::Inputs;
 use crate::output;
 use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
 use clap::{Args, value_parser};
@@ -23,12 +24,18 @@ pub(crate) use choice;
 /// A dialect that was asked for. A mistake in its file is no wrong usage, so that is kept until
 /// the command can fail with it.
 #[derive(Clone)]
-pub struct NamedDialect(Result<Description, String>);
+pub struct NamedDialect {
+    loaded: Result<Description, String>,
+    file: Option<PathBuf>,
+}
 
 impl NamedDialect {
     fn find(path: PathBuf) -> Result<Self, String> {
         if let Some(Ok(built_in)) = path.to_str().map(str::parse::<Dialect>) {
-            return Ok(Self(Ok(built_in.into())));
+            return Ok(Self {
+                loaded: Ok(built_in.into()),
+                file: None,
+            });
         }
         let is_toml = path
             .extension()
@@ -39,13 +46,21 @@ impl NamedDialect {
                 Dialect::NAMES.join(", ")
             ));
         }
-        Ok(Self(
-            Description::from_file(&path).map_err(|error| error.to_string()),
-        ))
+        Ok(Self {
+            loaded: Description::from_file(&path).map_err(|error| error.to_string()),
+            file: Some(path),
+        })
+    }
+
+    /// Adds the dialect's file, if it has one.
+    pub fn list_input(option: Option<&Self>, inputs: &mut Inputs) {
+        if let Some(file) = option.and_then(|named| named.file.as_ref()) {
+            inputs.add("the dialect", file);
+        }
     }
 
     pub fn load(option: Option<&Self>) -> anyhow::Result<Option<Description>> {
-        let loaded = option.map(|Self(loaded)| loaded.clone());
+        let loaded = option.map(|named| named.loaded.clone());
         loaded.transpose().map_err(anyhow::Error::msg)
     }
 }
@@ -209,6 +224,14 @@ impl Game {
         NamedDialect::load(self.dialect.as_ref())
     }
 
+    /// Adds the files that these options name.
+    pub fn list_inputs(&self, inputs: &mut Inputs) {
+        NamedDialect::list_input(self.dialect.as_ref(), inputs);
+        if let Some(map) = &self.map {
+            inputs.add_map(map);
+        }
+    }
+
     /// The engines run without the folder too, but its name is probably mistyped.
     pub fn warn_of_missing_folder(&self) {
         let Some(game) = &self.game else { return };
@@ -331,6 +354,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// Adds the files that these options name.
+    pub fn list_inputs(&self, inputs: &mut Inputs) {
+        NamedDialect::list_input(self.dialect.as_ref(), inputs);
+    }
+
     pub fn dialect(&self) -> anyhow::Result<Option<Description>> {
         NamedDialect::load(self.dialect.as_ref())
     }

@@ -1,4 +1,4 @@
-//! Standard output, standard error and output files.
+//! Standard output and standard error.
 
 use crate::editor;
 use crate::stop::{self, Reason};
@@ -8,16 +8,15 @@ use clap::builder::styling::{AnsiColor, Style};
 use qvm_tools::printable;
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, process};
 
 /// A result cannot be written. Holds the message.
 #[derive(Debug)]
 pub struct WriteError(String);
 
 impl WriteError {
-    fn new(to: impl Display, cause: impl Display) -> Self {
+    pub fn new(to: impl Display, cause: impl Display) -> Self {
         Self(format!("cannot write {to}: {cause}"))
     }
 }
@@ -67,17 +66,23 @@ pub fn print(text: impl Display) -> Result<()> {
 }
 
 /// For what is written after a run, when there is nothing left to stop.
-fn ignore_closed(written: io::Result<()>) -> io::Result<()> {
+pub fn ignore_closed(written: io::Result<()>) -> io::Result<()> {
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other,
     }
 }
 
+static IS_JSON_DONE: AtomicBool = AtomicBool::new(false);
+
+/// Keeps even an error's JSON from standard output, which must not be written to.
+pub fn withhold_json() {
+    IS_JSON_DONE.store(true, Ordering::Relaxed);
+}
+
 /// Prints the command's one JSON value. A signal may race to print another, which is dropped.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    static IS_PRINTED: AtomicBool = AtomicBool::new(false);
-    if IS_PRINTED.swap(true, Ordering::Relaxed) {
+    if IS_JSON_DONE.swap(true, Ordering::Relaxed) {
         return Ok(());
     }
     let json = serde_json::to_string_pretty(value)?;
@@ -156,83 +161,5 @@ pub fn console<W: Write + IsTerminal>(stream: W) -> impl FnMut(&[u8]) -> io::Res
             stream.write_all(text)?;
         }
         stream.flush()
-    }
-}
-
-/// A file that appears whole or not at all.
-pub struct OutputFile(PathBuf);
-
-impl OutputFile {
-    /// Checks that the file can be written, so that a long run does not end in that error.
-    pub fn new(path: &Path, input: &Path) -> Result<Self> {
-        let file = Self(fs::canonicalize(path).unwrap_or_else(|_| path.into()));
-        if file.0.is_dir() {
-            return Err(WriteError::new(path.display(), "it is a folder").into());
-        }
-        if !file.is_stream() {
-            if fs::canonicalize(input).is_ok_and(|input| input == file.0) {
-                return Err(WriteError::new(path.display(), "it is the input").into());
-            }
-            file.temporary().map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => file.failed("its folder does not exist"),
-                kind => file.failed(kind),
-            })?;
-        }
-        Ok(file)
-    }
-
-    pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        let written = if self.is_stream() {
-            ignore_closed(fs::write(&self.0, bytes))
-        } else {
-            self.temporary().and_then(|mut file| {
-                file.as_file_mut().write_all(bytes)?;
-                Ok(file.persist(&self.0).map(drop)?)
-            })
-        };
-        written.map_err(|error| self.failed(error))
-    }
-
-    /// Opens it to be written piece by piece, for a format that is useful when cut short.
-    pub fn create(&self) -> Result<Streamed> {
-        Ok(Streamed {
-            file: fs::File::create(&self.0).map_err(|error| self.failed(error))?,
-            path: self.0.clone(),
-        })
-    }
-
-    pub fn failed(&self, cause: impl Display) -> anyhow::Error {
-        WriteError::new(self.0.display(), cause).into()
-    }
-
-    /// A device or a pipe must be written to, not replaced.
-    fn is_stream(&self) -> bool {
-        fs::metadata(&self.0).is_ok_and(|metadata| !metadata.is_file())
-    }
-
-    fn temporary(&self) -> io::Result<tempfile::NamedTempFile> {
-        let folder = self.0.parent().unwrap_or(Path::new("."));
-        tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
-    }
-}
-
-/// A file that is written as a run goes. An error in writing it stops the run.
-pub struct Streamed {
-    file: fs::File,
-    path: PathBuf,
-}
-
-impl Write for Streamed {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect_err(|error| {
-            if error.kind() != io::ErrorKind::Interrupted {
-                let WriteError(message) = WriteError::new(self.path.display(), error);
-                stop::request(Reason::Output(message));
-            }
-        })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
     }
 }

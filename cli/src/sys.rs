@@ -1,6 +1,9 @@
 //! All that depends on the system.
 
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata};
 use std::io;
+use std::path::{self, Path, PathBuf};
 
 /// Calls `heard` on another thread, with the number of each SIGINT and SIGTERM.
 #[cfg(unix)]
@@ -23,3 +26,41 @@ pub fn listen_for_signals(mut heard: impl FnMut(u8) + Send + 'static) -> io::Res
     const SIGINT: u8 = 2;
     ctrlc::set_handler(move || heard(SIGINT)).map_err(io::Error::other)
 }
+
+/// Whether a path leads to something that is neither a regular file nor a folder.
+pub fn is_device(path: &Path) -> bool {
+    // Windows has no metadata for `NUL` and its like, but puts them under this prefix.
+    let is_reserved = |full: PathBuf| full.as_os_str().as_encoded_bytes().starts_with(br"\\.\");
+    if cfg!(windows) && path::absolute(path).is_ok_and(is_reserved) {
+        return true;
+    }
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Whether the entries of a folder, by its real path, are the files that a process has open.
+pub fn lists_open_files(folder: &Path) -> bool {
+    let is_in_proc = folder.starts_with("/proc") && folder.ends_with("fd");
+    cfg!(unix) && (is_in_proc || folder == Path::new("/dev/fd"))
+}
+
+/// A file's name, such that two which the system's usual filesystem takes for one are equal.
+pub fn comparable_name(name: OsString) -> OsString {
+    if cfg!(any(windows, target_os = "macos")) {
+        name.to_string_lossy().to_lowercase().into()
+    } else {
+        name
+    }
+}
+
+/// Gives a file the group and the owner of another, as far as the user may.
+#[cfg(unix)]
+pub fn copy_owner(from: &Metadata, to: &File) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let _ = fchown(to, None, Some(from.gid()));
+    let _ = fchown(to, Some(from.uid()), None);
+}
+
+/// A new file has the rights that its folder gives.
+#[cfg(windows)]
+pub fn copy_owner(_from: &Metadata, _to: &File) {}

@@ -15,19 +15,17 @@ use qvm_server::{Match, Progress};
 use serde_json::json;
 use std::fmt;
 
-pub struct Viewer<'a> {
-    client: Client,
+/// The client's modules, read but not yet loaded.
+pub struct ClientSessions<'a> {
     cgame: Session<'a>,
     ui: Option<Session<'a>>,
 }
 
-impl<'a> Viewer<'a> {
-    /// Loads the client's modules, if the options name any.
-    pub fn start(
+impl<'a> ClientSessions<'a> {
+    /// Reads the client's modules, if the options name any.
+    pub fn open(
         options: &'a MatchOptions,
         game_dialect: Description,
-        seed: u64,
-        has_result: bool,
         backend: Option<Backend>,
         execution: &'a Execution,
     ) -> Result<Option<Self>> {
@@ -43,13 +41,27 @@ impl<'a> Viewer<'a> {
             let input = Input::open(path, Some(kind))?;
             Session::new(input, role, execution, backend)
         };
-        let mut cgame = open(cgame, ModuleKind::Cgame)?;
-        let mut ui = options
-            .ui
-            .as_ref()
-            .map(|ui| open(ui, ModuleKind::Ui))
-            .transpose()?;
+        let cgame = open(cgame, ModuleKind::Cgame)?;
+        let ui = options.ui.as_ref().map(|ui| open(ui, ModuleKind::Ui));
+        let ui = ui.transpose()?;
+        Ok(Some(Self { cgame, ui }))
+    }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Session<'a>> {
+        [&mut self.cgame].into_iter().chain(&mut self.ui)
+    }
+}
+
+pub struct Viewer<'a> {
+    client: Client,
+    cgame: Session<'a>,
+    ui: Option<Session<'a>>,
+}
+
+impl<'a> Viewer<'a> {
+    /// Loads the client's modules.
+    pub fn start(sessions: ClientSessions<'a>, seed: u64, has_result: bool) -> Result<Self> {
+        let ClientSessions { mut cgame, mut ui } = sessions;
         let client = Client::new(
             &cgame.input.file,
             &cgame.game_options(),
@@ -70,7 +82,7 @@ impl<'a> Viewer<'a> {
             client.set_menu(menu);
         }
         cgame.start(client.instance_mut())?;
-        Ok(Some(Self { client, cgame, ui }))
+        Ok(Self { client, cgame, ui })
     }
 
     pub fn watch(

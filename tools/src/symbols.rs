@@ -4,7 +4,8 @@ use crate::{FileError, SourceLine, Sources, SymbolError, Variable, read_file};
 use qvm_core::{Address, Backtrace, Frame, InstructionIndex, Layout, Program, TrapNumber, rules};
 use qvm_filesystem::Pak;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{borrow::Cow, fmt, path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::{borrow::Cow, fmt, sync::Arc};
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -30,11 +31,15 @@ impl Symbols {
     /// Reads the `.map` file beside the module at `path`, if there is one. For `game.v2.qvm`,
     /// `game.map` serves as well as `game.v2.map`.
     pub fn beside(path: &Path) -> Result<Option<Self>, FileError> {
+        let map = Self::path_beside(path);
+        map.map(|map| Self::open(&map)).transpose()
+    }
+
+    /// The file that [`beside`](Self::beside) reads.
+    pub fn path_beside(path: &Path) -> Option<PathBuf> {
         let stems = [path.to_owned(), path.with_extension("")];
         let mut maps = stems.iter().map(|stem| stem.with_extension("map"));
         maps.find_map(|map| qvm_filesystem::host::file_in_any_case(&map))
-            .map(|map| Self::open(&map))
-            .transpose()
     }
 
     /// Reads the `.map` file that a pak has beside this module, if there is one.

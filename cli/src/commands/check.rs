@@ -1,5 +1,6 @@
 //! `qvm check`.
 
+use crate::files::{Inputs, Outputs};
 use crate::input::Input;
 use crate::options::{Generation, Semantics, Table};
 use crate::output;
@@ -39,6 +40,13 @@ struct Report {
 }
 
 pub fn check(check: &Check) -> Result<()> {
+    let mut inputs = Inputs::default();
+    for path in &check.files {
+        inputs.add("the module", path);
+    }
+    check.table.list_inputs(&mut inputs);
+    Outputs::new(inputs)?;
+
     let all = check.files.len();
     let mut rows = Vec::new();
     let mut accepted = Vec::new();

@@ -2,6 +2,7 @@
 
 use crate::editor;
 use crate::failure::{self, Failure, Usage};
+use crate::files::Format;
 use crate::stop::{self, Reason};
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -13,9 +14,7 @@ use std::{env, ffi::OsString, path::Path};
 /// The commands that run a module.
 const COMMANDS: [&str; 6] = ["run", "play", "menu", "demo", "test", "replay"];
 
-/// How a module, in either version, and a pak start.
-const MODULE_MAGICS: [&[u8]; 3] = [b"\x44\x14\x72\x12", b"\x45\x14\x72\x12", b"PK\x03\x04"];
-const RECORDING_MAGIC: &[u8] = b"QVMTAPE\n";
+const PAK_MAGIC: &[u8] = b"PK\x03\x04";
 
 #[derive(Args)]
 pub struct Debug {
@@ -92,8 +91,8 @@ fn command_for(program: &Path) -> Result<&'static str> {
     let mut start = Vec::new();
     let read = host::open(program).and_then(|file| file.take(8).read_to_end(&mut start));
     read.map_err(|error| anyhow!("{}: {error}", program.display()))?;
-    let is_module = MODULE_MAGICS.iter().any(|magic| start.starts_with(magic));
-    Ok(if start == RECORDING_MAGIC {
+    let is_module = Format::Module.matches(&start) || start.starts_with(PAK_MAGIC);
+    Ok(if Format::Recording.matches(&start) {
         "replay"
     } else if is_module {
         "run"

@@ -1,5 +1,6 @@
 //! `qvm dialect`.
 
+use crate::files::{Inputs, Outputs};
 use crate::options::{DialectParser, NamedDialect};
 use crate::output;
 use anyhow::Result;
@@ -14,6 +15,9 @@ pub struct DialectCommand {
 }
 
 pub fn dialect(command: &DialectCommand) -> Result<()> {
+    let mut inputs = Inputs::default();
+    NamedDialect::list_input(command.dialect.as_ref(), &mut inputs);
+    Outputs::new(inputs)?;
     match NamedDialect::load(command.dialect.as_ref())? {
         Some(dialect) => output::print(dialect.to_toml()),
         None => output::print(Dialect::NAMES.join("\n") + "\n"),

@@ -1,5 +1,6 @@
 //! `qvm inspect`.
 
+use crate::files::{Inputs, Outputs};
 use crate::input::Input;
 use crate::options::Table;
 use crate::output::{self, heading};
@@ -57,6 +58,10 @@ const PARTS: [(Part, Printer); 6] = [
 
 pub fn inspect(options: &Inspect) -> Result<()> {
     let input = Input::open(&options.file, options.table.kind)?;
+    let mut inputs = Inputs::default();
+    input.list("the module", options.symbols.as_deref(), &mut inputs);
+    options.table.list_inputs(&mut inputs);
+    Outputs::new(inputs)?;
     let analysis = input.analyse(input.symbols(options.symbols.as_deref())?, &options.table)?;
     if options.dot {
         return output::print(analysis.call_graph());

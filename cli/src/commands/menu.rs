@@ -54,7 +54,7 @@ pub fn drive(
     backend: Option<Backend>,
     execution: &Execution,
 ) -> Result<()> {
-    let mut session = Session::new(input, Role::subject(ModuleKind::Ui), execution, backend)?;
+    let mut session = Session::alone(input, Role::subject(ModuleKind::Ui), execution, backend)?;
     let (options, config) = (session.game_options(), session.config(as_json));
     let menu = Menu::new(
         &session.input.file,

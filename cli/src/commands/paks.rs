@@ -1,5 +1,6 @@
 //! `qvm paks`.
 
+use crate::files::{Inputs, Outputs};
 use crate::output;
 use anyhow::Result;
 use clap::Args;
@@ -42,6 +43,11 @@ pub fn paks(options: &Paks) -> Result<()> {
             path,
         }));
     }
+    let mut inputs = Inputs::default();
+    for row in &rows {
+        inputs.add("the pak", &row.path);
+    }
+    Outputs::new(inputs)?;
     if options.json {
         let row = |Row { path, pak }: &Row| {
             json!({

@@ -1,12 +1,13 @@
 //! `qvm play`.
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Usage};
+use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::options::{BackendOption, Execution, MatchOptions};
-use crate::output::{self, OutputFile, heading, safe};
+use crate::output::{self, heading, safe};
 use crate::session::{Role, Session, warn_of_stand_ins};
 use crate::{
     input::Input,
-    viewer::{Seen, Viewer},
+    viewer::{ClientSessions, Seen, Viewer},
 };
 use anyhow::Result;
 use clap::Args;
@@ -59,16 +60,13 @@ pub fn play_match(
         seconds,
         seed: options.seed.unwrap_or(DEFAULT_SEED),
     };
-    let plot = options
-        .plot
-        .as_ref()
-        .map(|to| OutputFile::new(to, path))
-        .transpose()?;
     let role = Role {
         is_subject: options.cgame.is_none(),
         ..Role::subject(ModuleKind::Qagame)
     };
     let mut session = Session::new(Input::open(path, None)?, role, execution, backend)?;
+    let mut client = ClientSessions::open(options, session.dialect, backend, execution)?;
+    let plot = claim_outputs(&mut session, client.as_mut(), options)?;
     let has_result = options.json || plot.is_some();
     let (config, console) = (session.config(has_result), session.console());
     let started = Instant::now();
@@ -81,14 +79,8 @@ pub fn play_match(
     );
     let mut game = game.map_err(|error| session.explain(error))?;
     session.start(game.instance_mut())?;
-    let mut viewer = Viewer::start(
-        options,
-        session.dialect,
-        script.seed,
-        has_result,
-        backend,
-        execution,
-    )?;
+    let viewer = client.map(|client| Viewer::start(client, script.seed, has_result));
+    let mut viewer = viewer.transpose()?;
 
     let is_noisy = execution.verbose || execution.watching.trace_traps.is_some();
     let bar = if is_noisy {
@@ -122,6 +114,8 @@ pub fn play_match(
         Some(viewer) => viewer.finish(outcome),
         None => session.finish(game.instance_mut(), outcome),
     };
+    let has_run = !finished.as_ref().is_err_and(|error| error.is::<Usage>());
+    let plot = plot.filter(|_| has_run);
     let plotted = plot.map_or(Ok(()), |file| file.write(game.plot()?.as_bytes()));
     let played = Played {
         report,
@@ -152,6 +146,25 @@ pub fn play_match(
     let mut result = played.json();
     result["seconds_played"] = played.report.seconds.into();
     Err(Failure::with_result_of(error, result))
+}
+
+/// Reserves every output of a match, and gives the file for its plot.
+fn claim_outputs<'a>(
+    game: &mut Session<'a>,
+    client: Option<&mut ClientSessions<'a>>,
+    options: &MatchOptions,
+) -> Result<Option<OutputFile>> {
+    let mut sessions = vec![game];
+    sessions.extend(client.into_iter().flat_map(ClientSessions::iter_mut));
+    let mut inputs = Inputs::default();
+    for session in &sessions {
+        session.list_inputs(&mut inputs);
+    }
+    let mut outputs = Outputs::new(inputs)?;
+    for session in sessions {
+        session.claim_outputs(&mut outputs)?;
+    }
+    outputs.claim_if_given("--plot", options.plot.as_deref(), Format::Svg)
 }
 
 struct Played {

@@ -4,6 +4,7 @@ use crate::options::{BackendOption, Table, Watching};
 use crate::{
     editor,
     failure::{Failure, Usage},
+    files::{Inputs, Outputs},
     input, output,
     session::{Watch, adopt, with_backend},
     stop,
@@ -12,7 +13,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_filesystem::host;
 use qvm_runtime::timeline::Timeline;
-use qvm_runtime::{Config, Fault, FaultKind, ReplayError, ReplayReport};
+use qvm_runtime::{Config, RecordedFault, ReplayError, ReplayReport};
 use qvm_tools::{Symbols, inspect::Analysis};
 use qvm_workbench::debugger::Debugger;
 use serde_json::json;
@@ -20,6 +21,9 @@ use std::{fmt::Display, io::BufReader, path::PathBuf};
 
 /// The memory that the debugger may keep earlier states of a recording in.
 const CHECKPOINT_BYTES: usize = 256 << 20;
+
+/// How many faults after the first are printed. The JSON has more.
+const LATER_FAULTS_SHOWN: usize = 4;
 
 #[derive(Args)]
 #[command(mut_arg("symbols", |it| it.help("The recorded module's q3asm .map file")))]
@@ -49,6 +53,17 @@ impl Replay {
             ReplayError::Stopped(error) => Failure::of_call(error, symbols).into(),
             _ => self.failed(error),
         }
+    }
+
+    fn claim_outputs(&self, watch: &mut Watch<'_>) -> Result<()> {
+        let mut inputs = Inputs::default();
+        inputs.add("the recording", &self.recording);
+        if let Some(symbols) = &self.watching.symbols {
+            inputs.add("the symbol file", symbols);
+        }
+        watch.list_sources(&mut inputs);
+        self.table.list_inputs(&mut inputs);
+        watch.claim_outputs(&mut Outputs::new(inputs)?)
     }
 
     /// Lets the editor go back and forth in the recording.
@@ -92,13 +107,15 @@ pub fn replay(command: &Replay) -> Result<()> {
     if let Some(debugger) = editor::debugger() {
         return command.debug(debugger, symbols);
     }
-    let mut watch = Watch::new(watching, recording, symbols)?;
+    let mut watch = Watch::new(watching, recording, symbols);
     watch.admit(backend.backend)?;
     let file = BufReader::new(host::open(recording).map_err(|error| command.failed(error))?);
     let config = watch.configure(with_backend(Config::new(), backend.backend));
     let mut replay =
         qvm_runtime::Replay::open(file, &config).map_err(|error| command.failed(error))?;
     adopt(replay.module());
+    watch.read_sources(replay.module().file())?;
+    command.claim_outputs(&mut watch)?;
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_described_table(table.kind, table.dialect()?);
     watch.start(&mut replay, analysis.catalog())?;
@@ -116,19 +133,12 @@ pub fn replay(command: &Replay) -> Result<()> {
         longest_call,
         memory_hash,
         cut_short,
-        interrupted_calls,
-        last_fault,
+        faults,
+        fault_count,
         ..
     } = report;
     if cut_short {
         output::warn("the recording was cut short, and was replayed up to the cut");
-    }
-    let was_stopped = last_fault.as_ref().map(Fault::kind) == Some(&FaultKind::Interrupted);
-    let passed_over = interrupted_calls - u64::from(was_stopped);
-    if passed_over > 0 {
-        output::warn(format!(
-            "{passed_over} of the recorded calls were interrupted, and so were not repeated"
-        ));
     }
     let state = format!("{memory_hash:016x}");
     let result = json!({
@@ -138,13 +148,15 @@ pub fn replay(command: &Replay) -> Result<()> {
         "vm_seconds": vm_time.as_secs_f64(),
         "longest_call_seconds": longest_call.as_secs_f64(),
         "cut_short": cut_short,
+        "fault_count": fault_count,
+        "faults": Vec::from_iter(faults.iter().map(|it| fault_json(it, symbols))),
     });
     let summary = format!(
         "{calls} calls and {traps} traps match the recording\n\
          {vm_time:.2?} in the VM; the longest call took {longest_call:.2?}\n\
          state {state}"
     );
-    let Some(fault) = last_fault else {
+    let Some((first, later)) = faults.split_first() else {
         return match json {
             true => output::print_json(&result),
             false => output::print(format_args!("{summary}\n")),
@@ -153,8 +165,35 @@ pub fn replay(command: &Replay) -> Result<()> {
     if !json {
         output::note(summary);
     }
-    let call = calls + interrupted_calls;
-    let mut failure = Failure::of_fault(&fault, symbols).with_result(result);
-    failure.message = format!("the recorded run was stopped in call {call}: {fault}");
+    // Later faults are often only what came of the first.
+    let mut failure = Failure::of_fault(&first.fault, symbols).with_result(result);
+    failure.message = format!("the recorded run was stopped in {}", describe(first));
+    let later = &later[..later.len().min(LATER_FAULTS_SHOWN)];
+    for recorded in later {
+        let mut next = Failure::of_fault(&recorded.fault, symbols);
+        next.message = format!("then in {}", describe(recorded));
+        failure.add_details(next);
+    }
+    let unshown = fault_count - 1 - later.len() as u64;
+    if unshown > 0 {
+        failure.add_details(format_args!("and {unshown} more"));
+    }
     Err(failure.into())
+}
+
+/// The call and the cause.
+fn describe(recorded: &RecordedFault) -> String {
+    let RecordedFault { call, fault, .. } = recorded;
+    match recorded.command.filter(|_| recorded.is_nested) {
+        Some(command) => format!("call {call}, in a nested call of command {command}: {fault}"),
+        None => format!("call {call}: {fault}"),
+    }
+}
+
+fn fault_json(recorded: &RecordedFault, symbols: &Symbols) -> serde_json::Value {
+    let mut fields = Failure::of_fault(&recorded.fault, symbols).json();
+    fields["call"] = recorded.call.into();
+    fields["command"] = recorded.command.into();
+    fields["nested"] = recorded.is_nested.into();
+    fields
 }

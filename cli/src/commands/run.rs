@@ -60,7 +60,7 @@ pub fn call(
         is_one_call: true,
         ..Role::subject(ModuleKind::Qagame)
     };
-    let mut session = Session::new(input, role, execution, backend)?;
+    let mut session = Session::alone(input, role, execution, backend)?;
     let (options, console) = (session.game_options(), output::console(io::stdout()));
     let server = Server::new(
         &session.input.file,

@@ -1,6 +1,7 @@
 //! `qvm test`.
 
 use crate::failure::{Failure, Usage};
+use crate::files::{Inputs, Outputs};
 use crate::input::Input;
 use crate::options::{BackendOption, Execution};
 use crate::output::{self, safe};
@@ -61,6 +62,7 @@ pub fn test(test: &Test) -> Result<()> {
         sessions.push(session);
     }
     refuse(&mistakes)?;
+    claim_outputs(&suites, &mut sessions)?;
 
     let mut results = Results {
         as_json: test.json,
@@ -169,6 +171,28 @@ fn check_options(execution: &Execution, suites: &[Suite]) -> Result<()> {
             "--coverage, --sources and --symbols take the scenarios of one module, not of {modules}"
         ))
     );
+    Ok(())
+}
+
+fn claim_outputs(suites: &[Suite], sessions: &mut [Session<'_>]) -> Result<()> {
+    let mut inputs = Inputs::default();
+    for scenario in suites.iter().flat_map(|suite| &suite.scenarios) {
+        inputs.add("the scenario", scenario.path());
+        // `--module` may have taken its place, but it is still the scenario's.
+        if let Ok(module) = scenario.module() {
+            inputs.add("the qagame module", module);
+        }
+        if let Some(map) = scenario.map() {
+            inputs.add_map(&map);
+        }
+    }
+    for session in &*sessions {
+        session.list_inputs(&mut inputs);
+    }
+    let mut outputs = Outputs::new(inputs)?;
+    for session in sessions {
+        session.claim_outputs(&mut outputs)?;
+    }
     Ok(())
 }
 

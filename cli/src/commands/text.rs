@@ -1,12 +1,14 @@
 //! `qvm disasm` and `qvm asm`.
 
+use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::input::{Input, with_sources};
 use crate::options::{Generation, Semantics, Table, choice};
-use crate::output::{self, OutputFile};
+use crate::output;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_core::{Image, Limits, Program, text};
 use qvm_runtime::{Compilation, Listing, Module};
+use qvm_tools::Symbols;
 use std::{fmt::Display, path::PathBuf};
 
 #[derive(Args)]
@@ -39,27 +41,40 @@ pub struct Disasm {
     generation: Generation,
 }
 
+impl Disasm {
+    fn claim_output(&self, input: &Input<'_>, symbols: &Symbols) -> Result<Option<OutputFile>> {
+        let mut inputs = Inputs::default();
+        input.list("the module", self.symbols.as_deref(), &mut inputs);
+        inputs.add_sources(&self.sources, symbols.sources());
+        self.table.list_inputs(&mut inputs);
+        let format = match self.listing {
+            Some(_) => Format::Listing,
+            None => Format::Assembly,
+        };
+        Outputs::new(inputs)?.claim_if_given("--output", self.output.as_deref(), format)
+    }
+}
+
 pub fn disasm(options: &Disasm) -> Result<()> {
     let input = Input::open(&options.file, options.table.kind)?;
-    let file = options
-        .output
-        .as_ref()
-        .map(|to| OutputFile::new(to, input.path))
-        .transpose()?;
+    let bytes = input.file.bytes();
+    let image = Image::decode(bytes, &Limits::default()).map_err(|error| input.failed(error))?;
+    let symbols = match options.unverified {
+        true => Symbols::default(),
+        false => input.symbols(options.symbols.as_deref())?,
+    };
+    let symbols = with_sources(symbols, &options.sources, bytes)?;
+    let file = options.claim_output(&input, &symbols)?;
     let emit = |text: &dyn Display| match &file {
         Some(file) => file.write(text.to_string().as_bytes()),
         None => output::print(text),
     };
-    let bytes = input.file.bytes();
-    let image = Image::decode(bytes, &Limits::default()).map_err(|error| input.failed(error))?;
     if options.function.is_none() && options.listing.is_none() && image.encode() != bytes {
         output::warn("the sections are not laid end to end, as they will be once assembled");
     }
     if options.unverified {
         return emit(&text::disassemble(&image, &()));
     }
-    let symbols = input.symbols(options.symbols.as_deref())?;
-    let symbols = with_sources(symbols, &options.sources, bytes)?;
     let analysis = input.analyse(symbols.clone(), &options.table)?;
     let find = |name: &String| {
         let missing = || input.failed(format!("there is no function or instruction {name:?}"));
@@ -103,6 +118,9 @@ pub struct Asm {
 }
 
 pub fn asm(Asm { source, output }: &Asm) -> Result<()> {
+    let mut inputs = Inputs::default();
+    inputs.add("the assembly text", source);
+    let file = Outputs::new(inputs)?.claim("--output", output, Format::Module)?;
     let image = text::assemble(&String::from_utf8_lossy(&qvm_tools::read_file(source)?));
     let image = image.map_err(|error| anyhow!("{}: {error}", source.display()))?;
     ensure!(
@@ -110,7 +128,7 @@ pub fn asm(Asm { source, output }: &Asm) -> Result<()> {
         "{}: it holds no instructions",
         source.display()
     );
-    OutputFile::new(output, source)?.write(&image.encode())?;
+    file.write(&image.encode())?;
     if let Err(refusal) = Program::new(&image, &qvm_core::Config::default()) {
         output::warn(format!("the loader will refuse this module: {refusal}"));
     }

@@ -13,9 +13,10 @@ pub use watch::Watch;
 use crate::detection::Detection;
 use crate::editor;
 use crate::failure::{Failure, Usage};
+use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::input::Input;
 use crate::options::Execution;
-use crate::output::{self, OutputFile};
+use crate::output;
 use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::traps::{Description, ModuleKind};
@@ -71,23 +72,15 @@ impl<'a> Session<'a> {
             },
         };
         let watching = &options.watching;
-        let (watch, recording) = if role.is_subject {
+        let watch = if role.is_subject {
             options.game.warn_of_missing_folder();
             let symbols = input.symbols(watching.symbols.as_deref())?;
-            let watch = Watch::new(watching, input.path, symbols)?;
+            let mut watch = Watch::new(watching, input.path, symbols);
             watch.admit(backend)?;
-            let recording = options.record.as_ref();
-            (
-                watch,
-                recording
-                    .map(|to| OutputFile::new(to, input.path))
-                    .transpose()?,
-            )
+            watch.read_sources(input.file.bytes())?;
+            watch
         } else {
-            (
-                Watch::bystander(watching, input.path, input.symbols(None)?),
-                None,
-            )
+            Watch::bystander(watching, input.path, input.symbols(None)?)
         };
         Ok(Self {
             input,
@@ -96,8 +89,46 @@ impl<'a> Session<'a> {
             options,
             backend,
             watch,
-            recording,
+            recording: None,
         })
+    }
+
+    /// The session of a command that has no other module, input or output.
+    pub fn alone(
+        input: Input<'a>,
+        role: Role,
+        options: &'a Execution,
+        backend: Option<Backend>,
+    ) -> Result<Self> {
+        let mut session = Self::new(input, role, options, backend)?;
+        let mut inputs = Inputs::default();
+        session.list_inputs(&mut inputs);
+        session.claim_outputs(&mut Outputs::new(inputs)?)?;
+        Ok(session)
+    }
+
+    /// Adds every file that it has read, or may read as it runs.
+    pub fn list_inputs(&self, inputs: &mut Inputs) {
+        let role = format!("the {} module", self.role.kind);
+        let named_symbols = self.options.watching.symbols.as_deref();
+        let named_symbols = named_symbols.filter(|_| self.role.is_subject);
+        self.input.list(&role, named_symbols, inputs);
+        self.watch.list_sources(inputs);
+        self.options.game.list_inputs(inputs);
+        // If it cannot be mounted, starting the run says why.
+        if let Ok(files) = self.game_options().mount(&self.input.file) {
+            inputs.add_search_path(&files);
+        }
+    }
+
+    /// Reserves the files that the run's subject is to write.
+    pub fn claim_outputs(&mut self, outputs: &mut Outputs) -> Result<()> {
+        if !self.role.is_subject {
+            return Ok(());
+        }
+        let record = self.options.record.as_deref();
+        self.recording = outputs.claim_if_given("--record", record, Format::Recording)?;
+        self.watch.claim_outputs(outputs)
     }
 
     /// A run that `has_result` to give after Ctrl-C must be able to stop in any call.
@@ -128,9 +159,9 @@ impl<'a> Session<'a> {
         if let Some(fuel) = self.options.fuel {
             instance.set_fuel(fuel)?;
         }
-        if let Some(file) = &self.recording {
+        if let Some(file) = &mut self.recording {
             instance
-                .record(file.create()?)
+                .record(file.stream()?)
                 .map_err(|error| file.failed(error))?;
         }
         Ok(())
@@ -138,11 +169,11 @@ impl<'a> Session<'a> {
 
     /// Closes the recording and the profile, whatever the run's `outcome`.
     pub fn finish<S, T>(&mut self, instance: &mut Instance<S>, outcome: Result<T>) -> Result<T> {
-        let recorded = self.recording.as_ref().map_or(Ok(()), |file| {
-            instance
-                .finish_recording()
-                .map_err(|error| file.failed(error))
-        });
+        // Nothing has run, so there is nothing to put in the place of earlier results.
+        if outcome.as_ref().is_err_and(|error| error.is::<Usage>()) {
+            return outcome;
+        }
+        let recorded = self.finish_recording(instance);
         let profiled = self.watch.finish();
         let error = match outcome {
             Ok(value) => return recorded.and(profiled).map(|()| value),
@@ -155,6 +186,16 @@ impl<'a> Session<'a> {
             recorded.unwrap_or_else(output::error);
         }
         Err(error)
+    }
+
+    fn finish_recording<S>(&mut self, instance: &mut Instance<S>) -> Result<()> {
+        let Some(mut file) = self.recording.take() else {
+            return Ok(());
+        };
+        instance
+            .finish_recording()
+            .map_err(|error| file.failed(error))?;
+        file.finish()
     }
 
     /// What the module seems to be, unless that is what it was run as.

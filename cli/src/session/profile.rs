@@ -1,6 +1,7 @@
 //! Shows a profile.
 
-use crate::output::{self, OutputFile};
+use crate::files::OutputFile;
+use crate::output;
 use anyhow::Result;
 use qvm_tools::Profile;
 use std::{fmt, path::Path};

@@ -4,10 +4,11 @@ use super::profile;
 use super::watched::Watched;
 use crate::editor;
 use crate::failure::Usage;
+use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::input;
 use crate::instruments::Instruments;
 use crate::options::Watching;
-use crate::output::{OutputFile, Piped};
+use crate::output::Piped;
 use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::{Backend, Config, traps::Catalog};
@@ -27,17 +28,12 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Result<Self> {
-        let flame_graph = options
-            .profile
-            .as_ref()
-            .map(|path| OutputFile::new(path, subject));
-        Ok(Self {
+    pub fn new(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Self {
+        Self {
             is_bystander: false,
-            flame_graph: flame_graph.transpose()?,
-            instruments: Instruments::new(options, subject)?,
+            instruments: Instruments::new(options),
             ..Self::bystander(options, subject, symbols)
-        })
+        }
     }
 
     pub(super) fn bystander(options: &'a Watching, subject: &'a Path, symbols: Symbols) -> Self {
@@ -50,6 +46,29 @@ impl<'a> Watch<'a> {
             profiler: None,
             instruments: Instruments::default(),
         }
+    }
+
+    /// Reads the files of `--sources`, which must fit this module.
+    pub fn read_sources(&mut self, module: &[u8]) -> Result<()> {
+        let symbols = self.symbols.clone();
+        self.symbols = input::with_sources(symbols, &self.options.sources, module)?;
+        Ok(())
+    }
+
+    /// Adds the files that [`read_sources`](Self::read_sources) has found.
+    pub fn list_sources(&self, inputs: &mut Inputs) {
+        inputs.add_sources(&self.options.sources, self.symbols.sources());
+    }
+
+    /// Reserves the files of the profile and the coverage.
+    pub fn claim_outputs(&mut self, outputs: &mut Outputs) -> Result<()> {
+        let Watching {
+            profile, coverage, ..
+        } = self.options;
+        self.flame_graph = outputs.claim_if_given("--profile", profile.as_deref(), Format::Svg)?;
+        let lcov = outputs.claim_if_given("--coverage", coverage.as_deref(), Format::Lcov)?;
+        self.instruments.write_coverage_to(lcov);
+        Ok(())
     }
 
     fn is_stepping(&self) -> bool {
@@ -97,10 +116,6 @@ impl<'a> Watch<'a> {
     }
 
     pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
-        if !self.is_bystander && self.symbols.sources().is_none() {
-            let (symbols, module) = (self.symbols.clone(), guest.module().file());
-            self.symbols = input::with_sources(symbols, &self.options.sources, module)?;
-        }
         input::warn_of_stale(&self.symbols, guest.module().program());
         if let Ok(handle) = guest.interrupt_handle() {
             stop::register(handle);

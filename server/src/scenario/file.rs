@@ -86,8 +86,8 @@ impl Scenario {
         options
     }
 
-    /// A `.bsp` file's path starts at the scenario's folder.
-    fn map(&self) -> Option<String> {
+    /// The map that it names. A `.bsp` file's path starts at the scenario's folder.
+    pub fn map(&self) -> Option<String> {
         let map = &self.plan.map.as_ref()?.name;
         let file = self.beside(map.as_ref());
         let is_file = has_extension(&file, "bsp") && file.is_file();
