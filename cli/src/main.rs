@@ -1,6 +1,6 @@
 //! The `qvm` command. It parses arguments and prints results; the libraries do the work.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod arguments;
 mod commands;

@@ -232,6 +232,12 @@ impl Game {
         }
     }
 
+    /// Whether a module has a folder to write in.
+    pub fn has_home(&self) -> bool {
+        let mut cvars = self.set.iter().map(|(name, _)| name);
+        self.homepath.is_some() || cvars.any(|name| name.eq_ignore_ascii_case("fs_homepath"))
+    }
+
     /// The engines run without the folder too, but its name is probably mistyped.
     pub fn warn_of_missing_folder(&self) {
         let Some(game) = &self.game else { return };

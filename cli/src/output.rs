@@ -30,6 +30,7 @@ impl Display for WriteError {
 impl std::error::Error for WriteError {}
 
 /// A standard stream that ends the command quietly once its reader has gone, as `head` does.
+/// A signal may take the reader or the terminal with it, which must not keep a game from saving.
 /// Under the debugger, what is written goes to the editor instead.
 pub struct Piped<W>(pub W);
 
@@ -50,11 +51,17 @@ impl<W: Write> Write for Piped<W> {
             debugger.print(bytes);
             return Ok(bytes.len());
         }
-        unless_closed(self.0.write(bytes))
+        match self.0.write(bytes) {
+            Err(_) if stop::is_signalled() => Ok(bytes.len()),
+            written => unless_closed(written),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        unless_closed(self.0.flush())
+        match self.0.flush() {
+            Err(_) if stop::is_signalled() => Ok(()),
+            flushed => unless_closed(flushed),
+        }
     }
 }
 

@@ -20,27 +20,38 @@ pub enum Reason {
     Output(String),
 }
 
-static GUESTS: Mutex<Vec<InterruptHandle>> = Mutex::new(Vec::new());
+/// What stops one guest.
+type Listener = Box<dyn Fn(&Reason) + Send>;
+
+static GUESTS: Mutex<Vec<Listener>> = Mutex::new(Vec::new());
 static REASON: OnceLock<Reason> = OnceLock::new();
 
-fn guests() -> MutexGuard<'static, Vec<InterruptHandle>> {
+fn guests() -> MutexGuard<'static, Vec<Listener>> {
     GUESTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Has any request interrupt a guest at once.
 pub fn register(guest: InterruptHandle) {
-    guests().push(guest);
+    register_listener(move |_| guest.interrupt());
+}
+
+/// Leaves it to `listener` how a request stops a guest.
+pub fn register_listener(listener: impl Fn(&Reason) + Send + 'static) {
+    guests().push(Box::new(listener));
 }
 
 /// Returns whether there is a run that will stop. The first reason stands.
 pub fn request(reason: Reason) -> bool {
     let is_signal = matches!(reason, Reason::Signal(_));
-    let _ = REASON.set(reason);
+    let _ = REASON.set(reason.clone());
     // A guest that the debugger holds would never notice.
     if is_signal && let Some(debugger) = editor::debugger() {
         debugger.hang_up();
     }
     let guests = guests();
-    guests.iter().for_each(InterruptHandle::interrupt);
+    for listener in &*guests {
+        listener(&reason);
+    }
     !guests.is_empty()
 }
 
@@ -48,7 +59,12 @@ pub fn reason() -> Option<&'static Reason> {
     REASON.get()
 }
 
-/// Makes Ctrl-C and SIGTERM request a stop, and calls `give_up` if nothing heeds that.
+/// Whether it is a signal that is stopping the run.
+pub fn is_signalled() -> bool {
+    matches!(reason(), Some(Reason::Signal(_)))
+}
+
+/// Makes Ctrl-C, SIGTERM and SIGHUP request a stop, and calls `give_up` if nothing heeds that.
 pub fn on_signals(give_up: impl Fn(Reason) + Send + 'static) -> std::io::Result<()> {
     /// Programs such as `timeout` send one signal twice. A later one is a person insisting.
     const PATIENCE: Duration = Duration::from_secs(1);

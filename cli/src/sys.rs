@@ -5,19 +5,36 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-/// Calls `heard` on another thread, with the number of each SIGINT and SIGTERM.
+/// Calls `heard` on another thread, with the number of each SIGINT, SIGTERM and SIGHUP.
 #[cfg(unix)]
 pub fn listen_for_signals(mut heard: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
     // Once SIGXFSZ is caught, a write past `ulimit -f` is an error like any other.
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    // Under `nohup`, the run is meant to outlive its terminal.
+    if !is_ignored(SIGHUP) {
+        signals.add_signal(SIGHUP)?;
+    }
     let listen = move || {
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             heard(signal as u8);
         }
     };
     std::thread::Builder::new().spawn(listen).map(drop)
+}
+
+#[cfg(unix)]
+#[allow(
+    unsafe_code,
+    reason = "signal-hook cannot tell how a signal is handled"
+)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: It is a C struct of integers and nullable pointers, for which zeros are valid.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    // SAFETY: With no new action this changes nothing, and only fills in the struct.
+    let status = unsafe { libc::sigaction(signal, std::ptr::null(), &raw mut action) };
+    status == 0 && action.sa_sigaction == libc::SIG_IGN
 }
 
 /// Calls `heard` on another thread, with SIGINT's number for each Ctrl-C.

@@ -112,6 +112,17 @@ impl<'a> Viewer<'a> {
         })
     }
 
+    /// As [`Session::save_after_signal`]. The client makes the calls, as its modules share cvars.
+    pub fn save_after_signal(&mut self) {
+        if self.cgame.must_save()
+            && let Err(error) = self.client.shut_down()
+        {
+            let ui = self.ui.as_ref().filter(|_| error.module == ModuleKind::Ui);
+            ui.unwrap_or(&self.cgame)
+                .report_failed_shutdown(error.cause);
+        }
+    }
+
     /// As [`Session::finish`].
     pub fn finish<T>(&mut self, outcome: Result<T>) -> Result<T> {
         let report = self.client.report();

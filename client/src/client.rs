@@ -65,9 +65,15 @@ impl Client {
         progress: impl FnMut(&Progress),
     ) -> Result<qvm_server::Report, Error> {
         let report = game.play_for(Some(&mut |delivery| self.receive(delivery)), progress)?;
-        self.with_cgame(Self::end_level)?;
-        self.with_menu(Menu::close)?;
+        self.shut_down()?;
         Ok(report)
+    }
+
+    /// Shuts down those of the cgame and the ui that are running, as after a match that was
+    /// stopped early.
+    pub fn shut_down(&mut self) -> Result<(), Error> {
+        self.with_cgame(Self::end_level)?;
+        self.with_menu(Menu::close)
     }
 
     /// What the cgame has done, even if the match could not be finished.

@@ -103,6 +103,10 @@ pub fn play_match(
         }),
     };
     bar.finish_and_clear();
+    session.save_after_signal(game.instance_mut());
+    if let Some(viewer) = &mut viewer {
+        viewer.save_after_signal();
+    }
     let elapsed = started.elapsed();
     let report = match &outcome {
         Ok(report) => report.clone(),

@@ -118,6 +118,9 @@ pub fn replay(command: &Replay) -> Result<()> {
     command.claim_outputs(&mut watch)?;
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_described_table(table.kind, table.dialect()?);
+    if let Ok(handle) = replay.interrupt_handle() {
+        stop::register(handle);
+    }
     watch.start(&mut replay, analysis.catalog())?;
 
     let outcome = replay.run();

@@ -2,6 +2,7 @@
 
 mod backend;
 mod profile;
+mod saving;
 mod stand_ins;
 mod watch;
 mod watched;
@@ -21,6 +22,7 @@ use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::traps::{Description, ModuleKind};
 use qvm_runtime::{Backend, Config, Instance};
+use saving::Saver;
 use std::io;
 
 /// One module's part in a run.
@@ -55,6 +57,8 @@ pub struct Session<'a> {
     backend: Option<Backend>,
     watch: Watch<'a>,
     recording: Option<OutputFile>,
+    /// For the latest instance, if that has files to save.
+    saver: Option<Saver>,
 }
 
 impl<'a> Session<'a> {
@@ -90,6 +94,7 @@ impl<'a> Session<'a> {
             backend,
             watch,
             recording: None,
+            saver: None,
         })
     }
 
@@ -140,7 +145,7 @@ impl<'a> Session<'a> {
             .fuel(self.options.fuel.is_some());
         if self.options.record.is_some() {
             config.canonical_nans(true).interruptible(true)
-        } else if has_result {
+        } else if has_result || self.options.game.has_home() {
             config.interruptible(true)
         } else {
             config
@@ -154,8 +159,17 @@ impl<'a> Session<'a> {
             "there is no JIT for this system, so there is nothing to compare"
         );
         adopt(instance.module());
-        self.watch
-            .start(instance, self.dialect.catalog(self.role.kind))?;
+        let catalog = self.dialect.catalog(self.role.kind);
+        // After a signal, the debugger lets no more of the module run.
+        if self.options.game.has_home() && editor::debugger().is_none() {
+            self.saver = Saver::attach(instance, &catalog);
+        }
+        if self.saver.is_none()
+            && let Ok(handle) = instance.interrupt_handle()
+        {
+            stop::register(handle);
+        }
+        self.watch.start(instance, catalog)?;
         if let Some(fuel) = self.options.fuel {
             instance.set_fuel(fuel)?;
         }
@@ -167,12 +181,37 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Whether a signal has stopped a module that may have files to save.
+    pub fn must_save(&self) -> bool {
+        self.saver.is_some() && stop::is_signalled()
+    }
+
+    /// Gives the module its shutdown call, if a signal has kept that from it.
+    pub fn save_after_signal<S>(&self, instance: &mut Instance<S>) {
+        if let Some(saver) = self.saver.as_ref().filter(|_| self.must_save())
+            && let Err(error) = saver.shut_down(instance)
+        {
+            self.report_failed_shutdown(error.into());
+        }
+    }
+
+    /// The signal stays the command's own error.
+    pub fn report_failed_shutdown(&self, error: qvm_server::Error) {
+        let (kind, cause) = (self.role.kind, self.explain(error));
+        output::error(format_args!("the {kind} failed to shut down: {cause}"));
+    }
+
     /// Closes the recording and the profile, whatever the run's `outcome`.
     pub fn finish<S, T>(&mut self, instance: &mut Instance<S>, outcome: Result<T>) -> Result<T> {
         // Nothing has run, so there is nothing to put in the place of earlier results.
         if outcome.as_ref().is_err_and(|error| error.is::<Usage>()) {
             return outcome;
         }
+        // The call that the signal found may have been the last.
+        let outcome = match (outcome, stop::reason()) {
+            (Ok(_), Some(reason)) if self.must_save() => Err(Failure::of_stop(reason).into()),
+            (outcome, _) => outcome,
+        };
         let recorded = self.finish_recording(instance);
         let profiled = self.watch.finish();
         let error = match outcome {

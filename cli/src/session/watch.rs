@@ -98,10 +98,11 @@ impl<'a> Watch<'a> {
             ..
         } = self.options;
         let is_debugged = editor::debugger().is_some();
+        let has_output = profile.is_some() || self.options.coverage.is_some();
         let config = generation
             .configure(config)
             .compilation(*compilation)
-            .interruptible(timeout.is_some() || profile.is_some() || is_debugged);
+            .interruptible(timeout.is_some() || has_output || is_debugged);
         if self.is_bystander {
             return config;
         }
@@ -117,9 +118,6 @@ impl<'a> Watch<'a> {
 
     pub fn start(&mut self, guest: &mut impl Watched, catalog: Catalog) -> Result<()> {
         input::warn_of_stale(&self.symbols, guest.module().program());
-        if let Ok(handle) = guest.interrupt_handle() {
-            stop::register(handle);
-        }
         if self.is_bystander {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! What an instance and a replay have in common.
 
-use qvm_runtime::{Instance, InstanceError, InterruptHandle, Module, Observer, Replay, Sampler};
+use qvm_runtime::{Instance, Module, Observer, Replay, Sampler};
 use std::io;
 
 /// An instance or a replay.
@@ -8,7 +8,6 @@ pub trait Watched {
     fn module(&self) -> &Module;
     fn observe(&mut self, observer: impl Observer + 'static);
     fn sampler(&self) -> Sampler;
-    fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError>;
 }
 
 macro_rules! watched {
@@ -22,9 +21,6 @@ macro_rules! watched {
             }
             fn sampler(&self) -> Sampler {
                 self.sampler()
-            }
-            fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
-                self.interrupt_handle()
             }
         }
     )*};
