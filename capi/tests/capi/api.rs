@@ -248,3 +248,27 @@ fn translated_writes_are_recorded() {
     let replay = qvm_runtime::Replay::open(file, &qvm_runtime::Config::new()).unwrap();
     assert_eq!(replay.run().unwrap().calls, 1);
 }
+
+#[test]
+fn a_recording_replaces_only_a_finished_recording() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = CString::new(file.path().to_str().unwrap()).unwrap();
+    let (first, second) = (instance(LOCKSTEP, &IGNORE), instance(LOCKSTEP, &IGNORE));
+    std::fs::write(&file, crate::game()).unwrap();
+    unsafe {
+        assert_eq!(qvm_record(first, path.as_ptr()), QvmStatus::System);
+        assert!(error().ends_with("is not a recording"));
+        assert_eq!(std::fs::read(&file).unwrap(), crate::game());
+
+        std::fs::write(&file, "").unwrap();
+        assert_eq!(qvm_record(first, path.as_ptr()), QvmStatus::Ok);
+        assert_eq!(qvm_record(second, path.as_ptr()), QvmStatus::System);
+        assert!(error().ends_with("another instance is recording to it"));
+        assert_eq!(qvm_record(first, path.as_ptr()), QvmStatus::Ok);
+        qvm_instance_free(first);
+        assert_eq!(qvm_record(second, path.as_ptr()), QvmStatus::Ok);
+        qvm_instance_free(second);
+    }
+    let replay = qvm_runtime::Replay::open(file, &qvm_runtime::Config::new()).unwrap();
+    assert!(!replay.run().unwrap().cut_short);
+}

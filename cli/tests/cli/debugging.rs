@@ -9,7 +9,7 @@ use std::{env, fs};
 
 /// Launches, and gives every message up to the end of the run. Anything else on standard output
 /// fails the test.
-fn transcript(folder: &Folder, line: &str, launch: Value) -> Vec<Value> {
+pub fn transcript(folder: &Folder, line: &str, launch: Value) -> Vec<Value> {
     let mut command = folder.command(line);
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut adapter = piped.spawn().unwrap();

@@ -9,7 +9,11 @@ mod examining;
 mod harness;
 mod matches;
 mod names;
+mod outputs;
+mod replaying;
 mod running;
+#[cfg(unix)]
+mod saving;
 mod scenarios;
 mod usage;
 mod workbench;

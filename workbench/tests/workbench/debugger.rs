@@ -3,7 +3,8 @@
 use crate::editor::Editor;
 use qvm_runtime::timeline::{Played, TapeIndex, Timeline, Watch};
 use qvm_runtime::{
-    Address, Caller, Config, FaultKind, FrameModel, Instance, Module, TrapNumber, TrapTable,
+    Address, Caller, Config, FaultKind, FrameModel, Instance, Module, Observer, Step, TrapNumber,
+    TrapTable,
 };
 use qvm_tools::{Sources, Symbols};
 use qvm_workbench::{Sanitizer, stepping};
@@ -339,6 +340,40 @@ fn an_endless_loop_can_be_paused_and_left() {
     assert_eq!(editor.go("pause")["reason"], "pause");
     assert_eq!(editor.stack()[0]["line"], line("spin"));
     editor.ask("continue", json!({"threadId": 1}));
+    editor.close();
+}
+
+/// Interrupts a call after so many instructions, as a timeout would.
+struct Patience(u32);
+
+impl Observer for Patience {
+    fn step(&mut self, _: Step<'_>) -> ControlFlow<()> {
+        self.0 -= 1;
+        match self.0 {
+            0 => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+}
+
+#[test]
+fn a_recording_of_a_hang_stops_in_the_loop() {
+    let mut file = tempfile::tempfile().unwrap();
+    let config = Config::new().frame_model(FrameModel::Flat);
+    let mut instance = instance(stepping(config.canonical_nans(true)));
+    instance.observe(Patience(5000));
+    instance.record(file.try_clone().unwrap()).unwrap();
+    call_each(&mut instance, &[INIT, SPIN]);
+    drop(instance);
+    file.rewind().unwrap();
+
+    let mut editor = replayed(file);
+    assert_eq!(editor.go("continue")["reason"], "exception");
+    assert_eq!(editor.stack()[0]["line"], line("spin"));
+    assert_eq!(editor.evaluate("arg0"), SPIN.to_string());
+    assert_ne!(editor.evaluate("frames"), "0");
+    walk(&mut editor, &[("stepBack", "leave")]);
+    assert_eq!(editor.go("continue")["reason"], "exception");
     editor.close();
 }
 
