@@ -52,14 +52,14 @@ impl<W: Write> Write for Piped<W> {
             return Ok(bytes.len());
         }
         match self.0.write(bytes) {
-            Err(_) if stop::is_signalled() => Ok(bytes.len()),
+            Err(_) if stop::lets_modules_save() => Ok(bytes.len()),
             written => unless_closed(written),
         }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         match self.0.flush() {
-            Err(_) if stop::is_signalled() => Ok(()),
+            Err(_) if stop::lets_modules_save() => Ok(()),
             flushed => unless_closed(flushed),
         }
     }

@@ -59,9 +59,10 @@ pub fn reason() -> Option<&'static Reason> {
     REASON.get()
 }
 
-/// Whether it is a signal that is stopping the run.
-pub fn is_signalled() -> bool {
-    matches!(reason(), Some(Reason::Signal(_)))
+/// Whether the run is stopping through no fault of its own. A closed pipe counts, as Ctrl-C ends
+/// a whole pipeline, and the run may notice that first.
+pub fn lets_modules_save() -> bool {
+    matches!(reason(), Some(Reason::Signal(_) | Reason::ClosedPipe))
 }
 
 /// Makes Ctrl-C, SIGTERM and SIGHUP request a stop, and calls `give_up` if nothing heeds that.

@@ -112,8 +112,8 @@ impl<'a> Viewer<'a> {
         })
     }
 
-    /// As [`Session::save_after_signal`]. The client makes the calls, as its modules share cvars.
-    pub fn save_after_signal(&mut self) {
+    /// As [`Session::save_if_stopped`]. The client makes the calls, as its modules share cvars.
+    pub fn save_if_stopped(&mut self) {
         if self.cgame.must_save()
             && let Err(error) = self.client.shut_down()
         {

@@ -70,7 +70,7 @@ pub fn drive(
     let missing = menu.instance().state().missing_files();
     let outcome =
         outcome.map_err(|error| Failure::with_missing_files(session.explain(error.cause), missing));
-    session.save_after_signal(menu.instance_mut());
+    session.save_if_stopped(menu.instance_mut());
     warn_of_stand_ins(menu.instance().state().stand_ins());
     let finished = session.finish(menu.instance_mut(), outcome);
 

@@ -103,9 +103,9 @@ pub fn play_match(
         }),
     };
     bar.finish_and_clear();
-    session.save_after_signal(game.instance_mut());
+    session.save_if_stopped(game.instance_mut());
     if let Some(viewer) = &mut viewer {
-        viewer.save_after_signal();
+        viewer.save_if_stopped();
     }
     let elapsed = started.elapsed();
     let report = match &outcome {

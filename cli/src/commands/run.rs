@@ -75,7 +75,7 @@ pub fn call(
     let missing = server.instance().state().missing_files();
     let outcome =
         outcome.map_err(|error| Failure::with_missing_files(session.explain(error), missing));
-    session.save_after_signal(server.instance_mut());
+    session.save_if_stopped(server.instance_mut());
     warn_of_stand_ins(server.instance().state().stand_ins());
     let result = session.finish(server.instance_mut(), outcome)?;
     let may_be_ui = command == 0 && UI_VERSIONS.contains(&result);

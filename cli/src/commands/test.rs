@@ -212,7 +212,7 @@ fn run_suite(suite: &Suite, session: &mut Session<'_>, results: &mut Results) ->
                 let run = last_run.insert(run);
                 session.start(run.instance_mut())?;
                 let played = run.play();
-                session.save_after_signal(run.instance_mut());
+                session.save_if_stopped(run.instance_mut());
                 let engine = run.instance_mut().state();
                 stand_ins.extend(engine.stand_ins().map(String::from));
                 played

@@ -181,13 +181,13 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Whether a signal has stopped a module that may have files to save.
+    /// Whether a signal or a closed pipe has stopped a module that may have files to save.
     pub fn must_save(&self) -> bool {
-        self.saver.is_some() && stop::is_signalled()
+        self.saver.is_some() && stop::lets_modules_save()
     }
 
-    /// Gives the module its shutdown call, if a signal has kept that from it.
-    pub fn save_after_signal<S>(&self, instance: &mut Instance<S>) {
+    /// Gives the module its shutdown call, if such a stop has kept that from it.
+    pub fn save_if_stopped<S>(&self, instance: &mut Instance<S>) {
         if let Some(saver) = self.saver.as_ref().filter(|_| self.must_save())
             && let Err(error) = saver.shut_down(instance)
         {
@@ -195,7 +195,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The signal stays the command's own error.
+    /// The stop stays the command's own error.
     pub fn report_failed_shutdown(&self, error: qvm_server::Error) {
         let (kind, cause) = (self.role.kind, self.explain(error));
         output::error(format_args!("the {kind} failed to shut down: {cause}"));
@@ -207,7 +207,7 @@ impl<'a> Session<'a> {
         if outcome.as_ref().is_err_and(|error| error.is::<Usage>()) {
             return outcome;
         }
-        // The call that the signal found may have been the last.
+        // The call that the stop found may have been the last.
         let outcome = match (outcome, stop::reason()) {
             (Ok(_), Some(reason)) if self.must_save() => Err(Failure::of_stop(reason).into()),
             (outcome, _) => outcome,

@@ -1,4 +1,4 @@
-//! Gives a module its shutdown call after a signal, as that is where games save.
+//! Gives a module its shutdown call after a signal or a closed pipe, as that is where games save.
 //!
 //! A call that is stopped halfway may leave the game in no state to be saved. So the present call
 //! gets time to end, and it is the next one that fails, before it has done anything.
@@ -82,9 +82,9 @@ impl Saver {
 
     fn hear(&self, reason: &Reason) {
         match reason {
-            Reason::Signal(_) => self.interrupt_after_grace(),
+            Reason::Signal(_) | Reason::ClosedPipe => self.interrupt_after_grace(),
             // A recording that cannot be written is no reason to lose the game's files too.
-            Reason::Output(_) if stop::is_signalled() => {}
+            Reason::Output(_) if stop::lets_modules_save() => {}
             _ => self.guest.interrupt(),
         }
     }
@@ -121,7 +121,7 @@ impl Observer for Saver {
         }
         let is_shutdown = arguments[0] == self.shutdown.command();
         let can_save = is_shutdown && life.is_running && !life.is_interrupt_pending;
-        life.call = if stop::is_signalled() && !can_save {
+        life.call = if stop::lets_modules_save() && !can_save {
             self.guest.interrupt();
             Call::Refused
         } else if is_shutdown {

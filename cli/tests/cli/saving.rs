@@ -143,6 +143,16 @@ fn a_signal_does_not_stop_a_game_that_is_saving() {
 }
 
 #[test]
+fn a_game_saves_though_nobody_reads_what_it_prints() {
+    let folder = folder_with(saving(&GAME, "", ""));
+    let line = "play m.qvm --seconds 200000 -v --homepath home";
+    let (mut child, console) = started(folder.command(line));
+    drop(console);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.read("home/baseq3/saved"), b"here");
+}
+
+#[test]
 fn under_nohup_a_hangup_is_ignored() {
     let folder = folder_with(saving(&GAME, "", ""));
     let line = "trap '' HUP; exec \"$0\" play m.qvm --seconds 200000 -v --homepath home";
