@@ -14,6 +14,7 @@ mod home;
 mod lifecycle;
 mod mock;
 mod operating;
+mod recording;
 #[cfg(target_os = "linux")]
 mod screen;
 #[cfg(target_os = "linux")]

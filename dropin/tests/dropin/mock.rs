@@ -7,6 +7,9 @@ use std::{cell::RefCell, collections::HashMap, ffi::CStr, rc::Rc};
 
 pub type Words = [isize; 8];
 
+/// The handle of `tape-1.rec`.
+const RECORDING: i32 = 40;
+
 #[derive(Default)]
 pub struct Engine {
     kind: ModuleKind,
@@ -23,6 +26,8 @@ pub struct Engine {
     pub command: &'static str,
     pub printed: String,
     pub errors: Vec<String>,
+    /// What has been written to `tape-1.rec`.
+    pub recording: Vec<u8>,
 }
 
 thread_local!(pub static ENGINE: RefCell<Engine> = RefCell::default());
@@ -85,6 +90,12 @@ extern "C" fn syscall(
             let command = ENGINE.with_borrow(|engine| engine.command);
             let word = command.split(' ').nth(a as usize).unwrap_or_default();
             write(b, format!("{word}\0").as_bytes());
+        }
+        "FSFOPENFILE" if text(a) == "tape-1.rec" && c != 0 => write(b, &RECORDING.to_le_bytes()),
+        "FSWRITE" if c == RECORDING as isize => {
+            // SAFETY: The drop-in promises as many bytes as it says.
+            let bytes = unsafe { std::slice::from_raw_parts(a as *const u8, b as usize) };
+            ENGINE.with_borrow_mut(|engine| engine.recording.extend(bytes));
         }
         "FSFOPENFILE" => {
             let handle = match text(a).strip_prefix(&format!("vm/{kind}.")) {
