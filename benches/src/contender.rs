@@ -51,8 +51,8 @@ pub fn available(interpreters: bool) -> Vec<Contender> {
     add("gcc -O2", Runner::Gcc);
     add("qvm", Runner::Qvm(Config::new()));
     add(
-        "qvm flat",
-        Runner::Qvm(Config::new().frame_model(FrameModel::Flat)),
+        "qvm private",
+        Runner::Qvm(Config::new().frame_model(FrameModel::Private)),
     );
     add(
         "qvm interruptible",

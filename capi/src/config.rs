@@ -12,7 +12,8 @@ pub struct QvmConfig {
     limits: Limits,
     /// `None` for a game with its own numbering.
     module: Option<ModuleKind>,
-    dialect: Description,
+    /// `None` is Quake 3's interface, with no engine's rules.
+    dialect: Option<Description>,
     perf_map: bool,
 }
 
@@ -42,13 +43,15 @@ impl QvmConfig {
         match name {
             "module" if value.trim().eq_ignore_ascii_case("custom") => self.module = None,
             "module" => self.module = Some(parse(value).map_err(|error| error + ", custom")?),
-            "dialect" => self.dialect = parse(value)?,
+            "dialect" => self.dialect = Some(parse(value)?),
             "backend" => self.config = config.backend(parse(value)?),
             "compilation" => self.config = config.compilation(parse(value)?),
             "optimise" => self.config = config.optimise(parse(value)?),
             "relayout" => self.config = config.relayout(parse(value)?),
             "frame-model" => self.config = config.frame_model(parse(value)?),
             "nan-branches" => self.config = config.nan_branches(parse(value)?),
+            "float-to-int" => self.config = config.float_to_int(parse(value)?),
+            "memset-result" => self.config = config.memset_result(parse(value)?),
             "bounds" => self.config = config.bounds(parse(value)?),
             "canonical-nans" => self.config = config.canonical_nans(parse(value)?),
             "fuel" => self.config = config.fuel(parse(value)?),
@@ -69,21 +72,24 @@ impl QvmConfig {
     }
 
     pub(crate) fn translator(&self) -> Option<Translator> {
-        Some(Translator::new(self.module?, self.dialect))
+        Some(Translator::new(
+            self.module?,
+            self.dialect.unwrap_or_default(),
+        ))
     }
 
     pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {
-        let catalog = self.module.map(|module| self.dialect.catalog(module));
+        let dialect = self.dialect.unwrap_or_default();
+        let catalog = self.module.map(|module| dialect.catalog(module));
         let builtins = catalog.as_ref().map(Catalog::builtins).unwrap_or_default();
-        let config = self.config.clone().limits(self.limits).builtins(builtins);
-        (
-            if self.perf_map {
-                config.perf_map(Default::default())
-            } else {
-                config
-            },
-            catalog,
-        )
+        let mut config = self.config.clone().limits(self.limits).builtins(builtins);
+        if let Some(dialect) = self.dialect {
+            config = config.follow(dialect.engine_rules());
+        }
+        if self.perf_map {
+            config = config.perf_map(Default::default());
+        }
+        (config, catalog)
     }
 }
 
@@ -141,8 +147,9 @@ pub unsafe extern "C" fn qvm_config_describe_dialect(
         let (config, text) =
             unsafe { (config.as_mut(), array(text.cast::<u8>(), length, "text")?) };
         let config = config.ok_or_else(|| Failure::null("config"))?;
-        config.dialect = Description::from_toml(text)
+        let dialect = Description::from_toml(text)
             .map_err(|error| Failure::misuse(format!("dialect: {error}")))?;
+        config.dialect = Some(dialect);
         Ok(())
     })
 }

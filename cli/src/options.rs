@@ -98,17 +98,16 @@ pub struct BackendOption {
 #[derive(Args)]
 #[command(next_help_heading = "Semantics")]
 pub struct Semantics {
-    /// Where locals live: private is faster, flat is as in the engines
+    /// Where locals live: flat is as in the engines, and with private an unset local is 0
     #[arg(long, value_name = "MODEL", default_value_t, ignore_case = true)]
     #[arg(value_parser = choice!(FrameModel))]
     frame_model: FrameModel,
     /// Give every NaN the same bits on every CPU (always on for play, menu, diff and --record)
     #[arg(long)]
     canonical_nans: bool,
-    /// Which float branches a NaN takes
-    #[arg(long, value_name = "RULE", default_value_t, ignore_case = true)]
-    #[arg(value_parser = choice!(NanBranches))]
-    nan_branches: NanBranches,
+    /// Which float branches a NaN takes [default: the dialect's, or ieee for a single call]
+    #[arg(long, value_name = "RULE", ignore_case = true, value_parser = choice!(NanBranches))]
+    nan_branches: Option<NanBranches>,
     /// Whether an address outside guest memory is masked, or faults with a backtrace. That
     /// misses null writes and stack overruns, which --sanitize finds
     #[arg(long, default_value_t, ignore_case = true, value_parser = choice!(Bounds))]
@@ -117,11 +116,14 @@ pub struct Semantics {
 
 impl Semantics {
     pub fn config(&self) -> Config {
-        Config::new()
+        let config = Config::new()
             .frame_model(self.frame_model)
             .canonical_nans(self.canonical_nans)
-            .nan_branches(self.nan_branches)
-            .bounds(self.bounds)
+            .bounds(self.bounds);
+        match self.nan_branches {
+            Some(rule) => config.nan_branches(rule),
+            None => config,
+        }
     }
 }
 

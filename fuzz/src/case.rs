@@ -1,6 +1,7 @@
 //! A program with the way to run it.
 
 use crate::{Settings, host};
+use qvm_core::{NanBranches, Version};
 use qvm_runtime::{Backend, FrameModel, Module, text};
 use std::{error::Error, fmt, str::FromStr};
 
@@ -18,7 +19,12 @@ pub struct Case {
 impl Case {
     /// The program as a file.
     pub fn file(&self) -> Result<Vec<u8>, text::SyntaxError> {
-        Ok(text::assemble(&self.assembly)?.encode())
+        let mut image = text::assemble(&self.assembly)?;
+        // In version 1 that rule is only `legacy-x86`.
+        if self.settings.rules.nan_branches == NanBranches::Ioquake3X86 {
+            image.version = Version::V2;
+        }
+        Ok(image.encode())
     }
 
     /// Whether the loader accepts it.
@@ -84,7 +90,8 @@ impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Settings {
             frame_model,
-            nan_branches,
+            rules,
+            builtin_fuel,
             bounds,
             fuel,
             call_depth,
@@ -97,7 +104,17 @@ impl fmt::Display for Case {
         } = self.settings;
         write!(
             f,
-            "{HEADER} frames={frame_model} nans={nan_branches} bounds={bounds} fuel={fuel} "
+            "{HEADER} frames={frame_model} nans={} ",
+            rules.nan_branches
+        )?;
+        write!(
+            f,
+            "cvfi={} memset={} ",
+            rules.float_to_int, rules.memset_result
+        )?;
+        write!(
+            f,
+            "bounds={bounds} fuel={fuel} builtin-fuel={builtin_fuel} "
         )?;
         write!(
             f,
@@ -127,7 +144,10 @@ impl FromStr for Case {
         for setting in header.split_whitespace() {
             match setting.split_once('=') {
                 Some(("frames", value)) => settings.frame_model = value.parse()?,
-                Some(("nans", value)) => settings.nan_branches = value.parse()?,
+                Some(("nans", value)) => settings.rules.nan_branches = value.parse()?,
+                Some(("cvfi", value)) => settings.rules.float_to_int = value.parse()?,
+                Some(("memset", value)) => settings.rules.memset_result = value.parse()?,
+                Some(("builtin-fuel", value)) => settings.builtin_fuel = value.parse()?,
                 Some(("bounds", value)) => settings.bounds = value.parse()?,
                 Some(("fuel", value)) => settings.fuel = value.parse()?,
                 Some(("depth", value)) => settings.call_depth = value.parse()?,

@@ -70,12 +70,12 @@ impl Settings {
         let mut machine = Reference::new(Arc::new(program)).expect("an instance");
         let (table, mut seen) = (host::table(), Seen::default());
         let observe = |(command, arguments): &(i32, [i32; 4])| {
-            machine.set_fuel(self.fuel);
+            machine.set_fuel(self.allowance().unwrap_or(0));
             let arguments = entry_arguments(*command, arguments).expect("few arguments");
             let result = machine.call(&mut Dispatcher::new(&table, &mut seen), &arguments);
             Observation {
                 result: comparable(result),
-                fuel: (self.fuel > 0).then(|| machine.fuel()),
+                fuel: self.allowance().map(|_| machine.fuel()),
                 seen: seen.clone(),
                 memory: machine.memory().all().to_vec(),
                 follows_nan: machine.has_made_nan(),
@@ -145,10 +145,11 @@ impl Settings {
             // The bits of a raw NaN may differ, and from then on so may anything. The call must
             // still do no harm, but only fuel makes sure that it ends.
             let is_decided = !(self.raw_nans && expected.follows_nan);
-            if self.fuel > 0 {
-                instance.set_fuel(self.fuel).expect("a metered module");
-            } else if !is_decided {
+            if self.fuel == 0 && !is_decided {
                 break;
+            }
+            if let Some(fuel) = self.allowance() {
+                instance.set_fuel(fuel).expect("a metered module");
             }
             match instance.call(*command, arguments) {
                 Err(CallError::Host(error)) if error.to_string() != host::REFUSAL => {

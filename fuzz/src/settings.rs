@@ -2,11 +2,15 @@
 
 use arbitrary::Unstructured;
 use qvm_runtime::{
-    Backend, Bounds, Compilation, Config, FrameModel, Limits, NanBranches, Optimisation,
+    Backend, Bounds, Compilation, Config, EngineRules, FloatToInt, FrameModel, Limits,
+    MemsetResult, NanBranches, Optimisation,
 };
 
 /// Fuel that any case worth running stays within.
 pub(crate) const AMPLE_FUEL: u64 = 4000;
+
+/// Fuel for built-in traps alone, of which some cases run out.
+const FUEL_FOR_BUILTINS: u64 = 12;
 
 /// A call depth that only runaway recursion reaches, and sooner than the end of the stack.
 const MIDDLING_DEPTH: u32 = 40;
@@ -19,8 +23,10 @@ pub(crate) const MAX_MEMORY: u32 = 32 << 20;
 pub struct Settings {
     /// Where locals live.
     pub frame_model: FrameModel,
-    /// Which branches a NaN takes.
-    pub nan_branches: NanBranches,
+    /// What the engines disagree on.
+    pub rules: EngineRules,
+    /// Whether built-in traps consume fuel.
+    pub builtin_fuel: bool,
     /// What a wild address does.
     pub bounds: Bounds,
     /// The fuel for each call, or 0 for no metering.
@@ -56,9 +62,11 @@ impl Settings {
         if one_in(12) {
             return Self::of_a_plain_embedder();
         }
+        let (frame_model, has_other_rules) = (FrameModel::ALL[usize::from(one_in(3))], one_in(3));
         let mut settings = Self {
-            frame_model: FrameModel::ALL[usize::from(one_in(3))],
-            nan_branches: NanBranches::ALL[usize::from(one_in(4))],
+            frame_model,
+            rules: EngineRules::default(),
+            builtin_fuel: false,
             bounds: Bounds::ALL[usize::from(one_in(12))],
             fuel: if one_in(3) { AMPLE_FUEL } else { 0 },
             call_depth: 0,
@@ -78,6 +86,12 @@ impl Settings {
         } else if middling {
             settings.call_depth = MIDDLING_DEPTH;
         }
+        if has_other_rules {
+            settings.rules.nan_branches = any_of(input, NanBranches::ALL);
+            settings.rules.float_to_int = any_of(input, FloatToInt::ALL);
+            settings.rules.memset_result = any_of(input, MemsetResult::ALL);
+            settings.builtin_fuel = any_of(input, &[false, true]);
+        }
         settings
     }
 
@@ -87,6 +101,14 @@ impl Settings {
             raw_nans: true,
             tiered: true,
             ..Self::default()
+        }
+    }
+
+    /// The fuel that each call starts with, if anything consumes it.
+    pub(crate) fn allowance(self) -> Option<u64> {
+        match self.fuel {
+            0 => self.builtin_fuel.then_some(FUEL_FOR_BUILTINS),
+            fuel => Some(fuel),
         }
     }
 
@@ -112,11 +134,16 @@ impl Settings {
             .verify_code(true)
             .canonical_nans(!self.raw_nans)
             .frame_model(self.frame_model)
-            .nan_branches(self.nan_branches)
+            .follow(self.rules)
+            .builtin_fuel(self.builtin_fuel)
             .bounds(self.bounds)
             .fuel(self.fuel > 0)
             .interruptible(self.interruptible)
             .observable(self.observable)
             .limits(limits)
     }
+}
+
+fn any_of<T: Copy>(input: &mut Unstructured<'_>, all: &[T]) -> T {
+    *input.choose(all).unwrap_or(&all[0])
 }

@@ -1,7 +1,8 @@
 //! How a module is loaded and run.
 
 use qvm_core::{
-    Bounds, Builtins, FrameModel, InstructionIndex, Limits, NanBranches, named_choices,
+    Bounds, Builtins, EngineRules, FloatToInt, FrameModel, InstructionIndex, Limits, MemsetResult,
+    NanBranches, named_choices,
 };
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -58,6 +59,7 @@ named_choices! {
 #[must_use]
 pub struct Config {
     pub(crate) semantics: qvm_core::Config,
+    pub(crate) chosen: Chosen,
     pub(crate) backend: Backend,
     pub(crate) compilation: Compilation,
     /// Whether the embedder named the backend, and so wants no other in its place.
@@ -67,6 +69,26 @@ pub struct Config {
     pub(crate) relayout: bool,
     pub(crate) verify_code: bool,
     pub(crate) perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
+}
+
+/// Which of the semantics are no longer defaults, and so give way to no dialect or snapshot.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Chosen {
+    pub frame_model: bool,
+    nan_branches: bool,
+    float_to_int: bool,
+    memset_result: bool,
+}
+
+macro_rules! choosers {
+    ($($(#[$doc:meta])* $name:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.semantics.$name = $name;
+            self.chosen.$name = true;
+            self
+        }
+    )*};
 }
 
 macro_rules! semantic_setters {
@@ -80,12 +102,13 @@ macro_rules! semantic_setters {
 }
 
 impl Config {
-    /// The JIT with private frames, qagame's built-in traps, and no fuel or interruption.
+    /// The JIT with flat frames, IEEE branches, qagame's built-in traps, and no fuel or interruption.
     pub fn new() -> Self {
         let mut semantics = qvm_core::Config::default();
         semantics.builtins = qvm_syscalls::qagame_builtins();
         Self {
             semantics,
+            chosen: Chosen::default(),
             backend: Backend::default(),
             compilation: Compilation::default(),
             is_backend_chosen: false,
@@ -97,17 +120,43 @@ impl Config {
         }
     }
 
-    semantic_setters! {
+    /// Follows an engine in each of its rules that has not been chosen yet. Pass
+    /// [`Description::engine_rules`](crate::traps::Description::engine_rules) to play a dialect's
+    /// games as its own engine would.
+    pub fn follow(mut self, rules: EngineRules) -> Self {
+        if !self.chosen.nan_branches {
+            self = self.nan_branches(rules.nan_branches);
+        }
+        if !self.chosen.float_to_int {
+            self = self.float_to_int(rules.float_to_int);
+        }
+        if !self.chosen.memset_result {
+            self = self.memset_result(rules.memset_result);
+        }
+        self
+    }
+
+    choosers! {
         /// Where locals live.
         frame_model: FrameModel;
         /// Which float branches a NaN takes.
         nan_branches: NanBranches;
+        /// How `CVFI` converts.
+        float_to_int: FloatToInt;
+        /// What the memset and memcpy traps return.
+        memset_result: MemsetResult;
+    }
+
+    semantic_setters! {
         /// Makes every NaN from arithmetic `0xffc00000`, so that memory is the same on every CPU.
         canonical_nans: bool;
         /// What an address outside guest memory does.
         bounds: Bounds;
         /// Makes execution consume fuel; see [`Instance::set_fuel`](crate::Instance::set_fuel).
         fuel: bool;
+        /// Makes each call of a built-in trap, but for sqrt, floor and ceil, consume a unit of fuel.
+        /// Without [`fuel`](Self::fuel) nothing else does, and other code runs at full speed.
+        builtin_fuel: bool;
         /// Lets a timeout or another thread stop execution.
         interruptible: bool;
         /// Lets an [`Observer`](crate::Observer) see built-in traps and take samples.

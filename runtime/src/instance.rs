@@ -5,7 +5,7 @@ use crate::runner::Runner;
 use crate::tape;
 use crate::{InstanceError, InterruptHandle, Module, Observer, Sampler};
 #[cfg(not(qvm_no_storage))]
-use crate::{Snapshot, StorageError, stored::Header, tape::Player};
+use crate::{Snapshot, StorageError, header::Header, tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
 #[cfg(not(qvm_no_storage))]
@@ -107,7 +107,7 @@ impl<S> Instance<S> {
     }
 
     /// Goes back to a snapshot of any instance of the same module, on any backend. On an error
-    /// nothing changes.
+    /// nothing changes. [`Snapshot::configure`] gives the semantics that it was made under.
     #[cfg(not(qvm_no_storage))]
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StorageError> {
         snapshot.check(self.module(), self.memory().all().len())?;
@@ -120,11 +120,8 @@ impl<S> Instance<S> {
 
     /// The fuel left, if the module consumes any. A new instance has as much as it can hold.
     pub fn fuel(&self) -> Option<u64> {
-        self.module()
-            .program()
-            .config()
-            .fuel
-            .then(|| self.runner.fuel())
+        let config = self.module().program().config();
+        (config.fuel || config.builtin_fuel).then(|| self.runner.fuel())
     }
 
     /// Sets the fuel left, up to `i64::MAX`. One unit is used by each function entry, backward

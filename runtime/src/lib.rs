@@ -60,6 +60,8 @@
 mod config;
 mod engine;
 mod error;
+#[cfg(not(qvm_no_storage))]
+mod header;
 mod instance;
 mod interrupt;
 mod module;
@@ -85,9 +87,10 @@ pub use interrupt::{InterruptHandle, Sampler};
 pub use module::Module;
 pub use observer::{Guest, Observer};
 pub use qvm_core::{
-    Accesses, Activation, Address, Backtrace, Bounds, Builtin, Builtins, CallError, Fault,
-    FaultKind, Frame, FrameModel, HostError, InstructionIndex, Limits, LoadError, Memory,
-    MemoryMut, NanBranches, Position, Refusal, Step, TrapNumber, UnknownName, text,
+    Accesses, Activation, Address, Backtrace, Bounds, Builtin, Builtins, CallError, EngineRules,
+    Fault, FaultKind, FloatToInt, Frame, FrameModel, HostError, InstructionIndex, Limits,
+    LoadError, Memory, MemoryMut, MemsetResult, NanBranches, Position, Refusal, Step, TrapNumber,
+    UnknownName, text,
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};

@@ -14,6 +14,9 @@ pub(crate) struct Shared {
     pub jit_refusal: Option<CompileError>,
     /// Whether the embedder would rather have no instance than an interpreted one.
     pub needs_jit: bool,
+    /// Whether the embedder named the frame model.
+    #[cfg(not(qvm_no_storage))]
+    pub is_frame_model_chosen: bool,
 }
 
 /// Verified code: immutable, cheap to clone, and shared by all its instances.
@@ -52,6 +55,8 @@ impl Module {
             compiled,
             jit_refusal,
             needs_jit: config.is_backend_chosen,
+            #[cfg(not(qvm_no_storage))]
+            is_frame_model_chosen: config.chosen.frame_model,
         })))
     }
 

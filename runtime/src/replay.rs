@@ -1,8 +1,9 @@
 //! Repeats a recording without its engine.
 
+use crate::header::Header;
 use crate::runner::Runner;
 use crate::stopwatch::Stopwatch;
-use crate::stored::{Header, Reader};
+use crate::stored::Reader;
 use crate::tape::{Event, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
 use flate2::read::GzDecoder;
@@ -229,10 +230,10 @@ pub(crate) fn read_module(
     reader: &mut Reader<impl Read>,
     config: &mut Config,
 ) -> Result<Module, ReplayError> {
-    let header: Header = reader.frame()?;
-    header.apply(&mut config.semantics)?;
+    let header = Header::read(reader)?;
+    *config = header.configure(config.clone())?;
     let module = Module::with_config(&reader.frame::<Vec<u8>>()?, config)?;
-    if module.sha256() != header.module_sha256 {
+    if !header.is_of(&module) {
         return Err(StorageError::OtherModule.into());
     }
     Ok(module)

@@ -1,15 +1,16 @@
 //! A saved instance.
 
-use crate::stored::{Format, Header, Reader, Writer};
+use crate::header::Header;
+use crate::stored::{Format, Reader, Writer};
 use crate::tape::Tape;
-use crate::{Module, StorageError};
+use crate::{Config, Module, StorageError};
 use std::io::{self, Read, Write};
 
 /// After the header come two frames: the fuel, and the tape that restores memory.
 const FORMAT: Format = Format {
     name: "snapshot",
     magic: b"QVMSNAP\n",
-    version: 1,
+    version: 2,
 };
 
 /// An instance's guest memory and fuel, between calls. The embedder's state is not part of it.
@@ -34,7 +35,7 @@ impl Snapshot {
     pub fn read_from(from: impl Read) -> Result<Self, StorageError> {
         let mut reader = Reader::new(FORMAT, from)?;
         let snapshot = Self {
-            header: reader.frame()?,
+            header: Header::read(&mut reader)?,
             fuel: reader.frame()?,
             memory: reader.frame()?,
         };
@@ -42,12 +43,19 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// Gives `config` the semantics that the snapshot was made under. A module that is loaded with
+    /// them goes on from it exactly as the saved instance would have.
+    pub fn configure(&self, config: Config) -> Result<Config, StorageError> {
+        self.header.configure(config)
+    }
+
     pub(crate) fn check(&self, module: &Module, memory_bytes: usize) -> Result<(), StorageError> {
-        let mut made_with = qvm_core::Config::default();
-        self.header.apply(&mut made_with)?;
-        if self.header.module_sha256 != module.sha256() {
+        let made_with = self.configure(Config::new())?.semantics;
+        // Between calls the models differ only in the dead part of the stack, so either can go on.
+        let has_other_frames = made_with.frame_model != module.program().config().frame_model;
+        if !self.header.is_of(module) {
             Err(StorageError::OtherModule)
-        } else if made_with.frame_model != module.program().config().frame_model {
+        } else if has_other_frames && module.0.is_frame_model_chosen {
             Err(StorageError::OtherFrameModel)
         } else if !self.memory.only_restores(memory_bytes) {
             Err(StorageError::Damaged)

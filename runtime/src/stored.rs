@@ -1,12 +1,11 @@
 //! What recordings and snapshots share on disk.
 //!
 //! A file is an 8-byte magic, a little-endian `u32` version, and a gzip stream of frames. A frame
-//! is a little-endian `u32` length and that many bytes of postcard. The first is a [`Header`].
+//! is a little-endian `u32` length and that many bytes of postcard. The first is the
+//! [header](crate::header).
 
-use crate::Module;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use qvm_core::{Bounds, Builtin, FrameModel, NanBranches, TrapNumber, rules};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use std::io::{self, Read, Write};
 
 const MAX_FRAME_BYTES: u32 = 1 << 31;
@@ -30,7 +29,7 @@ pub enum StorageError {
     /// It belongs to a different module.
     #[error("it was made from another module")]
     OtherModule,
-    /// It was made under a configuration that lays out memory differently.
+    /// It was made under another frame model than the one that the embedder chose.
     #[error("it was made with another frame model")]
     OtherFrameModel,
     /// A recording must repeat on every CPU.
@@ -172,67 +171,4 @@ fn read_word(from: &mut impl Read) -> Result<u32, StorageError> {
     let mut word = [0; 4];
     from.read_exact(&mut word).map_err(read_error)?;
     Ok(u32::from_le_bytes(word))
-}
-
-/// The module and the configuration that a file was made with.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Header {
-    rules: u32,
-    pub module_sha256: [u8; 32],
-    frame_model: u8,
-    nan_branches: u8,
-    canonical_nans: bool,
-    bounds: u8,
-    fuel: bool,
-    call_depth: u32,
-    reentries: u32,
-    builtins: Vec<(u32, u8)>,
-}
-
-impl Header {
-    pub fn of(module: &Module) -> Self {
-        let config = module.program().config();
-        Self {
-            rules: rules::VERSION,
-            module_sha256: module.sha256(),
-            frame_model: config.frame_model as u8,
-            nan_branches: config.nan_branches as u8,
-            canonical_nans: config.canonical_nans,
-            bounds: config.bounds as u8,
-            fuel: config.fuel,
-            call_depth: config.limits.call_depth,
-            reentries: config.limits.reentries,
-            builtins: config
-                .builtins
-                .iter()
-                .map(|(number, builtin)| (number.0, builtin as u8))
-                .collect(),
-        }
-    }
-
-    /// Overwrites the parts of `config` that change results.
-    pub fn apply(&self, config: &mut qvm_core::Config) -> Result<(), StorageError> {
-        fn choice<T: Copy>(all: &[T], number: u8) -> Result<T, StorageError> {
-            all.get(usize::from(number))
-                .copied()
-                .ok_or(StorageError::Damaged)
-        }
-        if self.rules > rules::VERSION {
-            return Err(StorageError::TooNew(self.rules));
-        }
-        config.frame_model = choice(FrameModel::ALL, self.frame_model)?;
-        config.nan_branches = choice(NanBranches::ALL, self.nan_branches)?;
-        config.canonical_nans = self.canonical_nans;
-        config.bounds = choice(Bounds::ALL, self.bounds)?;
-        config.fuel = self.fuel;
-        config.limits.call_depth = self.call_depth;
-        config.limits.reentries = self.reentries;
-        let builtin = |&(number, builtin)| Ok((TrapNumber(number), choice(Builtin::ALL, builtin)?));
-        config.builtins = self
-            .builtins
-            .iter()
-            .map(builtin)
-            .collect::<Result<_, StorageError>>()?;
-        Ok(())
-    }
 }

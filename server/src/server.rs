@@ -2,7 +2,7 @@
 
 use crate::engine::{self, Clock, Engine};
 use crate::{Error, GameFile, Options};
-use qvm_runtime::{Config, Instance, Module};
+use qvm_runtime::{Config, Instance, Module, NanBranches};
 use qvm_syscalls::{exports::qagame, qagame_builtins, services::Network};
 use std::io;
 
@@ -15,13 +15,19 @@ pub struct Server {
 impl Server {
     /// Loads the module and the map, but calls nothing. `console` gets the text of trap 0 as it
     /// is, which may hold any bytes, and its error ends the call.
+    ///
+    /// What `config` has not chosen follows the dialect, but for NaN branches, which follow IEEE.
     pub fn new(
         file: &GameFile,
         options: &Options,
         config: Config,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let traps = engine::traps(options.described());
+        let dialect = options.described();
+        let traps = engine::traps(dialect);
+        let mut rules = dialect.engine_rules();
+        rules.nan_branches = NanBranches::Ieee;
+        let config = config.follow(rules);
         let has_other_builtins = traps.builtins() != qagame_builtins();
         let config = if has_other_builtins {
             config.builtins(traps.builtins())

@@ -38,7 +38,9 @@ impl Simulation {
         seed: u64,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let mut server = Server::new(file, options, config.canonical_nans(true), console)?;
+        let rules = options.described().engine_rules();
+        let config = config.follow(rules).canonical_nans(true);
+        let mut server = Server::new(file, options, config, console)?;
         server.instance.state_mut().clock = Clock::simulated();
         Ok(Self {
             server,

@@ -6,9 +6,9 @@ use crate::{TrapNumber, rules};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Builtin {
-    /// `memset(to, byte, length)`; returns 0.
+    /// `memset(to, byte, length)`; returns a [`MemsetResult`](crate::MemsetResult).
     Memset,
-    /// `memmove(to, from, length)`; returns 0.
+    /// `memmove(to, from, length)`; returns the same.
     Memcpy,
     /// `strncpy(to, from, length)`, defined for overlapping buffers; returns `to`.
     Strncpy,

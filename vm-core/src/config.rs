@@ -1,6 +1,6 @@
 //! The choices that change what a module means.
 
-use crate::Builtins;
+use crate::{Builtin, Builtins, FloatToInt, MemsetResult, NanBranches};
 
 /// A word that names none of an option's choices.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,20 +66,10 @@ macro_rules! named_choices {
 named_choices! {
     /// Where a function's locals live.
     FrameModel {
+        /// Always in guest memory, as in the engines, so an unset local holds what was last there.
+        Flat [1] = "flat",
         /// Outside guest memory and zero at entry, if no frame address escapes the function.
-        Private = "private",
-        /// Always in guest memory, as in the existing engines.
-        Flat = "flat",
-    }
-}
-
-named_choices! {
-    /// Which float branches are taken when an operand is NaN.
-    NanBranches {
-        /// Only `NEF`.
-        Ieee = "ieee",
-        /// `EQF`, `LTF` and `LEF`, as in ioquake3's x86 compiler.
-        LegacyX86 = "legacy-x86",
+        Private [0] = "private",
     }
 }
 
@@ -115,7 +105,7 @@ pub struct Limits {
     pub memory_bytes: u32,
     /// Guest functions active at once. Default 16,384; ceiling 2<sup>20</sup>.
     pub call_depth: u32,
-    /// Calls of `vmMain` made from traps and active at once. Default 16; ceiling 64.
+    /// Calls of `vmMain` made from traps and active at once. Default 128; ceiling 256.
     pub reentries: u32,
 }
 
@@ -130,7 +120,7 @@ impl Default for Limits {
             operand_depth: 64,
             memory_bytes: 1 << 29,
             call_depth: 1 << 14,
-            reentries: 16,
+            reentries: 128,
         }
     }
 }
@@ -147,7 +137,7 @@ impl Limits {
             operand_depth: self.operand_depth.min(255),
             memory_bytes: self.memory_bytes.min(1 << 30),
             call_depth: self.call_depth.min(1 << 20),
-            reentries: self.reentries.min(64),
+            reentries: self.reentries.min(256),
         }
     }
 }
@@ -160,12 +150,19 @@ pub struct Config {
     pub frame_model: FrameModel,
     /// Which float branches a NaN takes.
     pub nan_branches: NanBranches,
+    /// How `CVFI` converts.
+    pub float_to_int: FloatToInt,
+    /// What memset and memcpy return.
+    pub memset_result: MemsetResult,
     /// Whether every NaN made by arithmetic is `0xffc00000`.
     pub canonical_nans: bool,
     /// What an address outside memory does.
     pub bounds: Bounds,
     /// Whether execution consumes fuel.
     pub fuel: bool,
+    /// Whether each call of a built-in trap, but for sqrt, floor and ceil, consumes a unit of fuel.
+    /// Those are the ones that Quake3e counts towards its limit on traps.
+    pub builtin_fuel: bool,
     /// Whether another thread can stop execution.
     pub interruptible: bool,
     /// Whether the host hears of built-in traps and can take samples. It changes no result.
@@ -174,4 +171,21 @@ pub struct Config {
     pub limits: Limits,
     /// Which trap numbers are built in.
     pub builtins: Builtins,
+}
+
+impl Config {
+    /// Whether a call of this built-in trap costs a unit of fuel, before it does anything.
+    #[inline]
+    pub fn charges_for(&self, builtin: Builtin) -> bool {
+        self.builtin_fuel && !matches!(builtin, Builtin::Sqrt | Builtin::Floor | Builtin::Ceil)
+    }
+
+    /// Whether this built-in trap returns its first argument.
+    #[inline]
+    pub fn returns_destination(&self, builtin: Builtin) -> bool {
+        match builtin {
+            Builtin::Memset | Builtin::Memcpy => self.memset_result == MemsetResult::Destination,
+            other => other == Builtin::Strncpy,
+        }
+    }
 }

@@ -12,6 +12,7 @@ mod accesses;
 mod analysis;
 mod builtin;
 mod config;
+mod engine_rules;
 mod fault;
 mod image;
 mod index;
@@ -28,7 +29,8 @@ pub mod text;
 
 pub use accesses::Accesses;
 pub use builtin::{Builtin, Builtins};
-pub use config::{Bounds, Config, FrameModel, Limits, NanBranches, UnknownName};
+pub use config::{Bounds, Config, FrameModel, Limits, UnknownName};
+pub use engine_rules::{EngineRules, FloatToInt, MemsetResult, NanBranches};
 pub use fault::{Backtrace, CallError, Fault, FaultKind, Frame, HostError};
 pub use image::{Image, Instruction, Layout, Version};
 pub use index::{Address, FunctionIndex, InstructionIndex, TrapNumber};

@@ -1,6 +1,6 @@
 //! From a file to a program.
 
-use crate::{Config, Image, LoadError, Program, analysis, image};
+use crate::{Config, Image, LoadError, NanBranches, Program, Version, analysis, image};
 
 impl Program {
     /// Decodes, verifies and analyses a file.
@@ -34,6 +34,9 @@ impl Program {
         };
         analysis::resolve_control(&mut program)?;
         analysis::place_frames(&mut program);
+        if program.config.nan_branches == NanBranches::Ioquake3X86 && image.version == Version::V2 {
+            analysis::mark_zero_tests(&mut program.nodes);
+        }
         Ok(program)
     }
 }

@@ -125,7 +125,7 @@ opcodes! {
     DivF      "DIVF"       None   2 -> 1 "Divides floats.";
     MulF      "MULF"       None   2 -> 1 "Multiplies floats.";
     CvIF      "CVIF"       None   1 -> 1 "Converts a signed integer to a float.";
-    CvFI      "CVFI"       None   1 -> 1 "Truncates a float to a signed integer.";
+    CvFI      "CVFI"       None   1 -> 1 "Converts a float to a signed integer.";
 }
 
 impl Opcode {

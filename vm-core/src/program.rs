@@ -41,6 +41,9 @@ pub enum Meaning {
         /// Whether its arguments are the operands of the preceding ARGs.
         by_value: bool,
     },
+    /// An EQF or NEF against a constant 0 that asks whether all bits but the sign are 0, and so
+    /// follows IEEE whatever other branches do with a NaN.
+    ZeroTest,
 }
 
 /// A verified instruction.

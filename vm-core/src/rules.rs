@@ -28,6 +28,9 @@ pub const PRIVATE_WORDS: usize = 256;
 /// The NaN that arithmetic makes under the canonical-NaN option.
 pub const CANONICAL_NAN: u32 = 0xffc0_0000;
 
+/// The bits of a float but for its sign.
+pub const MAGNITUDE_BITS: u32 = 0x7fff_ffff;
+
 /// The bytes that a bulk operation handles for one unit of fuel.
 pub const BYTES_PER_FUEL: u32 = 64;
 
@@ -39,7 +42,7 @@ pub const MAX_FUEL: u64 = i64::MAX as u64;
 pub fn canonical_bits(value: f32) -> u32 {
     // Tested on the bits: the optimiser treats all NaNs that arithmetic makes as alike.
     let bits = value.to_bits();
-    if bits & 0x7fff_ffff > 0x7f80_0000 {
+    if bits & MAGNITUDE_BITS > 0x7f80_0000 {
         CANONICAL_NAN
     } else {
         bits

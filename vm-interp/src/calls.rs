@@ -171,7 +171,7 @@ impl<'a, O: Owner> Run<'a, O> {
                 Ok(Then::Return(b))
             }
             Opcode::BlockCopy => {
-                self.builtin(Builtin::Memcpy, [a, b, step.operand])?;
+                self.block_copy([a, b, step.operand])?;
                 next.step += 1;
                 Ok(Then::Go(next))
             }
@@ -449,17 +449,27 @@ impl<'a, O: Owner> Run<'a, O> {
     }
 
     fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
-        let parts = self.owner.parts();
-        let fuel = self.config.fuel.then_some(parts.fuel);
-        let result = builtin.run(&mut parts.memory.view_mut(), arguments, fuel)?;
+        let Parts { memory, fuel, .. } = self.owner.parts();
+        let result = builtin.call(self.config, &mut memory.view_mut(), arguments, fuel)?;
         if builtin.arity() == 3 {
-            let [to, _, length] = arguments;
-            let written = parts.memory.view().range(Address(to), length.into())?;
-            let at = parts.thread.current().at;
-            note_writer(&mut parts.thread.writers, written, at);
-            self.poll()?;
+            self.finish_bulk(arguments)?;
         }
         Ok(result)
+    }
+
+    fn block_copy(&mut self, arguments: [u32; 3]) -> Result<(), Fault> {
+        let parts = self.owner.parts();
+        let fuel = self.config.fuel.then_some(parts.fuel);
+        Builtin::Memcpy.run(&mut parts.memory.view_mut(), arguments, fuel)?;
+        self.finish_bulk(arguments)
+    }
+
+    fn finish_bulk(&mut self, [to, _, length]: [u32; 3]) -> Result<(), Fault> {
+        let parts = self.owner.parts();
+        let written = parts.memory.view().range(Address(to), length.into())?;
+        let at = parts.thread.current().at;
+        note_writer(&mut parts.thread.writers, written, at);
+        self.poll()
     }
 
     fn check_jump(

@@ -3,11 +3,8 @@
 use crate::profile::Reach;
 use crate::registers::{Register, Registers, Source};
 use crate::steps::Step;
-use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, NanBranches, Opcode, rules};
+use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
-
-/// The integer that CVFI gives for NaN and for values out of range.
-const INDEFINITE: u32 = 0x8000_0000;
 
 /// Why execution of one function's steps paused.
 pub(crate) enum Pause {
@@ -111,8 +108,13 @@ impl Executor<'_> {
             }
             address
         };
-        let legacy_nan =
-            || config.nan_branches == NanBranches::LegacyX86 && (x().is_nan() || y().is_nan());
+        let float_branch = |holds: bool| {
+            if x().is_nan() || y().is_nan() {
+                cold_path();
+                return branch(config.nan_branches.takes(step.opcode));
+            }
+            branch(holds)
+        };
         let float = |value: f32| {
             if config.canonical_nans {
                 rules::canonical_bits(value)
@@ -143,12 +145,12 @@ impl Executor<'_> {
             Opcode::LeU => return branch(a() <= b()),
             Opcode::GtU => return branch(a() > b()),
             Opcode::GeU => return branch(a() >= b()),
-            Opcode::EqF => return branch(x() == y() || legacy_nan()),
-            Opcode::NeF => return branch(x() != y() && !legacy_nan()),
-            Opcode::LtF => return branch(x() < y() || legacy_nan()),
-            Opcode::LeF => return branch(x() <= y() || legacy_nan()),
-            Opcode::GtF => return branch(x() > y()),
-            Opcode::GeF => return branch(x() >= y()),
+            Opcode::EqF => return float_branch(x() == y()),
+            Opcode::NeF => return float_branch(x() != y()),
+            Opcode::LtF => return float_branch(x() < y()),
+            Opcode::LeF => return float_branch(x() <= y()),
+            Opcode::GtF => return float_branch(x() > y()),
+            Opcode::GeF => return float_branch(x() >= y()),
 
             Opcode::Load1 => u8::from_le_bytes(self.load(address(step.b))?).into(),
             Opcode::Load2 => u16::from_le_bytes(self.load(address(step.b))?).into(),
@@ -196,8 +198,7 @@ impl Executor<'_> {
             Opcode::DivF => float(x() / y()),
             Opcode::MulF => float(x() * y()),
             Opcode::CvIF => (signed_b() as f32).to_bits(),
-            Opcode::CvFI if y().abs() < 2_147_483_648.0 => y() as i32 as u32,
-            Opcode::CvFI => INDEFINITE,
+            Opcode::CvFI => config.float_to_int.convert(y()) as u32,
         };
         Ok(Flow::Next)
     }

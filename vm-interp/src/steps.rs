@@ -299,6 +299,7 @@ impl Translator<'_> {
                 operand: target.0,
                 ..self.step(Opcode::Eq, plain.to, Source::ZERO, Source::ZERO)
             }),
+            (_, Meaning::ZeroTest) => self.zero_test(plain),
             (Opcode::Arg, _) => {
                 if node.meaning != Meaning::PrivateArgument {
                     self.emit_store(Register::STACK_POINTER.plus(node.operand), b);
@@ -326,6 +327,20 @@ impl Translator<'_> {
         if opcode.pushes() > 0 {
             self.stack.push(pushed);
         }
+    }
+
+    fn zero_test(&mut self, branch: Step) -> Source {
+        let mask = Source::constant(rules::MAGNITUDE_BITS as i32);
+        let magnitude = self.emit(Opcode::BAnd, branch.to, branch.a, mask);
+        let opcode = match branch.opcode {
+            Opcode::EqF => Opcode::Eq,
+            _ => Opcode::Ne,
+        };
+        self.push(Step {
+            opcode,
+            a: magnitude,
+            ..branch
+        })
     }
 
     /// A load or store of a private word, or of some of its bytes.

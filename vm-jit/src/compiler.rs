@@ -386,13 +386,12 @@ mod tests {
     use super::*;
     use crate::ir::Op;
     use crate::testing;
-    use qvm_core::Config;
 
     /// Prepares `return p[1] + p[0] + **(int **)64`, with the check of `p` cut short.
     fn prepare_unsound(verify: bool) -> Result<Prepared, CompileError> {
         let source = "ENTER 8|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|LOCAL 16|LOAD4|LOAD4|ADD
             CONST 64|LOAD4|LOAD4|ADD|LEAVE 8";
-        let program = testing::program(source, &Config::default());
+        let program = testing::program(source, &testing::private_frames());
         let compiler = Compiler::new(
             program.into(),
             &Options {

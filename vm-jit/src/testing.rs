@@ -3,7 +3,14 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use qvm_core::Opcode::{self, *};
-use qvm_core::{Config, Program, text};
+use qvm_core::{Config, FrameModel, Program, text};
+
+/// With private frames, a small program's code has only the accesses that it was written for.
+pub fn private_frames() -> Config {
+    let mut config = Config::default();
+    config.frame_model = FrameModel::Private;
+    config
+}
 
 /// Loads assembly, in which `|` also ends a line.
 pub fn program(source: &str, config: &Config) -> Program {

@@ -12,8 +12,8 @@ mod machine;
 
 use qvm_core::{
     Address, Arguments, Bounds, Builtin, CallError, Config, Fault, FaultKind, Function,
-    FunctionIndex, GuestMemory, Host, InstructionIndex, Meaning, NanBranches, Node, Opcode,
-    Parameter, Program, TrapCall, TrapNumber, rules,
+    FunctionIndex, GuestMemory, Host, InstructionIndex, Meaning, Node, Opcode, Parameter, Program,
+    TrapCall, TrapNumber, rules,
 };
 use std::{ops::Range, sync::Arc};
 
@@ -98,8 +98,7 @@ impl Reference {
         let (signed_a, signed_b) = (a as i32, b as i32);
         let (x, y) = (f32::from_bits(a), f32::from_bits(b));
         let operand = node.operand as u32;
-        let is_legacy = self.config().nan_branches == NanBranches::LegacyX86;
-        let legacy_nan = is_legacy && (x.is_nan() || y.is_nan());
+        let is_unordered = (x.is_nan() || y.is_nan()) && node.meaning != Meaning::ZeroTest;
         let push = Then::Push;
 
         Ok(match node.opcode {
@@ -124,10 +123,14 @@ impl Reference {
             LeU => self.branch(a <= b, operand, host)?,
             GtU => self.branch(a > b, operand, host)?,
             GeU => self.branch(a >= b, operand, host)?,
-            EqF => self.branch(x == y || legacy_nan, operand, host)?,
-            NeF => self.branch(x != y && !legacy_nan, operand, host)?,
-            LtF => self.branch(x < y || legacy_nan, operand, host)?,
-            LeF => self.branch(x <= y || legacy_nan, operand, host)?,
+            EqF | NeF | LtF | LeF | GtF | GeF if is_unordered => {
+                let is_taken = self.config().nan_branches.takes(node.opcode);
+                self.branch(is_taken, operand, host)?
+            }
+            EqF => self.branch(x == y, operand, host)?,
+            NeF => self.branch(x != y, operand, host)?,
+            LtF => self.branch(x < y, operand, host)?,
+            LeF => self.branch(x <= y, operand, host)?,
             GtF => self.branch(x > y, operand, host)?,
             GeF => self.branch(x >= y, operand, host)?,
 
@@ -137,9 +140,7 @@ impl Reference {
             Store1 => write(self.place(node, a, 1)?, b),
             Store2 => write(self.place(node, a, 2)?, b),
             Store4 => write(self.place(node, a, 4)?, b),
-            BlockCopy => self
-                .run_builtin(Builtin::Memcpy, [a, b, operand])
-                .map(|_| Next)?,
+            BlockCopy => self.block_copy([a, b, operand])?,
 
             Sex8 => push(b as i8 as u32),
             Sex16 => push(b as i16 as u32),
@@ -166,8 +167,7 @@ impl Reference {
             MulF => push(self.float_bits(x * y)),
             DivF => push(self.float_bits(x / y)),
             CvIF => push((signed_b as f32).to_bits()),
-            CvFI if y.abs() < 2_147_483_648.0 => push(y as i32 as u32),
-            CvFI => push(SIGN_BIT),
+            CvFI => push(self.config().float_to_int.convert(y) as u32),
         })
     }
 
@@ -303,9 +303,16 @@ impl Reference {
         Ok(Then::Push(result?))
     }
 
-    fn run_builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
+    fn block_copy(&mut self, arguments: [u32; 3]) -> Result<Then, Fault> {
         let fuel = self.config().fuel.then_some(&mut self.fuel);
-        let result = builtin.run(&mut self.memory.view_mut(), arguments, fuel)?;
+        Builtin::Memcpy.run(&mut self.memory.view_mut(), arguments, fuel)?;
+        self.check_interruption()?;
+        Ok(Then::Next)
+    }
+
+    fn run_builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
+        let (config, mut memory) = (self.program.config(), self.memory.view_mut());
+        let result = builtin.call(config, &mut memory, arguments, &mut self.fuel)?;
         if matches!(
             builtin,
             Builtin::Memset | Builtin::Memcpy | Builtin::Strncpy

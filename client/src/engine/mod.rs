@@ -109,6 +109,7 @@ pub(crate) fn load(
     console: Sink,
 ) -> Result<Instance<Engine>, Error> {
     let table = traps(kind, options.described());
+    let config = config.follow(options.described().engine_rules());
     let config = config.canonical_nans(true).builtins(table.builtins());
     let module = Module::with_config(file.bytes(), &config)?;
     let engine = Engine::new(kind, file, options, console)?;

@@ -2,7 +2,8 @@
 
 use super::{Event, Interruption, Tape, hash};
 use crate::Module;
-use crate::stored::{Format, Header, Writer};
+use crate::header::Header;
+use crate::stored::{Format, Writer};
 use qvm_core::Memory;
 use std::io::{self, Write};
 
@@ -10,7 +11,7 @@ use std::io::{self, Write};
 pub(crate) const FORMAT: Format = Format {
     name: "recording",
     magic: b"QVMTAPE\n",
-    version: 1,
+    version: 2,
 };
 
 /// How many tapes pass between checks of all memory, at which the file is also flushed.

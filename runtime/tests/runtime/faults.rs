@@ -232,7 +232,7 @@ fn endless_reentry_faults_at_the_same_point() {
         .unwrap_err();
         assert_eq!(
             (fault.kind(), trace(&fault)),
-            (&FaultKind::Reentry, vec![4; 17])
+            (&FaultKind::Reentry, vec![4; 129])
         );
     });
 }

@@ -22,7 +22,7 @@ fn list(source: &str, config: &Config, listing: Listing) -> String {
         Some(_) => config.clone().compilation(Compilation::Tiered),
         None => config.clone(),
     };
-    let under = |&model: &FrameModel| {
+    let under = |model: FrameModel| {
         let mut instance = instance(&file, &config.clone().frame_model(model));
         for command in commands.unwrap_or_default().split_whitespace() {
             instance.call(command.parse().unwrap(), &[]).unwrap();
@@ -33,7 +33,9 @@ fn list(source: &str, config: &Config, listing: Listing) -> String {
         let text = text.replace("apple_aarch64", "system_v");
         format!("; {model} frames\n{}", without_cold_paragraphs(&text))
     };
-    Vec::from_iter(FrameModel::ALL.iter().map(under)).join("\n")
+    [FrameModel::Private, FrameModel::Flat]
+        .map(under)
+        .join("\n")
 }
 
 /// Cranelift's cold blocks hold the host's addresses, which differ from run to run.

@@ -2,6 +2,7 @@
 
 mod api;
 mod conformance;
+mod engine_rules;
 mod faults;
 mod field_faults;
 mod frames;

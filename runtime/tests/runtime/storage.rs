@@ -248,9 +248,9 @@ fn a_snapshot_restores_only_its_own_module_and_frame_model() {
         (first.memory_hash(), first.fuel())
     );
 
-    let mut flat = counter(&lazy(Backend::Jit).frame_model(FrameModel::Flat));
+    let mut private = counter(&lazy(Backend::Jit).frame_model(FrameModel::Private));
     assert!(matches!(
-        flat.restore(&snapshot),
+        private.restore(&snapshot),
         Err(StorageError::OtherFrameModel)
     ));
     let mut other =

@@ -4,6 +4,7 @@ use super::error::{Mistake, Place, Placed};
 use super::outline::{Item, Numbering, Outline, Rule, StructKey, StructOutline};
 use super::syntax::{FieldLine, is_primitive};
 use crate::layout::is_same_name;
+use qvm_core::{FloatToInt, MemsetResult, NanBranches};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
@@ -18,6 +19,9 @@ pub(super) struct Changes {
     pub snapping: Option<Rule>,
     pub usercmds: Option<Rule>,
     pub files: Option<Rule>,
+    pub nan_branches: Option<NanBranches>,
+    pub float_to_int: Option<FloatToInt>,
+    pub memset_result: Option<MemsetResult>,
     pub constants: BTreeMap<&'static str, i32>,
     pub structs: Vec<StructChange>,
     pub modules: [ModuleChanges; 3],
@@ -81,6 +85,10 @@ impl Changes {
         outline.rules.snapping = self.snapping.unwrap_or(base.rules.snapping);
         outline.rules.usercmds = self.usercmds.unwrap_or(base.rules.usercmds);
         outline.rules.files = self.files.unwrap_or(base.rules.files);
+        let engine = &mut outline.rules.engine;
+        engine.nan_branches = self.nan_branches.unwrap_or(engine.nan_branches);
+        engine.float_to_int = self.float_to_int.unwrap_or(engine.float_to_int);
+        engine.memset_result = self.memset_result.unwrap_or(engine.memset_result);
         outline.constants.extend(&self.constants);
         for change in &self.structs {
             change.apply_to(&mut outline.structs)?;

@@ -29,6 +29,7 @@ use crate::{Dialect, ModuleKind};
 use changes::Changes;
 use error::Mistake;
 use outline::{Outline, slot};
+use qvm_core::EngineRules;
 use read::{Expected, MOST_FILE_BYTES};
 use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -128,6 +129,11 @@ impl Description {
     /// The built-in dialect that it is, or that it starts from.
     pub fn family(self) -> Dialect {
         self.0.outline.family
+    }
+
+    /// What its engine's VM does where the engines disagree.
+    pub fn engine_rules(self) -> EngineRules {
+        self.rules().engine
     }
 
     /// One of its `[constants]`.

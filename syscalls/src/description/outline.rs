@@ -4,7 +4,7 @@ use super::syntax::{FieldLine, Heading};
 use crate::exports::Export;
 use crate::layout::{essence, is_same_name};
 use crate::{Dialect, Dialects, ModuleKind, Trap, abi};
-use qvm_core::named_choices;
+use qvm_core::{EngineRules, NanBranches, named_choices};
 use std::collections::BTreeMap;
 
 /// The constant for the bit of `r.svFlags` that makes an entity a capsule.
@@ -25,6 +25,16 @@ pub(crate) struct Rules {
     pub snapping: Rule,
     pub usercmds: Rule,
     pub files: Rule,
+    pub engine: EngineRules,
+}
+
+impl Rules {
+    fn quake3() -> Self {
+        let mut rules = Self::default();
+        // Quake 3's engines differ in this. Maps that make NaNs work under Quake3e's rule.
+        rules.engine.nan_branches = NanBranches::Never;
+        rules
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -167,7 +177,7 @@ impl Outline {
         Self {
             name: "q3",
             family: Dialect::Q3,
-            rules: Rules::default(),
+            rules: Rules::quake3(),
             constants: BTreeMap::from([(CAPSULE_FLAG, 0x400)]),
             structs,
             modules,

@@ -26,6 +26,15 @@ const TOP_KEYS: &[&str] = &[
     "ui",
 ];
 
+const RULES: &[&str] = &[
+    "snapping",
+    "usercmds",
+    "files",
+    "nan_branches",
+    "float_to_int",
+    "memset_result",
+];
+
 /// What a text is to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Expected {
@@ -82,13 +91,14 @@ fn read_changes(root: &Table<'_>) -> Result<Changes, Mistake> {
         changes.name = Some(name.parsed(dialect_name)?);
     }
     if let Some(rules) = root.get("rules") {
-        let rules = rules
-            .table()?
-            .with_only(&["snapping", "usercmds", "files"])?;
+        let rules = rules.table()?.with_only(RULES)?;
         let rule = |key| rules.get(key).map(Node::choice).transpose();
         changes.snapping = rule("snapping")?;
         changes.usercmds = rule("usercmds")?;
         changes.files = rule("files")?;
+        changes.nan_branches = rules.get("nan_branches").map(Node::choice).transpose()?;
+        changes.float_to_int = rules.get("float_to_int").map(Node::choice).transpose()?;
+        changes.memset_result = rules.get("memset_result").map(Node::choice).transpose()?;
     }
     for constant in root.entries("constants")? {
         let name = constant.place.blame(capitalised(constant.key))?;

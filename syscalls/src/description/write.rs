@@ -27,6 +27,10 @@ impl Display for Listing<'_> {
         writeln!(f, "snapping = \"{}\"", outline.rules.snapping)?;
         writeln!(f, "usercmds = \"{}\"", outline.rules.usercmds)?;
         writeln!(f, "files = \"{}\"", outline.rules.files)?;
+        let engine = outline.rules.engine;
+        writeln!(f, "nan_branches = \"{}\"", engine.nan_branches)?;
+        writeln!(f, "float_to_int = \"{}\"", engine.float_to_int)?;
+        writeln!(f, "memset_result = \"{}\"", engine.memset_result)?;
         writeln!(f, "\n[constants]")?;
         for (name, value) in &outline.constants {
             writeln!(f, "{name} = {value}")?;

@@ -1,10 +1,29 @@
 //! Runs the built-ins, of which three work on guest memory.
 
 use super::MemoryMut;
-use crate::{Address, Builtin, Fault, FaultKind, rules};
+use crate::{Address, Builtin, Config, Fault, FaultKind, rules};
 
 impl Builtin {
-    /// Runs it. Buffers are checked, then `fuel` is charged, and only then is memory written.
+    /// Runs it as a trap, with the fuel and the result that `config` gives it.
+    #[inline(always)]
+    pub fn call(
+        self,
+        config: &Config,
+        memory: &mut MemoryMut<'_>,
+        arguments: [u32; 3],
+        fuel: &mut u64,
+    ) -> Result<u32, Fault> {
+        if config.charges_for(self) {
+            *fuel = fuel.checked_sub(1).ok_or(FaultKind::OutOfFuel)?;
+        }
+        let result = self.run(memory, arguments, config.fuel.then_some(fuel))?;
+        if config.returns_destination(self) {
+            return Ok(arguments[0]);
+        }
+        Ok(result)
+    }
+
+    /// Does its work. Buffers are checked, then `fuel` is charged, and only then is memory written.
     #[inline(always)]
     pub fn run(
         self,

@@ -102,13 +102,18 @@ impl<'a> Builder<'a> {
             let site = self.site(active);
             return self.op(Op::Observed(number, arguments, site));
         }
+        let config = self.program.config();
+        if config.charges_for(builtin) {
+            let site = self.site(active);
+            self.op(Op::Charge(1, site));
+        }
         if builtin.arity() < 3 {
             return self.op(Op::Maths(builtin, arguments[0], arguments[1]));
         }
         let site = self.site(active);
         self.hint_buffers(active);
         self.op(Op::Bulk(builtin, arguments, site));
-        if builtin == Builtin::Strncpy {
+        if config.returns_destination(builtin) {
             arguments[0]
         } else {
             zero

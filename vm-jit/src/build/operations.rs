@@ -2,7 +2,7 @@
 
 use super::{Activation, Builder};
 use crate::ir::{Failure, Op, Place, Test, Value};
-use qvm_core::{Bounds, Builtin, InstructionIndex, Meaning, Node, Opcode};
+use qvm_core::{Bounds, Builtin, InstructionIndex, Meaning, Node, Opcode, rules};
 
 impl<'a> Builder<'a> {
     pub(super) fn instruction(&mut self, active: &mut Activation<'a>, node: &Node, repeats: bool) {
@@ -62,7 +62,11 @@ impl<'a> Builder<'a> {
         b: Value,
     ) -> Option<Value> {
         if opcode.is_branch() {
-            self.branch(active, Test(opcode, a, b), InstructionIndex(operand as u32));
+            let test = match meaning {
+                Meaning::ZeroTest => self.zero_test(Test(opcode, a, b)),
+                _ => Test(opcode, a, b),
+            };
+            self.branch(active, test, InstructionIndex(operand as u32));
         } else if let Some(bytes) = opcode.access_width() {
             self.store(active, meaning, a, b, bytes.into());
             active.restart = None;
@@ -86,6 +90,14 @@ impl<'a> Builder<'a> {
             return Some(self.op(Op::Binary(opcode, a, b)));
         }
         None
+    }
+
+    fn zero_test(&mut self, Test(opcode, float, zero): Test) -> Test {
+        let magnitude = self.with_constant(Opcode::BAnd, float, rules::MAGNITUDE_BITS as i32);
+        match opcode {
+            Opcode::EqF => Test(Opcode::Eq, magnitude, zero),
+            _ => Test(Opcode::Ne, magnitude, zero),
+        }
     }
 
     fn checked_place(&mut self, active: &Activation<'_>, address: Value, bytes: u32) -> Place {

@@ -4,9 +4,9 @@ use super::Emitter;
 use crate::ir::{self, Op};
 use crate::sys::maths_function;
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4};
+use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
-use qvm_core::{Builtin, Opcode, rules};
+use qvm_core::{Builtin, FloatToInt, Opcode, rules};
 use target_lexicon::Architecture;
 
 impl Emitter<'_> {
@@ -22,7 +22,7 @@ impl Emitter<'_> {
             Opcode::BCom => self.builder.ins().bnot(a),
             Opcode::NegF => self.builder.ins().fneg(a),
             Opcode::CvIF => self.builder.ins().fcvt_from_sint(F32, a),
-            _ => self.truncate(a),
+            _ => self.float_to_int(a),
         }
     }
 
@@ -31,7 +31,38 @@ impl Emitter<'_> {
         self.builder.ins().sextend(I32, narrow)
     }
 
-    /// CVFI: NaN and values out of range give `i32::MIN`, as x86 does by itself.
+    fn float_to_int(&mut self, a: Value) -> Value {
+        match self.unit.program.config().float_to_int {
+            FloatToInt::Round => {
+                let rounded = self.round(a);
+                self.truncate(rounded)
+            }
+            FloatToInt::Saturate => self.builder.ins().fcvt_to_sint_sat(I32, a),
+            FloatToInt::RoundWide => {
+                let rounded = self.round(a);
+                let wide = self.builder.ins().fcvt_to_sint_sat(I64, rounded);
+                self.builder.ins().ireduce(I32, wide)
+            }
+            _ => self.truncate(a),
+        }
+    }
+
+    /// To the nearest whole number, and to even from a half.
+    fn round(&mut self, a: Value) -> Value {
+        if self.unit.isa.has_round() {
+            return self.builder.ins().nearest(a);
+        }
+        // From 2^23 on a float has no fraction, so adding that much rounds it.
+        let whole = self.builder.ins().f32const(8_388_608.0);
+        let magnitude = self.builder.ins().fabs(a);
+        let shifted = self.builder.ins().fadd(magnitude, whole);
+        let rounded = self.builder.ins().fsub(shifted, whole);
+        let signed = self.builder.ins().fcopysign(rounded, a);
+        let has_fraction = self.builder.ins().fcmp(FloatCC::LessThan, magnitude, whole);
+        self.builder.ins().select(has_fraction, signed, a)
+    }
+
+    /// NaN and values out of range give `i32::MIN`, as x86 does by itself.
     fn truncate(&mut self, a: Value) -> Value {
         if self.unit.isa.triple().architecture == Architecture::X86_64 {
             let vector = self.builder.ins().splat(F32X4, a);

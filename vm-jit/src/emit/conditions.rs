@@ -46,22 +46,37 @@ impl Emitter<'_> {
             Opcode::LtF | Opcode::LeF => (self.float_operand(a), self.get(b, F32)),
             _ => (self.get(a, F32), self.float_operand(b)),
         };
-        if self.unit.program.config().nan_branches == NanBranches::LegacyX86 {
-            self.legacy_float_test(opcode, a, b)
-        } else {
+        if self.follows_ieee(test) {
             self.builder.ins().fcmp(float_condition(opcode), a, b)
+        } else {
+            self.contrary_float_test(opcode, a, b)
         }
     }
 
-    /// EQF, LTF and LEF hold for a NaN, and the others do not. Cranelift's aarch64 backend lacks
-    /// the unordered comparisons, so those three are each the negation of an ordered one.
-    fn legacy_float_test(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+    /// Whether a NaN decides a float test as IEEE 754 would have it.
+    fn follows_ieee(&self, Test(opcode, ..): Test) -> bool {
+        let nan_branches = self.unit.program.config().nan_branches;
+        nan_branches.takes(opcode) == NanBranches::Ieee.takes(opcode)
+    }
+
+    /// The test that differs from IEEE's only for a NaN.
+    fn contrary_float_test(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+        let condition = match opcode {
+            Opcode::EqF => FloatCC::UnorderedOrEqual,
+            Opcode::NeF => FloatCC::OrderedNotEqual,
+            Opcode::LtF => FloatCC::UnorderedOrLessThan,
+            Opcode::LeF => FloatCC::UnorderedOrLessThanOrEqual,
+            Opcode::GtF => FloatCC::UnorderedOrGreaterThan,
+            _ => FloatCC::UnorderedOrGreaterThanOrEqual,
+        };
+        if self.unit.isa.triple().architecture == Architecture::X86_64 {
+            return self.builder.ins().fcmp(condition, a, b);
+        }
+        // Cranelift's aarch64 backend has none of these conditions.
         let opposite = match opcode {
-            Opcode::EqF => self.less_or_greater(a, b),
-            Opcode::LtF => self.builder.ins().fcmp(FloatCC::GreaterThanOrEqual, a, b),
-            Opcode::LeF => self.builder.ins().fcmp(FloatCC::GreaterThan, a, b),
             Opcode::NeF => return self.less_or_greater(a, b),
-            _ => return self.builder.ins().fcmp(float_condition(opcode), a, b),
+            Opcode::EqF => self.less_or_greater(a, b),
+            _ => self.builder.ins().fcmp(condition.complement(), a, b),
         };
         self.builder.ins().icmp_imm_u(IntCC::Equal, opposite, 0)
     }
@@ -80,12 +95,12 @@ impl Emitter<'_> {
         no: ir::Value,
     ) -> Value {
         let ty = self.chosen_type(value);
-        let is_ieee = self.unit.program.config().nan_branches == NanBranches::Ieee;
+        let is_ieee = test.is_float() && self.follows_ieee(test);
         if ty == F32 && is_ieee && test.picks_extremum(yes, no) {
             return self.extremum(test, yes);
         }
         let is_x86 = self.unit.isa.triple().architecture == Architecture::X86_64;
-        if ty == F32 && is_ieee && is_x86 && test.is_float() {
+        if ty == F32 && is_ieee && is_x86 {
             return self.blend(test, yes, no);
         }
         match (ty, self.body.constant(yes), self.body.constant(no)) {

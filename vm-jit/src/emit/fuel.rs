@@ -1,4 +1,5 @@
-//! Fuel, which lives in a register and goes back to the context around calls.
+//! Fuel, which lives in a register and goes back to the context around calls. If only built-in
+//! traps use it, it stays in the context.
 
 use super::{Cold, Emitter};
 use crate::helper::Raise;
@@ -24,14 +25,19 @@ impl Emitter<'_> {
     }
 
     pub(super) fn charge(&mut self, units: u32, site: SiteId) {
-        let Some(fuel) = self.fuel else { return };
-        let before = self.builder.use_var(fuel);
+        let before = match self.fuel {
+            Some(fuel) => self.builder.use_var(fuel),
+            None => self.load_context(I64, Context::FUEL),
+        };
         let exhausted =
             self.builder
                 .ins()
                 .icmp_imm_s(IntCC::SignedLessThan, before, i64::from(units));
         self.guard(exhausted, Cold::Raise(Raise::OutOfFuel, site));
         let left = self.builder.ins().iadd_imm_s(before, -i64::from(units));
+        let Some(fuel) = self.fuel else {
+            return self.store_context(left, Context::FUEL);
+        };
         let left = self.sealed(left);
         self.builder.def_var(fuel, left);
     }

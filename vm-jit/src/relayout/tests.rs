@@ -44,7 +44,7 @@ fn only(code: &[Instruction], wanted: impl Fn(&Instruction) -> bool) -> Instruct
 
 #[test]
 fn an_access_uses_the_pinned_register_and_no_copy_of_it() {
-    let code = walk(12, &Config::default());
+    let code = walk(12, &testing::private_frames());
     only(&code, |instruction| {
         instruction.memory_base() == Register::R15
     });
@@ -60,7 +60,7 @@ fn an_access_uses_the_pinned_register_and_no_copy_of_it() {
 
 #[test]
 fn a_walk_over_large_records_prefetches() {
-    let code = walk(600, &Config::default());
+    let code = walk(600, &testing::private_frames());
     let prefetch = only(&code, |instruction| {
         instruction.mnemonic() == Mnemonic::Prefetcht0
     });
@@ -69,7 +69,7 @@ fn a_walk_over_large_records_prefetches() {
 
 #[test]
 fn a_poll_is_one_comparison_with_memory() {
-    let mut config = Config::default();
+    let mut config = testing::private_frames();
     config.interruptible = true;
     let code = walk(12, &config);
     let polls = code
@@ -96,7 +96,7 @@ fn a_switch_in_a_loop_is_copied_into_its_cases() {
         .data|.word 0|table: .word ADD_case, BXOR_case, MULI_case",
         cases.join("|")
     );
-    let code = compiled(&source, &Config::default());
+    let code = compiled(&source, &testing::private_frames());
     let is_switch = |instruction: &&Instruction| instruction.code() == Code::Jmp_rm64;
     assert_eq!(code.iter().filter(is_switch).count(), 1 + cases.len());
 }

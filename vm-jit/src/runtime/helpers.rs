@@ -101,12 +101,26 @@ impl Paused<'_> {
     }
 
     #[inline(always)]
-    fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
+    fn bulk(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
         let is_metered = self.jit.program().config().fuel;
         let parts = self.jit.parts();
         let fuel = is_metered.then_some(parts.fuel);
         let result = builtin.run(&mut parts.memory.view_mut(), arguments, fuel)?;
         self.poll()?;
+        Ok(result)
+    }
+
+    /// A whole call of a built-in trap, of which generated code has done no part.
+    fn builtin(&mut self, builtin: Builtin, arguments: [u32; 3]) -> Result<u32, Fault> {
+        let config = self.jit.program().config();
+        if config.charges_for(builtin) {
+            let left = self.jit.fuel().checked_sub(1);
+            self.jit.set_fuel(left.ok_or(FaultKind::OutOfFuel)?);
+        }
+        let result = self.bulk(builtin, arguments)?;
+        if self.jit.program().config().returns_destination(builtin) {
+            return Ok(arguments[0]);
+        }
         Ok(result)
     }
 
@@ -221,13 +235,13 @@ helpers! {
         paused.call_elsewhere(target.cast_signed(), [first, second, third])
     }
     Memset(paused, [to, byte, length, ..]) {
-        Ok(paused.builtin(Builtin::Memset, [to, byte, length])?)
+        Ok(paused.bulk(Builtin::Memset, [to, byte, length])?)
     }
     Memcpy(paused, [to, from, length, ..]) {
-        Ok(paused.builtin(Builtin::Memcpy, [to, from, length])?)
+        Ok(paused.bulk(Builtin::Memcpy, [to, from, length])?)
     }
     Strncpy(paused, [to, from, length, ..]) {
-        Ok(paused.builtin(Builtin::Strncpy, [to, from, length])?)
+        Ok(paused.bulk(Builtin::Strncpy, [to, from, length])?)
     }
     Poll(paused, _) {
         if paused.jit.signal().take_sample() {

@@ -75,9 +75,14 @@ impl Outgoing<'_> {
         let what = format_args!("the length given to {name}");
         self.checks.defined(self.site, length.shadow, what)?;
         let (length, means) = (length.bits, Means::Trap(name));
+        let config = self.site.step.program().config();
+        let result = match config.returns_destination(builtin) {
+            true => to.shadow,
+            false => Shadow::default(),
+        };
         if builtin == Builtin::Memcpy {
             self.copy(to, from, length, means)?;
-            return Continue(Shadow::default());
+            return Continue(result);
         }
         if builtin == Builtin::Strncpy {
             let memory = self.site.step.memory();
@@ -90,11 +95,7 @@ impl Outgoing<'_> {
         }
         self.check(to, length, true, means)?;
         self.memory.fill(self.buffer(to, length), Shadow::default());
-        Continue(if builtin == Builtin::Strncpy {
-            to.shadow
-        } else {
-            Shadow::default()
-        })
+        Continue(result)
     }
 
     /// The trap acts on every one of these bytes.

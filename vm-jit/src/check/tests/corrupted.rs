@@ -4,7 +4,7 @@ use crate::build::{self, Guide, Refuted};
 use crate::check::{Rejection, check};
 use crate::ir::{Anchor, Block, Body, Claim, Effort, Exit, Op, Place, Pointer, Test, Value};
 use crate::{optimise, testing};
-use qvm_core::{Config, FunctionIndex, Opcode};
+use qvm_core::{FunctionIndex, Opcode};
 
 /// `for (i = 0; i < 100; i++) words[i] = 0`, where the words end with memory.
 const LOOP: &str = "ENTER 12
@@ -69,7 +69,7 @@ const WILD: &str = "ENTER 8|CONST 0|LOAD4|LOAD4|LEAVE 8";
 /// Why the checker rejects a function after `corrupt`. It must accept it before.
 #[track_caller]
 fn rejection(source: &str, corrupt: impl FnOnce(&mut Body)) -> Rejection {
-    let program = testing::program(source, &Config::default());
+    let program = testing::program(source, &testing::private_frames());
     let function = program.function(FunctionIndex(0));
     let refuted = Refuted::default();
     let guide = Guide {
