@@ -34,7 +34,7 @@ pub(crate) enum Turn {
 }
 
 /// A game's whole life. It starts with the engine's first turn.
-type Game = fn(Port, Turn);
+pub(crate) type Game = fn(Port, Turn);
 
 struct Bridge {
     stacks: Stacks,
@@ -63,6 +63,15 @@ thread_local! {
     };
 }
 
+/// What an engine has connected on one thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    /// There is none on a thread that has never had a game.
+    pub syscall: Option<Syscall>,
+    /// Differs between threads.
+    pub thread: usize,
+}
+
 /// The game's end of the bridge. Only the game has one, and it cannot go to another thread.
 #[derive(Clone, Copy)]
 pub(crate) struct Port(*const Bridge);
@@ -76,7 +85,23 @@ impl Port {
 
     /// Whether the engine has unloaded the game. No trap may be made after that.
     pub fn has_left(self) -> bool {
-        matches!(self.bridge().turn.get(), Turn::Left)
+        self.last_command().is_none()
+    }
+
+    /// The engine's latest call of `vmMain`, unless it has left.
+    pub fn last_command(self) -> Option<Command> {
+        match self.bridge().turn.get() {
+            Turn::Calls(command) => Some(command),
+            Turn::Returns(_) | Turn::Left => None,
+        }
+    }
+
+    /// The engine's trap function, and the thread that it called on.
+    pub fn line(self) -> Line {
+        Line {
+            syscall: self.bridge().stacks.syscall.get(),
+            thread: self.0.addr(),
+        }
     }
 
     /// Has the engine serve a trap.
@@ -131,8 +156,24 @@ extern "C" fn live() -> ! {
 }
 
 impl Bridge {
-    /// Runs the game until it answers or ends. While it runs there is no game to resume, so a call
-    /// from the engine's signal handler gets no answer.
+    /// # Safety
+    /// `syscall` must serve the game's traps, and no earlier game may be resumed until it has ended.
+    unsafe fn start(&self, syscall: Syscall, game: Game) -> io::Result<()> {
+        let stack = Stack::new()?;
+        // SAFETY: The stack is new, and is kept until the game has ended.
+        let start = unsafe { sys::prepare(&stack, live) };
+        self.game_stack.set(Some(ManuallyDrop::new(stack)));
+        self.game.set(Some(game));
+        self.stacks.syscall.set(Some(syscall));
+        self.stacks.game.set(start);
+        Ok(())
+    }
+
+    fn end(&self) {
+        while self.resume(Turn::Left).is_some() {}
+    }
+
+    /// Runs the game until it answers or ends.
     fn resume(&self, turn: Turn) -> Option<isize> {
         let stacks = &self.stacks;
         let game = stacks.game.replace(0);
@@ -158,19 +199,44 @@ impl Bridge {
 /// `syscall` must serve the game's traps.
 pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
     BRIDGE.with(|bridge| {
-        while bridge.resume(Turn::Left).is_some() {}
-        let stack = Stack::new()?;
-        // SAFETY: The stack is new, and is kept until the game has ended.
-        let start = unsafe { sys::prepare(&stack, live) };
-        bridge.game_stack.set(Some(ManuallyDrop::new(stack)));
-        bridge.game.set(Some(game));
-        bridge.stacks.syscall.set(Some(syscall));
-        bridge.stacks.game.set(start);
-        Ok(())
+        bridge.end();
+        // SAFETY: The caller promises the function, and the earlier game has ended.
+        unsafe { bridge.start(syscall, game) }
     })
 }
 
 /// Runs one call of `vmMain`, and the traps that it makes. An ended game gives no answer.
 pub(crate) fn call(command: Command) -> Option<isize> {
     BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)))
+}
+
+/// This thread's line, if no game is waiting on it for a call. Either there is none, or it is
+/// running and a signal's handler has interrupted it.
+#[inline]
+pub(crate) fn unattended() -> Option<Line> {
+    BRIDGE.with(|bridge| (bridge.stacks.game.get() == 0).then(|| Port(bridge).line()))
+}
+
+/// Runs a game for one call, and leaves any game that has been interrupted as it was.
+///
+/// # Safety
+/// `syscall` must serve the game's traps, and this thread's line must be [`unattended`].
+pub(crate) unsafe fn call_aside(syscall: Syscall, game: Game, command: Command) {
+    BRIDGE.with(|bridge| {
+        let Bridge { stacks, .. } = bridge;
+        let (interrupted, stack) = (bridge.game.take(), bridge.game_stack.take());
+        let (turn, answer) = (bridge.turn.get(), bridge.answer.get());
+        let (generation, own_syscall) = (stacks.generation.get(), stacks.syscall.get());
+        // SAFETY: The caller promises the function. An interrupted game goes on only after this.
+        if unsafe { bridge.start(syscall, game) }.is_ok() {
+            bridge.resume(Turn::Calls(command));
+            bridge.end();
+        }
+        bridge.game.set(interrupted);
+        bridge.game_stack.set(stack);
+        bridge.turn.set(turn);
+        bridge.answer.set(answer);
+        stacks.generation.set(generation);
+        stacks.syscall.set(own_syscall);
+    });
 }

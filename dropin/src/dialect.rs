@@ -1,45 +1,53 @@
-//! Finds the engine's dialect, from the cvar `qvm_dialect`.
+//! Finds the engine's dialect, from the setting `qvm_dialect`.
 //!
-//! That is read, with any file that it names, through traps that have Quake 3's numbers in every
-//! dialect that the drop-in can serve.
+//! The dialect says which words are pointers, so a module that could choose it could have the
+//! engine write anywhere. Until it is known, the only traps made are those that have Quake 3's
+//! numbers in every dialect that the drop-in can serve.
 
 use crate::commands;
 use crate::engine::{Engine, Request};
+use crate::folders::Folders;
+use crate::launch::Launch;
 use qvm_runtime::CallError;
-use qvm_runtime::traps::{Catalog, Description, Dialect, Trap};
+use qvm_runtime::traps::{Catalog, Description, Dialect};
 use std::ffi::CStr;
+use std::path::PathBuf;
 
-pub(crate) const CVAR: &CStr = c"qvm_dialect";
+pub(crate) const SETTING: &CStr = c"qvm_dialect";
 
 /// A wrong name is a warning, like any other setting. A wrong file is an error, as it is for an
 /// engine that Quake 3's table does not fit.
-pub(crate) fn read(engine: Engine) -> Result<Description, CallError> {
-    let value = engine.cvar(CVAR)?;
-    let value = value.trim();
-    let dialect = if Description::is_file_name(value) {
-        read_file(engine, value)?
-    } else if value.is_empty() {
-        Description::default()
-    } else {
-        match Description::find(value) {
+pub(crate) fn read(engine: Engine, launch: &Launch) -> Result<Description, CallError> {
+    let value = launch.setting(&SETTING.to_string_lossy());
+    let dialect = match value.unwrap_or_default() {
+        "" => Description::default(),
+        file if Description::is_file_name(file) => read_file(engine, launch, file)?,
+        name => match Description::find(name) {
             Ok(dialect) => dialect,
             Err(error) => {
                 engine.warn(&format!("qvm_dialect: {error}; using {}", Dialect::Q3))?;
                 Description::default()
             }
-        }
+        },
     };
     let usable = check(&dialect.catalog(engine.kind));
     usable.map_err(|need| CallError::host(format!("qvm_dialect: in {dialect}, {need}")))?;
     Ok(dialect)
 }
 
-fn read_file(engine: Engine, path: &str) -> Result<Description, CallError> {
-    let refused = |cause| CallError::host(format!("qvm_dialect: {}: {cause}", path.escape_debug()));
-    let Some(text) = engine.read_file(path)? else {
-        return Err(refused("the engine finds no such file".into()));
+/// A relative name is looked for in the working folder, and in the mod's under the base path.
+fn read_file(engine: Engine, launch: &Launch, name: &str) -> Result<Description, CallError> {
+    let folders = Folders::read(engine)?;
+    let game = launch.cvar("fs_game").unwrap_or_default();
+    let places = [PathBuf::from(name), folders.base.join(game).join(name)];
+    let is_trusted = |file: &&PathBuf| file.is_file() && !folders.are_open_to_modules(file);
+    let Some(file) = places.iter().find(is_trusted) else {
+        return Err(CallError::host(format!(
+            "qvm_dialect: there is no {name:?} outside the home path and the paks, where a module \
+             could replace it; keep it elsewhere, and give its full path"
+        )));
     };
-    Description::from_toml(text).map_err(|error| refused(error.to_string()))
+    Description::from_file(file).map_err(|error| CallError::host(format!("qvm_dialect: {error}")))
 }
 
 /// Checks that the drop-in can make its own requests, and know when to stop.
@@ -47,9 +55,7 @@ fn check(catalog: &Catalog) -> Result<(), String> {
     let quake3 = Catalog::new(catalog.module(), Dialect::Q3);
     for request in Request::EARLY.iter().chain(Request::LATE) {
         if let Some(standard) = request.trap(&quake3)
-            && !request
-                .trap(catalog)
-                .is_some_and(|trap| has_same_words(trap, standard))
+            && !request.is_as_in_quake3(catalog)
         {
             let name = standard.name;
             return Err(format!(
@@ -72,13 +78,4 @@ fn check(catalog: &Catalog) -> Result<(), String> {
         ));
     }
     Ok(())
-}
-
-/// Structs may differ, as the drop-in passes none of them.
-fn has_same_words(trap: &Trap, standard: &Trap) -> bool {
-    let words = |trap: &Trap| {
-        let arguments = trap.arguments.iter();
-        Vec::from_iter(arguments.map(|it| (it.name, std::mem::discriminant(&it.kind))))
-    };
-    words(trap) == words(standard)
 }

@@ -2,8 +2,8 @@
 
 use crate::bridge::{Port, Turn, word};
 use crate::kind;
-use qvm_runtime::traps::abi::FileHandle;
-use qvm_runtime::traps::{Catalog, Description, ModuleKind, Trap};
+use qvm_runtime::traps::abi::{FileHandle, VmCvar};
+use qvm_runtime::traps::{Catalog, Description, Dialect, ModuleKind, Trap};
 use qvm_runtime::{CallError, TrapNumber};
 use std::ffi::{CStr, CString};
 
@@ -14,6 +14,9 @@ pub(crate) struct Ended;
 
 /// The largest file that is read.
 const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// Room for a cvar that holds a path.
+const MAX_CVAR_BYTES: usize = 4096;
 
 /// How a file is opened.
 #[derive(Clone, Copy)]
@@ -33,6 +36,9 @@ pub(crate) struct Request(&'static [&'static str]);
 impl Request {
     pub const ERROR: Self = Self(&["G_ERROR", "CG_ERROR", "UI_ERROR"]);
     pub const LOCATE_GAME_DATA: Self = Self(&["G_LOCATE_GAME_DATA"]);
+    /// These two are made only where the dialect has them as Quake 3 does.
+    pub const RUN_COMMAND: Self = Self(&["G_SEND_CONSOLE_COMMAND"]);
+    pub const MEMSET: Self = Self(&["TRAP_MEMSET", "CG_MEMSET", "UI_MEMSET"]);
     const PRINT: Self = Self(&["G_PRINT", "CG_PRINT", "UI_PRINT"]);
     const COMMAND_WORD: Self = Self(&["G_ARGV", "CG_ARGV", "UI_ARGV"]);
     const REGISTER_CVAR: Self = Self(&["G_CVAR_REGISTER", "CG_CVAR_REGISTER", "UI_CVAR_REGISTER"]);
@@ -48,16 +54,12 @@ impl Request {
     const CLOSE: Self = Self(&["G_FS_FCLOSE_FILE", "CG_FS_FCLOSEFILE", "UI_FS_FCLOSEFILE"]);
 
     /// Those that may be made before the dialect is known, and so by Quake 3's numbers.
-    pub const EARLY: &[Self] = &[
-        Self::ERROR,
-        Self::PRINT,
-        Self::CVAR_TEXT,
+    pub const EARLY: &[Self] = &[Self::ERROR, Self::PRINT, Self::CVAR_TEXT];
+    /// The others that every dialect must have.
+    pub const LATE: &[Self] = &[
         Self::OPEN,
         Self::READ,
         Self::CLOSE,
-    ];
-    /// The rest.
-    pub const LATE: &[Self] = &[
         Self::LOCATE_GAME_DATA,
         Self::COMMAND_WORD,
         Self::REGISTER_CVAR,
@@ -72,6 +74,17 @@ impl Request {
             standard.is_some_and(|standard| self.0.contains(&standard.name))
         };
         catalog.iter().find(serves)
+    }
+
+    /// Whether a trap serves it with Quake 3's words. Structs may differ.
+    pub fn is_as_in_quake3(self, catalog: &Catalog) -> bool {
+        let words = |trap: &Trap| {
+            let arguments = trap.arguments.iter();
+            Vec::from_iter(arguments.map(|it| (it.name, std::mem::discriminant(&it.kind))))
+        };
+        let quake3 = Catalog::new(catalog.module(), Dialect::Q3);
+        let own = self.trap(catalog).map(words);
+        own.is_some() && own == self.trap(&quake3).map(words)
     }
 
     pub fn number(self, catalog: &Catalog) -> TrapNumber {
@@ -166,7 +179,7 @@ impl Engine {
 
     /// A cvar's value. It is empty if there is no such cvar.
     pub fn cvar(self, name: &CStr) -> Result<String, Ended> {
-        let mut value = [0u8; 256];
+        let mut value = [0u8; MAX_CVAR_BYTES];
         let arguments = [
             word(name.as_ptr()),
             word(value.as_mut_ptr()),
@@ -192,12 +205,40 @@ impl Engine {
         unsafe { self.ask(Request::CVAR_INTEGER, &[word(name.as_ptr())]) }
     }
 
-    /// Makes a cvar known to the console, with its default.
-    pub fn register_cvar(self, name: &CStr, default: &str) -> Result<(), Ended> {
-        let default = c_string(default);
-        let arguments = [0, word(name.as_ptr()), word(default.as_ptr()), 0];
-        // SAFETY: The trap takes a buffer that may be null, two strings and flags.
-        unsafe { self.ask(Request::REGISTER_CVAR, &arguments) }.map(drop)
+    /// The handle by which a module's copy names a cvar.
+    pub fn cvar_handle(self, name: &CStr) -> Result<i32, Ended> {
+        let mut copy = VmCvar::default();
+        let default = word(c"".as_ptr());
+        let arguments = [word(&raw mut copy), word(name.as_ptr()), default, 0];
+        // SAFETY: The trap takes a copy to fill, two strings and flags.
+        unsafe { self.ask(Request::REGISTER_CVAR, &arguments) }?;
+        Ok(copy.handle)
+    }
+
+    /// Whether the engine's memset trap returns its first argument.
+    pub fn memset_returns_destination(self) -> Result<bool, Ended> {
+        let mut bytes = [0_u16; 2];
+        // An odd address is not 0 in its low half either.
+        let destination = word(bytes.as_mut_ptr()) + 1;
+        // SAFETY: The trap takes a buffer, a byte and the buffer's size.
+        let result = unsafe { self.ask(Request::MEMSET, &[destination, 0, 1]) }?;
+        Ok(result == destination as i32)
+    }
+
+    /// Puts a line at the front of the command buffer. Only qagame has this.
+    pub fn insert_command(self, line: Vec<u8>) -> Result<(), Ended> {
+        const INSERT: isize = 1;
+        let text = CString::new(line).unwrap_or_default();
+        // SAFETY: The trap takes a time and a string.
+        unsafe { self.ask(Request::RUN_COMMAND, &[INSERT, word(text.as_ptr())]) }.map(drop)
+    }
+
+    /// Whether there is a file with something in it. Unlike opening it, this marks no pak as used.
+    pub fn has_file(self, path: &str) -> Result<bool, Ended> {
+        let path = c_string(path);
+        let arguments = [word(path.as_ptr()), 0, FileMode::Read as isize];
+        // SAFETY: The trap takes a string, and needs no room for a handle in this mode.
+        unsafe { self.ask(Request::OPEN, &arguments) }.map(|length| length > 0)
     }
 
     /// Gives the handle and the file's length.

@@ -3,11 +3,12 @@
 use crate::bridge::{Command, Turn};
 use crate::commands::KnownCommands;
 use crate::engine::{Ended, Engine};
+use crate::make::{Make, TRAP_LIMIT};
+use crate::symbols;
 use qvm_runtime::traps::exports::Export;
 use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
-use qvm_runtime::traps::{Dialects, Returns, StandardTraps, Trap};
-use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, TrapTable};
-use qvm_tools::Symbols;
+use qvm_runtime::traps::{Dialects, ModuleKind, Returns, StandardTraps, Trap};
+use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
 
 /// The state that traps work with.
 pub(crate) struct Host {
@@ -16,7 +17,7 @@ pub(crate) struct Host {
     /// Whether the engine has shut the game down from inside a trap.
     pub ended: bool,
     pub known: KnownCommands,
-    symbols: Symbols,
+    module: Module,
     /// By command.
     exports: [Option<&'static Export>; COMMANDS],
 }
@@ -25,14 +26,14 @@ pub(crate) struct Host {
 const COMMANDS: usize = 64;
 
 impl Host {
-    pub fn new(engine: Engine, max_clients: u16, symbols: Symbols) -> Self {
+    pub fn new(engine: Engine, ledger: Ledger, module: Module) -> Self {
         let catalog = engine.catalog();
         Self {
             engine,
             known: KnownCommands::new(&catalog),
-            ledger: Ledger::new(max_clients),
+            ledger,
             ended: false,
-            symbols,
+            module,
             exports: std::array::from_fn(|command| catalog.export(command as i32)),
         }
     }
@@ -43,24 +44,29 @@ impl Host {
             return error.to_string();
         };
         let mut text = fault.to_string();
-        if *fault.kind() == FaultKind::Interrupted {
-            text += ": the call took longer than qvm_timeout allows";
+        match fault.kind() {
+            FaultKind::Interrupted => text += ": the call took longer than qvm_timeout allows",
+            FaultKind::OutOfFuel => {
+                text += &format!(": this engine allows a call no more than {TRAP_LIMIT} traps");
+            }
+            _ => {}
         }
         let backtrace = fault.backtrace();
         if !backtrace.frames().is_empty() {
-            let name = |entry| self.symbols.functions().get(&entry);
+            let symbols = symbols::for_fault(self.engine, &self.module);
+            let name = |entry| symbols.functions().get(&entry);
             text += &format!("\n{}", backtrace.display_with(name));
         }
         text
     }
 }
 
-/// Every trap that needs an engine is forwarded. The runtime serves the memory and maths traps and
-/// the null services that are not marked to be forwarded. Any other number faults.
-pub(crate) fn table(engine: Engine, is_quake3e: bool) -> TrapTable<Host> {
+/// The runtime serves the built-in traps, the module's error, and the null services that are not
+/// marked to be forwarded. Any other trap of the dialect goes to the engine.
+pub(crate) fn table(engine: Engine, make: Make) -> TrapTable<Host> {
     let Engine { kind, dialect, .. } = engine;
     let mut table = StandardTraps::described(kind, dialect).into_table();
-    let engine_has = |trap: &Trap| is_quake3e || trap.dialects != Dialects::Q3e;
+    let engine_has = |trap: &Trap| make.has_extensions || trap.dialects != Dialects::Q3e;
     forward::bind(&mut table, kind, dialect, &engine_has);
     table
 }
@@ -167,6 +173,12 @@ fn serve_nested_calls(caller: &mut Caller<'_, Host>, mut turn: Turn) -> Result<i
                 let last = run(caller, shutdown).err();
                 for error in failure.into_iter().chain(last) {
                     let _ = engine.print(&caller.state().describe(&error));
+                }
+                let [is_restart, ..] = shutdown.arguments;
+                if engine.kind == ModuleKind::Qagame && is_restart != 0 {
+                    // It would exit on finding that the library is running. This ends only the level.
+                    engine
+                        .raise("the game had the engine run a map_restart in the middle of a call");
                 }
                 break;
             }

@@ -1,12 +1,16 @@
 //! One life of a module, from the engine's first command to its shutdown.
 
 use crate::bridge::{Command, Port, Turn};
-use crate::engine::{Ended, Engine, is_ended};
+use crate::engine::{Ended, Engine, Request, is_ended};
 use crate::forward::{self, Host};
+use crate::launch::Launch;
+use crate::make::{Make, TRAP_LIMIT};
 use crate::module::{Loaded, module_path};
 use crate::recorder::Recorder;
+use crate::rescue::Listed;
 use crate::settings::Settings;
 use crate::{dialect, game_data};
+use qvm_runtime::traps::forward::{Ledger, Restarts};
 use qvm_runtime::{CallError, Instance, traps::ModuleKind};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,18 +21,21 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const STATUS_COMMAND: &str = "qvm";
 
 struct Level {
+    /// It comes first, so that it is dropped before the instance.
+    listed: Listed,
     engine: Engine,
-    instance: Instance<Host>,
+    instance: Box<Instance<Host>>,
     recorder: Option<Recorder>,
     settings: Settings,
-    is_quake3e: bool,
+    make: Make,
     /// The engine's calls so far, other than those from inside a trap.
     calls: u64,
 }
 
 impl Level {
     fn start(mut engine: Engine) -> Result<Self, CallError> {
-        let dialect = dialect::read(engine);
+        let launch = Launch::read();
+        let dialect = dialect::read(engine, &launch);
         match &dialect {
             Ok(dialect) => engine.dialect = *dialect,
             Err(error) if is_ended(error) => return Err(Ended.into()),
@@ -42,7 +49,8 @@ impl Level {
         }
         dialect?;
         refuse_second_kind(engine.kind)?;
-        let settings = Settings::read(engine)?;
+        let make = Make::detect(engine)?;
+        let settings = Settings::read(engine, &launch, make)?;
         let loaded = Loaded::read(engine, settings.code)?;
         let backend = loaded.module.backend();
         let origin = if loaded.is_reused {
@@ -56,11 +64,17 @@ impl Level {
         ))?;
         engine.print(&settings.summary)?;
 
-        let is_quake3e = !engine.cvar(c"//trap_GetValue")?.is_empty();
-        let host = Host::new(engine, max_clients.try_into().unwrap_or(0), loaded.symbols);
-        let table = forward::table(engine, is_quake3e);
-        let mut instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
-        instance.state_mut().ledger.tames_players = settings.tames_players == Some(true);
+        let max_clients = max_clients.try_into().unwrap_or(0);
+        let mut ledger = Ledger::new(max_clients, qvm_filesystem::may_name_code);
+        ledger.tames_players = settings.tames_players == Some(true);
+        ledger.private_cvars = make.private_cvars(engine)?;
+        if Request::RUN_COMMAND.is_as_in_quake3(&engine.catalog()) {
+            ledger.restarts = Some(Restarts::default());
+        }
+        let host = Host::new(engine, ledger, loaded.module.clone());
+        let table = forward::table(engine, make);
+        let instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
+        let mut instance = Box::new(instance);
         if let Err(error) = instance.set_timeout(settings.timeout) {
             engine.warn(&format!("qvm_timeout: {error}; using 0"))?;
         }
@@ -69,11 +83,13 @@ impl Level {
             None => None,
         };
         Ok(Self {
+            // SAFETY: The instance is boxed, and the level drops it later.
+            listed: unsafe { Listed::new(&mut instance, make, &settings) },
             engine,
             instance,
             recorder,
             settings,
-            is_quake3e,
+            make,
             calls: 0,
         })
     }
@@ -85,9 +101,14 @@ impl Level {
             return Ok(1);
         }
         self.calls += 1;
-        let result = forward::run(&mut self.instance, command)?;
+        let result = self.call(command)?;
         if let Some(recorder) = &self.recorder {
             recorder.flush()?;
+        }
+        if let Some(restarts) = &mut self.instance.state_mut().ledger.restarts {
+            for line in restarts.finish_call() {
+                self.engine.insert_command(line)?;
+            }
         }
         if known.starts_game == Some(command.number) {
             self.protect_if_needed()?;
@@ -95,9 +116,29 @@ impl Level {
         Ok(result)
     }
 
+    fn call(&mut self, command: Command) -> Result<isize, CallError> {
+        if self.make.limits_traps {
+            // The engine counts the traps that reach it, and these count the two kinds that do not.
+            self.instance
+                .set_fuel(TRAP_LIMIT)
+                .map_err(CallError::host)?;
+            self.instance.state_mut().ledger.answers_left = TRAP_LIMIT;
+        }
+        forward::run(&mut *self.instance, command)
+    }
+
+    /// Passes on a shutdown that came during one of the drop-in's own traps.
+    fn catch_up(&mut self) -> Result<isize, CallError> {
+        let last = self.engine.port.last_command();
+        match last.filter(|command| command.is_shutdown(self.engine.kind)) {
+            Some(shutdown) if !self.instance.state().ended => self.call(shutdown),
+            _ => Ok(0),
+        }
+    }
+
     /// Quake3e tames players for OSP's bytecode, but not for a native module.
     fn protect_if_needed(&mut self) -> Result<(), Ended> {
-        if !self.is_quake3e || !self.engine.cvar(c"gamename")?.eq_ignore_ascii_case("osp") {
+        if !self.make.is_quake3e || !self.engine.cvar(c"gamename")?.eq_ignore_ascii_case("osp") {
             return Ok(());
         }
         if self.settings.tames_players == Some(false) {
@@ -133,6 +174,7 @@ impl Level {
     }
 
     fn finish(mut self) -> Result<(), CallError> {
+        drop(self.listed);
         self.recorder
             .map_or(Ok(()), |recorder| recorder.finish(&mut self.instance))
     }
@@ -181,6 +223,15 @@ pub(crate) fn serve(port: Port, mut turn: Turn) {
             None => level.insert(Level::start(engine)?).run(command),
             Some(level) => level.run(command),
         });
+        if let (Err(error), Some(level)) = (&result, &mut level)
+            && is_ended(error)
+            && !command.is_shutdown(kind)
+        {
+            if let Err(error) = contained(|| level.catch_up()) {
+                let _ = engine.print(&level.instance.state().describe(&error));
+            }
+            break;
+        }
         let host = level.as_ref().map(|level| level.instance.state());
         let has_ended = host.is_some_and(|host| host.ended);
         let describe =

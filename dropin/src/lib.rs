@@ -12,15 +12,21 @@ mod bridge;
 mod commands;
 mod dialect;
 mod engine;
+mod folders;
 mod forward;
 mod game_data;
 mod kind;
+mod launch;
 mod level;
+mod make;
 mod module;
 mod recorder;
+mod rescue;
 mod settings;
+mod symbols;
 mod sys;
 
+pub use launch::pretend_command_line;
 pub use sys::Syscall;
 
 use qvm_runtime::traps::{Catalog, Dialect};
@@ -48,16 +54,18 @@ pub unsafe extern "C" fn dll_entry(syscall: Syscall) {
 /// arguments, but no standard command has over three.
 #[unsafe(export_name = "vmMain")]
 pub extern "C" fn vm_main(command: i32, first: i32, second: i32, third: i32) -> isize {
-    let answer = bridge::call(bridge::Command {
+    let command = bridge::Command {
         number: command,
         arguments: [first, second, third],
-    });
-    if answer.is_none()
-        && let Some(syscall) = UNSERVED.take()
-    {
-        report_no_stack(syscall);
+    };
+    let Some(line) = bridge::unattended() else {
+        return bridge::call(command).unwrap_or(0);
+    };
+    match UNSERVED.take() {
+        Some(syscall) => report_no_stack(syscall),
+        None => rescue::offer(line, command),
     }
-    answer.unwrap_or(0)
+    0
 }
 
 #[cold]

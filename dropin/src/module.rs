@@ -1,7 +1,8 @@
-//! Reads the module and its symbols through the engine, and keeps its code from level to level.
+//! Reads the module through the engine, and keeps its code from level to level.
 
 use crate::engine::Engine;
 use crate::settings::CodeSettings;
+use crate::symbols;
 use qvm_runtime::{CallError, LoadError, Module};
 use qvm_tools::Symbols;
 use std::sync::{Mutex, PoisonError};
@@ -11,13 +12,8 @@ pub(crate) fn module_path(engine: Engine) -> String {
     format!("vm/{}.qvm", engine.kind)
 }
 
-fn symbols_path(engine: Engine) -> String {
-    format!("vm/{}.map", engine.kind)
-}
-
 pub(crate) struct Loaded {
     pub module: Module,
-    pub symbols: Symbols,
     /// Whether it is the last level's module, with its compiled code.
     pub is_reused: bool,
 }
@@ -28,40 +24,18 @@ impl Loaded {
         let Some(file) = engine.read_file(&path)? else {
             return Err(CallError::host(format!("the engine finds no {path}")));
         };
-        let mut symbols = read_symbols(engine)?;
+        let symbols = match settings.perf_map {
+            true => symbols::for_profiler(engine)?,
+            false => Symbols::default(),
+        };
         let refused = |error| CallError::host(format!("{path}: {error}"));
         let (mut module, is_reused) = load(&file, settings, &symbols).map_err(refused)?;
         if let Some(refusal) = module.jit_refusal() {
             engine.warn(&format!("{refusal}; the game is interpreted"))?;
             (module, _) = load(&file, settings.interpreted(), &symbols).map_err(refused)?;
         }
-        if symbols.misplaced(module.program()) > 0 {
-            let path = symbols_path(engine);
-            engine.warn(&format!("{path} is from another build, and is not used"))?;
-            symbols = Symbols::default();
-        }
-        Ok(Self {
-            module,
-            symbols,
-            is_reused,
-        })
+        Ok(Self { module, is_reused })
     }
-}
-
-/// The game runs as well without them, so a bad file is only a warning.
-fn read_symbols(engine: Engine) -> Result<Symbols, CallError> {
-    let path = symbols_path(engine);
-    let complaint = match engine.read_file(&path) {
-        Ok(None) => return Ok(Symbols::default()),
-        Ok(Some(file)) => match Symbols::parse(&file) {
-            Ok(symbols) => return Ok(symbols),
-            Err(error) => format!("{path}: {error}"),
-        },
-        Err(error) if crate::engine::is_ended(&error) => return Err(error),
-        Err(error) => error.to_string(),
-    };
-    engine.warn(&complaint)?;
-    Ok(Symbols::default())
 }
 
 /// Gives the last level's module if nothing has changed, and says if it did.

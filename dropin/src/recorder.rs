@@ -41,9 +41,8 @@ impl Recorder {
         let path = loop {
             number += 1;
             let path = format!("{stem}-{number}.rec");
-            match engine.open(&path, FileMode::Read)? {
-                Some((taken, _)) => engine.close(taken)?,
-                None => break path,
+            if !engine.has_file(&path)? {
+                break path;
             }
         };
         let Some((file, _)) = engine.open(&path, FileMode::Write)? else {

@@ -1,9 +1,11 @@
-//! The cvars, which are read as each level starts.
+//! The settings, which come from the process's [launch](crate::launch).
 
 use crate::dialect;
 use crate::engine::{Ended, Engine};
-use qvm_runtime::traps::{Description, Dialect, ModuleKind};
-use qvm_runtime::{Backend, Compilation, Config, FrameModel, NanBranches, Optimisation};
+use crate::launch::Launch;
+use crate::make::Make;
+use qvm_runtime::traps::{Description, ModuleKind};
+use qvm_runtime::{Backend, Compilation, Config, EngineRules, FrameModel, Optimisation};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.
@@ -15,7 +17,8 @@ pub(crate) struct CodeSettings {
     compilation: Compilation,
     optimisation: Optimisation,
     frame_model: FrameModel,
-    nan_branches: NanBranches,
+    rules: EngineRules,
+    counts_builtins: bool,
     interruptible: bool,
     canonical_nans: bool,
     pub perf_map: bool,
@@ -28,7 +31,8 @@ impl CodeSettings {
             .compilation(self.compilation)
             .optimise(self.optimisation)
             .frame_model(self.frame_model)
-            .nan_branches(self.nan_branches)
+            .follow(self.rules)
+            .builtin_fuel(self.counts_builtins)
             .interruptible(self.interruptible)
             .canonical_nans(self.canonical_nans)
             .verify_code(false);
@@ -55,29 +59,31 @@ pub(crate) struct Settings {
     pub record: Option<String>,
     /// Whether players' names and commands are tamed. `None` leaves it to the game's name.
     pub tames_players: Option<bool>,
-    /// Each cvar with the value in force.
+    /// Each setting with the value in force.
     pub summary: String,
 }
 
 impl Settings {
     /// A wrong value is a warning, and counts as the default.
-    pub fn read(engine: Engine) -> Result<Self, Ended> {
+    pub fn read(engine: Engine, launch: &Launch, make: Make) -> Result<Self, Ended> {
         // This one has been read already, as the engine cannot be spoken to without it.
         let dialect = engine.dialect;
-        engine.register_cvar(dialect::CVAR, &Dialect::Q3.to_string())?;
-        let mut cvars = Cvars {
+        let mut reader = Reader {
             engine,
+            launch,
             in_force: vec![format!("qvm_dialect {dialect}")],
         };
-        let backend = cvars.read(c"qvm_backend")?;
-        let compilation = cvars.read(c"qvm_compilation")?;
-        let optimisation = cvars.read(c"qvm_optimise")?;
-        let nan_branches = cvars.read(c"qvm_nanBranches")?;
-        let frame_model = cvars.read(c"qvm_frameModel")?;
-        let Seconds(timeout) = cvars.read(c"qvm_timeout")?;
-        let record: String = cvars.read(c"qvm_record")?;
-        let Switch(perf_map) = cvars.read(c"qvm_perfMap")?;
-        let Automatic(tames_players) = cvars.read(c"qvm_tamePlayers")?;
+        reader.warn_if_only_a_cvar(dialect::SETTING)?;
+        let mut rules = make.rules(dialect);
+        let backend = reader.read(c"qvm_backend")?;
+        let compilation = reader.read(c"qvm_compilation")?;
+        let optimisation = reader.read(c"qvm_optimise")?;
+        rules.nan_branches = reader.read_or(c"qvm_nanBranches", rules.nan_branches)?;
+        let frame_model = reader.read(c"qvm_frameModel")?;
+        let Seconds(timeout) = reader.read(c"qvm_timeout")?;
+        let record: String = reader.read(c"qvm_record")?;
+        let Switch(perf_map) = reader.read(c"qvm_perfMap")?;
+        let Automatic(tames_players) = reader.read(c"qvm_tamePlayers")?;
 
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
         let record = Some(record).filter(|stem| !stem.is_empty());
@@ -88,7 +94,8 @@ impl Settings {
             compilation,
             optimisation,
             frame_model,
-            nan_branches,
+            rules,
+            counts_builtins: make.limits_traps,
             interruptible: timeout.is_some(),
             canonical_nans: record.is_some(),
             perf_map,
@@ -98,27 +105,48 @@ impl Settings {
             timeout,
             record,
             tames_players,
-            summary: cvars.in_force.join(", "),
+            summary: reader.in_force.join(", "),
         })
     }
 }
 
-struct Cvars {
+struct Reader<'a> {
     engine: Engine,
+    launch: &'a Launch,
     in_force: Vec<String>,
 }
 
-impl Cvars {
+impl Reader<'_> {
+    /// The value is not shown, as a module may have chosen it.
+    fn warn_if_only_a_cvar(&self, cvar: &CStr) -> Result<(), Ended> {
+        let name = cvar.to_string_lossy();
+        let value = self.engine.cvar(cvar)?;
+        let given = self.launch.setting(&name).unwrap_or_default();
+        if value.trim().is_empty() || value.trim() == given {
+            return Ok(());
+        }
+        self.engine.warn(&format!(
+            "{name}: a value from a config or the console is ignored, as a module can write those; \
+             put +set {name} VALUE on the engine's command line"
+        ))
+    }
+
     fn read<T>(&mut self, name: &CStr) -> Result<T, Ended>
     where
         T: FromStr<Err: fmt::Display> + Default + fmt::Display,
     {
-        let default = T::default();
-        self.engine.register_cvar(name, &default.to_string())?;
-        let text = self.engine.cvar(name)?;
+        self.read_or(name, T::default())
+    }
+
+    fn read_or<T>(&mut self, name: &CStr, default: T) -> Result<T, Ended>
+    where
+        T: FromStr<Err: fmt::Display> + fmt::Display,
+    {
+        self.warn_if_only_a_cvar(name)?;
         let name = name.to_string_lossy();
-        let value = match text.trim().parse() {
-            _ if text.trim().is_empty() => default,
+        let text = self.launch.setting(&name).unwrap_or_default();
+        let value = match text.parse() {
+            _ if text.is_empty() => default,
             Ok(value) => value,
             Err(error) => {
                 self.engine

@@ -18,6 +18,8 @@ pub(crate) enum Guard {
     PassEntity(usize),
     /// The argument here should be a file that the module has open.
     File(usize),
+    /// The first argument should be one. Engines that check it give this result if not.
+    FileOr(i32),
     OpensFile,
     ClosesFile,
     CreatesPolygon,
@@ -26,7 +28,15 @@ pub(crate) enum Guard {
     LocatesGameData,
     /// The engine may write game data that it was not handed.
     WritesGameData,
-    /// The first argument says when a command is to run.
+    /// A copy and a name, of a cvar that the engine may keep from bytecode.
+    RegistersCvar,
+    /// A copy of such a cvar, which starts with its handle.
+    UpdatesCvar,
+    /// The name of such a cvar, and a buffer with its size.
+    ReadsCvar,
+    /// The second argument is filled with an info string, which may have such cvars.
+    ListsCvars,
+    /// The first argument says when the command in the second is to run.
     CommandTime,
     /// The bot library sizes its arrays by two of its variables.
     BotLimit,
@@ -61,6 +71,15 @@ impl Guard {
             [Self::WiderInEngine { argument, shared }] if argument == position => Some(shared),
             _ => None,
         }
+    }
+
+    /// Whether it has work to do once the engine has served the call.
+    pub const fn acts_afterwards(self) -> bool {
+        use Guard::{CommandWord, CreatesPolygon, ListsCvars, OpensFile, Userinfo};
+        matches!(
+            self,
+            OpensFile | CreatesPolygon | CommandWord | Userinfo | ListsCvars
+        )
     }
 
     /// The argument of whose struct it knows Quake 3's offsets.

@@ -16,7 +16,7 @@ mod os;
 mod arch;
 
 pub(crate) use arch::{prepare, switch, trap};
-pub(crate) use os::stay_loaded;
+pub(crate) use os::{first_environment, stay_loaded};
 use std::cell::Cell;
 
 /// The engine's trap function. It takes the trap's number, then its arguments.

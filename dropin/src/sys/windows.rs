@@ -19,6 +19,11 @@ pub(crate) fn stay_loaded() {
     unsafe { GetModuleHandleExW(flags, inside, &mut ptr::null_mut()) };
 }
 
+/// Windows keeps no copy of the environment that a process was started with, so none of it is trusted.
+pub(crate) fn first_environment() -> Vec<(String, String)> {
+    Vec::new()
+}
+
 /// What a suspended side keeps of its stack's bounds.
 pub(super) fn bounds(stack: &Stack) -> [usize; 4] {
     const NO_HANDLERS: usize = usize::MAX;

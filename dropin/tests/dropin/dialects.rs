@@ -1,32 +1,45 @@
 //! Engines that are not Quake 3.
 
 use crate::guest::{module, trap};
-use crate::mock::{ENGINE, call, error, printed, start, start_as, text, write};
+use crate::mock::{ENGINE, Words, call, error, printed, start, start_as, text, write};
 use qvm_runtime::traps::{Description, Dialect, ModuleKind};
+use std::fs;
+use tempfile::TempDir;
 
 const HEAD: &str = "format = 1\nname = 'mine'\n";
 
-fn start_with_file(differences: &str, module: Vec<u8>, handler: fn([isize; 8]) -> isize) {
-    start(Some(module), &[("qvm_dialect", "mine.toml")], handler);
-    ENGINE.with_borrow_mut(|engine| engine.dialect_file = Some(format!("{HEAD}{differences}")));
+/// Gives the folder that holds the file.
+fn start_with_file(differences: &str, module: Vec<u8>, handler: fn(Words) -> isize) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("mine.toml");
+    fs::write(&file, format!("{HEAD}{differences}")).unwrap();
+    start(
+        Some(module),
+        &[("qvm_dialect", file.to_str().unwrap())],
+        handler,
+    );
+    folder
 }
 
 #[test]
-fn a_file_is_read_through_the_engine() {
-    let differences = r#"[qagame]
+fn a_file_describes_the_engine() {
+    let differences = r#"rules.float_to_int = "round"
+        [qagame]
         shift = [{ from = 100, to = 113, by = 800 }]
         traps.50 = { trap = "G_MOTD(size: int, text: out text[size]) -> int", forward = true }
         commands.20 = "GAME_GREETING() -> str?"
         commands.21 = "GAME_MANY(a, b, c, d) -> void""#;
     let greet = trap(50, &["16", "buffer"]) + "POP\nCONST buffer";
     let root = trap(906, &[&9.0_f32.to_bits().to_string()]);
-    start_with_file(differences, module(&[(20, &greet), (8, &root)]), |words| {
+    let game = module(&[(20, &greet), (8, &root), (7, "CONST 2.75\nCVFI")]);
+    let _folder = start_with_file(differences, game, |words| {
         assert_eq!(words[..2], [50, 16]);
         write(words[2], b"welcome\0");
         0
     });
     assert_eq!(text(call(20)), "welcome");
     assert_eq!(f32::from_bits(call(8) as u32), 3.0);
+    assert_eq!(call(7), 3);
     assert!(printed().contains("qvm_dialect mine, "));
     call(21);
     assert!(error().ends_with("command 21 has 4 arguments, and the drop-in passes only three"));
@@ -53,13 +66,13 @@ fn a_file_that_cannot_be_used_stops_the_level() {
             "needs command 1 to shut",
         ),
     ] {
-        start_with_file(differences, module(&[(8, "CONST 5")]), |_| 0);
+        let _folder = start_with_file(differences, module(&[(8, "CONST 5")]), |_| 0);
         assert_eq!(call(8), 0);
         assert!(error().contains(cause), "{}", error());
     }
     start(Some(module(&[])), &[("qvm_dialect", "other.toml")], |_| 0);
     call(8);
-    assert!(error().ends_with("other.toml: the engine finds no such file"));
+    assert!(error().contains("there is no \"other.toml\""));
 }
 
 #[test]

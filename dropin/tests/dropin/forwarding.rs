@@ -74,7 +74,7 @@ fn calls_that_careful_engines_ignore_are_answered_without_the_engine() {
     for (number, arguments, result) in [
         (11, &["buffer", "-1", "0"][..], 0),
         (12, &["buffer", "4", "70"], 0),
-        (45, &["-3", "0", "0"], 0),
+        (45, &["-3", "0", "0"], -1),
         (39, &["0", "129", "buffer"], 0),
         (40, &["9"], 0),
         (207, &["1024", "0"], 0),

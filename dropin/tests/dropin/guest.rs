@@ -27,6 +27,10 @@ pub fn module(commands: &[(i32, &str)]) -> Vec<u8> {
         bye: .string "bye\n"
         maxclients: .string "MaxClients"
         one: .string "1"
+        home: .string "FS_HOMEPATH"
+        base: .string "fs_basepath"
+        library: .string "qagame.SO.1"
+        restart: .string "map_restart 0;quit"
         .bss
         buffer: .zero 1000000"#;
     qvm_runtime::text::assemble(&source).unwrap().encode()

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs};
 
 pub fn from_environment(name: &str) -> PathBuf {
@@ -35,6 +35,13 @@ impl Launch {
             engine,
         }
     }
+
+    /// Adds to its command line.
+    pub fn with(mut self, arguments: &str) -> Self {
+        self.engine
+            .extend(arguments.split_whitespace().map(OsString::from));
+        self
+    }
 }
 
 pub struct Home(tempfile::TempDir);
@@ -59,6 +66,16 @@ impl Home {
         let built = env::current_exe().unwrap();
         let built = built.with_file_name("libqvm_dropin.so");
         fs::copy(built, self.library(kind)).unwrap();
+    }
+
+    /// Makes a pak of one of the mod's folders.
+    pub fn pack(&self, folder: &str, pak: &Path) {
+        let mut python = Command::new("python3");
+        python
+            .args(["-m", "zipfile", "-c"])
+            .arg(pak)
+            .arg(self.file(folder));
+        assert!(python.status().unwrap().success());
     }
 
     pub fn library(&self, kind: &str) -> PathBuf {
@@ -91,14 +108,26 @@ impl Home {
         command
     }
 
-    /// Runs a script to its `quit` and gives the console. `reply` gets the process's id and each
-    /// line as it comes, and gives what to type.
+    /// Runs a script to its `quit` and gives the console. `reply` is as for [`talk`](Self::talk).
     pub fn converse(
         &self,
         launch: &Launch,
         script: &str,
-        mut reply: impl FnMut(&str, &str) -> &'static str,
+        reply: impl FnMut(&str, &str) -> &'static str,
     ) -> String {
+        let (console, status) = self.talk(launch, script, reply);
+        assert!(status.success(), "{console}");
+        console
+    }
+
+    /// Runs a script until the engine exits. `reply` gets the process's id and each line as it
+    /// comes, and gives what to type.
+    pub fn talk(
+        &self,
+        launch: &Launch,
+        script: &str,
+        mut reply: impl FnMut(&str, &str) -> &'static str,
+    ) -> (String, ExitStatus) {
         fs::write(self.file("test.cfg"), script).unwrap();
         let mut command = self.command(launch);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -109,19 +138,22 @@ impl Home {
         let mut input = child.stdin.take().unwrap();
         let answer = |line: &String| input.write_all(reply(&process, line).as_bytes()).unwrap();
         let console: Vec<_> = lines.inspect(answer).collect();
-        let console = console.join("\n");
-        assert!(child.wait().unwrap().success(), "{console}");
-        console
+        (console.join("\n"), child.wait().unwrap())
     }
 
-    /// The same for a script that is to meet no error.
-    pub fn run(&self, launch: &Launch, script: &str) -> String {
+    /// Runs a script to its `quit` or its first error.
+    pub fn until_error(&self, launch: &Launch, script: &str) -> String {
         // An error empties the command buffer, and so the script would never quit.
         let quit_at_error = |_: &str, line: &str| match line.contains("ERROR: ") {
             true => "quit\n",
             false => "",
         };
-        let console = self.converse(launch, script, quit_at_error);
+        self.converse(launch, script, quit_at_error)
+    }
+
+    /// Runs a script that is to meet no error.
+    pub fn run(&self, launch: &Launch, script: &str) -> String {
+        let console = self.until_error(launch, script);
         assert!(!console.contains("ERROR: "), "{console}");
         console
     }

@@ -6,7 +6,9 @@
 ))]
 
 mod clients;
+mod confinement;
 mod dialects;
+mod following;
 mod forwarding;
 mod guest;
 #[cfg(target_os = "linux")]
@@ -14,6 +16,8 @@ mod home;
 mod lifecycle;
 mod mock;
 mod operating;
+#[cfg(target_os = "linux")]
+mod probing;
 mod recording;
 #[cfg(target_os = "linux")]
 mod screen;

@@ -10,16 +10,22 @@ pub type Words = [isize; 8];
 /// The handle of `tape-1.rec`.
 const RECORDING: i32 = 40;
 
+/// The cvars that make it Quake3e.
+pub const QUAKE3E: &[(&str, &str)] = &[("//trap_GetValue", "700"), ("mock_isQuake3e", "1")];
+
+/// The handle of `fs_basepath`.
+pub const PRIVATE_HANDLE: i32 = 11;
+
 #[derive(Default)]
 pub struct Engine {
     kind: ModuleKind,
     module: Option<Vec<u8>>,
-    cvars: HashMap<String, String>,
+    pub cvars: HashMap<String, String>,
     handler: Option<Rc<dyn Fn(Words) -> isize>>,
     /// The contents of the module's `.map` file.
     pub symbols: Option<&'static str>,
-    /// The contents of `mine.toml`.
-    pub dialect_file: Option<String>,
+    /// Whether it shuts the game down when asked for a command's word, as if by a signal.
+    pub shuts_down_in_argv: bool,
     /// How it numbers its traps.
     pub dialect: Description,
     /// The command being run.
@@ -44,6 +50,14 @@ pub fn write(word: isize, bytes: &[u8]) {
     unsafe { std::ptr::copy(bytes.as_ptr(), word as *mut u8, bytes.len()) };
 }
 
+fn update_copy(copy: isize) {
+    write(copy + 4, &1i32.to_le_bytes());
+    // SAFETY: The drop-in promises a whole copy, which starts with its handle.
+    if unsafe { (copy as *const i32).read_unaligned() } == PRIVATE_HANDLE {
+        write(copy + 16, b"/base\0");
+    }
+}
+
 #[allow(clippy::too_many_arguments)]
 extern "C" fn syscall(
     number: isize,
@@ -60,7 +74,6 @@ extern "C" fn syscall(
         ENGINE.with_borrow(|engine| match handle {
             1 => engine.module.clone(),
             2 => engine.symbols.map(Vec::from),
-            3 => engine.dialect_file.clone().map(Vec::from),
             _ => None,
         })
     };
@@ -78,13 +91,23 @@ extern "C" fn syscall(
             let shutdown = if kind == ModuleKind::Ui { 2 } else { 1 };
             vm_main(shutdown, 0, 0, 0);
         }
-        "CVARREGISTER" | "CVARRESET" | "CVARVARIABLEVALUE" | "FSFCLOSEFILE" | "LOCATEGAMEDATA" => {}
+        "CVARRESET" | "CVARVARIABLEVALUE" | "FSFCLOSEFILE" | "LOCATEGAMEDATA" => {}
         "ARGC" if kind == ModuleKind::Cgame => {}
-        "CVARUPDATE" => write(a + 4, &1i32.to_le_bytes()),
+        "CVARREGISTER" if text(b) == "fs_basepath" => {
+            write(a, &PRIVATE_HANDLE.to_le_bytes());
+            update_copy(a);
+        }
+        "CVARREGISTER" => write(a, &1i32.to_le_bytes()),
+        "CVARUPDATE" => update_copy(a),
+        "MEMSET" if ENGINE.with_borrow(|engine| engine.cvars.contains_key("mock_isQuake3e")) => {
+            return a;
+        }
+        "MEMSET" => {}
         "CVARVARIABLEINTEGERVALUE" => return cvar().map_or(0, |value| value.parse().unwrap()),
         "CVARVARIABLESTRINGBUFFER" => {
             write(b, format!("{}\0", cvar().unwrap_or_default()).as_bytes())
         }
+        "ARGV" if ENGINE.with_borrow(|engine| engine.shuts_down_in_argv) => _ = call(1),
         // The drop-in's own look at a command's words.
         "ARGV" if c == 32 => {
             let command = ENGINE.with_borrow(|engine| engine.command);
@@ -97,11 +120,11 @@ extern "C" fn syscall(
             let bytes = unsafe { std::slice::from_raw_parts(a as *const u8, b as usize) };
             ENGINE.with_borrow_mut(|engine| engine.recording.extend(bytes));
         }
-        "FSFOPENFILE" => {
+        "FSFOPENFILE" if b == 0 => return -1,
+        "FSFOPENFILE" if text(a) != "qagame.SO.1" => {
             let handle = match text(a).strip_prefix(&format!("vm/{kind}.")) {
                 Some("qvm") => 1,
                 Some("map") => 2,
-                _ if text(a) == "mine.toml" => 3,
                 _ => 0,
             };
             let file = file(handle);
@@ -120,7 +143,8 @@ extern "C" fn syscall(
     0
 }
 
-/// Loads the drop-in into a new server with eight slots, whose other traps go to `handler`.
+/// Loads the drop-in into a new server with eight slots, whose other traps go to `handler`. The
+/// cvars are set on its command line.
 pub fn start(
     module: Option<Vec<u8>>,
     cvars: &[(&str, &str)],
@@ -136,6 +160,8 @@ pub fn start_as(
     cvars: &[(&str, &str)],
     handler: impl Fn(Words) -> isize + 'static,
 ) {
+    let set = |(name, value): &(&str, &str)| format!("+set {name} \"{value}\"");
+    qvm_dropin::pretend_command_line(cvars.iter().map(set).collect());
     let cvars = [("sv_maxclients", "8")].iter().chain(cvars);
     let cvars = cvars
         .map(|(name, value)| (name.to_string(), value.to_string()))

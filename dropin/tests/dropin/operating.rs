@@ -1,7 +1,7 @@
 //! What an operator sees and sets.
 
 use crate::guest::{DIVIDE_BY_ZERO, module, trap};
-use crate::mock::{ENGINE, call, error, printed, start, text, write};
+use crate::mock::{ENGINE, QUAKE3E, call, error, printed, start, text, write};
 
 #[test]
 fn a_wrong_setting_is_a_warning_and_the_level_runs() {
@@ -13,8 +13,8 @@ fn a_wrong_setting_is_a_warning_and_the_level_runs() {
         ("qvm_dialect", "q4", "using q3"),
         ("qvm_compilation", "1", "using tiered"),
         ("qvm_optimise", "3", "none"),
-        ("qvm_nanBranches", "x86", "using ieee"),
-        ("qvm_frameModel", "open", "using private"),
+        ("qvm_nanBranches", "x86", "never, ioquake3-x86; using i"),
+        ("qvm_frameModel", "open", "using flat"),
         ("qvm_perfMap", "yes", "is not 0 or 1; using 0"),
         ("qvm_tamePlayers", "osp", "using auto"),
         ("qvm_record", "../match", "cannot write \"../match-1.rec\""),
@@ -30,10 +30,10 @@ fn a_wrong_setting_is_a_warning_and_the_level_runs() {
 
 #[test]
 fn the_settings_in_force_are_printed_at_each_load_and_on_request() {
-    let cvars = [("qvm_timout", "5"), ("qvm_frameModel", " FLAT ")];
+    let cvars = [("qvm_timout", "5"), ("qvm_frameModel", " PRIVATE ")];
     start(Some(module(&[(9, "CONST 7")])), &cvars, |_| 0);
     assert_eq!(call(9), 7, "any other command is the game's");
-    let in_force = "qvm_frameModel flat, qvm_timeout 0, qvm_record \"\"";
+    let in_force = "qvm_frameModel private, qvm_timeout 0, qvm_record \"\"";
     assert_eq!(printed().matches(in_force).count(), 1);
 
     ENGINE.with_borrow_mut(|engine| engine.command = "QVM");
@@ -93,10 +93,11 @@ fn players_are_tamed_where_quake3e_would_do_it_or_on_request() {
     let info = |kept: &str| format!("\\team\\name\\NAME\\{kept}\\model\\{name}");
     let tamed = ["a quit".into(), "a;quit".into(), info(&short)];
     let untouched = ["a;quit".into(), "a;quit".into(), info(&name)];
-    let (quake3e, osp) = (("//trap_GetValue", "700"), ("gamename", "osp"));
-    assert_eq!(seen(&[quake3e, osp]), tamed);
+    let in_quake3e = |cvars: &[(&str, &str)]| seen(&[QUAKE3E, cvars].concat());
+    let osp = ("gamename", "osp");
+    assert_eq!(in_quake3e(&[osp]), tamed);
     assert_eq!(seen(&[("qvm_tamePlayers", "1")]), tamed);
-    assert_eq!(seen(&[quake3e, ("gamename", "baseq3")]), untouched);
-    assert_eq!(seen(&[quake3e, osp, ("qvm_tamePlayers", "0")]), untouched);
+    assert_eq!(in_quake3e(&[("gamename", "baseq3")]), untouched);
+    assert_eq!(in_quake3e(&[osp, ("qvm_tamePlayers", "0")]), untouched);
     assert!(printed().contains("nothing protects OSP"));
 }

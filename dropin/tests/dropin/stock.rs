@@ -7,15 +7,18 @@ use qvm_runtime::{Config, Replay};
 use std::fs;
 
 const MATCH: &str = include_str!("../data/bots.cfg");
-const NATIVE: &str = "set vm_game 0\n";
+
+fn drop_in() -> Launch {
+    Launch::server().with("+set vm_game 0")
+}
 
 fn seeded_game() -> Vec<u8> {
     seeded(&fs::read(from_environment("QVM_QAGAME")).unwrap())
 }
 
 /// Plays the eight-bot match, and gives the console and the logged kills, pickups and chat.
-fn play(home: &Home, settings: &str) -> (String, Vec<String>) {
-    let console = home.run(&Launch::server(), &format!("{settings}{MATCH}"));
+fn play(home: &Home, launch: &Launch) -> (String, Vec<String>) {
+    let console = home.run(launch, MATCH);
     let log = fs::read(home.file("games.log")).unwrap();
     fs::remove_file(home.file("games.log")).unwrap();
     let is_event = |line: &&str| ["Kill:", "Item:", "say:"].iter().any(|e| line.contains(e));
@@ -30,9 +33,9 @@ fn play(home: &Home, settings: &str) -> (String, Vec<String>) {
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn the_bot_match_is_the_one_that_the_engines_own_vm_plays() {
     let home = Home::new(&seeded_game());
-    let (console, expected) = play(&home, "set vm_game 2\n");
+    let (console, expected) = play(&home, &Launch::server().with("+set vm_game 2"));
     assert!(!console.contains("qvm: "));
-    let (console, events) = play(&home, NATIVE);
+    let (console, events) = play(&home, &drop_in());
     assert!(console.contains("qvm: vm/qagame.qvm loaded, backend jit"));
     assert_eq!(events, expected);
 }
@@ -40,8 +43,8 @@ fn the_bot_match_is_the_one_that_the_engines_own_vm_plays() {
 #[test]
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn the_bot_match_has_no_mismatch_in_lockstep() {
-    let settings = format!("{NATIVE}set qvm_backend lockstep\n");
-    let (console, _) = play(&Home::new(&seeded_game()), &settings);
+    let launch = drop_in().with("+set qvm_backend lockstep");
+    let (console, _) = play(&Home::new(&seeded_game()), &launch);
     assert!(console.contains("qvm: vm/qagame.qvm loaded, backend lockstep"));
 }
 
@@ -50,10 +53,7 @@ fn the_bot_match_has_no_mismatch_in_lockstep() {
 fn each_level_is_recorded_and_replays_without_the_engine() {
     let home = Home::new(&seeded_game());
     let script = MATCH.replace("wait 4800", "wait 200\nkick Liz\nmap_restart 0\nwait 200");
-    home.run(
-        &Launch::server(),
-        &format!("{NATIVE}set qvm_record tapes/match\n{script}"),
-    );
+    home.run(&drop_in().with("+set qvm_record tapes/match"), &script);
     for name in ["tapes/match-1.rec", "tapes/match-2.rec"] {
         let recording = fs::File::open(home.file(name)).unwrap();
         let report = Replay::open(recording, &Config::new())
@@ -70,10 +70,10 @@ fn map_changes_and_restarts_neither_compile_nor_grow() {
     let round = "map oa_dm1;wait 20;map_restart 0;wait 20;map oa_dm3;wait 20;map_restart 0;wait 20;\
         echo MEASURE\n";
     let script = MATCH.replace("wait 4800\nquit\n", round);
-    let script = format!("{NATIVE}set qvm_compilation eager\nset qvm_timeout 500\n{script}");
+    let launch = drop_in().with("+set qvm_compilation eager +set qvm_timeout 500");
     let mut samples = Vec::new();
     let home = Home::new(&seeded_game());
-    let console = home.converse(&Launch::server(), &script, |process, line| {
+    let console = home.converse(&launch, &script, |process, line| {
         if line.trim() != "MEASURE" {
             return if line.contains("ERROR: ") {
                 "quit\n"
@@ -123,9 +123,9 @@ impl Usage {
 /// Starts a level three times over, each of which must end in the one error.
 fn survives(game: &[u8], error: &str) -> String {
     let mut replies = ["map oa_dm1\n", "map oa_dm3\n", "quit\n"].into_iter();
-    let script = format!("{NATIVE}set bot_enable 0\nmap oa_dm1\n");
+    let script = "set bot_enable 0\nmap oa_dm1\n";
     let home = Home::new(game);
-    let console = home.converse(&Launch::server(), &script, |_, line| {
+    let console = home.converse(&drop_in(), script, |_, line| {
         match line.contains("ERROR: ") {
             true => replies.next().unwrap_or_default(),
             false => "",

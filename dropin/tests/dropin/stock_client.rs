@@ -108,8 +108,9 @@ fn the_menu_looks_as_it_does_on_the_engines_own_vm() {
 fn a_demo_of_a_bot_match_looks_as_it_does_on_the_engines_own_vm() {
     let home = home();
     // The drop-in runs all three modules here, in lockstep, and records them too.
-    let settings = "set qvm_backend lockstep; set qvm_record tape; set r_skipBackEnd 1";
-    let console = run(&home, DROP_IN, settings, RECORD_DEMO);
+    let client = Client::new(&home, DROP_IN, "set r_skipBackEnd 1");
+    let settings = "+set qvm_backend lockstep +set qvm_record tape";
+    let console = home.run(&client.launch.with(settings), RECORD_DEMO);
     assert!(is_loaded(&console, "qagame") && is_loaded(&console, "cgame"));
     let log = fs::read(home.file("games.log")).unwrap();
     assert!(String::from_utf8_lossy(&log).contains("Kill:"));

@@ -50,6 +50,7 @@ pub use downloads::{Download, Downloads};
 pub use error::Error;
 pub use handle::{Handle, OpenMode, SeekOrigin};
 pub use listing::Listing;
+pub use name::may_name_code;
 pub use pak::{Member, Pak};
 pub use purity::{PakList, PureCheck, Rejection, Verdict};
 pub use scan::{FoundPaks, find_paks};

@@ -7,7 +7,7 @@ use crate::{Dialect, Error};
 const MAX_WRITTEN_NAME: usize = 255;
 
 /// Extensions of whatever an engine would load as code or mount.
-const NEVER_WRITTEN: [&str; 6] = ["pk3", "pk3dir", "qvm", "so", "dll", "dylib"];
+const NEVER_WRITTEN: [&str; 7] = ["pk3", "pk3dir", "qvm", "so", "dll", "dylib", "exe"];
 
 pub(crate) fn is_slash(byte: &u8) -> bool {
     matches!(byte, b'/' | b'\\')
@@ -62,16 +62,23 @@ pub(crate) fn for_reading(name: &[u8]) -> Result<&[u8], Error> {
     })
 }
 
-pub(crate) fn check_for_writing(name: &[u8]) -> Result<(), Error> {
-    // Windows ignores trailing dots and spaces, and a library may carry a version: `a.so.1`.
-    let is_protected = |part: &[u8]| {
-        let mut extensions = part.split_str(".").skip(1).map(<[u8]>::trim_ascii_end);
-        extensions.any(|found| {
-            NEVER_WRITTEN
-                .iter()
-                .any(|e| found.eq_ignore_ascii_case(e.as_bytes()))
-        })
+/// Whether writing a file of this name could give an engine a library, a program, a module or a
+/// pak to load. That includes a name so long that an engine might cut it short.
+pub fn may_name_code(name: &[u8]) -> bool {
+    let is_never_written = |found: &[u8]| {
+        let is_found = |extension: &&str| found.eq_ignore_ascii_case(extension.as_bytes());
+        NEVER_WRITTEN.iter().any(is_found)
     };
+    // Windows ignores trailing dots and spaces, and takes `a.dll::$DATA` for `a.dll`. A library may
+    // carry a version: `a.so.1`.
+    let has_such_extension = |part: &[u8]| {
+        let extensions = part.split(|byte| matches!(byte, b'.' | b':')).skip(1);
+        extensions.map(<[u8]>::trim_ascii_end).any(is_never_written)
+    };
+    name.len() > MAX_WRITTEN_NAME || components(name).any(has_such_extension)
+}
+
+pub(crate) fn check_for_writing(name: &[u8]) -> Result<(), Error> {
     let reason = if name.len() > MAX_WRITTEN_NAME {
         "it is longer than 255 bytes"
     } else if name.contains_str("..") {
@@ -83,8 +90,8 @@ pub(crate) fn check_for_writing(name: &[u8]) -> Result<(), Error> {
         "it holds a colon or a control character"
     } else if matches!(name.rsplit(is_slash).next(), Some(b"" | b".")) {
         "it names no file"
-    } else if components(name).any(is_protected) {
-        "a module may not write a library, a pak or a .qvm"
+    } else if may_name_code(name) {
+        "a module may not write a library, a program, a pak or a .qvm"
     } else {
         return Ok(());
     };

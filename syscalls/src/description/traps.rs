@@ -68,11 +68,17 @@ impl Described {
                 "{name} is built in, so its arguments cannot change"
             ));
         }
+        let is_forwarded = match trap.provider {
+            Provider::Service(_) => true,
+            // Engines round vectors in their own ways. An error is a fault, for its backtrace.
+            Provider::Helper => trap.returns != Returns::Never,
+            _ => false,
+        };
         Ok(Self {
             trap,
             standard: Some(standard),
             adapter,
-            is_forwarded: matches!(trap.provider, Provider::Service(_)),
+            is_forwarded,
         })
     }
 

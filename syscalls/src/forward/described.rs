@@ -11,7 +11,7 @@ use crate::adapter::{Origin, Words};
 use crate::description::Described;
 use crate::guard::Guard;
 use crate::{Argument, ArgumentKind, Caller, Description};
-use qvm_core::{CallError, Fault, Memory, MemoryMut};
+use qvm_core::{CallError, Fault, MemoryMut};
 
 /// The most words that a stock engine takes after a trap's number.
 const ENGINE_WORDS: usize = 13;
@@ -65,7 +65,7 @@ impl Forwarding {
         let mut given: Words = caller.arguments();
         let (mut memory, engine) = caller.parts();
         let ledger = engine.ledger();
-        if let Verdict::Answer(result) = self.judge(ledger, memory.as_ref(), &mut given)? {
+        if let Verdict::Answer(result) = self.judge(ledger, &mut memory, &mut given)? {
             return Ok(result);
         }
         let Outgoing { words, stand_ins } = self.translate(ledger, &mut memory, &given)?;
@@ -79,8 +79,7 @@ impl Forwarding {
         let ledger = engine.ledger();
         if let Some(&guard) = self.guards.first() {
             let standard = self.described.standard_words(&given);
-            ledger.note(guard, memory.as_ref(), &standard, result);
-            ledger.tame(guard, &mut memory, &standard)?;
+            ledger.finish(guard, &mut memory, &standard, result)?;
         }
         for stand_in in stand_ins {
             stand_in.copy_back(&mut memory, &mut ledger.spare);
@@ -92,7 +91,7 @@ impl Forwarding {
     fn judge(
         &self,
         ledger: &mut Ledger,
-        memory: Memory<'_>,
+        memory: &mut MemoryMut<'_>,
         given: &mut Words,
     ) -> Result<Verdict, Fault> {
         let Some(&guard) = self.guards.first() else {

@@ -1,7 +1,7 @@
 //! Applies a trap's guards, and keeps what they need to know of the engine's state.
 
-use super::players;
 use super::stand_in::SPARE_BYTES;
+use super::{PrivateCvars, Restarts, players};
 use crate::abi::EntityNumber;
 use crate::guard::Guard;
 use crate::{Argument, ArgumentKind, Description, GameData};
@@ -17,12 +17,23 @@ const POLYGON_CORNERS: i32 = 128;
 const MATCH_VARIABLES_OFFSET: u32 = 264;
 const MATCH_VARIABLES: i32 = 8;
 
+/// Room for handles, so that a list of them stays where it is.
+const USUAL_HANDLES: usize = 256;
+
 /// What the guards know of a stock engine's state.
 pub struct Ledger {
     /// Whether players' names and commands are tamed before the game sees them.
     pub tames_players: bool,
     /// Whether the command that the game is handling is a player's.
     pub is_player_command: bool,
+    /// What the module may not read.
+    pub private_cvars: PrivateCvars,
+    /// If there is one, it puts off the commands that would unload the module.
+    pub restarts: Option<Restarts>,
+    /// How many more calls may be answered here, where the engine cannot count them.
+    pub answers_left: u64,
+    /// Whether a file of some name could be loaded as code, and so may not be written.
+    may_name_code: fn(&[u8]) -> bool,
     pub(super) max_clients: u16,
     /// Handed to the engine in place of a guest buffer that it may overrun.
     pub(super) spare: Box<[u8]>,
@@ -86,16 +97,33 @@ fn demand(is_valid: bool, value: i32, what: &'static str) -> Judgement {
 
 impl Ledger {
     /// For a server with this many client slots, or with 0 for a client.
-    pub fn new(max_clients: u16) -> Self {
+    pub fn new(max_clients: u16, may_name_code: fn(&[u8]) -> bool) -> Self {
         Self {
             tames_players: false,
             is_player_command: false,
+            private_cvars: PrivateCvars::default(),
+            restarts: None,
+            answers_left: u64::MAX,
+            may_name_code,
             max_clients,
             spare: vec![0; SPARE_BYTES].into(),
             game_data: None,
-            files: Vec::new(),
-            polygons: Vec::new(),
+            files: Vec::with_capacity(USUAL_HANDLES),
+            polygons: Vec::with_capacity(USUAL_HANDLES),
             has_world: false,
+        }
+    }
+
+    /// One for a second instance that takes over between calls. It has what lasts from call to call.
+    pub fn duplicate(&self) -> Self {
+        Self {
+            tames_players: self.tames_players,
+            private_cvars: self.private_cvars.clone(),
+            game_data: self.game_data,
+            files: self.files.clone(),
+            polygons: self.polygons.clone(),
+            has_world: self.has_world,
+            ..Self::new(self.max_clients, self.may_name_code)
         }
     }
 
@@ -128,14 +156,33 @@ impl Ledger {
         guard: Guard,
         arguments: &[Argument],
         dialect: Description,
-        memory: Memory<'_>,
+        memory: &mut MemoryMut<'_>,
         words: &mut [i32],
     ) -> Judgement {
+        let verdict = self.judge(guard, arguments, dialect, memory, words)?;
+        if let Verdict::Answer(_) = verdict {
+            let left = self.answers_left.checked_sub(1);
+            self.answers_left = left.ok_or(Fault::from(FaultKind::OutOfFuel))?;
+        }
+        Ok(verdict)
+    }
+
+    #[inline(always)]
+    fn judge(
+        &mut self,
+        guard: Guard,
+        arguments: &[Argument],
+        dialect: Description,
+        writable: &mut MemoryMut<'_>,
+        words: &mut [i32],
+    ) -> Judgement {
+        let memory = writable.as_ref();
         let address = |position: usize| Address(words[position].cast_unsigned());
         match guard {
             Guard::WritesGameData
             | Guard::WiderInEngine { .. }
             | Guard::CommandWord
+            | Guard::ListsCvars
             | Guard::Userinfo => Ok(Verdict::Forward),
             Guard::Client(position) => self.demand_client(words[position]),
             Guard::ClientOr(result) => forward_if(self.is_client(words[0]), result),
@@ -151,18 +198,28 @@ impl Ledger {
                 Ok(Verdict::Forward)
             }
             Guard::File(position) => forward_if(self.files.contains(&words[position]), 0),
-            Guard::OpensFile if words[1] == 0 => {
-                demand(words[2] == 0, words[2], "a mode that needs no handle")
-            }
-            Guard::OpensFile => demand((0..=3).contains(&words[2]), words[2], "a mode"),
+            Guard::FileOr(result) => forward_if(self.files.contains(&words[0]), result),
+            Guard::OpensFile => self.check_opening(writable, address(0), address(1), words[2]),
             Guard::ClosesFile => forward_if(release(&mut self.files, words[0]), 0),
             Guard::CreatesPolygon => forward_if(words[1] <= POLYGON_CORNERS, 0),
             Guard::DeletesPolygon => forward_if(release(&mut self.polygons, words[0]), 0),
             Guard::LocatesGameData => self.locate(memory, words, dialect),
-            Guard::CommandTime => {
-                let when = words[0];
-                demand((0..=2).contains(&when), when, "a time to run a command")
+            Guard::RegistersCvar => {
+                let name = memory.string(address(1))?;
+                forward_if(!self.private_cvars.has_name(name), 0)
             }
+            Guard::UpdatesCvar => {
+                let handle = memory.word(address(0));
+                forward_if(!self.private_cvars.has_handle(handle), 0)
+            }
+            Guard::ReadsCvar => {
+                let is_private = self.private_cvars.has_name(memory.string(address(0))?);
+                if is_private && words[2] > 0 {
+                    writable.write(address(1), &[0])?;
+                }
+                forward_if(!is_private, 0)
+            }
+            Guard::CommandTime => self.check_command(words[0], memory.string(address(1))?),
             Guard::BotLimit => {
                 self.check_bot_limit(memory.string(address(0))?, memory.string(address(1))?)
             }
@@ -188,6 +245,31 @@ impl Ledger {
                 "the engine would take its arguments for host pointers".into(),
             )),
         }
+    }
+
+    fn check_opening(
+        &self,
+        memory: &mut MemoryMut<'_>,
+        name: Address,
+        handle: Address,
+        mode: i32,
+    ) -> Judgement {
+        let is_read = mode == 0;
+        if handle.is_null() {
+            return demand(is_read, mode, "a mode that needs no handle");
+        }
+        demand((0..=3).contains(&mode), mode, "a mode")?;
+        if is_read || !(self.may_name_code)(memory.as_ref().string(name)?) {
+            return Ok(Verdict::Forward);
+        }
+        memory.write(handle, &0_i32.to_le_bytes())?;
+        Ok(Verdict::Answer(-1))
+    }
+
+    fn check_command(&mut self, when: i32, text: &[u8]) -> Judgement {
+        demand((0..=2).contains(&when), when, "a time to run a command")?;
+        let restarts = self.restarts.as_mut();
+        forward_if(restarts.is_none_or(|it| it.admit(when, text)), 0)
     }
 
     /// Real games have a trace ignore entity -1, and the engine reads what lies before the array.
@@ -223,37 +305,39 @@ impl Ledger {
         Err(Objection::Other(cause.into()))
     }
 
-    /// Tames the text that a forwarded call has given the game, if that is wanted.
-    pub(super) fn tame(
-        &self,
+    /// Notes the handle, or edits the text, that a forwarded call has given the module.
+    pub(super) fn finish(
+        &mut self,
         guard: Guard,
         memory: &mut MemoryMut<'_>,
         words: &[i32],
+        result: i32,
     ) -> Result<(), Fault> {
-        let tame = match guard {
-            Guard::CommandWord if self.is_player_command => players::tame_command_word,
-            Guard::Userinfo => players::tame_userinfo,
-            _ => return Ok(()),
-        };
-        if self.tames_players {
-            tame(memory.bytes_mut(Address(words[1].cast_unsigned()), words[2] as usize)?);
+        let second = Address(words[1].cast_unsigned());
+        match guard {
+            Guard::OpensFile if !second.is_null() && result >= 0 => {
+                hold(&mut self.files, memory.as_ref().word(second));
+            }
+            Guard::CreatesPolygon => hold(&mut self.polygons, result),
+            Guard::CommandWord if self.tames_players && self.is_player_command => {
+                players::tame_command_word(memory.bytes_mut(second, words[2] as usize)?);
+            }
+            Guard::Userinfo if self.tames_players => {
+                players::tame_userinfo(memory.bytes_mut(second, words[2] as usize)?);
+            }
+            Guard::ListsCvars => {
+                let list = memory.bytes_mut(second, words[2] as usize)?;
+                self.private_cvars.remove_from(list);
+            }
+            _ => {}
         }
         Ok(())
     }
+}
 
-    /// Notes the handle that a forwarded call has given the game.
-    pub(super) fn note(&mut self, guard: Guard, memory: Memory<'_>, words: &[i32], result: i32) {
-        let (handles, handle) = match guard {
-            Guard::OpensFile if words[1] != 0 && result >= 0 => {
-                let handle = memory.word(Address(words[1].cast_unsigned()));
-                (&mut self.files, handle)
-            }
-            Guard::CreatesPolygon => (&mut self.polygons, result),
-            _ => return,
-        };
-        if handle > 0 && !handles.contains(&handle) {
-            handles.push(handle);
-        }
+fn hold(handles: &mut Vec<i32>, handle: i32) {
+    if handle > 0 && !handles.contains(&handle) {
+        handles.push(handle);
     }
 }
 

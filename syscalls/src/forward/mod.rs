@@ -11,13 +11,18 @@
 
 mod described;
 mod engine;
+mod info;
 mod ledger;
 mod players;
+mod private_cvars;
+mod restarts;
 mod stand_in;
 mod stock;
 mod translate;
 
 pub use engine::{Checked, StockEngine};
 pub use ledger::{CLIENT_SLOTS, Ledger};
+pub use private_cvars::PrivateCvars;
+pub use restarts::Restarts;
 pub use stock::bind;
 pub use translate::{Translator, host_address};

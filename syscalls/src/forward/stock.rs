@@ -104,13 +104,7 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
     let (mut memory, engine) = caller.parts();
     let ledger = engine.ledger();
     if const { !T::GUARDS.is_empty() } {
-        match ledger.check(
-            T::GUARDS[0],
-            T::ARGUMENTS,
-            dialect,
-            memory.as_ref(),
-            &mut given,
-        ) {
+        match ledger.check(T::GUARDS[0], T::ARGUMENTS, dialect, &mut memory, &mut given) {
             Ok(Verdict::Forward) => {}
             Ok(Verdict::Answer(result)) => return Ok(result),
             Err(objection) => return Err(objection.against(trap.name).into()),
@@ -140,14 +134,10 @@ fn forward<E: StockEngine, T: Signature, const N: usize>(
 
     let result = E::send(caller, Checked { number, words })?;
 
-    if const { matches!(T::GUARDS, [Guard::OpensFile | Guard::CreatesPolygon]) } {
-        let (memory, engine) = caller.parts();
-        let ledger = engine.ledger();
-        ledger.note(T::GUARDS[0], memory.as_ref(), &given, result);
-    }
-    if const { matches!(T::GUARDS, [Guard::CommandWord | Guard::Userinfo]) } {
+    if const { matches!(T::GUARDS, [first, ..] if first.acts_afterwards()) } {
         let (mut memory, engine) = caller.parts();
-        engine.ledger().tame(T::GUARDS[0], &mut memory, &given)?;
+        let ledger = engine.ledger();
+        ledger.finish(T::GUARDS[0], &mut memory, &given, result)?;
     }
     if let Some(stand_in) = stand_in {
         let (mut memory, engine) = caller.parts();

@@ -142,7 +142,7 @@ service! {
         [Ui 8 UI_CVAR_CREATE]
         fn create(name: &BStr, default: &BStr, flags: i32) -> ();
         /// The cvars that have any of these flags.
-        [Ui 9 UI_CVAR_INFOSTRINGBUFFER]
+        [Ui 9 UI_CVAR_INFOSTRINGBUFFER] { ListsCvars }
         fn info_string(flags: i32, info: &mut Text [counted_by(2)]) -> ();
     }
 }

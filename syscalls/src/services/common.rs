@@ -4,6 +4,9 @@ use super::*;
 
 /// The buffer that the stock modules give for the name of a script.
 const SCRIPT_NAME_BYTES: usize = 128;
+/// The longest text of an integer, and of a float with six decimals, each with its NUL.
+const INTEGER_BYTES: usize = 12;
+const FLOAT_BYTES: usize = 48;
 
 service! {
     /// Where a module's messages go.
@@ -31,9 +34,10 @@ service! {
     pub trait Cvars as cvars {
         /// Makes a cvar if it is new, and fills in the module's copy.
         [Qagame 3 G_CVAR_REGISTER, Cgame 3 CG_CVAR_REGISTER, Ui 50 UI_CVAR_REGISTER]
+        { RegistersCvar }
         fn register(copy: Option<&mut VmCvar>, name: &BStr, default: &BStr, flags: i32) -> ();
         /// Refreshes a copy if the cvar has changed.
-        [Qagame 4 G_CVAR_UPDATE, Cgame 4 CG_CVAR_UPDATE, Ui 51 UI_CVAR_UPDATE]
+        [Qagame 4 G_CVAR_UPDATE, Cgame 4 CG_CVAR_UPDATE, Ui 51 UI_CVAR_UPDATE] { UpdatesCvar }
         fn update(copy: &mut VmCvar [inout()]) -> ();
         /// No value resets it to its default.
         [Qagame 5 G_CVAR_SET, Cgame 5 CG_CVAR_SET, Ui 3 UI_CVAR_SET]
@@ -45,7 +49,7 @@ service! {
         [
             Qagame 7 G_CVAR_VARIABLE_STRING_BUFFER, Cgame 6 CG_CVAR_VARIABLESTRINGBUFFER,
             Ui 5 UI_CVAR_VARIABLESTRINGBUFFER
-        ]
+        ] { ReadsCvar }
         fn string(name: &BStr, value: &mut Text [counted_by(2)]) -> ();
     }
 }
@@ -89,7 +93,7 @@ service! {
             folder: &BStr, extension: Option<&BStr>, names: &mut List<u8> [counted_by(3)]
         ) -> i32;
         /// Moves from the present position (0), the end (1) or the start (2).
-        [Qagame 45 G_FS_SEEK, Cgame 89 CG_FS_SEEK, Ui 86 UI_FS_SEEK] { File(0) }
+        [Qagame 45 G_FS_SEEK, Cgame 89 CG_FS_SEEK, Ui 86 UI_FS_SEEK] { FileOr(-1) }
         fn seek(file: FileHandle, offset: i32, origin: i32) -> i32;
     }
 }
@@ -158,5 +162,17 @@ service! {
         fn is_recording_demo() -> bool;
         [Cgame 117 CG_KEY_CAPSLOCK_ON Q3e]
         fn is_caps_lock_on() -> bool;
+        /// Writes a number as C's `%i` does, and returns the length.
+        [Qagame 112 TRAP_TESTPRINTINT Q3e, Cgame 109 CG_TESTPRINTINT Q3e]
+        fn print_integer(text: &mut Text [stated(INTEGER_BYTES)], value: i32) -> i32 {
+            text.set(value.to_string());
+            Ok(text.len() as i32)
+        }
+        /// The same for `%f`.
+        [Qagame 113 TRAP_TESTPRINTFLOAT Q3e, Cgame 110 CG_TESTPRINTFLOAT Q3e]
+        fn print_float(text: &mut Text [stated(FLOAT_BYTES)], value: f32) -> i32 {
+            text.set(format!("{value:.6}").to_ascii_lowercase());
+            Ok(text.len() as i32)
+        }
     }
 }

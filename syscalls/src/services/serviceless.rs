@@ -36,10 +36,8 @@ serviceless! {
     [Cgame 111 CG_ACOS]
     Provider::Builtin(Builtin::Acos) => (x: f32) -> f32;
     [
-        Qagame 112 TRAP_TESTPRINTINT, Qagame 113 TRAP_TESTPRINTFLOAT,
-        Qagame 602 G_SYS_STARTPROCESS Urt, Cgame 21 CG_CM_LOADMODEL, Cgame 109 CG_TESTPRINTINT,
-        Cgame 110 CG_TESTPRINTFLOAT, Ui 30 UI_CM_LOADMODEL, Ui 92 UI_SYS_STARTPROCESS Urt,
-        Ui 93 UI_NET_COMPAREBASEADR Urt
+        Qagame 602 G_SYS_STARTPROCESS Urt, Cgame 21 CG_CM_LOADMODEL, Ui 30 UI_CM_LOADMODEL,
+        Ui 92 UI_SYS_STARTPROCESS Urt, Ui 93 UI_NET_COMPAREBASEADR Urt
     ]
     Provider::Nothing => () -> Unhandled;
 }

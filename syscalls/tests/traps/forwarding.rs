@@ -44,7 +44,7 @@ fn guest() -> Guest<Engine> {
     let mut table = StandardTraps::described(Qagame, dialect(DIALECT)).into_table();
     forward::bind(&mut table, Qagame, dialect(DIALECT), &|_| true);
     let engine = Engine {
-        ledger: Ledger::new(8),
+        ledger: Ledger::new(8, |_| false),
         calls: Vec::new(),
     };
     Guest::with_table(table, engine)

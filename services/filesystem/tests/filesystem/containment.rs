@@ -66,10 +66,11 @@ fn code_and_paks_are_never_written() {
         "a.dll.",
         "a.dll ",
         "a.dylib",
+        "a.Exe",
         "a.pk3dir/b",
     ];
     for name in code {
-        assert_refused(files.open(name, Write), "a library, a pak or a .qvm");
+        assert_refused(files.open(name, Write), "a library, a program, a pak");
     }
     for name in [
         "a.pk3/",
