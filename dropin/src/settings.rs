@@ -5,7 +5,7 @@ use crate::engine::{Ended, Engine};
 use crate::launch::Launch;
 use crate::make::Make;
 use qvm_runtime::traps::{Description, ModuleKind};
-use qvm_runtime::{Backend, Compilation, Config, EngineRules, FrameModel, Optimisation};
+use qvm_runtime::{Backend, Compilation, Config, EngineRules, FrameModel, Limits, Optimisation};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.
@@ -26,7 +26,11 @@ pub(crate) struct CodeSettings {
 
 impl CodeSettings {
     pub fn config(self) -> Config {
+        // The engines set no limit, and dropping 64 clients in turn can nest twice for each.
+        let mut limits = Limits::default();
+        limits.reentries = u32::MAX;
         let config = Config::new()
+            .limits(limits)
             .builtins(self.dialect.catalog(self.kind).builtins())
             .compilation(self.compilation)
             .optimise(self.optimisation)

@@ -12,7 +12,7 @@ const VERSION_2: &[u8] = include_bytes!("../data/probe.v2.qvm");
 const OWN_VM: &str = "+set vm_game 2";
 const DROP_IN: &str = "+set vm_game 0";
 
-const START: &str = "set bot_enable 0\nset sv_maxclients 64\nmap oa_dm1\nwait 10\n";
+const START: &str = "set bot_enable 0\nmap oa_dm1\nwait 10\n";
 
 fn home(game: &[u8]) -> Home {
     let home = Home::new(game);
@@ -22,7 +22,9 @@ fn home(game: &[u8]) -> Home {
 }
 
 fn launch(settings: &str) -> Launch {
-    Launch::server().with(settings)
+    Launch::server()
+        .with("+set sv_maxclients 64")
+        .with(settings)
 }
 
 fn probed_lines(console: &str) -> Vec<&str> {
@@ -63,7 +65,7 @@ fn probes_give_what_they_give_on_the_engines_own_vm() {
         let lines = assert_same_output(&home, &commands, &settings);
         let floats = lines.iter().filter(|line| line.starts_with("float "));
         assert_eq!(floats.count(), 24);
-        for expected in ["unset local 7", "dropped 40"] {
+        for expected in ["unset local 7", "bots 40"] {
             assert!(lines.iter().any(|line| line == expected), "{lines:?}");
         }
     }
