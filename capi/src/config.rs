@@ -72,10 +72,8 @@ impl QvmConfig {
     }
 
     pub(crate) fn translator(&self) -> Option<Translator> {
-        Some(Translator::new(
-            self.module?,
-            self.dialect.unwrap_or_default(),
-        ))
+        let dialect = self.dialect.unwrap_or_default();
+        Some(Translator::new(dialect.catalog(self.module?)))
     }
 
     pub(crate) fn resolve(&self) -> (Config, Option<Catalog>) {

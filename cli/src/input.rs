@@ -54,7 +54,7 @@ impl<'a> Input<'a> {
         let analysis = Analysis::new(self.file.bytes(), symbols.clone());
         let mut analysis = analysis.map_err(|error| self.failed(error))?;
         warn_of_stale(&symbols, analysis.program());
-        analysis.choose_described_table(table.kind, table.dialect()?);
+        analysis.choose_table(table.kind, table.dialect()?);
         Ok(analysis)
     }
 }

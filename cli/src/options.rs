@@ -290,7 +290,7 @@ impl Game {
 
     pub fn options(&self, dialect: Description) -> qvm_server::Options {
         let mut options = qvm_server::Options::default();
-        options.description = Some(dialect);
+        options.dialect = dialect;
         options.basepath.clone_from(&self.basepath);
         options.homepath.clone_from(&self.homepath);
         options.game.clone_from(&self.game);

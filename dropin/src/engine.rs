@@ -69,10 +69,7 @@ impl Request {
 
     /// The trap that serves it, if there is one.
     pub fn trap(self, catalog: &Catalog) -> Option<&'static Trap> {
-        let serves = |trap: &&Trap| {
-            let standard = catalog.standard(trap.number);
-            standard.is_some_and(|standard| self.0.contains(&standard.name))
-        };
+        let serves = |trap: &&Trap| trap.standard.is_some_and(|name| self.0.contains(&name));
         catalog.iter().find(serves)
     }
 

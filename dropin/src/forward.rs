@@ -7,7 +7,7 @@ use crate::make::{Make, TRAP_LIMIT};
 use crate::symbols;
 use qvm_runtime::traps::exports::Export;
 use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
-use qvm_runtime::traps::{Dialects, ModuleKind, Returns, StandardTraps, Trap};
+use qvm_runtime::traps::{ModuleKind, Returns, StandardTraps, Trap};
 use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
 
 /// The state that traps work with.
@@ -65,9 +65,9 @@ impl Host {
 /// marked to be forwarded. Any other trap of the dialect goes to the engine.
 pub(crate) fn table(engine: Engine, make: Make) -> TrapTable<Host> {
     let Engine { kind, dialect, .. } = engine;
-    let mut table = StandardTraps::described(kind, dialect).into_table();
-    let engine_has = |trap: &Trap| make.has_extensions || trap.dialects != Dialects::Q3e;
-    forward::bind(&mut table, kind, dialect, &engine_has);
+    let mut table = StandardTraps::new(kind, dialect).into_table();
+    let engine_has = |trap: &Trap| make.has_extensions || !trap.is_extension();
+    forward::bind(&mut table, engine.catalog(), &engine_has);
     table
 }
 
@@ -85,7 +85,7 @@ impl StockEngine for Host {
         let port = caller.state().engine.port;
         // SAFETY: The call has been checked, and nothing borrows guest memory or the ledger now.
         // The arrays that the engine keeps stay mapped until it shuts the game down.
-        match unsafe { port.trap(call.number(), call.words()) } {
+        match unsafe { port.trap(call.number, &call.words) } {
             Turn::Returns(result) => Ok(result),
             turn => serve_nested_calls(&mut caller.reborrow(), turn),
         }

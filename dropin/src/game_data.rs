@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 /// Gives the engine empty arrays to use until the game locates its own. It would otherwise use
 /// null pointers or, after a restart, the last level's freed memory.
-pub(crate) fn locate_stand_in(engine: Engine) -> Result<(), Ended> {
+pub(crate) fn locate_empty_arrays(engine: Engine) -> Result<(), Ended> {
     let entity_bytes = engine.dialect.layout_of::<SharedEntity>().size();
     let client_bytes = engine.dialect.layout_of::<PlayerState>().size();
     let entities_bytes = EntityNumber::COUNT * entity_bytes;

@@ -44,7 +44,7 @@ impl Level {
         }
         let mut max_clients = 0;
         if engine.kind == ModuleKind::Qagame {
-            game_data::locate_stand_in(engine)?;
+            game_data::locate_empty_arrays(engine)?;
             max_clients = engine.integer_cvar(c"sv_maxclients")?;
         }
         dialect?;

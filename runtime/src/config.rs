@@ -4,6 +4,7 @@ use qvm_core::{
     Bounds, Builtins, EngineRules, FloatToInt, FrameModel, InstructionIndex, Limits, MemsetResult,
     NanBranches, named_choices,
 };
+use qvm_syscalls::{Catalog, Dialect, ModuleKind};
 use std::{collections::BTreeMap, sync::Arc};
 
 named_choices! {
@@ -105,7 +106,7 @@ impl Config {
     /// The JIT with flat frames, IEEE branches, qagame's built-in traps, and no fuel or interruption.
     pub fn new() -> Self {
         let mut semantics = qvm_core::Config::default();
-        semantics.builtins = qvm_syscalls::qagame_builtins();
+        semantics.builtins = Catalog::new(ModuleKind::Qagame, Dialect::Q3).builtins();
         Self {
             semantics,
             chosen: Chosen::default(),

@@ -1,7 +1,7 @@
 //! What a server is given to work with.
 
 use crate::family::Family;
-use crate::{Description, Dialect, Error, GameFile};
+use crate::{Description, Error, GameFile};
 use qvm_filesystem::{Config, Filesystem};
 use std::path::{Path, PathBuf};
 
@@ -18,20 +18,13 @@ pub struct Options {
     pub game: Option<String>,
     /// A map's name, or the path of a `.bsp` file. Without one, the built-in arena is used.
     pub map: Option<String>,
-    /// The engine whose behaviour the module expects.
-    pub dialect: Dialect,
-    /// A dialect of your own, which takes the place of `dialect`.
-    pub description: Option<Description>,
+    /// The engine whose behaviour the module expects, such as `Dialect::Urt.into()`.
+    pub dialect: Description,
     /// Cvars to set before the module starts, as names and values. A later one wins.
     pub cvars: Vec<(String, String)>,
 }
 
 impl Options {
-    /// The dialect that is in force.
-    pub fn described(&self) -> Description {
-        self.description.unwrap_or_else(|| self.dialect.into())
-    }
-
     pub(crate) fn cvar(&self, name: &str) -> Option<&str> {
         let found = self
             .cvars
@@ -45,8 +38,8 @@ impl Options {
     pub fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
-        let mut config = Config::new(self.described().into());
-        if let Family::Tremulous | Family::JediOutcast = Family::of(self.described()) {
+        let mut config = Config::new(self.dialect.into());
+        if let Family::Tremulous | Family::JediOutcast = Family::of(self.dialect) {
             config.base_game = "base".into();
         }
         config.install = root(&self.basepath, "fs_basepath");

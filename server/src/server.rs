@@ -3,7 +3,7 @@
 use crate::engine::{self, Clock, Engine};
 use crate::{Error, GameFile, Options};
 use qvm_runtime::{Config, Instance, Module, NanBranches};
-use qvm_syscalls::{exports::qagame, qagame_builtins, services::Network};
+use qvm_syscalls::{exports::qagame, services::Network};
 use std::io;
 
 /// A qagame module with every trap served and a map loaded, on the real clock.
@@ -23,17 +23,12 @@ impl Server {
         config: Config,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let dialect = options.described();
+        let dialect = options.dialect;
         let traps = engine::traps(dialect);
         let mut rules = dialect.engine_rules();
         rules.nan_branches = NanBranches::Ieee;
         let config = config.follow(rules);
-        let has_other_builtins = traps.builtins() != qagame_builtins();
-        let config = if has_other_builtins {
-            config.builtins(traps.builtins())
-        } else {
-            config
-        };
+        let config = config.builtins(traps.builtins());
         let module = Module::with_config(file.bytes(), &config)?;
         let engine = Engine::new(file, options, Clock::real(), Box::new(console))?;
         Ok(Self {

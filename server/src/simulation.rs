@@ -38,7 +38,7 @@ impl Simulation {
         seed: u64,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let rules = options.described().engine_rules();
+        let rules = options.dialect.engine_rules();
         let config = config.follow(rules).canonical_nans(true);
         let mut server = Server::new(file, options, config, console)?;
         server.instance.state_mut().clock = Clock::simulated();

@@ -2,7 +2,7 @@
 
 use crate::layout::Conversion;
 use crate::{Argument, MAX_TRAP_WORDS, TrapArgument, TrapResult, Value};
-use qvm_core::{Address, Fault, Memory, MemoryMut};
+use qvm_core::{Fault, Memory};
 use smallvec::SmallVec;
 use std::{ops::Range, sync::Arc};
 
@@ -14,16 +14,16 @@ pub(crate) type Words = [i32; MAX_TRAP_WORDS];
 /// How the words that a dialect's module passes become those of a declaration.
 #[derive(Debug)]
 pub(crate) struct Adapter {
-    /// The words that the module passes.
-    pub arguments: &'static [Argument],
-    /// The positions of those that the declaration lacks.
+    /// The declaration's arguments.
+    pub declared: &'static [Argument],
+    /// The positions of the module's words that the declaration lacks.
     pub extras: Vec<usize>,
     /// One for each of the declaration's words.
-    pub words: Vec<StandardWord>,
+    pub words: Vec<DeclaredWord>,
 }
 
 #[derive(Debug)]
-pub(crate) struct StandardWord {
+pub(crate) struct DeclaredWord {
     pub origin: Origin,
     /// For a buffer of structs that the dialect lays out differently.
     pub conversion: Option<Arc<Conversion>>,
@@ -44,7 +44,7 @@ pub(crate) enum Origin {
 
 impl Origin {
     /// The declared word's value, given the module's words.
-    fn load(self, given: &Words) -> i32 {
+    fn load(self, given: &[i32]) -> i32 {
         match self {
             Self::At(at) => given[at],
             Self::IntAt(at) => int_to_float(given[at]),
@@ -54,7 +54,7 @@ impl Origin {
     }
 
     /// Changes the module's words so that the declared word has this value, if it passes that one.
-    pub fn store(self, value: i32, given: &mut Words) {
+    fn store(self, value: i32, given: &mut [i32]) {
         match self {
             Self::At(at) => given[at] = value,
             Self::IntAt(at) => given[at] = float_to_int(value),
@@ -76,14 +76,14 @@ fn float_to_int(word: i32) -> i32 {
 impl Adapter {
     /// Whether it would change nothing.
     pub fn is_identity(&self) -> bool {
-        let is_unchanged = |(position, word): (usize, &StandardWord)| {
+        let is_unchanged = |(position, word): (usize, &DeclaredWord)| {
             word.origin == Origin::At(position) && word.conversion.is_none()
         };
         self.extras.is_empty() && self.words.iter().enumerate().all(is_unchanged)
     }
 
     /// The declaration's words, given the module's.
-    pub fn standard_words(&self, given: &Words) -> Words {
+    pub fn declared_words(&self, given: &[i32]) -> Words {
         let mut words = Words::default();
         for (word, standard) in words.iter_mut().zip(&self.words) {
             *word = standard.origin.load(given);
@@ -91,15 +91,29 @@ impl Adapter {
         words
     }
 
+    /// Changes the module's words as the declaration's have been changed.
+    pub fn pass_on_changes(&self, before: &Words, after: &Words, given: &mut [i32]) {
+        for (position, word) in self.words.iter().enumerate() {
+            if after[position] != before[position] {
+                word.origin.store(after[position], given);
+            }
+        }
+    }
+
     /// Checks what the handler will not, and converts the call's structs.
-    pub fn adapt(&'static self, memory: Memory<'_>, given: &Words) -> Result<Adapted, Fault> {
-        let resolve = |at: usize| self.arguments[at].resolve(memory, at, given, 0);
+    pub fn adapt(
+        &'static self,
+        arguments: &[Argument],
+        memory: Memory<'_>,
+        given: &Words,
+    ) -> Result<Adapted, Fault> {
+        let resolve = |at: usize| arguments[at].resolve(memory, at, given, 0);
         for &at in &self.extras {
             resolve(at)?;
         }
         let mut call = Adapted {
             adapter: self,
-            words: self.standard_words(given),
+            words: self.declared_words(given),
             bytes: SmallVec::new(),
             converted: Default::default(),
         };
@@ -135,27 +149,10 @@ impl Adapted {
         self.converted[position] = Some(first..self.bytes.len());
     }
 
-    /// What the handler is to see in place of the buffer of a declared word.
-    pub fn converted(&self, position: usize) -> Option<&[u8]> {
-        Some(&self.bytes[self.converted[position].clone()?])
-    }
-
-    /// Converts the structs that the handler has left for a word that was [`converted`](Self::converted).
-    pub fn write_back(
-        &self,
-        position: usize,
-        ours: &[u8],
-        memory: &mut MemoryMut<'_>,
-    ) -> Result<(), Fault> {
-        let Some(conversion) = &self.adapter.words[position].conversion else {
-            return Ok(());
-        };
-        let elements = ours.chunks_exact(conversion.our_size);
-        let address = Address(self.words[position].cast_unsigned());
-        let theirs = memory.bytes_mut(address, elements.len() * conversion.their_size)?;
-        for (ours, theirs) in elements.zip(theirs.chunks_exact_mut(conversion.their_size)) {
-            conversion.encode(ours, theirs);
-        }
-        Ok(())
+    /// What the handler is to see in place of the buffer of a declared word, and the way back.
+    #[inline(never)]
+    pub fn converted(&self, position: usize) -> Option<(&[u8], &'static Conversion)> {
+        let bytes = &self.bytes[self.converted[position].clone()?];
+        Some((bytes, self.adapter.words[position].conversion.as_ref()?))
     }
 }

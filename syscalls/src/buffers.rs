@@ -1,5 +1,6 @@
 //! Results of varying length. A service fills one, and only what it put there reaches the guest.
 
+use crate::layout::Conversion;
 use bstr::BStr;
 use qvm_core::{Address, Fault, MemoryMut};
 use smallvec::SmallVec;
@@ -9,11 +10,31 @@ use zerocopy::{Immutable, IntoBytes};
 /// A result up to this size needs no allocation. It holds a list of every entity.
 const INLINE_BYTES: usize = 4096;
 
+/// A checked buffer for a result.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Destination {
+    pub address: Address,
+    /// The way to the dialect's structs, if those are not Quake 3's.
+    pub conversion: Option<&'static Conversion>,
+}
+
+impl Destination {
+    #[inline(always)]
+    pub fn write(self, memory: &mut MemoryMut<'_>, ours: &[u8]) -> Result<(), Fault> {
+        let Some(conversion) = self.conversion else {
+            return memory.write(self.address, ours);
+        };
+        let theirs = memory.bytes_mut(self.address, conversion.their_bytes(ours.len()))?;
+        conversion.encode_all(ours, theirs);
+        Ok(())
+    }
+}
+
 /// Bytes on their way to a checked buffer.
 #[derive(Default)]
 pub(crate) struct Staged {
     pub bytes: SmallVec<[u8; INLINE_BYTES]>,
-    pub address: Address,
+    pub destination: Destination,
     pub capacity: usize,
     /// Whether the rest of the buffer becomes zeros.
     pub is_padded: bool,
@@ -27,7 +48,7 @@ impl Staged {
         } else if self.is_padded {
             self.commit_padded(memory)
         } else {
-            memory.write(self.address, &self.bytes)
+            self.destination.write(memory, &self.bytes)
         }
     }
 
@@ -35,7 +56,7 @@ impl Staged {
     fn commit_padded(&self, memory: &mut MemoryMut<'_>) -> Result<(), Fault> {
         let mut padded = self.bytes.to_vec();
         padded.resize(self.capacity, 0);
-        memory.write(self.address, &padded)
+        self.destination.write(memory, &padded)
     }
 }
 

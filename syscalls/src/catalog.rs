@@ -1,13 +1,12 @@
 //! One module's part of a dialect.
 
-use crate::description::{Described, Interface};
 use crate::exports::{Export, ExportCall};
-use crate::{Description, Dialect, ModuleKind, Provider, Trap};
+use crate::{Description, ModuleKind, Provider, Trap};
 use qvm_core::{Builtins, TrapNumber};
 
 /// The traps and commands of one module in one dialect, with Quake3e's extensions where the
-/// dialect has them. It is cheap to make and to clone.
-#[derive(Clone, Debug)]
+/// dialect has them.
+#[derive(Clone, Copy, Debug)]
 pub struct Catalog {
     module: ModuleKind,
     description: Description,
@@ -17,17 +16,19 @@ impl Description {
     /// The traps and commands of one of its modules.
     #[inline]
     pub fn catalog(self, module: ModuleKind) -> Catalog {
-        Catalog {
-            module,
-            description: self,
-        }
+        Catalog::new(module, self)
     }
 }
 
 impl Catalog {
-    /// That of a built-in dialect. [`Description::catalog`] gives that of any.
-    pub fn new(module: ModuleKind, dialect: Dialect) -> Self {
-        Description::from(dialect).catalog(module)
+    /// That of a built-in [`Dialect`](crate::Dialect) or a [`Description`].
+    #[inline]
+    pub fn new(module: ModuleKind, dialect: impl Into<Description>) -> Self {
+        let description = dialect.into();
+        Self {
+            module,
+            description,
+        }
     }
 
     /// Which module it is of.
@@ -42,24 +43,21 @@ impl Catalog {
 
     /// The trap with this number.
     pub fn get(&self, number: TrapNumber) -> Option<&'static Trap> {
-        Some(&self.described(number)?.trap)
+        let traps = self.description.traps(self.module);
+        let index = traps.binary_search_by_key(&number, |trap| trap.number);
+        index.ok().map(|index| &traps[index])
     }
 
     /// The trap that has this name in the dialect, or else one that stands for the standard trap
     /// of this name.
     pub fn named(&self, name: &str) -> Option<&'static Trap> {
         let own = self.iter().find(|trap| trap.name == name);
-        own.or_else(|| Some(&self.standing_for_name(name).next()?.trap))
-    }
-
-    /// The standard trap for which the one with this number stands. A dialect's own has none.
-    pub fn standard(&self, number: TrapNumber) -> Option<&'static Trap> {
-        self.described(number)?.standard
+        own.or_else(|| self.iter().find(|trap| trap.standard == Some(name)))
     }
 
     /// Every trap, by rising number.
-    pub fn iter(&self) -> impl Iterator<Item = &'static Trap> + '_ {
-        self.all_described().iter().map(|described| &described.trap)
+    pub fn iter(&self) -> impl Iterator<Item = &'static Trap> + use<> {
+        self.description.traps(self.module).iter()
     }
 
     /// The built-in traps, with which the module must be loaded.
@@ -72,8 +70,9 @@ impl Catalog {
     }
 
     /// Every command of `vmMain`, by rising number.
+    #[inline]
     pub fn exports(&self) -> impl Iterator<Item = &'static Export> + use<> {
-        self.interface().exports.iter()
+        self.description.exports(self.module).iter()
     }
 
     /// The command with this number.
@@ -85,41 +84,16 @@ impl Catalog {
     /// dialect has that command.
     #[inline]
     pub fn call(&self, call: ExportCall) -> Option<ExportCall> {
-        let standard = usize::try_from(call.command()).ok()?;
-        let command = (*self.interface().commands.get(standard)?)?;
-        Some(call.with_command(command))
-    }
-
-    #[inline]
-    fn interface(&self) -> &'static Interface {
-        self.description.interface(self.module)
-    }
-
-    pub(crate) fn all_described(&self) -> &'static [Described] {
-        &self.interface().traps
-    }
-
-    pub(crate) fn described(&self, number: TrapNumber) -> Option<&'static Described> {
-        let traps = self.all_described();
-        let index = traps.binary_search_by_key(&number, |it| it.trap.number);
-        index.ok().map(|index| &traps[index])
+        let standard = Some(call.command());
+        let export = self.exports().find(|export| export.standard == standard)?;
+        Some(call.with_command(export.command))
     }
 
     /// The traps that stand for any of these declarations.
-    pub(crate) fn standing_for(&self, declarations: &[Trap]) -> Vec<&'static Described> {
-        let mut found = Vec::new();
-        for declared in declarations {
-            // Two declarations of one name differ in the engines that have them.
-            let is_this = |standard: &Trap| standard.dialects == declared.dialects;
-            let named = self.standing_for_name(declared.name);
-            found.extend(named.filter(|it| it.standard.is_some_and(is_this)));
-        }
-        found
-    }
-
-    fn standing_for_name(&self, name: &str) -> impl Iterator<Item = &'static Described> + use<> {
-        let interface = self.interface();
-        let indices = interface.by_standard_name.get(name).into_iter().flatten();
-        indices.map(|&index| &interface.traps[index])
+    pub(crate) fn standing_for(
+        &self,
+        declarations: &'static [Trap],
+    ) -> impl Iterator<Item = &'static Trap> + use<> {
+        self.iter().filter(|trap| trap.stands_for(declarations))
     }
 }

@@ -1,24 +1,20 @@
 //! The macros with which each trap is declared, once.
 
-use crate::guard::Guard;
-use crate::{Argument, Trap};
+use crate::Trap;
 
-/// A signature as a type, so that code can be compiled for it.
+/// A declaration as a type, so that code can be compiled for it.
 pub(crate) trait Signature: 'static {
-    /// The traps that are declared with it.
+    /// The traps that share it. There are none for a signature that only a dialect knows.
     const TRAPS: &[Trap];
-    const ARGUMENTS: &[Argument];
-    /// At most one that judges the call, and then [`Guard::WritesGameData`] if that applies.
-    const GUARDS: &[Guard];
 }
 
-/// Does something for every signature.
+/// Does something for every declared signature.
 pub(crate) trait Visitor {
     /// `N` is how many argument words it has.
     fn visit<T: Signature, const N: usize>(&mut self);
 }
 
-/// Declares a service: its trait, the metadata of its traps, and the method of
+/// Declares a service: its trait, its traps, and the method of
 /// [`StandardTraps`](crate::StandardTraps) that binds them. This entry:
 ///
 /// ```text
@@ -29,24 +25,19 @@ pub(crate) trait Visitor {
 /// becomes:
 ///
 /// - the method `fn write(&mut self, bytes: &[u8], file: FileHandle) -> Served`;
-/// - a [`Trap`] for each module, with the words `bytes`, `count` and `file`;
-/// - a handler that checks the buffer, calls the method and writes back any results, whether
-///   the module calls the trap as declared or through a dialect's adapter;
-/// - a [`Signature`], from which the forwarder is compiled. The braces hold its [`Guard`]s.
+/// - a [`Trap`] for each module, with the words `bytes`, `count` and `file`, and the
+///   [precautions](crate::precaution) in the braces. A trap that Quake 3 lacks has no number;
+/// - a function that has [`marshal::handle`](crate::marshal::handle) call the method;
+/// - a [`Signature`], for which the [forwarder](crate::forward) is compiled.
 ///
-/// A parameter's type gives its kind, which the methods of [`Argument`] in brackets refine. The
-/// signature ends in `;` or a default body, and starts with one of:
+/// A parameter's type gives its kind, which the methods of [`Argument`](crate::Argument) in
+/// brackets refine. The entry ends in `;` or a default body, and its first word says what else the
+/// method is given:
 ///
-/// - `fn`: a method that takes `&mut self`;
-/// - `reads`: the same, with guest memory;
-/// - `calls`: a method that takes a [`Guest`](crate::Guest), and may call it again;
-/// - `glue`: no method. A free function of that name gets the guest and the dialect.
-///
-/// A `reads` or `calls` method may default to a plainer one, for engines that need less. Its body
-/// is then `[plain { .. }]`, which declares that method too, or `(plain(arguments))`, which calls one
-/// from the `with` block.
-///
-/// For each of those, the `@method` rules write the trait's method, and the `@call` rules call it.
+/// - `fn`: `&mut self`;
+/// - `reads`: the same, and guest memory;
+/// - `calls`: a [`Guest`](crate::Guest), which it may call again;
+/// - `glue`: there is no method. A free function of that name gets the guest and the dialect.
 macro_rules! service {
     (
         $(#[$about:meta])*
@@ -54,8 +45,7 @@ macro_rules! service {
             $(with { $($item:tt)* })?
             $(
                 $(#[$doc:meta])*
-                [$($module:ident $number:literal $trap:ident $($dialects:ident)?),+]
-                $({ $($guard:expr),+ })?
+                [$($module:ident $($number:literal)? $trap:ident),+] $({ $($precaution:expr),+ })?
                 $style:ident $method:ident(
                     $($parameter:ident: $type:ty $([$($refinement:tt)*])?),*
                 ) -> $returns:tt $body:tt
@@ -66,8 +56,8 @@ macro_rules! service {
         #[allow(unused_variables, clippy::too_many_arguments, reason = "the traps fix the signatures")]
         $visibility trait $Service {
             $($($item)*)?
-            $(service! {
-                @method $style
+            $(method! {
+                $style
                 [$(#[$doc])* #[doc = ""] #[doc = concat!("Serves", $(" `", stringify!($trap), "`"),+, ".")]]
                 $method($($parameter: $type),*) -> $returns $body
             })*
@@ -76,8 +66,7 @@ macro_rules! service {
         pub(super) mod $binder {
             use $crate::Provider;
 
-            const PROVIDER: Provider =
-                service!(@first $(Provider::$provider,)? Provider::Service(stringify!($Service)),);
+            const PROVIDER: Provider = [$(Provider::$provider,)? Provider::Service(stringify!($Service))][0];
             pub const DECLARED: &[&[$crate::Trap]] = &[$($method::TRAPS),*];
 
             pub fn visit(visitor: &mut impl $crate::declare::Visitor) {
@@ -87,49 +76,31 @@ macro_rules! service {
             $(pub mod $method {
                 use super::super::*;
 
-                signature! {
-                    super::PROVIDER,
-                    [$($module $number $trap $($dialects)?),+]
+                traps! {
+                    super::PROVIDER, [$($module $($number)? $trap),+] [$($($precaution),+)?]
                     ($($parameter: $type $([$($refinement)*])?),*) -> $returns
-                }
-
-                #[inline(always)]
-                #[allow(unused_mut, unused_variables, reason = "some traps have no arguments")]
-                pub fn handle<S, T: $Service + ?Sized, F: Fn(&mut S) -> &mut T, P: $crate::marshal::Passing>(
-                    caller: &mut $crate::Caller<'_, S>,
-                    service: &F,
-                    catalog: &$crate::Catalog,
-                    passing: &P,
-                ) -> Result<i32, qvm_core::CallError> {
-                    use $crate::marshal::{Call, Positions};
-                    let words: [i32; ARITY] = passing.words(caller);
-                    $(let mut $parameter = <$type as $crate::marshal::Parameter>::Held::default();)*
-                    let result = {
-                        let memory = caller.guest.memory();
-                        let call = Call { memory, words: &words };
-                        let mut positions = Positions(COUNT_WORDS);
-                        let mut kinds = PARAMETERS.iter();
-                        $(
-                            let kind = kinds.next().expect("one each").kind;
-                            let $parameter: $type = passing.read(&mut $parameter, call, positions.take(), kind)?;
-                        )*
-                        service!(@call $style T::$method(caller, service, memory, catalog) $($parameter)*)?
-                    };
-                    let mut positions = Positions(COUNT_WORDS);
-                    $(passing.commit(&$parameter, positions.take(), &mut caller.memory_mut())?;)*
-                    Ok($crate::TrapResult::into_word(result))
                 }
 
                 pub struct Declared;
 
                 impl $crate::declare::Signature for Declared {
-                    const TRAPS: &[$crate::Trap] = TRAPS;
-                    const ARGUMENTS: &[$crate::Argument] = TRAPS[0].arguments;
-                    const GUARDS: &[$crate::guard::Guard] = {
-                        #[allow(unused_imports, reason = "most signatures have no guard")]
-                        use $crate::guard::Guard::*;
-                        &[$($($guard),+)?]
-                    };
+                    const TRAPS: &[Trap] = TRAPS;
+                }
+
+                #[inline(always)]
+                #[allow(unused_variables, reason = "few methods need all of these")]
+                pub fn serve<S, T: $Service + ?Sized, F: Fn(&mut S) -> &mut T>(
+                    caller: &mut $crate::Caller<'_, S>,
+                    service: &F,
+                    catalog: $crate::Catalog,
+                    adapted: Option<&$crate::adapter::Adapted>,
+                ) -> Served<i32> {
+                    $crate::marshal::handle(caller, ARGUMENTS, COUNT_WORDS, adapted, #[inline(always)] |caller, words, held| {
+                        let memory = caller.guest.memory();
+                        $(let ($parameter, held) = words.next::<$type, _>(held, memory)?;)*
+                        let () = *held;
+                        call!($style T::$method(caller, service, memory, catalog) $($parameter)*)
+                    })
                 }
             })*
         }
@@ -144,115 +115,74 @@ macro_rules! service {
                 mut self,
                 service: impl Fn(&mut S) -> &mut T + Copy + Send + Sync + 'static,
             ) -> Self {
-                $(
-                    self.serve_adapted($binder::$method::TRAPS, &service, $binder::$method::handle);
-                    let catalog = self.catalog();
-                    self.serve($binder::$method::TRAPS, #[inline(always)] move |caller| {
-                        $binder::$method::handle(caller, &service, &catalog, &$crate::marshal::Direct)
-                    });
-                )*
+                $(self.serve($binder::$method::TRAPS, service, $binder::$method::serve);)*
                 self
             }
         }
     };
+}
 
-    (@first $first:expr, $($rest:expr,)*) => { $first };
+/// Writes a service's method.
+macro_rules! method {
+    (fn [$($doc:tt)*] $name:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)* fn $name(&mut self, $($parameters)*) -> Served<$returns> $body
+    };
+    (reads [$($doc:tt)*] $name:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)* fn $name(&mut self, memory: Memory<'_>, $($parameters)*) -> Served<$returns> $body
+    };
+    (calls [$($doc:tt)*] $name:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
+        $($doc)* fn $name(guest: &mut dyn Guest<Self>, $($parameters)*) -> Served<$returns> $body
+    };
+    (glue $($rest:tt)*) => {};
+}
 
-    (@method fn [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
-        $($doc)*
-        fn $method(&mut self, $($parameters)*) -> Result<$returns, qvm_core::CallError> $body
+/// Calls a service's method.
+macro_rules! call {
+    (fn $T:ident::$name:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $service($caller.state).$name($($value),*)
     };
-    (@method reads [$($doc:tt)*] $method:ident($($parameter:ident: $type:ty),*) -> $returns:tt
-        [$plain:ident $body:block]
-    ) => {
-        $($doc)*
-        fn $plain(&mut self, $($parameter: $type),*) -> Result<$returns, qvm_core::CallError> $body
-
-        #[doc = concat!(
-            "[`", stringify!($plain), "`](Self::", stringify!($plain),
-            "), for an engine that needs guest memory, where the entities are."
-        )]
-        fn $method(&mut self, memory: qvm_core::Memory<'_>, $($parameter: $type),*)
-            -> Result<$returns, qvm_core::CallError>
-        {
-            self.$plain($($parameter),*)
-        }
+    (reads $T:ident::$name:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $service($caller.state).$name($memory, $($value),*)
     };
-    (@method calls [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt
-        ($plain:ident($($value:expr),*))
-    ) => {
-        #[doc = concat!(
-            "[`", stringify!($plain), "`](Self::", stringify!($plain),
-            "), for an engine that needs to call the game or to write its memory."
-        )]
-        #[doc = ""]
-        $($doc)*
-        fn $method(guest: &mut dyn $crate::Guest<Self>, $($parameters)*)
-            -> Result<$returns, qvm_core::CallError>
-        {
-            guest.service().$plain($($value),*)
-        }
+    (calls $T:ident::$name:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $T::$name(&mut Reentry::new($caller, $service, $catalog), $($value),*)
     };
-    (@method reads [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
-        $($doc)*
-        fn $method(&mut self, memory: qvm_core::Memory<'_>, $($parameters)*)
-            -> Result<$returns, qvm_core::CallError> $body
-    };
-    (@method calls [$($doc:tt)*] $method:ident($($parameters:tt)*) -> $returns:tt $body:tt) => {
-        $($doc)*
-        fn $method(guest: &mut dyn $crate::Guest<Self>, $($parameters)*)
-            -> Result<$returns, qvm_core::CallError> $body
-    };
-    (@method glue $($rest:tt)*) => {};
-
-    (@call fn $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
-        $service($caller.state).$method($($value),*)
-    };
-    (@call reads $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
-        $service($caller.state).$method($memory, $($value),*)
-    };
-    (@call calls $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
-        $T::$method(&mut $crate::guest::Reentry { caller: $caller, service: $service, catalog: $catalog }, $($value),*)
-    };
-    (@call glue $T:ident::$method:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
-        $method(
-            &mut $crate::guest::Reentry { caller: $caller, service: $service, catalog: $catalog },
-            $catalog.description(),
-            $($value),*
-        )
+    (glue $T:ident::$name:ident($caller:ident, $service:ident, $memory:ident, $catalog:ident) $($value:ident)*) => {
+        $name(&mut Reentry::new($caller, $service, $catalog), $catalog.description(), $($value),*)
     };
 }
 
-/// The constants that describe one signature and the traps that have it.
-macro_rules! signature {
+/// The constants that describe the traps of one signature.
+macro_rules! traps {
     (
-        $provider:expr,
-        [$($module:ident $number:literal $trap:ident $($dialects:ident)?),+]
+        $provider:expr, [$($module:ident $($number:literal)? $trap:ident),+] [$($precaution:expr),*]
         ($($parameter:ident: $type:ty $([$($refinement:tt)*])?),*) -> $returns:tt
     ) => {
-        pub const PARAMETERS: &[$crate::Argument] = &[$(
+        const PARAMETERS: &[$crate::Argument] = &[$(
             <$type as $crate::marshal::Parameter>::ARGUMENT
                 .named(stringify!($parameter))$(.$($refinement)*)?
         ),*];
-        pub const COUNT_WORDS: u32 = $crate::signature::count_words(PARAMETERS);
+        const COUNT_WORDS: u32 = $crate::signature::count_words(PARAMETERS);
         pub const ARITY: usize = PARAMETERS.len() + COUNT_WORDS.count_ones() as usize;
-        pub const TRAPS: &[$crate::Trap] = &[$($crate::Trap {
-            module: $crate::ModuleKind::$module,
-            dialects: service!(@first $($crate::Dialects::$dialects,)? $crate::Dialects::Both,),
-            number: qvm_core::TrapNumber($number),
-            name: stringify!($trap),
-            returns: <$returns as $crate::marshal::Returned>::RETURNS,
-            arguments: &$crate::signature::with_count_words::<ARITY>(PARAMETERS),
-            provider: $provider,
-        }),+];
+        const ARGUMENTS: &[$crate::Argument; ARITY] = &$crate::signature::with_count_words(PARAMETERS);
+        const PRECAUTIONS: &[Precaution] = &[$({ use Precaution::*; $precaution }),*];
+        pub const TRAPS: &[Trap] = &[$(Trap::declared(
+            $crate::ModuleKind::$module,
+            [$(qvm_core::TrapNumber($number),)? Trap::UNNUMBERED][0],
+            stringify!($trap),
+            ARGUMENTS,
+            <$returns as $crate::marshal::Returned>::RETURNS,
+            $provider,
+            PRECAUTIONS,
+        )),+];
     };
 }
 
 /// Declares traps that have no service method.
 macro_rules! serviceless {
     ($($rows:tt $provider:expr => $parameters:tt -> $returns:tt;)*) => {
-        pub(super) const DECLARED: &[&[$crate::Trap]] = &[$({
-            signature! { $provider, $rows $parameters -> $returns }
+        pub(super) const DECLARED: &[&[Trap]] = &[$({
+            traps! { $provider, $rows [] $parameters -> $returns }
             TRAPS
         }),*];
     };

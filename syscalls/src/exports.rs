@@ -8,7 +8,7 @@
 //! assert_eq!((think.command(), think.arguments()), (7, &[3][..]));
 //! ```
 
-use crate::{Dialects, ModuleKind, Returns};
+use crate::{ModuleKind, Returns};
 
 /// A command of `vmMain`, as it is declared or as a dialect has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,8 +16,6 @@ use crate::{Dialects, ModuleKind, Returns};
 pub struct Export {
     /// The module that takes it.
     pub module: ModuleKind,
-    /// The engines from which its declaration comes.
-    pub dialects: Dialects,
     /// Its number.
     pub command: i32,
     /// Its name in the engines, such as `GAME_INIT`.
@@ -26,17 +24,12 @@ pub struct Export {
     pub returns: Returns,
     /// The names of its arguments, which are all integers.
     pub arguments: &'static [&'static str],
+    /// The declared number of the command that it is, or stands for.
+    pub(crate) standard: Option<i32>,
 }
 
-impl Export {
-    /// A module's command with this number in Quake 3 or Urban Terror. For any dialect, there
-    /// is [`Catalog::export`](crate::Catalog::export).
-    pub fn find(module: ModuleKind, command: i32) -> Option<&'static Self> {
-        Self::ALL
-            .iter()
-            .find(|export| export.module == module && export.command == command)
-    }
-}
+/// Each of Quake 3's modules lacks the declared commands from this one on.
+pub(crate) const FIRST_ADDITION: i32 = 11;
 
 /// A command with its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,14 +73,14 @@ impl ExportCall {
 macro_rules! exports {
     ($($(#[$about:meta])* $module:ident for $Module:ident {$(
         $(#[$doc:meta])*
-        [$dialects:ident $command:literal $name:ident]
+        [$command:literal $name:ident]
         fn $function:ident($($parameter:ident: $type:ty),*) -> $returns:ident;
     )*})*) => {
         impl Export {
             /// Every standard command of every module, with its number in Quake 3 or Urban Terror.
             pub const ALL: &[Self] = &[$($(Self {
                 module: ModuleKind::$Module,
-                dialects: Dialects::$dialects,
+                standard: Some($command),
                 command: $command,
                 name: stringify!($name),
                 returns: Returns::$returns,
@@ -118,117 +111,117 @@ exports! {
     /// The commands of a qagame module.
     qagame for Qagame {
         /// Starts a level.
-        [Both 0 GAME_INIT]
+        [0 GAME_INIT]
         fn init(level_time: i32, random_seed: i32, restart: bool) -> Void;
         /// Ends a level.
-        [Both 1 GAME_SHUTDOWN]
+        [1 GAME_SHUTDOWN]
         fn shutdown(restart: bool) -> Void;
         /// Asks whether a client may join. The result is 0, or the address of the reason why not.
-        [Both 2 GAME_CLIENT_CONNECT]
+        [2 GAME_CLIENT_CONNECT]
         fn client_connect(client: ClientNumber, first_time: bool, is_bot: bool) -> OptionalString;
         /// Puts a client in the world.
-        [Both 3 GAME_CLIENT_BEGIN]
+        [3 GAME_CLIENT_BEGIN]
         fn client_begin(client: ClientNumber) -> Void;
         /// Tells of a client's new userinfo.
-        [Both 4 GAME_CLIENT_USERINFO_CHANGED]
+        [4 GAME_CLIENT_USERINFO_CHANGED]
         fn client_userinfo_changed(client: ClientNumber) -> Void;
         /// Takes a client out of the game.
-        [Both 5 GAME_CLIENT_DISCONNECT]
+        [5 GAME_CLIENT_DISCONNECT]
         fn client_disconnect(client: ClientNumber) -> Void;
         /// Runs a client's command, which the module reads with the argc and argv traps.
-        [Both 6 GAME_CLIENT_COMMAND]
+        [6 GAME_CLIENT_COMMAND]
         fn client_command(client: ClientNumber) -> Void;
         /// Runs a client's usercmd, which the module reads with trap 36.
-        [Both 7 GAME_CLIENT_THINK]
+        [7 GAME_CLIENT_THINK]
         fn client_think(client: ClientNumber) -> Void;
         /// Advances the world.
-        [Both 8 GAME_RUN_FRAME]
+        [8 GAME_RUN_FRAME]
         fn run_frame(level_time: i32) -> Void;
         /// Offers a console command. The result is not 0 if the module took it.
-        [Both 9 GAME_CONSOLE_COMMAND]
+        [9 GAME_CONSOLE_COMMAND]
         fn console_command() -> Int;
         /// Lets the bots think.
-        [Both 10 BOTAI_START_FRAME]
+        [10 BOTAI_START_FRAME]
         fn bot_start_frame(time: i32) -> Void;
         /// Tells of a heartbeat to the master servers.
-        [Urt 11 GAME_AUTHSERVER_HEARTBEAT]
+        [11 GAME_AUTHSERVER_HEARTBEAT]
         fn authserver_heartbeat() -> Void;
         /// Tells that the server is shutting down.
-        [Urt 12 GAME_AUTHSERVER_SHUTDOWN]
+        [12 GAME_AUTHSERVER_SHUTDOWN]
         fn authserver_shutdown() -> Void;
         /// Offers a datagram from the auth server, read with the argc and argv traps.
-        [Urt 13 GAME_AUTHSERVER_PACKET]
+        [13 GAME_AUTHSERVER_PACKET]
         fn authserver_packet() -> Void;
     }
 
     /// The commands of a cgame module.
     cgame for Cgame {
         /// Starts a level.
-        [Both 0 CG_INIT]
+        [0 CG_INIT]
         fn init(message_sequence: i32, command_sequence: i32, client: ClientNumber) -> Void;
         /// Ends a level.
-        [Both 1 CG_SHUTDOWN]
+        [1 CG_SHUTDOWN]
         fn shutdown() -> Void;
         /// Offers a console command. The result is not 0 if the module took it.
-        [Both 2 CG_CONSOLE_COMMAND]
+        [2 CG_CONSOLE_COMMAND]
         fn console_command() -> Int;
         /// Draws a frame.
-        [Both 3 CG_DRAW_ACTIVE_FRAME]
+        [3 CG_DRAW_ACTIVE_FRAME]
         fn draw_active_frame(server_time: i32, stereo: i32, demo_playback: bool) -> Void;
         /// Asks which client is under the crosshair.
-        [Both 4 CG_CROSSHAIR_PLAYER]
+        [4 CG_CROSSHAIR_PLAYER]
         fn crosshair_player() -> Int;
         /// Asks which client last hurt the player.
-        [Both 5 CG_LAST_ATTACKER]
+        [5 CG_LAST_ATTACKER]
         fn last_attacker() -> Int;
         /// Tells of a key.
-        [Both 6 CG_KEY_EVENT]
+        [6 CG_KEY_EVENT]
         fn key_event(key: i32, down: bool) -> Void;
         /// Tells of a mouse movement.
-        [Both 7 CG_MOUSE_EVENT]
+        [7 CG_MOUSE_EVENT]
         fn mouse_event(dx: i32, dy: i32) -> Void;
         /// Chooses what catches input.
-        [Both 8 CG_EVENT_HANDLING]
+        [8 CG_EVENT_HANDLING]
         fn event_handling(kind: i32) -> Void;
     }
 
     /// The commands of a ui module.
     ui for Ui {
         /// Asks for the interface's version. Engines accept 4 and 6.
-        [Both 0 UI_GETAPIVERSION]
+        [0 UI_GETAPIVERSION]
         fn api_version() -> Int;
         /// Starts the menus.
-        [Both 1 UI_INIT]
+        [1 UI_INIT]
         fn init(connecting: bool) -> Void;
         /// Ends the menus.
-        [Both 2 UI_SHUTDOWN]
+        [2 UI_SHUTDOWN]
         fn shutdown() -> Void;
         /// Tells of a key.
-        [Both 3 UI_KEY_EVENT]
+        [3 UI_KEY_EVENT]
         fn key_event(key: i32, down: bool) -> Void;
         /// Tells of a mouse movement.
-        [Both 4 UI_MOUSE_EVENT]
+        [4 UI_MOUSE_EVENT]
         fn mouse_event(dx: i32, dy: i32) -> Void;
         /// Draws the menus.
-        [Both 5 UI_REFRESH]
+        [5 UI_REFRESH]
         fn refresh(real_time: i32) -> Void;
         /// Asks whether a menu covers the screen.
-        [Both 6 UI_IS_FULLSCREEN]
+        [6 UI_IS_FULLSCREEN]
         fn is_fullscreen() -> Int;
         /// Opens a menu.
-        [Both 7 UI_SET_ACTIVE_MENU]
+        [7 UI_SET_ACTIVE_MENU]
         fn set_active_menu(menu: i32) -> Void;
         /// Offers a console command. The result is not 0 if the module took it.
-        [Both 8 UI_CONSOLE_COMMAND]
+        [8 UI_CONSOLE_COMMAND]
         fn console_command(real_time: i32) -> Int;
         /// Draws the connection's progress.
-        [Both 9 UI_DRAW_CONNECT_SCREEN]
+        [9 UI_DRAW_CONNECT_SCREEN]
         fn draw_connect_screen(overlay: bool) -> Void;
         /// Asks whether the mod has its own CD key.
-        [Both 10 UI_HASUNIQUECDKEY]
+        [10 UI_HASUNIQUECDKEY]
         fn has_unique_cd_key() -> Int;
         /// Offers a datagram from the auth server, read with the argc and argv traps.
-        [Urt 11 UI_AUTHSERVER_PACKET]
+        [11 UI_AUTHSERVER_PACKET]
         fn authserver_packet() -> Void;
     }
 }

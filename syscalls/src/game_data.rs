@@ -31,7 +31,7 @@ impl Array {
     fn checked(
         memory: Memory<'_>,
         elements: &str,
-        address: Address,
+        address: i32,
         count: i32,
         stride: i32,
         layout: &Layout,
@@ -46,9 +46,8 @@ impl Array {
                 "a stride of {stride} is less than the {size} bytes of {name}"
             ));
         }
-        let start = memory
-            .range(address, i64::from(count) * i64::from(stride))?
-            .start;
+        let bytes = i64::from(count) * i64::from(stride);
+        let start = memory.range(Address::from_word(address), bytes)?.start;
         Ok(Self {
             start,
             count: count as usize,
@@ -78,35 +77,26 @@ impl GameData {
         max_clients: u16,
         description: Description,
     ) -> Result<Self, Fault> {
-        let &[
+        let array = |elements, address, count, stride, layout| {
+            Array::checked(memory, elements, address, count, stride, layout)
+        };
+        let [
             entities,
             entity_count,
             entity_stride,
             clients,
             client_stride,
-            ..,
-        ] = words
-        else {
-            unreachable!("the trap has five arguments");
-        };
-        let (entities, clients) = (Address::from_word(entities), Address::from_word(clients));
-        let client_count = max_clients.into();
+        ] = *words.first_chunk().expect("five words");
+        let entity = description.layout_of::<SharedEntity>();
+        let player = description.layout_of::<PlayerState>();
         Ok(Self {
-            entities: Array::checked(
-                memory,
-                "entities",
-                entities,
-                entity_count,
-                entity_stride,
-                description.layout_of::<SharedEntity>(),
-            )?,
-            clients: Array::checked(
-                memory,
+            entities: array("entities", entities, entity_count, entity_stride, entity)?,
+            clients: array(
                 "clients",
                 clients,
-                client_count,
+                max_clients.into(),
                 client_stride,
-                description.layout_of::<PlayerState>(),
+                player,
             )?,
             description,
             converts_entities: description.conversion::<SharedEntity>().is_some(),

@@ -12,11 +12,8 @@ pub trait Guest<T: ?Sized> {
     /// Guest memory.
     fn memory(&self) -> Memory<'_>;
 
-    /// Copies bytes into guest memory, or faults and writes nothing. A guest that a test has made
-    /// up need not support this.
-    fn write(&mut self, _address: Address, _bytes: &[u8]) -> Result<(), CallError> {
-        Err(CallError::host("this guest's memory cannot be written"))
-    }
+    /// Copies bytes into guest memory, or faults and writes nothing.
+    fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), CallError>;
 
     /// Calls `vmMain`, with the number that the module's dialect has for the command.
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError>;
@@ -24,10 +21,21 @@ pub trait Guest<T: ?Sized> {
 
 /// The [`Guest`] of a trap.
 pub(crate) struct Reentry<'a, 'c, S, F> {
-    pub caller: &'a mut Caller<'c, S>,
+    caller: &'a mut Caller<'c, S>,
     /// Finds the service in the caller's state.
-    pub service: &'a F,
-    pub catalog: &'a Catalog,
+    service: &'a F,
+    catalog: Catalog,
+}
+
+impl<'a, 'c, S, F> Reentry<'a, 'c, S, F> {
+    #[inline(always)]
+    pub fn new(caller: &'a mut Caller<'c, S>, service: &'a F, catalog: Catalog) -> Self {
+        Self {
+            caller,
+            service,
+            catalog,
+        }
+    }
 }
 
 impl<S, T: ?Sized, F: Fn(&mut S) -> &mut T> Guest<T> for Reentry<'_, '_, S, F> {
@@ -52,7 +60,7 @@ impl<S, T: ?Sized, F: Fn(&mut S) -> &mut T> Guest<T> for Reentry<'_, '_, S, F> {
 }
 
 #[cold]
-fn lacks_command(catalog: &Catalog, call: ExportCall) -> CallError {
+fn lacks_command(catalog: Catalog, call: ExportCall) -> CallError {
     let (dialect, module, command) = (catalog.description(), catalog.module(), call.command());
     CallError::host(format!(
         "in {dialect}, {module} lacks the standard command {command}"

@@ -30,6 +30,9 @@
 //! An engine that numbers these traps or lays out their structs differently has a [`Description`].
 //! A game with an unrelated interface fills a [`TrapTable`] with closures. A tool that shows or
 //! forwards traps reads about them in a [`Catalog`].
+//!
+//! To follow a trap in the source, start at its declaration in `services/`. `marshal.rs` takes it to
+//! a Rust service, and `forward/call.rs` to a C engine.
 
 #![forbid(unsafe_code)]
 
@@ -47,11 +50,11 @@ pub mod exports;
 #[doc(hidden)]
 pub mod forward;
 mod game_data;
-mod guard;
 mod guest;
 mod layout;
 mod marshal;
 mod maths;
+mod precaution;
 pub mod services;
 mod signature;
 mod table;
@@ -60,7 +63,7 @@ mod trap;
 pub use bstr::BStr;
 pub use buffers::{List, Text};
 pub use catalog::Catalog;
-pub use description::{Description, DescriptionBuilder, DescriptionError};
+pub use description::{Description, DescriptionError};
 pub use game_data::GameData;
 pub use guest::Guest;
 pub use layout::{Field, Layout};
@@ -69,10 +72,4 @@ pub use signature::{Argument, ArgumentKind, Buffer, Direction, Extent, Returns};
 pub use table::{Caller, Handler, MAX_TRAP_WORDS, TrapArgument, TrapResult, TrapTable};
 #[doc(hidden)]
 pub use table::{Dispatcher, entry_arguments};
-pub use trap::{Dialect, Dialects, ModuleKind, Provider, Trap, Value, Values};
-
-/// The built-in traps of a qagame module of Quake 3 or Urban Terror. [`Catalog::builtins`] has
-/// those of any module and dialect.
-pub fn qagame_builtins() -> qvm_core::Builtins {
-    Catalog::new(ModuleKind::Qagame, Dialect::Q3).builtins()
-}
+pub use trap::{Dialect, ModuleKind, Provider, Trap, Value, Values};

@@ -1,7 +1,6 @@
 //! What a trap's argument words mean.
 
-use qvm_core::{Address, Fault, Memory};
-use std::{fmt, ops::Range};
+use std::fmt;
 
 /// One argument word of a trap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,28 +89,36 @@ pub enum Extent {
 }
 
 impl Extent {
-    /// The size of the one thing, or of each of the things, that it measures.
-    pub(crate) fn element_bytes(self) -> Option<usize> {
-        match self {
-            Self::Fixed(bytes) => Some(bytes),
-            Self::Counted { element_bytes, .. } | Self::Product { element_bytes, .. } => {
-                Some(element_bytes)
-            }
-            Self::Stated(_) | Self::PerClient { .. } | Self::StringLength => None,
+    /// With another size for the one thing, or for each of the things, that it measures.
+    pub(crate) fn resized(mut self, resize: impl FnOnce(usize) -> usize) -> Self {
+        use Extent::{Counted, Fixed, Product};
+        if let Fixed(bytes)
+        | Counted {
+            element_bytes: bytes,
+            ..
         }
+        | Product {
+            element_bytes: bytes,
+            ..
+        } = &mut self
+        {
+            *bytes = resize(*bytes);
+        }
+        self
     }
 }
 
 impl Buffer {
     /// The positions of the words on which its length depends.
-    pub(crate) fn sizing_words(self) -> impl Iterator<Item = usize> {
-        let counts = match self.extent {
-            Extent::Counted { count, .. } => vec![count],
-            Extent::Product { factors, .. } => factors.into(),
-            Extent::PerClient { stride } => vec![stride],
-            Extent::Fixed(_) | Extent::Stated(_) | Extent::StringLength => Vec::new(),
+    pub(crate) fn sizing_words(&mut self) -> impl Iterator<Item = &mut usize> {
+        let counts = match &mut self.extent {
+            Extent::Counted { count, .. } | Extent::PerClient { stride: count } => {
+                std::slice::from_mut(count)
+            }
+            Extent::Product { factors, .. } => factors,
+            Extent::Fixed(_) | Extent::Stated(_) | Extent::StringLength => &mut [],
         };
-        counts.into_iter().chain(self.file)
+        counts.iter_mut().chain(&mut self.file)
     }
 
     #[inline(always)]
@@ -124,35 +131,31 @@ impl Buffer {
     pub(crate) const fn is_bounded_string(self) -> bool {
         matches!(self.holds.as_bytes(), b"strn")
     }
+}
 
-    /// Where the buffer at `address` lies, given all of the call's words.
+impl Argument {
     #[inline(always)]
-    pub(crate) fn locate(
-        self,
-        memory: Memory<'_>,
-        address: Address,
-        words: &[i32],
-        max_clients: u16,
-    ) -> Result<Range<usize>, Fault> {
-        let word = |index: usize| i64::from(words[index]);
-        let length = match self.extent {
-            _ if self.file.is_some_and(|file| word(file) == 0) => 0,
-            Extent::Fixed(bytes) | Extent::Stated(bytes) => bytes as i64,
-            Extent::Counted {
-                count,
-                element_bytes,
-            } => word(count) * element_bytes as i64,
-            Extent::Product {
-                factors,
-                element_bytes,
-            } => match factors.map(word) {
-                [a, b] if a.min(b) < 0 => a.min(b),
-                [a, b] => (a * b).saturating_mul(element_bytes as i64),
-            },
-            Extent::PerClient { stride } => word(stride) * i64::from(max_clients),
-            Extent::StringLength => memory.string(address)?.len() as i64 + 1,
-        };
-        memory.range(address, length)
+    pub(crate) const fn as_buffer(&self) -> Option<Buffer> {
+        match self.kind {
+            ArgumentKind::Buffer(buffer) => Some(buffer),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn direction(&self) -> Option<Direction> {
+        self.as_buffer().map(|buffer| buffer.direction)
+    }
+
+    /// Whether the engine may write it during the call.
+    #[inline(always)]
+    pub(crate) fn is_written(&self) -> bool {
+        matches!(self.direction(), Some(Direction::Out | Direction::InOut))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_null(&self, word: i32) -> bool {
+        self.nullable && word == 0
     }
 }
 
@@ -184,13 +187,8 @@ impl fmt::Display for Argument {
             ArgumentKind::Int => f.write_str("int"),
             ArgumentKind::Float => f.write_str("float"),
             ArgumentKind::String => write!(f, "str{null}"),
-            ArgumentKind::Buffer(Buffer {
-                direction,
-                extent,
-                holds,
-                ..
-            }) => {
-                write!(f, "{direction}{null}:{extent}:{holds}")
+            ArgumentKind::Buffer(it) => {
+                write!(f, "{}{null}:{}:{}", it.direction, it.extent, it.holds)
             }
         }
     }
@@ -303,49 +301,40 @@ impl Argument {
     }
 
     pub(crate) const fn inout(self) -> Self {
-        self.with(Buffer {
-            direction: Direction::InOut,
-            ..self.as_buffer()
-        })
+        let mut buffer = self.refined();
+        buffer.direction = Direction::InOut;
+        self.with(buffer)
     }
 
     pub(crate) const fn holding(self, holds: &'static str) -> Self {
-        self.with(Buffer {
-            holds,
-            ..self.as_buffer()
-        })
+        let mut buffer = self.refined();
+        buffer.holds = holds;
+        self.with(buffer)
     }
 
     pub(crate) const fn of_file(self, handle: usize) -> Self {
-        self.with(Buffer {
-            file: Some(handle),
-            ..self.as_buffer()
-        })
+        let mut buffer = self.refined();
+        buffer.file = Some(handle);
+        self.with(buffer)
     }
 
     const fn with_extent(self, extent: Extent) -> Self {
-        self.with(Buffer {
-            extent,
-            ..self.as_buffer()
-        })
+        let mut buffer = self.refined();
+        buffer.extent = extent;
+        self.with(buffer)
     }
 
-    const fn with(self, buffer: Buffer) -> Self {
-        Self {
-            kind: ArgumentKind::Buffer(buffer),
-            ..self
-        }
+    pub(crate) const fn with(mut self, buffer: Buffer) -> Self {
+        self.kind = ArgumentKind::Buffer(buffer);
+        self
     }
 
-    const fn as_buffer(self) -> Buffer {
-        let ArgumentKind::Buffer(buffer) = self.kind else {
-            panic!("only a buffer has an extent")
-        };
-        buffer
+    const fn refined(self) -> Buffer {
+        self.as_buffer().expect("only a buffer can be refined")
     }
 
     const fn element_bytes(self) -> usize {
-        let Extent::Fixed(bytes) = self.as_buffer().extent else {
+        let Extent::Fixed(bytes) = self.refined().extent else {
             panic!("two extents")
         };
         bytes
@@ -356,10 +345,8 @@ impl Argument {
 pub(crate) const fn count_words(mut parameters: &[Argument]) -> u32 {
     let mut positions = 0;
     while let [parameter, rest @ ..] = parameters {
-        if let ArgumentKind::Buffer(Buffer {
-            extent: Extent::Counted { count, .. },
-            ..
-        }) = parameter.kind
+        if let Some(buffer) = parameter.as_buffer()
+            && let Extent::Counted { count, .. } = buffer.extent
         {
             positions |= 1 << count;
         }

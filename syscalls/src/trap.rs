@@ -1,8 +1,11 @@
 //! What is known about each standard trap, and the checking of a call against it.
 
+use crate::adapter::{Adapter, Words};
+use crate::precaution::Precaution;
 use crate::{Argument, ArgumentKind, Direction, Extent, MAX_TRAP_WORDS, Returns};
 use qvm_core::{Address, Builtin, Fault, FaultKind, Memory, TrapNumber, named_choices};
-use std::{fmt, ops::Deref, ops::Range};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 named_choices! {
     /// Which of a game's three modules a file is. Each numbers its traps differently.
@@ -36,47 +39,6 @@ named_choices! {
     }
 }
 
-/// The engines from which the declaration of a trap or an export comes. Whether a dialect has it
-/// is a question for its [`Catalog`](crate::Catalog).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Dialects {
-    /// Both Quake 3 and Urban Terror.
-    Both,
-    /// Those of [`Dialect::Q3`].
-    Q3,
-    /// That of [`Dialect::Urt`].
-    Urt,
-    /// Quake3e, which runs modules of either dialect.
-    Q3e,
-    /// None of those.
-    Other,
-}
-
-impl Dialects {
-    /// Whether this dialect is [`Dialect::Q3`] or [`Dialect::Urt`], and its engines can have it.
-    pub fn admits(self, dialect: Dialect) -> bool {
-        match self {
-            Self::Both | Self::Q3e => matches!(dialect, Dialect::Q3 | Dialect::Urt),
-            Self::Q3 => dialect == Dialect::Q3,
-            Self::Urt => dialect == Dialect::Urt,
-            Self::Other => false,
-        }
-    }
-}
-
-impl fmt::Display for Dialects {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Both => "both",
-            Self::Q3 => "q3",
-            Self::Urt => "urt",
-            Self::Q3e => "q3e",
-            Self::Other => "other",
-        })
-    }
-}
-
 /// What serves a trap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -96,14 +58,11 @@ pub enum Provider {
     Engine,
 }
 
-/// A trap, as it is declared or as a dialect has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+/// A trap, as a dialect's modules call it. All that serves, forwards or shows one works from this.
+#[derive(Debug)]
 pub struct Trap {
     /// The module that calls it.
     pub module: ModuleKind,
-    /// The engines from which its declaration comes.
-    pub dialects: Dialects,
     /// Its number.
     pub number: TrapNumber,
     /// Its name in the engines, such as `G_TRACE`.
@@ -114,9 +73,73 @@ pub struct Trap {
     pub arguments: &'static [Argument],
     /// What serves it.
     pub provider: Provider,
+    /// The name of the standard trap that it is, or stands for. A dialect's own has none.
+    pub standard: Option<&'static str>,
+    /// What a stock engine needs: at most one that judges the call, and then
+    /// [`Precaution::WritesGameData`] if that applies. They count the declaration's words.
+    pub(crate) precautions: &'static [Precaution],
+    /// The way to the declaration's words and structs, if its own are not the same.
+    pub(crate) adapter: Option<Box<Adapter>>,
+    /// Whether a stock engine may be given it.
+    pub(crate) is_forwarded: bool,
 }
 
 impl Trap {
+    /// The number of a declaration that Quake 3 lacks.
+    pub(crate) const UNNUMBERED: TrapNumber = TrapNumber(u32::MAX);
+
+    pub(crate) const fn declared(
+        module: ModuleKind,
+        number: TrapNumber,
+        name: &'static str,
+        arguments: &'static [Argument],
+        returns: Returns,
+        provider: Provider,
+        precautions: &'static [Precaution],
+    ) -> Self {
+        let is_forwarded = match provider {
+            Provider::Service(_) => true,
+            // Engines round vectors in their own ways. An error is a fault, for its backtrace.
+            Provider::Helper => !matches!(returns, Returns::Never),
+            _ => false,
+        };
+        Self {
+            module,
+            number,
+            name,
+            returns,
+            arguments,
+            provider,
+            standard: Some(name),
+            precautions,
+            adapter: None,
+            is_forwarded,
+        }
+    }
+
+    /// Whether only Quake3e serves it.
+    pub fn is_extension(&self) -> bool {
+        self.provider == Provider::Service("Quake3eExtensions")
+    }
+
+    pub(crate) fn stands_for(&self, declarations: &[Self]) -> bool {
+        declarations.iter().any(|it| it.standard == self.standard)
+    }
+
+    /// Whether it has a declaration, and just that one's words and structs.
+    pub(crate) fn is_as_declared(&self) -> bool {
+        self.standard.is_some() && self.adapter.is_none()
+    }
+
+    /// The declaration's words, given the module's. Missing words count as 0.
+    #[inline(always)]
+    pub(crate) fn declared_words(&self, given: &[i32]) -> Words {
+        match &self.adapter {
+            Some(adapter) => adapter.declared_words(given),
+            None => padded(given),
+        }
+    }
+
     /// Checks a call's words and gives the value or the place in memory of each. Missing words
     /// count as 0. `max_clients` sizes the client array of `G_LOCATE_GAME_DATA`.
     ///
@@ -128,21 +151,24 @@ impl Trap {
         words: &[i32],
         max_clients: u16,
     ) -> Result<Values, Fault> {
-        let words: [i32; MAX_TRAP_WORDS] =
-            std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
-        let mut values = [const { Value::Null }; MAX_TRAP_WORDS];
-        for (position, argument) in self.arguments.iter().enumerate() {
-            values[position] = argument.resolve(memory, position, &words, max_clients)?;
-        }
-        Ok(Values {
-            values,
-            count: self.arguments.len(),
-        })
+        let words = padded(words);
+        let arguments = self.arguments.iter().enumerate();
+        let check =
+            |(at, argument): (_, &Argument)| argument.resolve(memory, at, &words, max_clients);
+        arguments.map(check).collect()
     }
 }
 
+#[inline(always)]
+fn padded(given: &[i32]) -> Words {
+    let mut words = Words::default();
+    let count = given.len().min(MAX_TRAP_WORDS);
+    words[..count].copy_from_slice(&given[..count]);
+    words
+}
+
 impl Argument {
-    /// Checks the word at `position` of a call.
+    /// Checks the word at `position` of a call. It is the one check, whoever serves the trap.
     #[inline(always)]
     pub(crate) fn resolve(
         &self,
@@ -156,7 +182,7 @@ impl Argument {
         let buffer = match self.kind {
             ArgumentKind::Int => return Ok(Value::Int(word)),
             ArgumentKind::Float => return Ok(Value::Float(f32::from_bits(address.0))),
-            _ if self.nullable && address.is_null() => return Ok(Value::Null),
+            _ if self.is_null(word) => return Ok(Value::Null),
             ArgumentKind::String => {
                 return Ok(Value::String(memory.string_range(address, usize::MAX)?));
             }
@@ -169,7 +195,25 @@ impl Argument {
             let bound = words[count].cast_unsigned() as usize;
             return Ok(Value::Buffer(memory.string_range(address, bound)?));
         }
-        let range = buffer.locate(memory, address, words, max_clients)?;
+        let word = |position: usize| i64::from(words[position]);
+        let length = match buffer.extent {
+            _ if buffer.file.is_some_and(|file| word(file) == 0) => 0,
+            Extent::Fixed(bytes) | Extent::Stated(bytes) => bytes as i64,
+            Extent::Counted {
+                count,
+                element_bytes,
+            } => word(count) * element_bytes as i64,
+            Extent::Product {
+                factors,
+                element_bytes,
+            } => match factors.map(word) {
+                [a, b] if a.min(b) < 0 => a.min(b),
+                [a, b] => (a * b).saturating_mul(element_bytes as i64),
+            },
+            Extent::PerClient { stride } => word(stride) * i64::from(max_clients),
+            Extent::StringLength => memory.string(address)?.len() as i64 + 1,
+        };
+        let range = memory.range(address, length)?;
         let is_read_as_text = buffer.direction == Direction::InOut && buffer.is_text();
         if is_read_as_text && !memory.all()[range.clone()].contains(&0) {
             return Err(FaultKind::UnterminatedString(address).into());
@@ -194,16 +238,4 @@ pub enum Value {
 }
 
 /// The checked arguments of one call, in the order of [`Trap::arguments`].
-#[derive(Clone, Debug, PartialEq)]
-pub struct Values {
-    values: [Value; MAX_TRAP_WORDS],
-    count: usize,
-}
-
-impl Deref for Values {
-    type Target = [Value];
-
-    fn deref(&self) -> &[Value] {
-        &self.values[..self.count]
-    }
-}
+pub type Values = SmallVec<[Value; MAX_TRAP_WORDS]>;

@@ -117,7 +117,7 @@ pub fn replay(command: &Replay) -> Result<()> {
     watch.read_sources(replay.module().file())?;
     command.claim_outputs(&mut watch)?;
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
-    analysis.choose_described_table(table.kind, table.dialect()?);
+    analysis.choose_table(table.kind, table.dialect()?);
     if let Ok(handle) = replay.interrupt_handle() {
         stop::register(handle);
     }

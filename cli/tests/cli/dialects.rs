@@ -2,7 +2,7 @@
 
 use crate::clients::{handling, trap};
 use crate::harness::{Folder, assert_holds, module, pak};
-use qvm_runtime::traps::{Catalog, Dialect, Dialects, ModuleKind};
+use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
 use serde_json::json;
 
 /// A command that no engine gives.
@@ -11,7 +11,7 @@ const NEVER: i32 = 2000;
 /// Code that calls each of a table's traps with the right number of zeros.
 fn every_trap(kind: ModuleKind, dialect: Dialect) -> (i32, String) {
     let catalog = Catalog::new(kind, dialect);
-    let traps = catalog.iter().filter(|it| it.dialects != Dialects::Q3e);
+    let traps = catalog.iter().filter(|it| !it.is_extension());
     let calls = traps.map(|it| trap(it.number.0 as i32, &vec!["0"; it.arguments.len()]));
     (NEVER, calls.collect())
 }

@@ -4,7 +4,7 @@ use super::{Engine, Phase};
 use bstr::BStr;
 use qvm_server::internal::Flags;
 use qvm_syscalls::Text;
-use qvm_syscalls::abi::{ClientState, UrtClientState};
+use qvm_syscalls::abi::ClientState;
 use qvm_syscalls::services::{Cvars, MenuCvars, Menus, Served};
 
 const MAX_INFO_BYTES: usize = 1023;
@@ -50,11 +50,6 @@ impl MenuCvars for Engine {
 
 impl Menus for Engine {
     fn client_state(&mut self, state: &mut ClientState) -> Served {
-        state.conn_state = self.phase.number();
-        Ok(())
-    }
-
-    fn urt_client_state(&mut self, state: &mut UrtClientState) -> Served {
         state.conn_state = self.phase.number();
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(crate) use commands::run_queued_commands;
 
 use crate::stand_ins;
 use qvm_collision::{Map, MapBuilder, TokenCursor};
-use qvm_runtime::{CallError, Config, Instance, Memory, Module, TrapTable};
+use qvm_runtime::{Address, CallError, Config, Instance, Memory, Module, TrapTable};
 use qvm_server::internal::{Assets, Clock, CommandBuffer, CvarTable, Delivery, Family, Flags};
 use qvm_server::{Description, Error, GameFile, Options};
 use qvm_syscalls::services::{Cinematics, Console, NoNetwork, Served, ServerBrowser};
@@ -108,8 +108,8 @@ pub(crate) fn load(
     config: Config,
     console: Sink,
 ) -> Result<Instance<Engine>, Error> {
-    let table = traps(kind, options.described());
-    let config = config.follow(options.described().engine_rules());
+    let table = traps(kind, options.dialect);
+    let config = config.follow(options.dialect.engine_rules());
     let config = config.canonical_nans(true).builtins(table.builtins());
     let module = Module::with_config(file.bytes(), &config)?;
     let engine = Engine::new(kind, file, options, console)?;
@@ -118,7 +118,7 @@ pub(crate) fn load(
 
 /// Each method binds only those of its service's traps that this kind of module has.
 fn traps(kind: ModuleKind, dialect: Description) -> TrapTable<Engine> {
-    let standard = StandardTraps::<Engine>::described(kind, dialect)
+    let standard = StandardTraps::<Engine>::new(kind, dialect)
         .console(|engine| engine)
         .clock(|engine| &mut engine.clock)
         .cvars(|engine| &mut engine.cvars)
@@ -147,7 +147,7 @@ impl Engine {
         console: Sink,
     ) -> Result<Self, Error> {
         let mut files = options.mount(file)?;
-        files.set_stand_ins(stand_ins::for_client(Family::of(options.described())));
+        files.set_stand_ins(stand_ins::for_client(Family::of(options.dialect)));
         let cvars = first_cvars(options, files.game().unwrap_or_default());
         let map = Arc::new(
             MapBuilder::new()
@@ -155,7 +155,7 @@ impl Engine {
                 .expect("an empty map is within every limit"),
         );
         Ok(Self {
-            catalog: options.described().catalog(kind),
+            catalog: options.dialect.catalog(kind),
             console,
             clock: Clock::simulated(),
             time: 0,
@@ -250,6 +250,10 @@ impl Guest<Engine> for Instance<Engine> {
     }
 
     /// A command that the dialect lacks is not given.
+    fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), CallError> {
+        Ok(self.memory_mut().write(address, bytes)?)
+    }
+
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
         let Some(call) = self.state().catalog.call(call) else {
             return Ok(0);

@@ -23,7 +23,10 @@ static FORWARDER: LazyLock<Vec<u8>> = LazyLock::new(|| {
     text::assemble(&source).expect("valid assembly").encode()
 });
 
-static TRAPS: LazyLock<Vec<&Trap>> = LazyLock::new(|| Trap::all().collect());
+static TRAPS: LazyLock<Vec<&Trap>> = LazyLock::new(|| {
+    let of_module = |&module| Catalog::new(module, Dialect::Urt).iter();
+    ModuleKind::ALL.iter().flat_map(of_module).collect()
+});
 
 const TEXTS: [&str; 12] = [
     "",
@@ -62,7 +65,7 @@ fn word(input: &mut Unstructured<'_>, kind: ArgumentKind, dialect: Description) 
 
 fn run(input: &mut Unstructured<'_>) -> Result<()> {
     let mut options = Options::default();
-    options.dialect = *input.choose(Dialect::ALL)?;
+    options.dialect = Description::from(*input.choose(Dialect::ALL)?);
     let config = Settings::default().config(Backend::Interp);
     let file = GameFile::from_bytes(FORWARDER.clone());
     let mut server = Server::new(&file, &options, config, |_| Ok(())).expect("a server");
@@ -93,7 +96,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
         let words = trap
             .arguments
             .iter()
-            .map(|argument| word(input, argument.kind, options.dialect.into()))
+            .map(|argument| word(input, argument.kind, options.dialect))
             .collect::<Result<Vec<_>>>()?;
         check_resolution(trap, &words, &server);
         let _ = server.run(trap.number.call_target(), &words[..words.len().min(12)]);

@@ -2,33 +2,27 @@
 
 use crate::support::assemble;
 use qvm_runtime::traps::abi::{ClientNumber, Vec3};
-use qvm_runtime::traps::exports::{ExportCall, qagame};
+use qvm_runtime::traps::exports::qagame;
 use qvm_runtime::traps::services::{BotLibrary, Clients, Served};
 use qvm_runtime::traps::{BStr, Dialect, Guest, ModuleKind, StandardTraps, Text};
 use qvm_runtime::{Address, Instance, Memory, Module};
 
 #[derive(Default)]
 struct Engine {
-    speaker: Option<ClientNumber>,
     config_string: String,
 }
 
 impl BotLibrary for Engine {
-    fn point_contents_with_memory(&mut self, memory: Memory<'_>, _: Vec3) -> Served<i32> {
+    fn point_contents(&mut self, memory: Memory<'_>, _: Vec3) -> Served<i32> {
         Ok(memory.word(Address(0)))
     }
 
-    fn swimming(&mut self, _: Vec3) -> Served<bool> {
+    fn swimming(&mut self, _: Memory<'_>, _: Vec3) -> Served<bool> {
         Ok(true)
     }
 
-    fn say(&mut self, client: ClientNumber, _: &BStr) -> Served {
-        self.speaker = Some(client);
-        Ok(())
-    }
-
-    fn next_game_call(&mut self) -> Option<ExportCall> {
-        self.speaker.take().map(qagame::client_command)
+    fn say(guest: &mut dyn Guest<Self>, client: ClientNumber, _: &Text) -> Served {
+        guest.call(qagame::client_command(client)).map(drop)
     }
 }
 
@@ -41,22 +35,16 @@ macro_rules! unused {
 }
 
 impl Clients for Engine {
-    fn set_config_string(&mut self, _: i32, value: Option<&BStr>) -> Served {
-        self.config_string = value.unwrap().to_string();
+    fn set_config_string(guest: &mut dyn Guest<Self>, _: i32, value: Option<&Text>) -> Served {
+        guest.service().config_string = value.unwrap().to_string();
         Ok(())
     }
 
-    fn allocate_bot_with_guest(guest: &mut dyn Guest<Self>) -> Served<ClientNumber> {
+    fn allocate_bot(guest: &mut dyn Guest<Self>) -> Served<ClientNumber> {
         guest.write(Address(0), &9i32.to_le_bytes())?;
         Ok(ClientNumber(3))
     }
 
-    fn allocate_bot(&mut self) -> Served<ClientNumber> {
-        unreachable!()
-    }
-    fn free_bot(&mut self, _: ClientNumber) -> Served {
-        unreachable!()
-    }
     fn config_string(&mut self, _: i32, _: &mut Text) -> Served {
         unreachable!()
     }
@@ -82,6 +70,7 @@ impl Clients for Engine {
     }
 
     unused! {
+        free_bot(&mut dyn Guest<Self>, ClientNumber) -> ();
         drop_client(&mut dyn Guest<Self>, ClientNumber, &Text) -> ();
         drop_unauthorised(&mut dyn Guest<Self>, ClientNumber, &Text, &Text) -> ();
         send_server_command(&mut dyn Guest<Self>, ClientNumber, &Text) -> ();
@@ -97,7 +86,7 @@ fn services_can_read_and_write_the_guest_and_call_the_game() {
            .data|.word 77|.lit|text: .string "hello""#,
     );
     let table = StandardTraps::<Engine>::new(ModuleKind::Qagame, Dialect::Q3)
-        .bot_library(|engine| engine as &mut dyn BotLibrary)
+        .bot_library(|engine| engine)
         .clients(|engine| engine)
         .into_table();
     let module = Module::new(&file).unwrap();

@@ -156,14 +156,15 @@ impl Clients for Engine {
         Ok(())
     }
 
-    fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Served {
-        let index = self.config_index(index)?;
+    fn set_config_string(guest: &mut dyn Guest<Self>, index: i32, value: Option<&Text>) -> Served {
+        let engine = guest.service();
+        let index = engine.config_index(index)?;
         let value = within(
-            value.unwrap_or_default(),
+            value.map(|text| &**text).unwrap_or_default(),
             MAX_CONFIG_STRING_BYTES,
             "a config string",
         )?;
-        value.clone_into(&mut self.config_strings[index]);
+        value.clone_into(&mut engine.config_strings[index]);
         Ok(())
     }
 
@@ -188,17 +189,19 @@ impl Clients for Engine {
         Ok(())
     }
 
-    fn allocate_bot(&mut self) -> Served<ClientNumber> {
-        let Some(slot) = (0..self.slots.len()).find(|&slot| !self.is_occupied(slot)) else {
+    fn allocate_bot(guest: &mut dyn Guest<Self>) -> Served<ClientNumber> {
+        let engine = guest.service();
+        let Some(slot) = (0..engine.slots.len()).find(|&slot| !engine.is_occupied(slot)) else {
             return Ok(ClientNumber::NONE);
         };
-        self.occupy(slot, ClientState::Active, true);
+        engine.occupy(slot, ClientState::Active, true);
         Ok(ClientNumber(slot as i32))
     }
 
-    fn free_bot(&mut self, client: ClientNumber) -> Served {
-        let slot = self.slot(client)?;
-        self.channels[slot].state = ClientState::Dropped;
+    fn free_bot(guest: &mut dyn Guest<Self>, client: ClientNumber) -> Served {
+        let engine = guest.service();
+        let slot = engine.slot(client)?;
+        engine.channels[slot].state = ClientState::Dropped;
         Ok(())
     }
 

@@ -23,7 +23,7 @@ use crate::level::Level;
 use crate::{Description, Error, GameFile, Options, family::Family, stand_ins};
 use bstr::BString;
 use cvars::{CvarTable, Flags};
-use qvm_runtime::{CallError, FaultKind, Instance, Memory, TrapTable};
+use qvm_runtime::{Address, CallError, FaultKind, Instance, Memory, TrapTable};
 use qvm_syscalls::abi::GameState;
 use qvm_syscalls::services::{Network, NoBots, NoNetwork};
 use qvm_syscalls::{
@@ -99,7 +99,7 @@ impl Engine {
         clock: Clock,
         sink: console::Sink,
     ) -> Result<Self, Error> {
-        let dialect = options.described();
+        let dialect = options.dialect;
         let most = max_clients(dialect);
         let max_clients =
             options
@@ -212,6 +212,10 @@ impl Guest<Engine> for Instance<Engine> {
     }
 
     /// A command that the dialect lacks is not given.
+    fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), CallError> {
+        Ok(self.memory_mut().write(address, bytes)?)
+    }
+
     fn call(&mut self, call: ExportCall) -> Result<i32, CallError> {
         let Some(call) = self.state().catalog.call(call) else {
             return Ok(0);
@@ -221,7 +225,7 @@ impl Guest<Engine> for Instance<Engine> {
 }
 
 pub(crate) fn traps(dialect: Description) -> TrapTable<Engine> {
-    StandardTraps::<Engine>::described(ModuleKind::Qagame, dialect)
+    StandardTraps::<Engine>::new(ModuleKind::Qagame, dialect)
         .console(|engine| &mut engine.console)
         .clock(|engine| &mut engine.clock)
         .cvars(|engine| &mut engine.cvars)

@@ -65,7 +65,7 @@ impl Match {
             seconds,
             seed,
         } = script;
-        let dialect = options.described();
+        let dialect = options.dialect;
         let max_clients = engine::max_clients(dialect);
         at_most(players, max_clients.into(), "players")?;
         at_most(seconds, MAX_SECONDS, "seconds")?;

@@ -35,13 +35,11 @@ impl<'s> Run<'s> {
         config: Config,
         mut console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Failure> {
-        scenario
-            .check(options.described())
-            .map_err(|mistake| Failure {
-                line: mistake.line.unwrap_or_default(),
-                statement: "(before anything runs)".into(),
-                cause: Cause::Unmet(mistake.message),
-            })?;
+        scenario.check(options.dialect).map_err(|mistake| Failure {
+            line: mistake.line.unwrap_or_default(),
+            statement: "(before anything runs)".into(),
+            cause: Cause::Unmet(mistake.message),
+        })?;
         let printed = Console::default();
         let copy = printed.clone();
         let print = move |text: &[u8]| {

@@ -36,7 +36,7 @@ fn play(dialect: Description, handlers: &[(i32, String)], text: &str) -> Played 
         seconds: 2,
         seed: 1,
     };
-    let (log, options) = (Log::default(), options(|o| o.description = Some(dialect)));
+    let (log, options) = (Log::default(), options(|o| o.dialect = dialect));
     let mut game = Match::new(
         &assembled(&source),
         &options,
@@ -184,8 +184,8 @@ fn a_dialects_file_renumbers_traps_and_commands() {
 
 #[test]
 fn the_arena_has_each_familys_entities() {
-    let tokens = |dialect| {
-        let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = dialect));
+    let tokens = |dialect: Dialect| {
+        let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = dialect.into()));
         let next = trap(dialect, "G_GET_ENTITY_TOKEN");
         let token = || (rig.trap(next, &[Int(RESULT), Int(64)]) != 0).then(|| rig.string(RESULT));
         Vec::from_iter(std::iter::from_fn(token))
@@ -199,8 +199,8 @@ fn the_arena_has_each_familys_entities() {
 
 #[test]
 fn stand_ins_belong_to_a_family() {
-    let length = |dialect, name| {
-        let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = dialect));
+    let length = |dialect: Dialect, name| {
+        let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = dialect.into()));
         rig.trap(10, &[Str(name), Int(RESULT), Int(0)])
     };
     let (header, joint, cylinder) = (6, 24, 50);
@@ -218,7 +218,10 @@ fn stand_ins_belong_to_a_family() {
 
 #[test]
 fn a_jedi_game_has_more_config_strings_and_fewer_slots() {
-    let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = Dialect::Jk2));
+    let mut rig = Rig::new(
+        Backend::Interp,
+        &options(|o| o.dialect = Dialect::Jk2.into()),
+    );
     rig.trap(18, &[Int(1399), Str("last")]);
     rig.assert_refused(18, &[Int(1400), Str("")], "no config string 1400");
 
@@ -229,7 +232,7 @@ fn a_jedi_game_has_more_config_strings_and_fewer_slots() {
     };
     let (file, jedi) = (
         assembled("ENTER 8\nCONST 0\nLEAVE 8"),
-        options(|o| o.dialect = Dialect::Jk2),
+        options(|o| o.dialect = Dialect::Jk2.into()),
     );
     let refusal = Match::new(&file, &jedi, Config::new(), script, |_| Ok(())).unwrap_err();
     assert_eq!(
@@ -242,7 +245,10 @@ fn a_jedi_game_has_more_config_strings_and_fewer_slots() {
 fn a_shot_hits_a_jedis_body() {
     const BODY: i32 = 0x100;
     let (entities, shared) = (crate::rig::ENTITIES, 296);
-    let mut rig = Rig::new(Backend::Interp, &options(|o| o.dialect = Dialect::Jk2));
+    let mut rig = Rig::new(
+        Backend::Interp,
+        &options(|o| o.dialect = Dialect::Jk2.into()),
+    );
     rig.trap(15, &[entities, 64, 408, crate::rig::CLIENTS, 1380].map(Int));
     let floats = |values: [f32; 3]| values.map(|value| value.to_bits().cast_signed());
     rig.put(entities + shared + 20, &floats([-16.0; 3]));

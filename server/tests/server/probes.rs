@@ -50,7 +50,7 @@ fn calls_in_both_dialects() {
         fs::create_dir(home.path().join("probe")).unwrap();
         fs::copy(data("deflated.pk3"), home.path().join("probe/deflated.pk3")).unwrap();
         let options = options(|o| {
-            (o.dialect, o.game) = (dialect, Some("probe".into()));
+            (o.dialect, o.game) = (dialect.into(), Some("probe".into()));
             o.homepath = Some(home.path().into());
         });
         assert_prints("calls.qvm", &options, &format!("calls.{dialect}.expected"));

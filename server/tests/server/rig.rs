@@ -115,7 +115,7 @@ impl Rig {
 
     /// One for each backend.
     pub fn each(dialect: Dialect) -> [Self; 2] {
-        BACKENDS.map(|backend| Self::new(backend, &options(|o| o.dialect = dialect)))
+        BACKENDS.map(|backend| Self::new(backend, &options(|o| o.dialect = dialect.into())))
     }
 
     pub fn put(&mut self, address: i32, words: &[i32]) {

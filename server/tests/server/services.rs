@@ -4,7 +4,7 @@ use crate::rig::{ENTITIES, Int, RESULT, Rig, Str, with_files};
 use qvm_runtime::FaultKind;
 use qvm_server::Dialect;
 use qvm_syscalls::services::{Network, Served};
-use qvm_syscalls::{BStr, Catalog, Dialects, ModuleKind, Provider, abi::NetAddress};
+use qvm_syscalls::{BStr, Catalog, ModuleKind, Provider, abi::NetAddress};
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::mpsc::{Sender, channel};
 
@@ -14,7 +14,7 @@ fn every_qagame_trap_is_served() {
     for trap in Catalog::new(ModuleKind::Qagame, Dialect::Urt).iter() {
         let error = rig.try_trap(trap.number.0, &[Int(0); 16]).err();
         let kind = error.as_ref().map(|error| error.fault().unwrap().kind());
-        let is_left_out = trap.provider == Provider::Nothing || trap.dialects == Dialects::Q3e;
+        let is_left_out = trap.provider == Provider::Nothing || trap.is_extension();
         assert_eq!(
             matches!(kind, Some(FaultKind::UnboundTrap(..))),
             is_left_out,

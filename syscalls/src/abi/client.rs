@@ -4,24 +4,13 @@ use super::*;
 
 structs! {
     /// the state of the connection, for the menus.
-    ClientState = uiClientState_t q3 {
+    ClientState = uiClientState_t {
         conn_state: i32,
         connect_packet_count: i32,
         client_num: i32,
         servername: [u8; 1024],
         update_info_string: [u8; 1024],
         message_string: [u8; 1024],
-    }
-
-    /// the same in Urban Terror.
-    UrtClientState = uiClientState_t urt {
-        conn_state: i32,
-        connect_packet_count: i32,
-        client_num: i32,
-        servername: [u8; 1024],
-        update_info_string: [u8; 1024],
-        message_string: [u8; 1024],
-        server_address: [u8; 1024],
     }
 
     /// where a model's tag is.

@@ -172,7 +172,7 @@ structs! {
     }
 
     /// an address in Urban Terror. The port is big-endian, and type 4 is IPv4.
-    NetAddress = netadr_t urt {
+    NetAddress = netadr_t {
         r#type: i32,
         ip: [u8; 4],
         port: u16,

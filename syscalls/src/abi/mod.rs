@@ -98,10 +98,6 @@ impl EntityNumber {
 pub(crate) struct Declaration {
     pub name: &'static str,
     pub fields: &'static [DeclaredField],
-    #[cfg(test)]
-    dialect: &'static str,
-    #[cfg(test)]
-    size: usize,
 }
 
 pub(crate) struct DeclaredField {
@@ -109,8 +105,6 @@ pub(crate) struct DeclaredField {
     /// The type of the field or of its elements, as a dialect's file names it.
     pub element: &'static str,
     pub count: usize,
-    #[cfg(test)]
-    bytes: std::ops::Range<usize>,
 }
 
 /// Every struct, each after those that it contains.
@@ -145,7 +139,7 @@ field_types!(EntityNumber = "i32");
 macro_rules! structs {
     ($(
         $(#[$doc:meta])*
-        $name:ident = $c_name:ident $($dialect:ident)? { $($field:ident: $type:ty,)* }
+        $name:ident = $c_name:ident { $($field:ident: $type:ty,)* }
     )*) => {
         $(
             #[doc = concat!("`", stringify!($c_name), "`:")]
@@ -173,14 +167,7 @@ macro_rules! structs {
                 name: stringify!($field),
                 element: <$type as FieldType>::ELEMENT,
                 count: <$type as FieldType>::COUNT,
-                #[cfg(test)]
-                bytes: std::mem::offset_of!($name, $field)
-                    ..std::mem::offset_of!($name, $field) + size_of::<$type>(),
             }),*],
-            #[cfg(test)]
-            dialect: service!(@first $(stringify!($dialect),)? "both",),
-            #[cfg(test)]
-            size: size_of::<$name>(),
         }),*];
     };
 }
@@ -188,7 +175,5 @@ macro_rules! structs {
 mod bots;
 mod client;
 mod game;
-#[cfg(test)]
-mod tests;
 
 pub use {bots::*, client::*, game::*};

@@ -3,7 +3,7 @@
 use super::refused;
 use crate::description::Rule;
 use crate::services::{Files, Served};
-use crate::{Description, Dialect, List, abi::FileHandle};
+use crate::{Description, List, abi::FileHandle};
 use bstr::BStr;
 use qvm_filesystem::{Error, Filesystem, Handle, OpenMode, SeekOrigin};
 
@@ -91,11 +91,5 @@ impl From<Description> for qvm_filesystem::Dialect {
             Rule::Q3 => Self::Q3,
             Rule::Urt => Self::Urt,
         }
-    }
-}
-
-impl From<Dialect> for qvm_filesystem::Dialect {
-    fn from(dialect: Dialect) -> Self {
-        Description::from(dialect).into()
     }
 }

@@ -4,7 +4,7 @@ use super::refused;
 use crate::abi::{ClientNumber, Usercmd};
 use crate::description::Rule;
 use crate::services::{Served, Usercmds};
-use crate::{Description, Dialect, Guest, exports::qagame};
+use crate::{Description, Guest, exports::qagame};
 use qvm_usercmd::Client;
 use zerocopy::transmute;
 
@@ -39,11 +39,5 @@ impl From<Description> for qvm_usercmd::Dialect {
             Rule::Q3 => Self::Q3,
             Rule::Urt => Self::Urt,
         }
-    }
-}
-
-impl From<Dialect> for qvm_usercmd::Dialect {
-    fn from(dialect: Dialect) -> Self {
-        Description::from(dialect).into()
     }
 }

@@ -1,10 +1,13 @@
 //! Mistakes in a description, and where they are.
 
+use serde_spanned::Spanned;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// The most of a file's text that a message quotes.
 const QUOTED_CHARACTERS: usize = 80;
+/// The longest message.
+const CAUSE_CHARACTERS: usize = 1000;
 
 /// Why a dialect's description was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,41 +51,42 @@ impl fmt::Display for DescriptionError {
 
 impl std::error::Error for DescriptionError {}
 
-/// The offset in a file at which something is written. What came from Rust has none.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Place(pub Option<usize>);
-
-impl Place {
-    pub fn mistake(self, cause: impl ToString) -> Mistake {
-        Mistake {
-            place: self,
-            cause: cause.to_string(),
-        }
-    }
-
-    /// Blames this place for a failure.
-    pub fn blame<T>(self, result: Result<T, String>) -> Result<T, Mistake> {
-        result.map_err(|cause| self.mistake(cause))
-    }
-
-    pub fn holding<T>(self, value: T) -> Placed<T> {
-        Placed { place: self, value }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Placed<T> {
-    pub place: Place,
-    pub value: T,
-}
-
 #[derive(Clone, Debug)]
 pub(super) struct Mistake {
-    place: Place,
+    /// Where it is in the file.
+    offset: Option<usize>,
     cause: String,
 }
 
+/// Blames a failure on something that is written in the file.
+pub(super) trait Blame<T> {
+    fn at<U>(self, written: &Spanned<U>) -> Result<T, Mistake>;
+}
+
+impl<T> Blame<T> for Result<T, String> {
+    fn at<U>(self, written: &Spanned<U>) -> Result<T, Mistake> {
+        self.map_err(|cause| Mistake::at(written, cause))
+    }
+}
+
 impl Mistake {
+    /// Serde's messages quote the file as it is, so this makes them fit to show.
+    pub fn new(offset: impl Into<Option<usize>>, cause: impl AsRef<str>) -> Self {
+        let shown = |letter: char| match letter.is_control() {
+            true => letter.escape_debug().to_string(),
+            false => letter.to_string(),
+        };
+        let letters = cause.as_ref().chars().take(CAUSE_CHARACTERS);
+        Self {
+            offset: offset.into(),
+            cause: letters.map(shown).collect(),
+        }
+    }
+
+    pub fn at<T>(written: &Spanned<T>, cause: impl AsRef<str>) -> Self {
+        Self::new(written.span().start, cause)
+    }
+
     /// The error for a mistake in this text.
     pub fn within(self, text: &[u8]) -> DescriptionError {
         let line_of = |offset| {
@@ -91,7 +95,7 @@ impl Mistake {
         };
         DescriptionError {
             file: None,
-            line: self.place.0.map(line_of),
+            line: self.offset.map(line_of),
             cause: self.cause,
         }
     }

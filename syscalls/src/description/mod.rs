@@ -1,39 +1,34 @@
 //! A dialect as data.
 //!
-//! A file or a builder gives [`Changes`]. Applied to the [`Outline`] of the base, they make the
-//! dialect's own outline, from which its layouts and each module's [`Interface`] are worked out.
+//! A [`File`] is applied to the [`Outline`] of its base. That makes the dialect's own outline, from
+//! which its layouts, traps and commands are worked out.
 
-mod builder;
 mod changes;
+mod commands;
 mod error;
-mod interface;
-mod node;
+mod file;
 mod outline;
 mod pool;
-mod read;
 mod structs;
 mod syntax;
 mod traps;
 mod write;
 
-pub use builder::DescriptionBuilder;
 pub use error::DescriptionError;
 #[cfg(feature = "collision")]
 pub(crate) use outline::CAPSULE_FLAG;
 pub(crate) use outline::{Rule, Rules};
-pub(crate) use {interface::Interface, traps::Described};
 
 use crate::abi::AbiType;
 use crate::layout::{Conversion, Layout};
-use crate::{Dialect, ModuleKind};
-use changes::Changes;
+use crate::{Dialect, ModuleKind, Trap, exports::Export};
 use error::Mistake;
-use outline::{Outline, slot};
-use qvm_core::EngineRules;
-use read::{Expected, MOST_FILE_BYTES};
+use file::{File, MOST_FILE_BYTES, Run, Table};
+use outline::{Item, Numbering, Outline, slot};
+use qvm_core::{EngineRules, TrapNumber};
 use std::io::Read;
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::{fmt, fs::File, path::Path, ptr, str::FromStr};
+use std::{fmt, fs, path::Path, ptr, str::FromStr};
 use structs::Structs;
 
 /// All that tells one engine's interface from another's: each module's traps, built-ins and
@@ -62,16 +57,16 @@ pub struct Description(&'static Contents);
 struct Contents {
     outline: Outline,
     structs: Structs,
-    interfaces: [Interface; 3],
+    /// For each module, by rising number.
+    traps: Vec<Vec<Trap>>,
+    exports: Vec<Vec<Export>>,
 }
 
 impl Description {
     /// Reads the text of a dialect's file.
     pub fn from_toml(text: impl AsRef<[u8]>) -> Result<Self, DescriptionError> {
         let text = text.as_ref();
-        let described = read::read(text, Expected::File)
-            .and_then(|document| Self::from(document.base).changed(&document.changes));
-        described.map_err(|mistake| mistake.within(text))
+        Self::read(text, None).map_err(|mistake| mistake.within(text))
     }
 
     /// Reads a dialect's file.
@@ -79,7 +74,8 @@ impl Description {
         let path = path.as_ref();
         let mut text = Vec::new();
         let past_limit = MOST_FILE_BYTES as u64 + 1;
-        let read = File::open(path).and_then(|file| file.take(past_limit).read_to_end(&mut text));
+        let read =
+            fs::File::open(path).and_then(|file| file.take(past_limit).read_to_end(&mut text));
         let read = read.map_err(DescriptionError::new);
         read.and_then(|_| Self::from_toml(text))
             .map_err(|error| error.in_file(path))
@@ -104,10 +100,11 @@ impl Description {
     /// This dialect with further differences. They are written like a file, but have no `base`
     /// and need no `format` or `name`.
     pub fn with_toml(self, text: &str) -> Result<Self, DescriptionError> {
-        let text = text.as_bytes();
-        let described = read::read(text, Expected::Differences)
-            .and_then(|document| self.changed(&document.changes));
-        described.map_err(|mistake| mistake.within(text))
+        let changed = File::read(text.as_bytes()).and_then(|file| match &file.base {
+            Some(base) => Err(Mistake::at(base, "these differences already have a base")),
+            None => Self::new(file.apply_to(&self.0.outline)?, &file),
+        });
+        changed.map_err(|mistake| mistake.within(text.as_bytes()))
     }
 
     /// A file that lists the whole dialect, and reads back equal to it.
@@ -116,7 +113,8 @@ impl Description {
             outline: &self.0.outline,
             base: &Self::from(self.family()).0.outline,
             structs: &self.0.structs,
-            interfaces: &self.0.interfaces,
+            traps: &self.0.traps,
+            exports: &self.0.exports,
         };
         listing.to_string()
     }
@@ -184,7 +182,7 @@ impl Description {
 
     /// The way to the dialect's form of `T`, if that is not `T`'s own.
     pub(crate) fn conversion<T: AbiType>(self) -> Option<&'static Conversion> {
-        let conversion = self.0.structs.conversion(T::C_NAME, size_of::<T>());
+        let conversion = self.0.structs.conversion(T::C_NAME);
         conversion.map(|conversion| &**conversion)
     }
 
@@ -193,56 +191,80 @@ impl Description {
         self.0.outline.rules
     }
 
+    pub(crate) fn traps(self, module: ModuleKind) -> &'static [Trap] {
+        &self.0.traps[slot(module)]
+    }
+
     #[inline]
-    pub(crate) fn interface(self, module: ModuleKind) -> &'static Interface {
-        &self.0.interfaces[slot(module)]
+    pub(crate) fn exports(self, module: ModuleKind) -> &'static [Export] {
+        &self.0.exports[slot(module)]
     }
 
-    fn changed(self, changes: &Changes) -> Result<Self, Mistake> {
-        Self::new(changes.apply_to(&self.0.outline)?, changes)
+    /// Reads a whole file. A built-in dialect's is the first of its `family`.
+    fn read(text: &[u8], family: Option<Dialect>) -> Result<Self, Mistake> {
+        let file = File::read(text)?;
+        for (key, is_given) in [
+            ("format", file.format.is_some()),
+            ("name", file.name.is_some()),
+        ] {
+            if !is_given {
+                return Err(Mistake::new(0, format!("missing field `{key}`")));
+            }
+        }
+        let base = file.base.as_ref().map_or(Dialect::Q3, |it| it.get_ref().0);
+        let mut outline = file.apply_to(&Self::from(base).0.outline)?;
+        outline.family = family.unwrap_or(outline.family);
+        Self::new(outline, &file)
     }
 
-    /// `changes` say where a mistake was written.
-    fn new(outline: Outline, changes: &Changes) -> Result<Self, Mistake> {
+    /// `file` says where a mistake was written.
+    fn new(outline: Outline, file: &File) -> Result<Self, Mistake> {
         static KEPT: Mutex<Vec<Description>> = Mutex::new(Vec::new());
         let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&equal) = kept.iter().find(|it| it.0.outline == outline) {
             return Ok(equal);
         }
-        let structs = Structs::new(&outline, changes)?;
-        let interface = |module| {
-            let slot = slot(module);
-            Interface::new(
-                module,
-                &outline.modules[slot],
-                &structs,
-                &changes.modules[slot],
-            )
-        };
-        let interfaces = [
-            interface(ModuleKind::Qagame)?,
-            interface(ModuleKind::Cgame)?,
-            interface(ModuleKind::Ui)?,
-        ];
+        let structs = Structs::new(&outline, file)?;
+        let (mut traps, mut exports) = (Vec::new(), Vec::new());
+        for &module in ModuleKind::ALL {
+            let (listed, changes) = (&outline.modules[slot(module)], file.modules()[slot(module)]);
+            traps.push(work_out(&listed.traps, &changes.traps, |number, item| {
+                let (number, structs) = (TrapNumber(number), &structs);
+                traps::Written {
+                    module,
+                    number,
+                    item,
+                    structs,
+                }
+                .trap()
+            })?);
+            let export = |number, item: &Item| commands::export(module, number, item);
+            exports.push(work_out(&listed.commands, &changes.commands, export)?);
+        }
         let description = Self(Box::leak(Box::new(Contents {
             outline,
             structs,
-            interfaces,
+            traps,
+            exports,
         })));
         kept.push(description);
         Ok(description)
     }
+}
 
-    fn built_in(dialect: Dialect) -> Result<Self, Mistake> {
-        let Some(text) = built_in_text(dialect) else {
-            return Self::new(Outline::quake3(), &Changes::default());
-        };
-        let document = read::read(text.as_bytes(), Expected::File)?;
-        let base = Self::from(document.base);
-        let mut outline = document.changes.apply_to(&base.0.outline)?;
-        outline.family = dialect;
-        Self::new(outline, &document.changes)
-    }
+/// Makes something of each item, and blames a failure on the run in which it was written.
+fn work_out<T>(
+    items: &Numbering,
+    runs: &Table<Run>,
+    make: impl Fn(u32, &Item) -> Result<T, String>,
+) -> Result<Vec<T>, Mistake> {
+    let entries = changes::numbered(runs)?;
+    let blame = |number, cause| match entries.iter().find(|(found, _)| *found == number) {
+        Some((_, entry)) => Mistake::at(entry, cause),
+        None => Mistake::new(None, cause),
+    };
+    let made = |(&number, item)| make(number, item).map_err(|cause| blame(number, cause));
+    items.iter().map(made).collect()
 }
 
 /// The file of a built-in dialect. Quake 3 has none, being what the declarations say.
@@ -264,10 +286,11 @@ impl From<Dialect> for Description {
         const COUNT: usize = Dialect::ALL.len();
         static BUILT_IN: [OnceLock<Description>; COUNT] = [const { OnceLock::new() }; COUNT];
         *BUILT_IN[dialect as usize].get_or_init(|| {
-            Self::built_in(dialect).unwrap_or_else(|mistake| {
-                let text = built_in_text(dialect).unwrap_or_default();
-                panic!("{dialect}.toml: {}", mistake.within(text.as_bytes()))
-            })
+            let described = match built_in_text(dialect) {
+                Some(text) => Self::read(text.as_bytes(), Some(dialect)),
+                None => Self::new(Outline::quake3(), &File::default()),
+            };
+            described.expect("a built-in dialect has no mistake")
         })
     }
 }

@@ -1,9 +1,9 @@
 //! A whole dialect as it is written down, before any size or offset is worked out.
 
 use super::syntax::{FieldLine, Heading};
-use crate::exports::Export;
+use crate::exports::{Export, FIRST_ADDITION};
 use crate::layout::{essence, is_same_name};
-use crate::{Dialect, Dialects, ModuleKind, Trap, abi};
+use crate::{Dialect, ModuleKind, Trap, abi};
 use qvm_core::{EngineRules, NanBranches, named_choices};
 use std::collections::BTreeMap;
 
@@ -125,17 +125,6 @@ pub(super) struct Item {
 }
 
 impl Item {
-    pub fn new(heading: Heading) -> Self {
-        Self {
-            heading,
-            standard: None,
-            defaults: BTreeMap::new(),
-            null: None,
-            forward: false,
-            about: None,
-        }
-    }
-
     /// A declared trap or command, as it is.
     fn declared(name: &'static str) -> Self {
         let heading = Heading {
@@ -144,8 +133,12 @@ impl Item {
             returns: None,
         };
         Self {
+            heading,
             standard: Some(name),
-            ..Self::new(heading)
+            defaults: BTreeMap::new(),
+            null: None,
+            forward: false,
+            about: None,
         }
     }
 }
@@ -158,22 +151,17 @@ pub(super) fn slot(module: ModuleKind) -> usize {
 impl Outline {
     /// The root of every other dialect: what is declared, but for other engines' additions.
     pub fn quake3() -> Self {
-        let is_addition = |dialects| matches!(dialects, Dialects::Urt | Dialects::Other);
         let mut modules: [ModuleOutline; 3] = Default::default();
-        for trap in Trap::all().filter(|trap| !is_addition(trap.dialects)) {
+        for trap in Trap::all().filter(|trap| trap.number != Trap::UNNUMBERED) {
             let traps = &mut modules[slot(trap.module)].traps;
             traps.insert(trap.number.0, Item::declared(trap.name));
         }
-        for export in Export::ALL.iter().filter(|it| !is_addition(it.dialects)) {
+        for export in Export::ALL.iter().filter(|it| it.command < FIRST_ADDITION) {
             let commands = &mut modules[slot(export.module)].commands;
             commands.insert(export.command.cast_unsigned(), Item::declared(export.name));
         }
-        let mut structs = BTreeMap::new();
-        for declaration in abi::declarations() {
-            // Where two share a name, Quake 3's is the first.
-            let entry = structs.entry(StructKey::new(declaration.name));
-            entry.or_insert_with(|| StructOutline::declared(declaration));
-        }
+        let declared = abi::declarations().map(StructOutline::declared);
+        let structs = declared.map(|it| (StructKey::new(it.name), it)).collect();
         Self {
             name: "q3",
             family: Dialect::Q3,

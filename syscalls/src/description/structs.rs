@@ -1,7 +1,7 @@
 //! Lays out a dialect's structs, and finds how they differ from those of [`abi`].
 
-use super::changes::Changes;
 use super::error::Mistake;
+use super::file::File;
 use super::outline::{Outline, StructKey, StructOutline};
 use super::syntax::{FieldLine, MOST_BYTES};
 use crate::abi;
@@ -19,15 +19,15 @@ pub(super) struct Structs {
 }
 
 impl Structs {
-    /// `changes` say where a mistake was written.
-    pub fn new(outline: &Outline, changes: &Changes) -> Result<Self, Mistake> {
-        let mut theirs = Planner::new(&outline.structs, changes);
+    /// `file` says where a mistake was written.
+    pub fn new(outline: &Outline, file: &File) -> Result<Self, Mistake> {
+        let mut theirs = Planner::new(&outline.structs, file);
         for structure in outline.structs.values() {
             theirs.layout(structure)?;
         }
 
         let no_outlines = BTreeMap::new();
-        let mut ours = Planner::new(&no_outlines, changes);
+        let mut ours = Planner::new(&no_outlines, file);
         let mut conversions = Vec::new();
         for declaration in abi::declarations() {
             let key = StructKey::new(declaration.name);
@@ -36,7 +36,7 @@ impl Structs {
             if declared.opaque_size().is_some() && their_layout.field("bytes").is_none() {
                 let (name, first) = (declared.name, &outline.structs[&key].fields[0]);
                 let cause = format!("the services know only the size of {name}: give it `size`");
-                return Err(changes.place_of_field(name, first).mistake(cause));
+                return Err(file.blame_field(name, first, cause));
             }
             // Each declaration comes after those that it contains.
             let our_layout = Arc::new(ours.lay_out(&declared)?);
@@ -56,10 +56,9 @@ impl Structs {
         self.layouts.get(&StructKey::new(name)).map(|it| &**it)
     }
 
-    /// The conversion for the struct of [`abi`] with this C name and size, if it needs one.
-    pub fn conversion(&self, name: &str, size: usize) -> Option<&Arc<Conversion>> {
-        let mut conversions = self.conversions.iter();
-        let found = conversions.find(|(known, it)| it.our_size == size && *known == name);
+    /// The conversion for the struct of [`abi`] with this C name, if it needs one.
+    pub fn conversion(&self, name: &str) -> Option<&Arc<Conversion>> {
+        let found = self.conversions.iter().find(|(known, _)| *known == name);
         found.map(|(_, conversion)| conversion)
     }
 }
@@ -67,17 +66,17 @@ impl Structs {
 /// Lays out structs as a C compiler would, each once.
 struct Planner<'a> {
     outlines: &'a BTreeMap<StructKey, StructOutline>,
-    changes: &'a Changes,
+    file: &'a File,
     done: Layouts,
     /// The structs that wait for the present one, and itself.
     open: Vec<&'static str>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(outlines: &'a BTreeMap<StructKey, StructOutline>, changes: &'a Changes) -> Self {
+    fn new(outlines: &'a BTreeMap<StructKey, StructOutline>, file: &'a File) -> Self {
         Self {
             outlines,
-            changes,
+            file,
             done: Layouts::new(),
             open: Vec::new(),
         }
@@ -106,7 +105,7 @@ impl<'a> Planner<'a> {
             end = offset.saturating_add(field.count.saturating_mul(element.size()));
             if end > MOST_BYTES {
                 let cause = format!("{} makes {name} over {MOST_BYTES} bytes", field.name);
-                return Err(self.changes.place_of_field(name, field).mistake(cause));
+                return Err(self.file.blame_field(name, field, cause));
             }
             alignment = alignment.max(element.alignment());
             members.push(Member {
@@ -142,6 +141,6 @@ impl<'a> Planner<'a> {
                 field.element
             ),
         };
-        Err(self.changes.place_of_field(owner, field).mistake(cause))
+        Err(self.file.blame_field(owner, field, cause))
     }
 }

@@ -8,9 +8,9 @@
 
 use super::error::quoted;
 use super::pool::keep;
-use crate::layout::Scalar;
-use crate::{Direction, MAX_TRAP_WORDS, Returns};
-use std::fmt;
+use crate::layout::{Scalar, is_same_name};
+use crate::{Argument, ArgumentKind, Direction, Extent, MAX_TRAP_WORDS, Returns};
+use std::{fmt, str::FromStr};
 
 const NAME_BYTES: usize = 64;
 
@@ -29,30 +29,8 @@ pub(super) struct Heading {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Parameter {
     pub name: &'static str,
-    pub word: Option<Word>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Word {
-    Int,
-    Float,
-    String {
-        nullable: bool,
-    },
-    Buffer {
-        direction: Direction,
-        nullable: bool,
-        element: &'static str,
-        length: Length,
-    },
-}
-
-/// How many elements a buffer has.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Length {
-    Fixed(usize),
-    Argument(&'static str),
-    Product([&'static str; 2]),
+    /// Its extent counts elements, whose size is not yet known.
+    pub typed: Option<Argument>,
 }
 
 /// A field of a struct. The element is a [`Scalar`] or a struct, by name.
@@ -94,8 +72,10 @@ pub(super) fn dialect_name(text: &str) -> Result<&'static str, String> {
     ))
 }
 
-impl Heading {
-    pub fn parse(text: &str) -> Result<Self, String> {
+impl FromStr for Heading {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
         let (call, returns) = match text.split_once("->") {
             Some((call, result)) => (call, Some(parse_result(result)?)),
             None => (text, None),
@@ -146,26 +126,36 @@ fn parse_parameters(list: &str) -> Result<Vec<Parameter>, String> {
     if list.split(',').count() > MAX_TRAP_WORDS {
         return Err(format!("there can be at most {MAX_TRAP_WORDS} arguments"));
     }
-    let parse = |text: &str| {
-        let (name, word) = match text.split_once(':') {
-            Some((name, word)) => (name, Some(parse_word(word.trim())?)),
-            None => (text, None),
-        };
-        let name = keep(identifier(name)?);
-        Ok(Parameter { name, word })
+    let mut names = Vec::new();
+    let mut types = Vec::new();
+    for text in list.split(',') {
+        let mut parts = text.splitn(2, ':');
+        names.push(keep(identifier(parts.next().unwrap_or_default())?));
+        types.push(parts.next().map(str::trim));
+    }
+    let parse = |(&name, text): (&&'static str, Option<&str>)| {
+        let typed = text.map(|text| parse_type(text, &names)).transpose()?;
+        let typed = typed.map(|argument| argument.named(name));
+        Ok(Parameter { name, typed })
     };
-    list.split(',').map(parse).collect()
+    names.iter().zip(types).map(parse).collect()
 }
 
-fn parse_word(text: &str) -> Result<Word, String> {
+/// `names` are those of all the trap's arguments.
+fn parse_type(text: &str, names: &[&str]) -> Result<Argument, String> {
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let nullable = first.ends_with('?');
     let first = first.strip_suffix('?').unwrap_or(first);
     let is_alone = rest.is_empty();
     let direction = match &*first.to_ascii_lowercase() {
-        "int" if is_alone && !nullable => return Ok(Word::Int),
-        "float" if is_alone && !nullable => return Ok(Word::Float),
-        "str" if is_alone => return Ok(Word::String { nullable }),
+        "int" if is_alone && !nullable => return Ok(Argument::of(ArgumentKind::Int)),
+        "float" if is_alone && !nullable => return Ok(Argument::of(ArgumentKind::Float)),
+        "str" if is_alone => {
+            return Ok(Argument {
+                nullable,
+                ..Argument::of(ArgumentKind::String)
+            });
+        }
         "in" if !is_alone => Direction::In,
         "out" if !is_alone => Direction::Out,
         "inout" if !is_alone => Direction::InOut,
@@ -179,11 +169,24 @@ fn parse_word(text: &str) -> Result<Word, String> {
         }
     };
     let (element, length) = split_enclosed(rest, '[', ']')?;
-    Ok(Word::Buffer {
-        direction,
+    let one = Argument::buffer(direction, parse_element(element)?, 1);
+    let position = |name| {
+        let name = identifier(name)?;
+        let position = names.iter().position(|it| is_same_name(it, name));
+        position.ok_or_else(|| format!("no argument is called {name}"))
+    };
+    let is_number = |length: &str| length.trim().starts_with(|it: char| it.is_ascii_digit());
+    let argument = match length {
+        None => one,
+        Some(count) if is_number(count) => one.fixed(parse_count(count)?),
+        Some(length) => match length.split_once('*') {
+            Some((first, second)) => one.product(position(first)?, position(second)?),
+            None => one.counted_by(position(length)?),
+        },
+    };
+    Ok(Argument {
         nullable,
-        element: parse_element(element)?,
-        length: length.map_or(Ok(Length::Fixed(1)), parse_length)?,
+        ..argument
     })
 }
 
@@ -198,20 +201,6 @@ pub(super) fn is_primitive(name: &str) -> bool {
     Scalar::named(name).is_some() || matches!(name, "vec3" | "bytes" | "text" | "strn")
 }
 
-fn parse_length(text: &str) -> Result<Length, String> {
-    if text
-        .trim()
-        .starts_with(|first: char| first.is_ascii_digit())
-    {
-        return parse_count(text).map(Length::Fixed);
-    }
-    let argument = |name| identifier(name).map(keep);
-    Ok(match text.split_once('*') {
-        Some((first, second)) => Length::Product([argument(first)?, argument(second)?]),
-        None => Length::Argument(argument(text)?),
-    })
-}
-
 fn parse_count(text: &str) -> Result<usize, String> {
     let count = text.trim().parse().ok();
     count
@@ -219,8 +208,10 @@ fn parse_count(text: &str) -> Result<usize, String> {
         .ok_or_else(|| format!("{} is not a length from 1 to {MOST_BYTES}", quoted(text)))
 }
 
-impl FieldLine {
-    pub fn parse(text: &str) -> Result<Self, String> {
+impl FromStr for FieldLine {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
         let Some((name, rest)) = text.split_once(':') else {
             return Err(format!("{} must be a name, `:` and a type", quoted(text)));
         };
@@ -255,7 +246,7 @@ impl fmt::Display for Heading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
         if let Some(parameters) = &self.parameters {
-            let list = Vec::from_iter(parameters.iter().map(Parameter::to_string));
+            let list = Vec::from_iter(parameters.iter().map(|it| it.written(parameters)));
             write!(f, "({})", list.join(", "))?;
         }
         match RESULTS.iter().find(|(_, it)| Some(*it) == self.returns) {
@@ -265,39 +256,28 @@ impl fmt::Display for Heading {
     }
 }
 
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.word {
-            Some(word) => write!(f, "{}: {word}", self.name),
-            None => f.write_str(self.name),
-        }
-    }
-}
-
-impl fmt::Display for Word {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mark = |nullable: &bool| if *nullable { "?" } else { "" };
-        match self {
-            Self::Int => f.write_str("int"),
-            Self::Float => f.write_str("float"),
-            Self::String { nullable } => write!(f, "str{}", mark(nullable)),
-            Self::Buffer {
-                direction,
-                nullable,
-                element,
-                length,
-            } => write!(f, "{direction}{} {element}{length}", mark(nullable)),
-        }
-    }
-}
-
-impl fmt::Display for Length {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Fixed(1) => Ok(()),
-            Self::Fixed(count) => write!(f, "[{count}]"),
-            Self::Argument(count) => write!(f, "[{count}]"),
-            Self::Product([first, second]) => write!(f, "[{first}*{second}]"),
-        }
+impl Parameter {
+    /// As a file has it, among `all` of its trap's.
+    fn written(&self, all: &[Self]) -> String {
+        let name = self.name;
+        let Some(argument) = self.typed else {
+            return name.into();
+        };
+        let Some(buffer) = argument.as_buffer() else {
+            return format!("{name}: {argument}");
+        };
+        let length = match buffer.extent {
+            Extent::Fixed(count @ 2..) => format!("[{count}]"),
+            Extent::Counted { count, .. } => format!("[{}]", all[count].name),
+            Extent::Product { factors, .. } => {
+                format!("[{}]", factors.map(|at| all[at].name).join("*"))
+            }
+            _ => String::new(),
+        };
+        let null = if argument.nullable { "?" } else { "" };
+        format!(
+            "{name}: {}{null} {}{length}",
+            buffer.direction, buffer.holds
+        )
     }
 }

@@ -1,11 +1,10 @@
 //! Writes a dialect out in full, as a file to start another from.
 
 use super::changes::{LAST_COMMAND, LAST_TRAP};
-use super::interface::Interface;
+use super::file::FORMAT;
 use super::outline::{Item, Numbering, Outline, StructOutline, slot};
-use super::read::FORMAT;
 use super::structs::Structs;
-use crate::{Argument, ModuleKind};
+use crate::{Argument, ModuleKind, Trap, exports::Export};
 use std::fmt::{self, Display, Formatter};
 use toml_writer::ToTomlValue;
 
@@ -14,7 +13,8 @@ pub(super) struct Listing<'a> {
     pub outline: &'a Outline,
     pub base: &'a Outline,
     pub structs: &'a Structs,
-    pub interfaces: &'a [Interface; 3],
+    pub traps: &'a [Vec<Trap>],
+    pub exports: &'a [Vec<Export>],
 }
 
 impl Display for Listing<'_> {
@@ -47,7 +47,6 @@ impl Listing<'_> {
     fn write_module(&self, f: &mut Formatter<'_>, module: ModuleKind) -> fmt::Result {
         let outline = &self.outline.modules[slot(module)];
         let base = &self.base.modules[slot(module)];
-        let interface = &self.interfaces[slot(module)];
         writeln!(f, "\n[{module}]")?;
         writeln!(
             f,
@@ -57,14 +56,14 @@ impl Listing<'_> {
         writeln!(f, "remove_commands = [\"0-{LAST_COMMAND}\"]")?;
 
         writeln!(f, "\n[{module}.commands]")?;
-        for ((number, item), export) in outline.commands.iter().zip(&interface.exports) {
+        for ((number, item), export) in outline.commands.iter().zip(&self.exports[slot(module)]) {
             let arguments = export.arguments.join(", ");
             write_item(f, *number, item, &base.commands, &arguments)?;
         }
         writeln!(f, "\n[{module}.traps]")?;
-        for ((number, item), described) in outline.traps.iter().zip(&interface.traps) {
+        for ((number, item), trap) in outline.traps.iter().zip(&self.traps[slot(module)]) {
             let name_of = |argument: &Argument| argument.name;
-            let names = Vec::from_iter(described.trap.arguments.iter().map(name_of));
+            let names = Vec::from_iter(trap.arguments.iter().map(name_of));
             write_item(f, *number, item, &base.traps, &names.join(", "))?;
         }
         Ok(())

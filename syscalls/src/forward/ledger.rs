@@ -1,10 +1,10 @@
-//! Applies a trap's guards, and keeps what they need to know of the engine's state.
+//! Applies a trap's precautions, and keeps what they need to know of the engine's state.
 
-use super::stand_in::SPARE_BYTES;
+use super::spare::SPARE_BYTES;
 use super::{PrivateCvars, Restarts, players};
 use crate::abi::EntityNumber;
-use crate::guard::Guard;
-use crate::{Argument, ArgumentKind, Description, GameData};
+use crate::precaution::Precaution;
+use crate::{Argument, ArgumentKind, Description, GameData, Trap};
 use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
 
 /// The most clients that a stock engine has room for, unless its dialect has `MAX_CLIENTS`.
@@ -20,7 +20,7 @@ const MATCH_VARIABLES: i32 = 8;
 /// Room for handles, so that a list of them stays where it is.
 const USUAL_HANDLES: usize = 256;
 
-/// What the guards know of a stock engine's state.
+/// What the precautions know of a stock engine's state.
 pub struct Ledger {
     /// Whether players' names and commands are tamed before the game sees them.
     pub tames_players: bool,
@@ -148,18 +148,27 @@ impl Ledger {
         demand(self.is_client(client), client, "a client")
     }
 
-    /// Judges a call by its first guard, and may replace an argument by a harmless one. The
-    /// `arguments` and `words` are the declared ones.
+    /// Judges a call by its first precaution, which may replace a word by a harmless one.
     #[inline(always)]
     pub(super) fn check(
         &mut self,
-        guard: Guard,
-        arguments: &[Argument],
+        trap: &Trap,
         dialect: Description,
         memory: &mut MemoryMut<'_>,
-        words: &mut [i32],
+        given: &mut [i32],
     ) -> Judgement {
-        let verdict = self.judge(guard, arguments, dialect, memory, words)?;
+        let Some(&precaution) = trap.precautions.first() else {
+            return Ok(Verdict::Forward);
+        };
+        let adapter = trap.adapter.as_deref();
+        let arguments = adapter.map_or(trap.arguments, |adapter| adapter.declared);
+        let before = trap.declared_words(given);
+        let mut words = before;
+        let verdict = self.judge(precaution, arguments, dialect, memory, &mut words)?;
+        match adapter {
+            Some(adapter) => adapter.pass_on_changes(&before, &words, given),
+            None => given.copy_from_slice(&words[..given.len()]),
+        }
         if let Verdict::Answer(_) = verdict {
             let left = self.answers_left.checked_sub(1);
             self.answers_left = left.ok_or(Fault::from(FaultKind::OutOfFuel))?;
@@ -170,7 +179,7 @@ impl Ledger {
     #[inline(always)]
     fn judge(
         &mut self,
-        guard: Guard,
+        precaution: Precaution,
         arguments: &[Argument],
         dialect: Description,
         writable: &mut MemoryMut<'_>,
@@ -178,70 +187,70 @@ impl Ledger {
     ) -> Judgement {
         let memory = writable.as_ref();
         let address = |position: usize| Address(words[position].cast_unsigned());
-        match guard {
-            Guard::WritesGameData
-            | Guard::WiderInEngine { .. }
-            | Guard::CommandWord
-            | Guard::ListsCvars
-            | Guard::Userinfo => Ok(Verdict::Forward),
-            Guard::Client(position) => self.demand_client(words[position]),
-            Guard::ClientOr(result) => forward_if(self.is_client(words[0]), result),
-            Guard::ClientField { argument, offset } => {
+        match precaution {
+            Precaution::WritesGameData
+            | Precaution::WiderInEngine { .. }
+            | Precaution::CommandWord
+            | Precaution::ListsCvars
+            | Precaution::Userinfo => Ok(Verdict::Forward),
+            Precaution::Client(position) => self.demand_client(words[position]),
+            Precaution::ClientOr(result) => forward_if(self.is_client(words[0]), result),
+            Precaution::ClientField { argument, offset } => {
                 self.demand_client(memory.word(address(argument).offset(offset)))
             }
-            Guard::Entity(position) => forward_if(is_entity(words[position]), 0),
-            Guard::PassEntity(position) => {
+            Precaution::Entity(position) => forward_if(is_entity(words[position]), 0),
+            Precaution::PassEntity(position) => {
                 let entity = words[position];
                 if !is_entity(entity) && !self.reaches(memory, entity) {
                     words[position] = EntityNumber::NONE.0;
                 }
                 Ok(Verdict::Forward)
             }
-            Guard::File(position) => forward_if(self.files.contains(&words[position]), 0),
-            Guard::FileOr(result) => forward_if(self.files.contains(&words[0]), result),
-            Guard::OpensFile => self.check_opening(writable, address(0), address(1), words[2]),
-            Guard::ClosesFile => forward_if(release(&mut self.files, words[0]), 0),
-            Guard::CreatesPolygon => forward_if(words[1] <= POLYGON_CORNERS, 0),
-            Guard::DeletesPolygon => forward_if(release(&mut self.polygons, words[0]), 0),
-            Guard::LocatesGameData => self.locate(memory, words, dialect),
-            Guard::RegistersCvar => {
+            Precaution::File(position) => forward_if(self.files.contains(&words[position]), 0),
+            Precaution::FileOr(result) => forward_if(self.files.contains(&words[0]), result),
+            Precaution::OpensFile => self.check_opening(writable, address(0), address(1), words[2]),
+            Precaution::ClosesFile => forward_if(release(&mut self.files, words[0]), 0),
+            Precaution::CreatesPolygon => forward_if(words[1] <= POLYGON_CORNERS, 0),
+            Precaution::DeletesPolygon => forward_if(release(&mut self.polygons, words[0]), 0),
+            Precaution::LocatesGameData => self.locate(memory, words, dialect),
+            Precaution::RegistersCvar => {
                 let name = memory.string(address(1))?;
                 forward_if(!self.private_cvars.has_name(name), 0)
             }
-            Guard::UpdatesCvar => {
+            Precaution::UpdatesCvar => {
                 let handle = memory.word(address(0));
                 forward_if(!self.private_cvars.has_handle(handle), 0)
             }
-            Guard::ReadsCvar => {
+            Precaution::ReadsCvar => {
                 let is_private = self.private_cvars.has_name(memory.string(address(0))?);
                 if is_private && words[2] > 0 {
                     writable.write(address(1), &[0])?;
                 }
                 forward_if(!is_private, 0)
             }
-            Guard::CommandTime => self.check_command(words[0], memory.string(address(1))?),
-            Guard::BotLimit => {
+            Precaution::CommandTime => self.check_command(words[0], memory.string(address(1))?),
+            Precaution::BotLimit => {
                 self.check_bot_limit(memory.string(address(0))?, memory.string(address(1))?)
             }
-            Guard::MatchVariable => check_match_variable(memory, address(0), words[1]),
-            Guard::Chat(first) => check_chat(memory, &arguments[first..], &words[first..]),
-            Guard::Frames(positions) => {
+            Precaution::MatchVariable => check_match_variable(memory, address(0), words[1]),
+            Precaution::Chat(first) => check_chat(memory, &arguments[first..], &words[first..]),
+            Precaution::Frames(positions) => {
                 for position in positions {
                     words[position] = words[position].max(0);
                 }
                 Ok(Verdict::Forward)
             }
-            Guard::LoadsWorld => {
+            Precaution::LoadsWorld => {
                 // A renderer that cannot load the map does not return.
                 self.has_world = true;
                 Ok(Verdict::Forward)
             }
-            Guard::NeedsWorld => forward_if(self.has_world, 0),
-            Guard::MarksFragments => {
+            Precaution::NeedsWorld => forward_if(self.has_world, 0),
+            Precaution::MarksFragments => {
                 let room_for_fragments = words[5];
                 forward_if(self.has_world && room_for_fragments != 0, 0)
             }
-            Guard::HoldsHostPointers => Err(Objection::Other(
+            Precaution::HoldsHostPointers => Err(Objection::Other(
                 "the engine would take its arguments for host pointers".into(),
             )),
         }
@@ -308,24 +317,25 @@ impl Ledger {
     /// Notes the handle, or edits the text, that a forwarded call has given the module.
     pub(super) fn finish(
         &mut self,
-        guard: Guard,
+        trap: &Trap,
         memory: &mut MemoryMut<'_>,
-        words: &[i32],
+        given: &[i32],
         result: i32,
     ) -> Result<(), Fault> {
+        let words = trap.declared_words(given);
         let second = Address(words[1].cast_unsigned());
-        match guard {
-            Guard::OpensFile if !second.is_null() && result >= 0 => {
+        match trap.precautions[0] {
+            Precaution::OpensFile if !second.is_null() && result >= 0 => {
                 hold(&mut self.files, memory.as_ref().word(second));
             }
-            Guard::CreatesPolygon => hold(&mut self.polygons, result),
-            Guard::CommandWord if self.tames_players && self.is_player_command => {
+            Precaution::CreatesPolygon => hold(&mut self.polygons, result),
+            Precaution::CommandWord if self.tames_players && self.is_player_command => {
                 players::tame_command_word(memory.bytes_mut(second, words[2] as usize)?);
             }
-            Guard::Userinfo if self.tames_players => {
+            Precaution::Userinfo if self.tames_players => {
                 players::tame_userinfo(memory.bytes_mut(second, words[2] as usize)?);
             }
-            Guard::ListsCvars => {
+            Precaution::ListsCvars => {
                 let list = memory.bytes_mut(second, words[2] as usize)?;
                 self.private_cvars.remove_from(list);
             }

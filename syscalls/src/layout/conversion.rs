@@ -7,12 +7,12 @@ use super::{Element, Layout, Member, Scalar};
 pub(crate) struct Conversion {
     pub our_size: usize,
     pub their_size: usize,
-    steps: Vec<Step>,
+    pairings: Vec<Pairing>,
 }
 
 /// Some bytes of each struct that stand for one another.
 #[derive(Clone, Copy, Debug)]
-struct Step {
+struct Pairing {
     ours: Part,
     theirs: Part,
     method: Method,
@@ -40,7 +40,7 @@ impl Conversion {
         let mut conversion = Self {
             our_size: ours.size,
             their_size: theirs.size,
-            steps: Vec::new(),
+            pairings: Vec::new(),
         };
         for our_member in &ours.members {
             if let Some(their_member) = theirs.member(our_member.name) {
@@ -52,37 +52,54 @@ impl Conversion {
 
     /// Whether the two layouts are the same.
     pub fn is_identity(&self) -> bool {
-        let [step] = self.steps[..] else {
+        let [pairing] = self.pairings[..] else {
             return false;
         };
-        let is_whole = step.ours.size == self.our_size && step.theirs.size == self.their_size;
-        is_whole && step.method == Method::Copy
+        let is_whole = pairing.ours.size == self.our_size && pairing.theirs.size == self.their_size;
+        is_whole && pairing.method == Method::Copy
+    }
+
+    /// The size of as many of their structs as there are of ours in this many bytes.
+    pub fn their_bytes(&self, our_bytes: usize) -> usize {
+        our_bytes / self.our_size * self.their_size
+    }
+
+    /// [`encode`](Self::encode), for each of a list of structs.
+    pub fn encode_all(&self, ours: &[u8], theirs: &mut [u8]) {
+        let theirs = theirs.chunks_exact_mut(self.their_size);
+        for (ours, theirs) in ours.chunks_exact(self.our_size).zip(theirs) {
+            self.encode(ours, theirs);
+        }
     }
 
     /// Fills those of our fields that they have.
     pub fn decode(&self, theirs: &[u8], ours: &mut [u8]) {
-        for step in &self.steps {
-            step.method.apply(step.theirs, theirs, step.ours, ours);
+        for pairing in &self.pairings {
+            pairing
+                .method
+                .apply(pairing.theirs, theirs, pairing.ours, ours);
         }
     }
 
     /// Fills those of their fields that we have.
     pub fn encode(&self, ours: &[u8], theirs: &mut [u8]) {
-        for step in &self.steps {
-            step.method.apply(step.ours, ours, step.theirs, theirs);
+        for pairing in &self.pairings {
+            pairing
+                .method
+                .apply(pairing.ours, ours, pairing.theirs, theirs);
         }
     }
 
     fn pair(&mut self, ours: &Member, theirs: &Member) {
-        let element_steps = match (&ours.element, &theirs.element) {
+        let element_pairings = match (&ours.element, &theirs.element) {
             (Element::Struct(our_layout), Element::Struct(their_layout)) => {
-                Self::between(our_layout, their_layout).steps
+                Self::between(our_layout, their_layout).pairings
             }
             (&Element::Scalar(our_scalar), &Element::Scalar(their_scalar)) => {
-                if let Some(step) = Step::for_array(ours, our_scalar, theirs, their_scalar) {
-                    return self.push(step);
+                if let Some(pairing) = Pairing::for_array(ours, our_scalar, theirs, their_scalar) {
+                    return self.push(pairing);
                 }
-                vec![Step {
+                vec![Pairing {
                     ours: Part::array(0, our_scalar, 1),
                     theirs: Part::array(0, their_scalar, 1),
                     method: Method::Cast,
@@ -91,32 +108,32 @@ impl Conversion {
             _ => return,
         };
         for index in 0..ours.count.min(theirs.count) {
-            for mut step in element_steps.iter().copied() {
-                step.ours.offset += ours.offset + index * ours.element.size();
-                step.theirs.offset += theirs.offset + index * theirs.element.size();
-                self.push(step);
+            for mut pairing in element_pairings.iter().copied() {
+                pairing.ours.offset += ours.offset + index * ours.element.size();
+                pairing.theirs.offset += theirs.offset + index * theirs.element.size();
+                self.push(pairing);
             }
         }
     }
 
-    /// Adds a step, or lengthens the last copy if this one follows it on both sides.
-    fn push(&mut self, step: Step) {
-        if let Some(last) = self.steps.last_mut()
+    /// Adds a pairing, or lengthens the last copy if this one follows it on both sides.
+    fn push(&mut self, pairing: Pairing) {
+        if let Some(last) = self.pairings.last_mut()
             && last.method == Method::Copy
-            && step.method == Method::Copy
-            && last.ours.end() == step.ours.offset
-            && last.theirs.end() == step.theirs.offset
+            && pairing.method == Method::Copy
+            && last.ours.end() == pairing.ours.offset
+            && last.theirs.end() == pairing.theirs.offset
         {
-            last.ours.size += step.ours.size;
-            last.theirs.size += step.theirs.size;
+            last.ours.size += pairing.ours.size;
+            last.theirs.size += pairing.theirs.size;
         } else {
-            self.steps.push(step);
+            self.pairings.push(pairing);
         }
     }
 }
 
-impl Step {
-    /// One step for all the elements of two arrays, if none needs a cast.
+impl Pairing {
+    /// One pairing for all the elements of two arrays, if none needs a cast.
     fn for_array(
         ours: &Member,
         our_scalar: Scalar,

@@ -1,7 +1,6 @@
 //! The bot library. The default methods answer as an engine without one.
 
 use super::*;
-use crate::{Description, exports::ExportCall};
 
 /// The library's limit on a chat message, which sizes the modules' buffers.
 const CHAT_BYTES: usize = 256;
@@ -21,25 +20,9 @@ service! {
     /// nothing, so a game runs without bots. `state` and `character` are handles that the library
     /// gives out.
     ///
-    /// The real library traces through the game's entities, so each method that does has a twin
-    /// whose name ends in `_with_memory`: implement either. It speaks by giving the game a client's
-    /// command, for which there is [`next_game_call`](Self::next_game_call).
+    /// The real library traces through the game's entities, so each method that does is given guest
+    /// memory. It speaks by giving the game a client's command, so those methods are given the guest.
     pub trait BotLibrary as bot_library {
-        with {
-            /// Has a bot say something.
-            fn say(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
-            /// The same to its team.
-            fn say_team(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
-            /// Gives the game a command from a bot.
-            fn command(&mut self, client: ClientNumber, text: &BStr) -> Served { Ok(()) }
-            /// Has a bot say the message that its chat state holds.
-            fn enter_chat(&mut self, state: i32, client: ClientNumber, audience: i32) -> Served {
-                Ok(())
-            }
-            /// Asked after each of those four until it gives `None`. Each call that it gives is made
-            /// before the trap returns, such as the client command by which a bot speaks.
-            fn next_game_call(&mut self) -> Option<ExportCall> { None }
-        }
         /// Returns 0 for success, as do the next seven.
         [Qagame 200 BOTLIB_SETUP]
         fn setup() -> i32 { Ok(ABSENT) }
@@ -50,14 +33,13 @@ service! {
         [Qagame 203 BOTLIB_LIBVAR_GET]
         fn variable(name: &BStr, value: &mut Text [counted_by(2)]) -> i32 { Ok(ABSENT) }
         [Qagame 205 BOTLIB_START_FRAME]
-        reads start_frame_with_memory(time: f32) -> i32 [start_frame { Ok(ABSENT) }]
+        reads start_frame(time: f32) -> i32 { Ok(ABSENT) }
         [Qagame 206 BOTLIB_LOAD_MAP]
-        reads load_map_with_memory(name: &BStr) -> i32 [load_map { Ok(ABSENT) }]
+        reads load_map(name: &BStr) -> i32 { Ok(ABSENT) }
         [Qagame 207 BOTLIB_UPDATENTITY] { Entity(0) }
         fn update_entity(entity: EntityNumber, state: Option<&BotEntityState>) -> i32 { Ok(ABSENT) }
         [Qagame 208 BOTLIB_TEST]
-        reads test_with_memory(number: i32, text: Option<&BStr>, first: Vec3, second: Vec3) -> i32
-            [test { Ok(ABSENT) }]
+        reads test(number: i32, text: Option<&BStr>, first: Vec3, second: Vec3) -> i32 { Ok(ABSENT) }
 
         [Qagame 300 BOTLIB_AAS_ENABLE_ROUTING_AREA]
         fn enable_routing_area(area: i32, enable: i32) -> i32 { Ok(0) }
@@ -85,7 +67,7 @@ service! {
             points: Option<&mut List<Vec3>> [counted_by(4)]
         ) -> i32 { Ok(0) }
         [Qagame 309 BOTLIB_AAS_POINT_CONTENTS]
-        reads point_contents_with_memory(point: Vec3) -> i32 [point_contents { Ok(0) }]
+        reads point_contents(point: Vec3) -> i32 { Ok(0) }
         [Qagame 310 BOTLIB_AAS_NEXT_BSP_ENTITY]
         fn next_bsp_entity(previous: i32) -> i32 { Ok(0) }
         [Qagame 311 BOTLIB_AAS_VALUE_FOR_BSP_EPAIR_KEY]
@@ -105,13 +87,13 @@ service! {
             area: i32, origin: Option<Vec3>, goal_area: i32, travel_flags: i32
         ) -> i32 { Ok(0) }
         [Qagame 317 BOTLIB_AAS_SWIMMING]
-        reads swimming_with_memory(origin: Vec3) -> bool [swimming { Ok(false) }]
+        reads swimming(origin: Vec3) -> bool { Ok(false) }
         [Qagame 318 BOTLIB_AAS_PREDICT_CLIENT_MOVEMENT]
-        reads predict_client_movement_with_memory(
+        reads predict_client_movement(
             result: &mut PredictedMove, entity: EntityNumber, origin: Vec3, presence: i32,
             on_ground: bool, velocity: Vec3, command: Vec3, command_frames: i32, max_frames: i32,
             frame_time: f32, stop_events: i32, stop_area: i32, visualise: bool
-        ) -> i32 [predict_client_movement { Ok(0) }]
+        ) -> i32 { Ok(0) }
         [Qagame 575 BOTLIB_AAS_ALTERNATIVE_ROUTE_GOAL]
         fn alternative_route_goals(
             start: Vec3, start_area: i32, goal: Vec3, goal_area: i32, travel_flags: i32,
@@ -124,15 +106,16 @@ service! {
             stop_travel_flags: i32, stop_area: i32
         ) -> i32 { Ok(0) }
         [Qagame 577 BOTLIB_AAS_POINT_REACHABILITY_AREA_INDEX]
-        reads point_reachability_area_index_with_memory(point: Option<Vec3>) -> i32
-            [point_reachability_area_index { Ok(0) }]
+        reads point_reachability_area_index(point: Option<Vec3>) -> i32 { Ok(0) }
 
+        /// Has a bot say something.
         [Qagame 400 BOTLIB_EA_SAY] { Client(0) }
-        glue say(client: ClientNumber, text: &Text) -> ();
+        calls say(client: ClientNumber, text: &Text) -> () { Ok(()) }
         [Qagame 401 BOTLIB_EA_SAY_TEAM] { Client(0) }
-        glue say_team(client: ClientNumber, text: &Text) -> ();
+        calls say_team(client: ClientNumber, text: &Text) -> () { Ok(()) }
+        /// Gives the game a command from a bot.
         [Qagame 402 BOTLIB_EA_COMMAND] { Client(0) }
-        glue command(client: ClientNumber, text: &Text) -> ();
+        calls command(client: ClientNumber, text: &Text) -> () { Ok(()) }
         [Qagame 403 BOTLIB_EA_ACTION] { Client(0) }
         fn action(client: ClientNumber, action: i32) -> () { Ok(()) }
         [Qagame 404 BOTLIB_EA_GESTURE] { Client(0) }
@@ -224,8 +207,9 @@ service! {
         ) -> i32 { Ok(0) }
         [Qagame 515 BOTLIB_AI_CHAT_LENGTH]
         fn chat_length(state: i32) -> i32 { Ok(0) }
+        /// Has a bot say the message that its chat state holds.
         [Qagame 516 BOTLIB_AI_ENTER_CHAT]
-        glue enter_chat(state: i32, client: ClientNumber, audience: i32) -> ();
+        calls enter_chat(state: i32, client: ClientNumber, audience: i32) -> () { Ok(()) }
         /// Returns where the part starts, or -1.
         [Qagame 517 BOTLIB_AI_STRING_CONTAINS]
         fn string_contains(
@@ -276,30 +260,30 @@ service! {
         [Qagame 534 BOTLIB_AI_GET_SECOND_GOAL]
         fn get_second_goal(state: i32, goal: &mut Goal) -> bool { Ok(false) }
         [Qagame 535 BOTLIB_AI_CHOOSE_LTG_ITEM]
-        reads choose_long_term_item_with_memory(
+        reads choose_long_term_item(
             state: i32, origin: Vec3, inventory: &Inventory [stated(size_of::<Inventory>())],
             travel_flags: i32
-        ) -> bool [choose_long_term_item { Ok(false) }]
+        ) -> bool { Ok(false) }
         [Qagame 536 BOTLIB_AI_CHOOSE_NBG_ITEM]
-        reads choose_nearby_item_with_memory(
+        reads choose_nearby_item(
             state: i32, origin: Vec3, inventory: &Inventory [stated(size_of::<Inventory>())],
             travel_flags: i32, long_term_goal: Option<&Goal>, max_time: f32
-        ) -> bool [choose_nearby_item { Ok(false) }]
+        ) -> bool { Ok(false) }
         [Qagame 537 BOTLIB_AI_TOUCHING_GOAL]
         fn touching_goal(origin: Vec3, goal: &Goal) -> bool { Ok(false) }
         [Qagame 538 BOTLIB_AI_ITEM_GOAL_IN_VIS_BUT_NOT_VISIBLE]
-        reads item_goal_is_missing_with_memory(
+        reads item_goal_is_missing(
             viewer: EntityNumber, eye: Vec3, angles: Vec3, goal: &Goal
-        ) -> bool [item_goal_is_missing { Ok(false) }]
+        ) -> bool { Ok(false) }
         /// Returns the item's number, or -1 past the last.
         [Qagame 539 BOTLIB_AI_GET_LEVEL_ITEM_GOAL]
         fn get_level_item_goal(previous: i32, class: &BStr, goal: &mut Goal) -> i32 { Ok(-1) }
         [Qagame 540 BOTLIB_AI_AVOID_GOAL_TIME]
         fn avoid_goal_time(state: i32, number: i32) -> f32 { Ok(0.0) }
         [Qagame 541 BOTLIB_AI_INIT_LEVEL_ITEMS]
-        reads init_level_items_with_memory() -> () [init_level_items { Ok(()) }]
+        reads init_level_items() -> () { Ok(()) }
         [Qagame 542 BOTLIB_AI_UPDATE_ENTITY_ITEMS]
-        reads update_entity_items_with_memory() -> () [update_entity_items { Ok(()) }]
+        reads update_entity_items() -> () { Ok(()) }
         [Qagame 543 BOTLIB_AI_LOAD_ITEM_WEIGHTS]
         fn load_item_weights(state: i32, name: &BStr) -> i32 { Ok(ABSENT) }
         [Qagame 544 BOTLIB_AI_FREE_ITEM_WEIGHTS]
@@ -333,24 +317,23 @@ service! {
         [Qagame 548 BOTLIB_AI_RESET_MOVE_STATE]
         fn reset_move_state(state: i32) -> () { Ok(()) }
         [Qagame 549 BOTLIB_AI_MOVE_TO_GOAL]
-        reads move_to_goal_with_memory(
+        reads move_to_goal(
             result: &mut MoveResult, state: i32, goal: Option<&Goal>, travel_flags: i32
-        ) -> () [move_to_goal { Ok(()) }]
+        ) -> () { Ok(()) }
         [Qagame 550 BOTLIB_AI_MOVE_IN_DIRECTION]
-        reads move_in_direction_with_memory(
+        reads move_in_direction(
             state: i32, direction: Vec3, speed: f32, kind: i32
-        ) -> bool [move_in_direction { Ok(false) }]
+        ) -> bool { Ok(false) }
         [Qagame 551 BOTLIB_AI_RESET_AVOID_REACH]
         fn reset_avoid_reach(state: i32) -> () { Ok(()) }
         [Qagame 552 BOTLIB_AI_RESET_LAST_AVOID_REACH]
         fn reset_last_avoid_reach(state: i32) -> () { Ok(()) }
         [Qagame 553 BOTLIB_AI_REACHABILITY_AREA]
-        reads reachability_area_with_memory(origin: Vec3, client: ClientNumber) -> i32
-            [reachability_area { Ok(0) }]
+        reads reachability_area(origin: Vec3, client: ClientNumber) -> i32 { Ok(0) }
         [Qagame 554 BOTLIB_AI_MOVEMENT_VIEW_TARGET]
-        reads movement_view_target_with_memory(
+        reads movement_view_target(
             state: i32, goal: Option<&Goal>, travel_flags: i32, look_ahead: f32, target: &mut Vec3
-        ) -> bool [movement_view_target { Ok(false) }]
+        ) -> bool { Ok(false) }
         [Qagame 555 BOTLIB_AI_ALLOC_MOVE_STATE]
         fn alloc_move_state() -> i32 { Ok(0) }
         [Qagame 556 BOTLIB_AI_FREE_MOVE_STATE]
@@ -359,9 +342,9 @@ service! {
         { ClientField { argument: 1, offset: MOVE_CLIENT_OFFSET } }
         fn init_move_state(state: i32, start: &MoveStart) -> () { Ok(()) }
         [Qagame 572 BOTLIB_AI_PREDICT_VISIBLE_POSITION]
-        reads predict_visible_position_with_memory(
+        reads predict_visible_position(
             origin: Vec3, area: i32, goal: Option<&Goal>, travel_flags: i32, target: &mut Vec3
-        ) -> bool [predict_visible_position { Ok(false) }]
+        ) -> bool { Ok(false) }
         [Qagame 574 BOTLIB_AI_ADD_AVOID_SPOT]
         fn add_avoid_spot(state: i32, origin: Vec3, radius: f32, kind: i32) -> () { Ok(()) }
 
@@ -380,52 +363,4 @@ service! {
         [Qagame 563 BOTLIB_AI_RESET_WEAPON_STATE]
         fn reset_weapon_state(state: i32) -> () { Ok(()) }
     }
-}
-
-fn say<T: BotLibrary + ?Sized>(
-    guest: &mut dyn Guest<T>,
-    _: Description,
-    client: ClientNumber,
-    text: &Text,
-) -> Served {
-    guest.service().say(client, text)?;
-    call_game(guest)
-}
-
-fn say_team<T: BotLibrary + ?Sized>(
-    guest: &mut dyn Guest<T>,
-    _: Description,
-    client: ClientNumber,
-    text: &Text,
-) -> Served {
-    guest.service().say_team(client, text)?;
-    call_game(guest)
-}
-
-fn command<T: BotLibrary + ?Sized>(
-    guest: &mut dyn Guest<T>,
-    _: Description,
-    client: ClientNumber,
-    text: &Text,
-) -> Served {
-    guest.service().command(client, text)?;
-    call_game(guest)
-}
-
-fn enter_chat<T: BotLibrary + ?Sized>(
-    guest: &mut dyn Guest<T>,
-    _: Description,
-    state: i32,
-    client: ClientNumber,
-    audience: i32,
-) -> Served {
-    guest.service().enter_chat(state, client, audience)?;
-    call_game(guest)
-}
-
-fn call_game<T: BotLibrary + ?Sized>(guest: &mut dyn Guest<T>) -> Served {
-    while let Some(call) = guest.service().next_game_call() {
-        guest.call(call)?;
-    }
-    Ok(())
 }

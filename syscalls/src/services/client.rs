@@ -150,10 +150,8 @@ service! {
 service! {
     /// What the menus can learn about the client.
     pub trait Menus as menus {
-        [Ui 44 UI_GETCLIENTSTATE Q3]
+        [Ui 44 UI_GETCLIENTSTATE]
         fn client_state(state: &mut ClientState) -> ();
-        [Ui 44 UI_GETCLIENTSTATE Urt]
-        fn urt_client_state(state: &mut UrtClientState) -> ();
         [Ui 45 UI_GETCONFIGSTRING]
         fn config_string(index: i32, value: &mut Text [counted_by(2)]) -> bool;
         /// The engines write 17 bytes, whatever size the module gives.
@@ -167,7 +165,7 @@ service! {
         [Ui 87 UI_SET_PBCLSTATUS]
         fn set_punkbuster_status(status: i32) -> () { Ok(()) }
         /// It has no effect that a module can see.
-        [Ui 91 UI_COPYSTRING Urt]
+        [Ui UI_COPYSTRING]
         fn copy_string(text: &BStr) -> () { Ok(()) }
     }
 }
@@ -176,7 +174,7 @@ service! {
     /// Urban Terror's `vsnprintf`. Its engine reads `size` as a host `size_t` and `values` as a
     /// host `va_list`, so no portable module uses it.
     pub trait Formatter as formatter {
-        [Ui 89 UI_Q_VSNPRINTF Urt] { HoldsHostPointers }
+        [Ui UI_Q_VSNPRINTF] { HoldsHostPointers }
         fn format(
             text: &mut Text [stated(FORMATTED_BYTES)], size: &[u8] [fixed(8)], format: &BStr,
             values: &[u8] [stated(FORMAT_VALUE_BYTES)]

@@ -128,10 +128,10 @@ service! {
     /// it reach any. [`NoNetwork`](super::NoNetwork) reaches none.
     pub trait Network as network {
         /// Looks up `host` or `host:port`.
-        [Qagame 600 G_NET_STRINGTOADR Urt, Ui 88 UI_NET_STRINGTOADR Urt]
+        [Qagame G_NET_STRINGTOADR, Ui UI_NET_STRINGTOADR]
         fn resolve(name: &BStr, address: &mut NetAddress) -> bool;
         /// Sends from the client's (0) or the server's (1) socket.
-        [Qagame 601 G_NET_SENDPACKET Urt, Ui 90 UI_NET_SENDPACKET Urt]
+        [Qagame G_NET_SENDPACKET, Ui UI_NET_SENDPACKET]
         fn send(socket: i32, datagram: &[u8] [counted_by(1)], to: &BStr) -> ();
     }
 }
@@ -141,35 +141,35 @@ service! {
     pub trait Quake3eExtensions as quake3e_extensions {
         /// Gives the number of an extension's trap, as text.
         [
-            Qagame 700 G_TRAP_GETVALUE Q3e, Cgame 700 CG_TRAP_GETVALUE Q3e,
-            Ui 700 UI_TRAP_GETVALUE Q3e
+            Qagame 700 G_TRAP_GETVALUE, Cgame 700 CG_TRAP_GETVALUE,
+            Ui 700 UI_TRAP_GETVALUE
         ]
         fn extension(value: &mut Text [counted_by(1)], name: &BStr) -> bool;
         [
-            Qagame 582 G_CVAR_SETDESCRIPTION Q3e, Cgame 116 CG_CVAR_SETDESCRIPTION Q3e,
-            Ui 111 UI_CVAR_SETDESCRIPTION Q3e
+            Qagame 582 G_CVAR_SETDESCRIPTION, Cgame 116 CG_CVAR_SETDESCRIPTION,
+            Ui 111 UI_CVAR_SETDESCRIPTION
         ]
         fn describe_cvar(name: &BStr, description: &BStr) -> ();
-        [Cgame 112 CG_R_ADDREFENTITYTOSCENE2 Q3e, Ui 109 UI_R_ADDREFENTITYTOSCENE2 Q3e]
+        [Cgame 112 CG_R_ADDREFENTITYTOSCENE2, Ui 109 UI_R_ADDREFENTITYTOSCENE2]
         fn add_entity_with_integer_time(entity: &RenderEntity) -> ();
-        [Cgame 113 CG_R_FORCEFIXEDDLIGHTS Q3e]
+        [Cgame 113 CG_R_FORCEFIXEDDLIGHTS]
         fn force_fixed_lights() -> ();
-        [Cgame 114 CG_R_ADDLINEARLIGHTTOSCENE Q3e, Ui 110 UI_R_ADDLINEARLIGHTTOSCENE Q3e]
+        [Cgame 114 CG_R_ADDLINEARLIGHTTOSCENE, Ui 110 UI_R_ADDLINEARLIGHTTOSCENE]
         fn add_linear_light(
             start: Vec3, end: Vec3, intensity: f32, red: f32, green: f32, blue: f32
         ) -> ();
-        [Cgame 115 CG_IS_RECORDING_DEMO Q3e]
+        [Cgame 115 CG_IS_RECORDING_DEMO]
         fn is_recording_demo() -> bool;
-        [Cgame 117 CG_KEY_CAPSLOCK_ON Q3e]
+        [Cgame 117 CG_KEY_CAPSLOCK_ON]
         fn is_caps_lock_on() -> bool;
         /// Writes a number as C's `%i` does, and returns the length.
-        [Qagame 112 TRAP_TESTPRINTINT Q3e, Cgame 109 CG_TESTPRINTINT Q3e]
+        [Qagame 112 TRAP_TESTPRINTINT, Cgame 109 CG_TESTPRINTINT]
         fn print_integer(text: &mut Text [stated(INTEGER_BYTES)], value: i32) -> i32 {
             text.set(value.to_string());
             Ok(text.len() as i32)
         }
         /// The same for `%f`.
-        [Qagame 113 TRAP_TESTPRINTFLOAT Q3e, Cgame 110 CG_TESTPRINTFLOAT Q3e]
+        [Qagame 113 TRAP_TESTPRINTFLOAT, Cgame 110 CG_TESTPRINTFLOAT]
         fn print_float(text: &mut Text [stated(FLOAT_BYTES)], value: f32) -> i32 {
             text.set(format!("{value:.6}").to_ascii_lowercase());
             Ok(text.len() as i32)

@@ -2,33 +2,23 @@
 
 use super::*;
 use crate::{Description, GameData, TrapResult, marshal::Kept};
-use qvm_core::CallError;
 
 service! {
     /// The server's client slots, and what it tells its clients.
     pub trait Clients as clients {
-        with {
-            /// Sets a config string. No value counts as empty.
-            fn set_config_string(&mut self, index: i32, value: Option<&BStr>) -> Result<(), CallError>;
-            /// Takes a free slot for a bot, or returns [`ClientNumber::NONE`].
-            fn allocate_bot(&mut self) -> Result<ClientNumber, CallError>;
-            /// Frees a bot's slot.
-            fn free_bot(&mut self, client: ClientNumber) -> Result<(), CallError>;
-        }
         /// Drops a client, and tells the game with command 5.
         [Qagame 16 G_DROP_CLIENT] { WritesGameData }
         calls drop_client(client: ClientNumber, reason: &Text) -> ();
         /// The same, with a message for that client alone.
-        [Qagame 603 G_AUTH_DROP_CLIENT Urt] { WritesGameData }
+        [Qagame G_AUTH_DROP_CLIENT] { WritesGameData }
         calls drop_unauthorised(client: ClientNumber, reason: &Text, message: &Text) -> ();
         /// Sends a command to one client, or to all for [`ClientNumber::NONE`]. An engine may drop
         /// a client that is too far behind.
         [Qagame 17 G_SEND_SERVER_COMMAND]
         calls send_server_command(client: ClientNumber, text: &Text) -> ();
-        /// An engine may drop a client that is too far behind to be told.
+        /// No value counts as empty. An engine may drop a client that is too far behind to be told.
         [Qagame 18 G_SET_CONFIGSTRING]
-        calls set_config_string_with_guest(index: i32, value: Option<&Text>) -> ()
-            (set_config_string(index, value.map(|text| &**text)))
+        calls set_config_string(index: i32, value: Option<&Text>) -> ();
         [Qagame 19 G_GET_CONFIGSTRING]
         fn config_string(index: i32, value: &mut Text [counted_by(2)]) -> ();
         [Qagame 20 G_GET_USERINFO] { Userinfo }
@@ -39,12 +29,13 @@ service! {
         /// The cvars that are flagged as server info.
         [Qagame 22 G_GET_SERVERINFO]
         fn serverinfo(info: &mut Text [counted_by(1)]) -> ();
-        /// The engines number the slot's entity.
+        /// Takes a free slot for a bot, or returns [`ClientNumber::NONE`]. The engines number the
+        /// slot's entity.
         [Qagame 34 G_BOT_ALLOCATE_CLIENT] { WritesGameData }
-        calls allocate_bot_with_guest() -> ClientNumber (allocate_bot())
-        /// The engines clear the bot flag of the slot's entity.
+        calls allocate_bot() -> ClientNumber;
+        /// Frees a bot's slot. The engines clear the bot flag of its entity.
         [Qagame 35 G_BOT_FREE_CLIENT] { WritesGameData }
-        calls free_bot_with_guest(client: ClientNumber) -> () (free_bot(client))
+        calls free_bot(client: ClientNumber) -> ();
         /// An entity in a bot's snapshot, or -1 past the last.
         [Qagame 209 BOTLIB_GET_SNAPSHOT_ENTITY] { ClientOr(-1) }
         reads snapshot_entity(client: ClientNumber, index: i32) -> EntityNumber;
@@ -77,7 +68,7 @@ service! {
             /// entities.
             ///
             /// Serves `G_LOCATE_GAME_DATA`.
-            fn locate_game_data(&mut self, data: GameData) -> Result<(), CallError>;
+            fn locate_game_data(&mut self, data: GameData) -> Served;
         }
         [Qagame 15 G_LOCATE_GAME_DATA] { LocatesGameData }
         glue locate(

@@ -23,7 +23,7 @@ service! {
         ) -> ();
         [Qagame 109 TRAP_PERPENDICULARVECTOR]
         glue perpendicular_vector(result: &mut Vec3, unit: Vec3) -> ();
-        [Qagame 115 TRAP_ASIN Other]
+        [Qagame TRAP_ASIN]
         glue arcsine(x: f32) -> f32;
     }
 }

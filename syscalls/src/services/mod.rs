@@ -5,8 +5,9 @@
 //! blames the module. If a method fails, nothing is written to guest memory.
 
 use crate::declare::Visitor;
-use crate::{Guest, List, Text, Trap, abi::*};
+use crate::{Guest, List, Text, Trap, abi::*, guest::Reentry, precaution::Precaution};
 use bstr::BStr;
+use qvm_core::Memory;
 
 mod absent;
 mod bots;
@@ -31,9 +32,8 @@ pub type Served<T = ()> = Result<T, qvm_core::CallError>;
 pub(crate) const PRINT: &[Trap] = common::console::print::TRAPS;
 
 impl Trap {
-    /// Every standard trap of every module, in no particular order. A dialect's own numbers and
-    /// arguments are in its [`Catalog`](crate::Catalog).
-    pub fn all() -> impl Iterator<Item = &'static Self> {
+    /// Every declaration of every module, in no particular order.
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
         DECLARED.iter().copied().flatten().copied().flatten()
     }
 }

@@ -36,8 +36,8 @@ serviceless! {
     [Cgame 111 CG_ACOS]
     Provider::Builtin(Builtin::Acos) => (x: f32) -> f32;
     [
-        Qagame 602 G_SYS_STARTPROCESS Urt, Cgame 21 CG_CM_LOADMODEL, Ui 30 UI_CM_LOADMODEL,
-        Ui 92 UI_SYS_STARTPROCESS Urt, Ui 93 UI_NET_COMPAREBASEADR Urt
+        Qagame G_SYS_STARTPROCESS, Cgame 21 CG_CM_LOADMODEL, Ui 30 UI_CM_LOADMODEL,
+        Ui UI_SYS_STARTPROCESS, Ui UI_NET_COMPAREBASEADR
     ]
     Provider::Nothing => () -> Unhandled;
 }

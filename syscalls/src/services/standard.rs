@@ -2,8 +2,8 @@
 
 use crate::adapter::{Adapted, Words};
 use crate::{
-    ArgumentKind, Caller, Catalog, Description, Dialect, Dialects, Direction, ModuleKind, Provider,
-    Trap, TrapTable, Value, services,
+    Caller, Catalog, Description, Dialect, Direction, ModuleKind, Provider, Trap, TrapTable, Value,
+    services,
 };
 use bstr::BStr;
 use qvm_core::{Address, CallError};
@@ -20,26 +20,19 @@ pub struct StandardTraps<S> {
     table: TrapTable<S>,
 }
 
-/// Serves a call that has been made to look like its declaration. `F` finds the service.
-pub(crate) type AdaptedHandler<S, F> =
-    fn(&mut Caller<'_, S>, &F, &Catalog, &Adapted) -> Result<i32, CallError>;
-
 impl<S: 'static> StandardTraps<S> {
-    /// The table of an engine that has no services, in a built-in dialect.
-    pub fn new(module: ModuleKind, dialect: Dialect) -> Self {
-        Self::described(module, dialect.into())
-    }
-
-    /// The same in any dialect. The services get Quake 3's arguments and structs, whatever the
-    /// dialect's are.
-    pub fn described(module: ModuleKind, description: Description) -> Self {
-        let catalog = description.catalog(module);
+    /// The table of an engine that has no services, in a built-in [`Dialect`] or a [`Description`].
+    /// The services get Quake 3's arguments and structs, whatever the dialect's are.
+    pub fn new(module: ModuleKind, dialect: impl Into<Description>) -> Self {
+        let catalog = Catalog::new(module, dialect);
+        let dialect = catalog.description();
         let mut table = TrapTable::new();
-        if description.family() == Dialect::Q3 {
+        if dialect.family() == Dialect::Q3 {
             // Urban Terror's modules are otherwise Quake 3's, so this is a likely mistake.
-            let is_urts = |trap: &&Trap| trap.module == module && trap.dialects == Dialects::Urt;
-            for Trap { number, name, .. } in Trap::all().filter(is_urts) {
-                let hint = format!("{name} is in the urt dialect, not in {description}");
+            let quake3 = Catalog::new(module, Dialect::Q3);
+            let urt = Catalog::new(module, Dialect::Urt).iter();
+            for Trap { number, name, .. } in urt.filter(|it| quake3.get(it.number).is_none()) {
+                let hint = format!("{name} is in the urt dialect, not in {dialect}");
                 table.unbind(*number, hint);
             }
         }
@@ -61,22 +54,19 @@ impl<S: 'static> StandardTraps<S> {
     /// The text is the module's: it may hold any bytes, such as terminal escapes.
     #[must_use]
     pub fn print_with(mut self, print: impl Fn(&mut S, &BStr) + Send + Sync + 'static) -> Self {
-        let print = Arc::new(print);
-        let print_at = move |caller: &mut Caller<'_, S>, text: i32| {
-            let text = caller
-                .guest
-                .memory()
-                .string(Address(text.cast_unsigned()))?;
-            print(caller.state, text.into());
-            Ok(0)
-        };
-        self.serve_adapted(services::PRINT, &print_at, |caller, print_at, _, call| {
-            print_at(caller, call.words[0])
-        });
-        self.serve(services::PRINT, move |caller| {
-            let text = caller.argument(0);
-            print_at(caller, text)
-        });
+        self.serve(
+            services::PRINT,
+            Arc::new(print),
+            |caller, print, _, adapted| {
+                let text = adapted.map_or(caller.argument(0), |call| call.words[0]);
+                let text = caller
+                    .guest
+                    .memory()
+                    .string(Address(text.cast_unsigned()))?;
+                print(caller.state, text.into());
+                Ok(0)
+            },
+        );
         self
     }
 
@@ -104,40 +94,32 @@ impl<S: 'static> StandardTraps<S> {
         self.table
     }
 
-    pub(crate) fn catalog(&self) -> Catalog {
-        self.catalog.clone()
-    }
-
-    /// Binds the dialect's traps that are called just as these are declared.
-    pub(crate) fn serve(
+    /// Binds the dialect's traps that stand for these declarations. `F` finds the service.
+    pub(crate) fn serve<F: Clone + Send + Sync + 'static>(
         &mut self,
-        declared: &[Trap],
-        handler: impl Fn(&mut Caller<'_, S>) -> Result<i32, CallError> + Clone + Send + Sync + 'static,
+        declared: &'static [Trap],
+        service: F,
+        handler: impl Fn(&mut Caller<'_, S>, &F, Catalog, Option<&Adapted>) -> Result<i32, CallError>
+        + Copy
+        + Send
+        + Sync
+        + 'static,
     ) {
-        for described in self.catalog.standing_for(declared) {
-            if described.adapter.is_none() {
-                self.bind(&described.trap, handler.clone());
+        let catalog = self.catalog;
+        for trap in catalog.standing_for(declared) {
+            let service = service.clone();
+            match &trap.adapter {
+                None => self.bind(
+                    trap,
+                    #[inline(always)]
+                    move |caller| handler(caller, &service, catalog, None),
+                ),
+                Some(adapter) => self.bind(trap, move |caller| {
+                    let call =
+                        adapter.adapt(trap.arguments, caller.memory(), &caller.arguments())?;
+                    handler(caller, &service, catalog, Some(&call))
+                }),
             }
-        }
-    }
-
-    /// Binds those that have other arguments or structs. The handler is a plain function, so that
-    /// this is compiled once for a service and not for each of its traps.
-    pub(crate) fn serve_adapted<F: Clone + Send + Sync + 'static>(
-        &mut self,
-        declared: &[Trap],
-        service: &F,
-        handler: AdaptedHandler<S, F>,
-    ) {
-        for described in self.catalog.standing_for(declared) {
-            let Some(adapter) = &described.adapter else {
-                continue;
-            };
-            let (service, catalog) = (service.clone(), self.catalog());
-            self.bind(&described.trap, move |caller| {
-                let call = adapter.adapt(caller.memory(), &caller.arguments())?;
-                handler(caller, &service, &catalog, &call)
-            });
         }
     }
 
@@ -154,7 +136,7 @@ impl<S: 'static> StandardTraps<S> {
 fn why_unserved(trap: &Trap) -> String {
     let name = trap.name;
     match trap.provider {
-        _ if trap.dialects == Dialects::Q3e => format!("{name} is an extension of Quake3e"),
+        _ if trap.is_extension() => format!("{name} is an extension of Quake3e"),
         Provider::Service(service) => format!("{name} needs the {service} service"),
         Provider::Engine => format!("{name} needs a handler from the engine"),
         _ => format!("{name} is not served by any engine"),
@@ -167,9 +149,7 @@ fn serve_null<S>(caller: &mut Caller<'_, S>, trap: &Trap, result: i32) -> Result
     let values = trap.resolve(caller.memory(), &words, 0)?;
     let mut memory = caller.memory_mut();
     for (argument, value) in trap.arguments.iter().zip(values.iter()) {
-        if let (ArgumentKind::Buffer(buffer), Value::Buffer(range)) = (argument.kind, value)
-            && buffer.direction == Direction::Out
-        {
+        if let (Some(Direction::Out), Value::Buffer(range)) = (argument.direction(), value) {
             memory.all_for_writing(range)[range.clone()].fill(0);
         }
     }

@@ -63,7 +63,7 @@ impl BotLibrary for Engine {
 }
 
 fn guest(differences: &str) -> Guest<Engine> {
-    let traps = StandardTraps::described(Qagame, dialect(differences))
+    let traps = StandardTraps::new(Qagame, dialect(differences))
         .print_with(|engine: &mut Engine, text| engine.seen.push(text.to_string()))
         .usercmds(|engine| engine)
         .bot_library(|engine| engine);
@@ -183,7 +183,7 @@ fn one_trap_may_have_two_numbers_or_be_another_modules() {
             { trap = "CG_ROUND", as = "G_SNAPVECTOR" }, { trap = "CG_ASIN", as = "TRAP_ASIN" },
         ]"#,
     );
-    let mut guest = Guest::new(StandardTraps::described(Cgame, mine), ());
+    let mut guest = Guest::new(StandardTraps::new(Cgame, mine), ());
     for number in [71, 200] {
         guest.put(0x100, &[1.5_f32, 2.5, -0.7]);
         guest.trap(number, &[0x100]).unwrap();
@@ -217,7 +217,7 @@ fn a_null_service_checks_everything_and_zeroes_only_its_results() {
 
 #[test]
 fn an_engine_binds_its_own_handler_by_name() {
-    let traps = StandardTraps::<Vec<Value>>::described(Qagame, dialect(NEW_TRAPS))
+    let traps = StandardTraps::<Vec<Value>>::new(Qagame, dialect(NEW_TRAPS))
         .bind_named("G_ABSENT", |_, _| Ok(1))
         .bind_named("G_BONE", |caller, values| {
             caller.state_mut().extend_from_slice(values);

@@ -4,22 +4,34 @@ use crate::guest::Guest;
 use qvm_core::{Builtin, FaultKind};
 use qvm_syscalls::exports::Export;
 use qvm_syscalls::services::NoBots;
-use qvm_syscalls::{Catalog, Dialect, Dialects, ModuleKind, Provider, StandardTraps, Trap};
+use qvm_syscalls::{Catalog, Description, Dialect, ModuleKind, Provider, StandardTraps, Trap};
+use std::collections::BTreeSet;
 
-/// Compares rows, without the notes in the table's last column.
-fn assert_same_rows(table: &str, ours: impl Iterator<Item = String>) {
-    let mut theirs: Vec<_> = table
-        .lines()
-        .skip(1)
-        .map(|row| row.rsplit_once('\t').unwrap().0)
-        .collect();
-    let mut ours: Vec<_> = ours.collect();
+/// Compares the rows that a dialect has, without the engines in their second column and the notes in
+/// their last.
+fn assert_same_rows(table: &str, dialect: Dialect, ours: impl Iterator<Item = String>) {
+    let mut theirs = Vec::new();
+    for row in table.lines().skip(1) {
+        let [module, engines, middle @ .., _notes] = &Vec::from_iter(row.split('\t'))[..] else {
+            panic!("bad row {row}");
+        };
+        if ["both", "q3e", &dialect.to_string()].contains(engines) {
+            let is_extension = *engines == "q3e";
+            theirs.push(format!("{module}\t{is_extension}\t{}", middle.join("\t")));
+        }
+    }
+    let mut ours = Vec::from_iter(ours);
     theirs.sort_unstable();
     ours.sort_unstable();
-    ours.iter()
-        .zip(&theirs)
-        .for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+    for (ours, theirs) in ours.iter().zip(&theirs) {
+        assert_eq!(ours, theirs);
+    }
     assert_eq!(ours.len(), theirs.len());
+}
+
+fn catalogs(dialect: Dialect) -> impl Iterator<Item = Catalog> {
+    let modules = ModuleKind::ALL.iter();
+    modules.map(move |&module| Catalog::new(module, dialect))
 }
 
 fn listed(items: &[impl ToString]) -> String {
@@ -32,59 +44,104 @@ fn listed(items: &[impl ToString]) -> String {
 }
 
 #[test]
-fn every_trap_is_declared_once() {
-    let row = |Trap {
-                   module,
-                   dialects,
-                   number,
-                   name,
-                   returns,
-                   arguments,
-                   ..
-               }: &Trap| {
-        format!(
-            "{module}\t{dialects}\t{number}\t{name}\t{returns}\t{}",
-            listed(arguments)
-        )
+fn the_traps_are_the_engines() {
+    let row = |trap: &Trap| {
+        let Trap {
+            module,
+            number,
+            name,
+            returns,
+            ..
+        } = trap;
+        let (is_extension, arguments) = (trap.is_extension(), listed(trap.arguments));
+        format!("{module}\t{is_extension}\t{number}\t{name}\t{returns}\t{arguments}")
     };
-    let theirs = Trap::all().filter(|trap| trap.dialects != Dialects::Other);
-    assert_same_rows(include_str!("../data/traps.tsv"), theirs.map(row));
-}
-
-#[test]
-fn every_export_is_declared_once() {
-    let row = |Export {
-                   module,
-                   dialects,
-                   command,
-                   name,
-                   returns,
-                   arguments,
-                   ..
-               }: &Export| {
-        let arguments = listed(arguments).replace("kind", "type");
-        format!("{module}\t{dialects}\t{command}\t{name}\t{returns}\t{arguments}")
-    };
-    assert_same_rows(
-        include_str!("../data/exports.tsv"),
-        Export::ALL.iter().map(row),
-    );
-}
-
-#[test]
-fn quake_3_and_urban_terror_are_described_as_they_are_declared() {
     for dialect in [Dialect::Q3, Dialect::Urt] {
-        for &module in ModuleKind::ALL {
-            let catalog = Catalog::new(module, dialect);
-            let traps = Trap::all().filter(|it| it.module == module && it.dialects.admits(dialect));
-            let mut traps = Vec::from_iter(traps);
-            traps.sort_by_key(|trap| trap.number);
-            assert_eq!(Vec::from_iter(catalog.iter()), traps);
+        let traps = catalogs(dialect).flat_map(|catalog| catalog.iter());
+        assert_same_rows(include_str!("../data/traps.tsv"), dialect, traps.map(row));
+    }
+}
 
-            let exports = Export::ALL.iter();
-            let exports = exports.filter(|it| it.module == module && it.dialects.admits(dialect));
-            assert_eq!(Vec::from_iter(catalog.exports()), Vec::from_iter(exports));
+#[test]
+fn the_commands_are_the_engines() {
+    let row = |export: &Export| {
+        let Export {
+            module,
+            command,
+            name,
+            returns,
+            ..
+        } = export;
+        let arguments = listed(export.arguments).replace("kind", "type");
+        format!("{module}\tfalse\t{command}\t{name}\t{returns}\t{arguments}")
+    };
+    for dialect in [Dialect::Q3, Dialect::Urt] {
+        let exports = catalogs(dialect).flat_map(|catalog| catalog.exports());
+        assert_same_rows(
+            include_str!("../data/exports.tsv"),
+            dialect,
+            exports.map(row),
+        );
+    }
+}
+
+fn plain(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
+
+/// Each struct's size, and each field's offset and type of element, from the dialect's listing.
+fn listed_structs(dialect: Dialect) -> BTreeSet<String> {
+    let description = Description::from(dialect);
+    let mut rows = BTreeSet::new();
+    for section in description.to_toml().split("[structs.").skip(1) {
+        let (name, lines) = section.split_once(']').unwrap();
+        let layout = description.layout(name).unwrap();
+        rows.insert(format!("{name} * 0 {} struct", layout.size()));
+        for line in lines.split('"').skip(1).step_by(2) {
+            let (field, kind) = line.split_once(": ").unwrap();
+            let place = layout.field(field).unwrap().range();
+            let (field, kind) = (plain(field), element_of(kind));
+            rows.insert(format!(
+                "{name} {field} {} {} {kind}",
+                place.start,
+                place.len()
+            ));
         }
+    }
+    rows.retain(|row| !row.contains(" padding "));
+    rows
+}
+
+fn element_of(kind: &str) -> &str {
+    match kind.split('[').next().unwrap() {
+        "char" => "u8",
+        "vec3" => "f32",
+        element => element,
+    }
+}
+
+#[test]
+fn the_layouts_are_the_engines() {
+    for dialect in [Dialect::Q3, Dialect::Urt] {
+        let mut theirs = BTreeSet::new();
+        for row in include_str!("../data/structs.tsv").lines().skip(1) {
+            let [name, engines, field, offset, size, kind] = Vec::from_iter(row.split('\t'))[..]
+            else {
+                panic!("bad row {row}");
+            };
+            // Quake 3's network address never reaches a module.
+            let wanted = if name == "netadr_t" {
+                Dialect::Urt
+            } else {
+                dialect
+            };
+            if ["both", &wanted.to_string()].contains(&engines) {
+                let (field, kind) = (plain(field), element_of(kind));
+                theirs.insert(format!("{name} {field} {offset} {size} {kind}"));
+            }
+        }
+        let ours = listed_structs(dialect);
+        assert_eq!(Vec::from_iter(ours.symmetric_difference(&theirs)), [""; 0]);
     }
 }
 
@@ -146,7 +203,11 @@ fn the_default_bot_library_is_absent_and_finds_nothing() {
     let answered = |trap: &Trap| {
         Some((trap.number.0, guest.trap(trap.number.0, &[]).unwrap())).filter(|a| a.1 != 0)
     };
-    let answers: Vec<_> = Trap::all().filter(is_ours).filter_map(answered).collect();
+    let answers: Vec<_> = Catalog::new(ModuleKind::Qagame, Dialect::Q3)
+        .iter()
+        .filter(is_ours)
+        .filter_map(answered)
+        .collect();
     let failures = [200, 201, 202, 203, 205, 206, 207, 208, 522, 543, 560].map(|trap| (trap, 1));
     assert_eq!(answers.len(), failures.len() + 2);
     assert!(

@@ -5,7 +5,7 @@ use qvm_core::{Builtin, TrapNumber};
 use qvm_syscalls::ModuleKind::{Cgame, Qagame};
 use qvm_syscalls::abi::{ClientNumber, DisplayConfig, Usercmd};
 use qvm_syscalls::exports::qagame;
-use qvm_syscalls::{Description, DescriptionBuilder, Dialect, Provider, Returns, Trap};
+use qvm_syscalls::{Description, Dialect, Provider, Returns, Trap};
 
 const SAMPLE: &str = include_str!("../data/format-1.toml");
 
@@ -30,8 +30,11 @@ fn traps_are_removed_shifted_and_moved() {
     }
     assert_eq!(number("G_PARSE_LOAD_SOURCE"), Some(50));
     assert_eq!(number("BOTLIB_PC_LOAD_SOURCE"), Some(50));
-    assert_eq!(catalog.standard(TrapNumber(50)).unwrap().number.0, 578);
-    assert_eq!(catalog.standard(TrapNumber(51)), None);
+    let standard = |number| catalog.get(TrapNumber(number)).unwrap().standard;
+    assert_eq!(
+        [standard(50), standard(51)],
+        [Some("BOTLIB_PC_LOAD_SOURCE"), None]
+    );
 
     let builtins = catalog.builtins();
     assert_eq!(builtins.get(TrapNumber(206)), Some(Builtin::Sqrt));
@@ -152,7 +155,7 @@ fn a_line_deleted_from_a_printed_file_removes_its_trap() {
     let printed = Description::default().to_toml();
     let edited = printed.replace("45 = \"G_FS_SEEK\" # (file, offset, origin)\n", "");
     let catalog = Description::from_toml(edited).unwrap().catalog(Qagame);
-    assert_eq!(catalog.get(TrapNumber(45)), None);
+    assert!(catalog.get(TrapNumber(45)).is_none());
 }
 
 #[test]
@@ -176,35 +179,18 @@ fn a_file_is_read_however_it_was_saved() {
 }
 
 #[test]
-fn the_builder_says_what_a_file_says() {
-    let built = DescriptionBuilder::new("mine", Dialect::Q3)
-        .remove(Qagame, 40..=45)
-        .shift(Qagame, 20..=39, 1)
-        .trap(Qagame, 20, "G_PING(client: int) -> int")
-        .command(Qagame, 11, "GAME_RUN_FRAME")
-        .fields("markFragment_t", &["numPoints: u8"])
-        .constant("LIMIT", 3)
-        .build();
-    let written = dialect(
-        r#"name = "mine"
-        constants.LIMIT = 3
-        structs.markFragment_t.fields = ["numPoints: u8"]
-        [qagame]
-        remove = ["40-45"]
-        traps.20 = "G_PING(client: int) -> int"
-        commands.11 = "GAME_RUN_FRAME"
-        [[qagame.shift]]
-        from = 20
-        to = 39
-        by = 1"#,
-    );
-    assert_eq!(built, Ok(written));
+fn a_list_may_be_written_as_tables() {
+    let inline = dialect("qagame.shift = [{ from = 700, to = 700, by = 1 }]");
+    let tables = dialect("[[qagame.shift]]\nfrom = 700\nto = 700\nby = 1");
+    assert_eq!(inline, tables);
+    assert!(tables.catalog(Qagame).get(TrapNumber(701)).is_some());
+}
 
-    let wrong = DescriptionBuilder::new("mine", Dialect::Q3).trap(Qagame, 20, "G_PING(");
-    assert_eq!(
-        wrong.build().unwrap_err().to_string(),
-        "\"G_PING(\" must end with `)`"
-    );
+/// Every release must read this, so it is never regenerated.
+#[test]
+fn the_sample_of_format_1_is_read_whole() {
+    let read = Description::from_toml(include_str!("../data/dialect-v1.toml"));
+    assert_eq!(read, Ok(Dialect::Urt.into()));
 }
 
 #[test]

@@ -34,15 +34,15 @@ impl StockEngine for Engine {
         caller: &mut Caller<'_, Self>,
         call: Checked<N>,
     ) -> Result<i32, CallError> {
-        let sent = (call.number().0, call.words().to_vec());
+        let sent = (call.number.0, call.words.to_vec());
         caller.state_mut().calls.push(sent);
         Ok(5)
     }
 }
 
 fn guest() -> Guest<Engine> {
-    let mut table = StandardTraps::described(Qagame, dialect(DIALECT)).into_table();
-    forward::bind(&mut table, Qagame, dialect(DIALECT), &|_| true);
+    let mut table = StandardTraps::new(Qagame, dialect(DIALECT)).into_table();
+    forward::bind(&mut table, dialect(DIALECT).catalog(Qagame), &|_| true);
     let engine = Engine {
         ledger: Ledger::new(8, |_| false),
         calls: Vec::new(),
@@ -51,7 +51,7 @@ fn guest() -> Guest<Engine> {
 }
 
 #[test]
-fn the_engine_gets_the_dialects_words_with_the_guards_applied() {
+fn the_engine_gets_the_dialects_words_with_its_precautions_taken() {
     let mut guest = guest();
     let base = host_address(&mut guest.memory_mut(), 0);
     assert_eq!(
@@ -98,7 +98,7 @@ fn a_new_trap_is_forwarded_only_if_it_is_marked() {
 }
 
 #[test]
-fn a_guard_that_cannot_read_the_dialects_struct_stops_its_trap() {
+fn a_precaution_that_cannot_read_the_dialects_struct_stops_its_trap() {
     let trap = dialect(DIALECT)
         .catalog(Qagame)
         .named("BOTLIB_AI_INIT_MOVE_STATE");
@@ -106,14 +106,14 @@ fn a_guard_that_cannot_read_the_dialects_struct_stops_its_trap() {
         .fault(trap.unwrap().number.0, &[1, 0x100])
         .to_string();
     assert!(
-        fault.ends_with("its guard does not know the dialect's struct"),
+        fault.ends_with("its precaution does not know the dialect's struct"),
         "{fault}"
     );
 }
 
 #[test]
 fn the_translator_follows_the_description() {
-    let translator = Translator::new(Qagame, dialect(DIALECT));
+    let translator = Translator::new(dialect(DIALECT).catalog(Qagame));
     let mut guest = guest();
     let base = host_address(&mut guest.memory_mut(), 0);
     let mut translate = |number, given: &[isize]| {

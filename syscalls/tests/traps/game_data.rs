@@ -24,7 +24,7 @@ fn mine() -> Description {
 fn game() -> Guest<GameWorld> {
     let floor = Bounds::new([-64.0, -64.0, -16.0], [64.0, 64.0, 0.0]);
     let map = MapBuilder::new().add_box(floor, Material::SOLID).build();
-    let traps = StandardTraps::described(ModuleKind::Qagame, mine()).world(|world| world);
+    let traps = StandardTraps::new(ModuleKind::Qagame, mine()).world(|world| world);
     let mut guest = Guest::new(traps, GameWorld::new(map.unwrap().into(), 2));
     guest.trap(15, &[ENTITIES, 2, STRIDE, CLIENTS, 20]).unwrap();
 

@@ -21,15 +21,20 @@ fn in_the_keys_and_values() {
     assert_refused(&[
         ("base = q3", "string"),
         ("base = 'q4'", "\"q4\" is not one of: q3, urt"),
-        ("[game]", "\"game\" is no key here"),
+        ("[game]", "unknown field `game`"),
+        ("[rules]\nfiles = 1", "integer `1`, expected a string"),
+        ("\"\\u001b[2J\" = 1", "unknown field `\\u{1b}[2J`"),
         (
-            "[rules]\nfiles = 1",
-            "\"files\" needs a string, not this integer",
+            "[ui.traps]\n1 = { trap = 'UI_PRINT', alias = 1 }",
+            "unknown field `alias`",
         ),
         ("[constants]\nBIG = 0x100000000", "out of range"),
-        ("[ui]\nremove = 3", "needs a list"),
+        ("[ui]\nremove = 3", "expected a sequence"),
         ("[ui.traps]\n1 = 'UI_PRINT'\n1 = 'UI_ERROR'", "duplicate"),
-        ("[ui.traps]\nUI_PRINT = 1", "is not the number of a trap"),
+        (
+            "[ui.traps]\nUI_PRINT = 'UI_PRINT'",
+            "is not the number of a trap",
+        ),
         (
             "[ui.traps]\n1 = \"\\u001b[2J\"",
             "\"\\u{1b}[2J\" is not a name",
@@ -54,7 +59,7 @@ fn in_the_numbering() {
             "[ui]\nshift = [{ from = 0, to = 2, by = -1 }]",
             "outside 0 to 4095",
         ),
-        ("[ui]\nshift = [{ from = 0, to = 2 }]", "`by` is missing"),
+        ("[ui]\nshift = [{ from = 0, to = 2 }]", "missing field `by`"),
         (
             "[ui]\nshift = [{ from = 0, to = 2, by = 200 },\n{ from = 2, to = 3, by = 300 }]",
             "2 is shifted twice",
@@ -190,8 +195,8 @@ fn in_a_struct() {
 #[test]
 fn in_the_file_as_a_whole() {
     let refusal = |text: &[u8]| Description::from_toml(text).unwrap_err().to_string();
-    assert_eq!(refusal(b""), "line 1: `format` is missing");
-    assert_eq!(refusal(b"format = 1"), "line 1: `name` is missing");
+    assert_eq!(refusal(b""), "line 1: missing field `format`");
+    assert_eq!(refusal(b"format = 1"), "line 1: missing field `name`");
     assert_eq!(
         refusal(b"a = 1\nformat = 2"),
         "line 2: this version reads format 1, not 2"

@@ -16,7 +16,7 @@ use qvm_core::{
     Config, FunctionIndex, Image, InstructionIndex, Layout, LoadError, Opcode, Program, TrapNumber,
     rules,
 };
-use qvm_runtime::traps::{Catalog, Description, Dialect, ModuleKind, Provider, Trap};
+use qvm_runtime::traps::{Catalog, Description, ModuleKind, Provider, Trap};
 use std::collections::BTreeMap;
 
 /// A verified module with its symbols, and the trap table that names its traps.
@@ -58,16 +58,7 @@ impl Analysis {
     }
 
     /// Names traps and commands by this table instead. What is `None` is guessed.
-    pub fn choose_table(&mut self, kind: Option<ModuleKind>, dialect: Option<Dialect>) {
-        self.choose_described_table(kind, dialect.map(Description::from));
-    }
-
-    /// The same for any dialect, built in or not.
-    pub fn choose_described_table(
-        &mut self,
-        kind: Option<ModuleKind>,
-        dialect: Option<Description>,
-    ) {
+    pub fn choose_table(&mut self, kind: Option<ModuleKind>, dialect: Option<Description>) {
         if kind.is_some() || dialect.is_some() {
             let guess = self.looks_like.interface;
             let dialect = dialect.unwrap_or(guess.dialect.into());

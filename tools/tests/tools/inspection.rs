@@ -109,7 +109,7 @@ fn unbound_traps_follow_the_chosen_table() {
     let unbound =
         |analysis: &Analysis| Vec::from_iter(analysis.report().unbound_traps.iter().map(|it| it.0));
     assert_eq!(unbound(&analysis), [602]);
-    analysis.choose_table(None, Some(Dialect::Q3));
+    analysis.choose_table(None, Some(Dialect::Q3.into()));
     assert_eq!(unbound(&analysis), [600, 602]);
 }
 

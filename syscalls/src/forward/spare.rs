@@ -1,6 +1,8 @@
 //! Gives an engine a spare buffer in place of one of the guest's that it may overrun.
 
-use crate::{Argument, ArgumentKind, Extent};
+use crate::adapter::Origin;
+use crate::precaution::Precaution;
+use crate::{Argument, Extent, Trap};
 use qvm_core::MemoryMut;
 use std::ops::Range;
 
@@ -8,7 +10,7 @@ use std::ops::Range;
 pub(super) const SPARE_BYTES: usize = 1 << 16;
 
 /// Why the engine gets the spare buffer in place of the guest's.
-pub(super) enum StandIn {
+pub(super) enum Substitute {
     /// Engines write one element however small the count. They die of a text of size 0, so the
     /// argument at `count` is made 1.
     Empty { count: Option<usize> },
@@ -20,15 +22,18 @@ pub(super) enum StandIn {
     Struct(Range<usize>),
 }
 
-impl StandIn {
-    /// `shared` is how much of the argument is the module's, if the engine's struct is longer.
+impl Substitute {
+    /// For the buffer at this position of a call, which lies in this range.
     #[inline(always)]
-    pub fn needed(argument: &Argument, shared: Option<usize>, range: Range<usize>) -> Option<Self> {
-        let ArgumentKind::Buffer(buffer) = argument.kind else {
-            return None;
-        };
-        if let Some(shared) = shared {
-            return Some(Self::Struct(range.start..range.start + shared));
+    pub fn needed(trap: &Trap, position: usize, range: Range<usize>) -> Option<Self> {
+        let argument = &trap.arguments[position];
+        let buffer = argument.as_buffer()?;
+        if let [Precaution::WiderInEngine { argument, shared }] = *trap.precautions {
+            let adapter = trap.adapter.as_ref();
+            let origin = adapter.map_or(Origin::At(argument), |it| it.words[argument].origin);
+            if origin == Origin::At(position) {
+                return Some(Self::Struct(range.start..range.start + shared));
+            }
         }
         match buffer.extent {
             Extent::Counted { count, .. } if argument.is_written() && range.is_empty() => {
@@ -66,5 +71,15 @@ impl StandIn {
         };
         let bytes = &spare[..range.len()];
         memory.all_for_writing(&range)[range].copy_from_slice(bytes);
+    }
+}
+
+/// Whether the one element that an engine writes to an empty list would overrun the spare buffer.
+pub(super) fn is_outgrown_by(argument: &Argument) -> bool {
+    match argument.as_buffer().map(|buffer| buffer.extent) {
+        Some(Extent::Counted { element_bytes, .. } | Extent::Product { element_bytes, .. }) => {
+            argument.is_written() && element_bytes > SPARE_BYTES
+        }
+        _ => false,
     }
 }

@@ -2,7 +2,7 @@
 
 /// A stock engine uses these numbers and lengths without checking them. Positions count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Guard {
+pub(crate) enum Precaution {
     /// The argument here must be a client.
     Client(usize),
     /// The first argument should be a client. Engines that check it give this result if not.
@@ -63,19 +63,10 @@ pub(crate) enum Guard {
     },
 }
 
-impl Guard {
-    /// How many bytes of the argument at `position` are the module's, if the engine's are more.
-    #[inline(always)]
-    pub fn shared_bytes(guards: &[Self], position: usize) -> Option<usize> {
-        match *guards {
-            [Self::WiderInEngine { argument, shared }] if argument == position => Some(shared),
-            _ => None,
-        }
-    }
-
+impl Precaution {
     /// Whether it has work to do once the engine has served the call.
     pub const fn acts_afterwards(self) -> bool {
-        use Guard::{CommandWord, CreatesPolygon, ListsCvars, OpensFile, Userinfo};
+        use Precaution::{CommandWord, CreatesPolygon, ListsCvars, OpensFile, Userinfo};
         matches!(
             self,
             OpensFile | CreatesPolygon | CommandWord | Userinfo | ListsCvars
