@@ -77,6 +77,7 @@ mod tape;
 #[cfg(not(qvm_no_storage))]
 #[doc(hidden)]
 pub mod timeline;
+mod watchdog;
 
 pub use config::{Backend, Compilation, Config, Listing, Optimisation};
 pub use error::{CompileError, InstanceError};

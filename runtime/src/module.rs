@@ -18,7 +18,8 @@ pub(crate) struct Shared {
 
 /// Verified code: immutable, cheap to clone, and shared by all its instances.
 ///
-/// Dropping the last clone and instance stops its background thread and frees its native code.
+/// Dropping the last clone and instance frees its native code. A thread that is compiling for it
+/// is not waited for, and soon gives up.
 #[derive(Clone)]
 pub struct Module(pub(crate) Arc<Shared>);
 
@@ -66,7 +67,7 @@ impl Module {
     }
 
     /// Why the JIT cannot run here although the build has it, such as systemd's
-    /// `MemoryDenyWriteExecute`. It is worth a warning, as the module is then interpreted.
+    /// `MemoryDenyWriteExecute` or a low cap on memory. It is worth a warning, as the module is then interpreted.
     pub fn jit_refusal(&self) -> Option<&CompileError> {
         self.0.jit_refusal.as_ref()
     }
@@ -87,7 +88,7 @@ impl Module {
     }
 
     /// Compiles every function that is not yet compiled, on every core, and returns how many
-    /// functions there are.
+    /// functions there are. One that would cost too much to compile is left to the interpreter.
     pub fn compile_all(&self) -> Result<usize, CompileError> {
         self.jit()?.compile_all()
     }

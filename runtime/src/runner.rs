@@ -1,8 +1,8 @@
 //! An instance without its host: the backend, and whatever watches its outermost calls.
 
 use crate::engine::Engine;
-use crate::interrupt::Watchdog;
 use crate::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::watchdog::Watchdog;
 use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
 use qvm_core::{
     Address, Arguments, Backtrace, CallError, FaultKind, Host, Machine, Memory, MemoryMut, Signal,
@@ -30,12 +30,11 @@ impl Runner {
         if let Some(refusal) = module.jit_refusal().filter(|_| module.0.needs_jit) {
             return Err(InstanceError::JitRefused(refusal.clone()));
         }
-        let compiled = module
-            .0
-            .compiled
-            .as_ref()
-            .map(|code| code.instantiate())
-            .transpose()?;
+        let compiled = match &module.0.compiled {
+            Some(code) if module.0.needs_jit => Some(code.instantiate()?),
+            Some(code) => Some(code.instantiate_or_interpret()?),
+            None => None,
+        };
         let (engine, shadow) = match (&module.0.interpreted, compiled) {
             (Some(code), shadow) => {
                 let mut interpreter = Interpreter::new(Arc::clone(code))?;
@@ -154,7 +153,6 @@ impl Runner {
         }));
         let interrupted = self.tap.interrupted;
         if interrupted || outcome.is_err() {
-            self.watchdog.iter().for_each(Watchdog::disarm);
             self.resynchronise();
         }
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
@@ -171,10 +169,8 @@ impl Runner {
     }
 
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.watchdog.iter().for_each(Watchdog::arm);
-        let result = work(self);
-        self.watchdog.iter().for_each(Watchdog::disarm);
-        result
+        let _armed = self.watchdog.as_ref().map(Watchdog::arm);
+        work(self)
     }
 
     fn repeat_on_shadow(&mut self, command: i32) -> Result<(), CallError> {

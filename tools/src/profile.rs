@@ -2,6 +2,7 @@
 
 use crate::Symbols;
 use inferno::flamegraph::{self, color::MultiPalette};
+use qvm_core::QuietThread;
 use qvm_runtime::traps::Catalog;
 use qvm_runtime::{Guest, InstructionIndex, Observer, Sampler, TrapNumber};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -9,7 +10,7 @@ use std::error::Error;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{cmp::Reverse, io, thread, time::Duration};
+use std::{cmp::Reverse, io, time::Duration};
 
 const INTERVAL: Duration = Duration::from_micros(250);
 
@@ -84,14 +85,12 @@ impl Profiler {
         let samples = Arc::<Samples>::default();
         let (_stop, stopped) = mpsc::channel();
         let shared = Arc::clone(&samples);
-        thread::Builder::new()
-            .name("qvm-profile".into())
-            .spawn(move || {
-                while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    shared.ticks.fetch_add(1, Relaxed);
-                    sampler.request();
-                }
-            })?;
+        QuietThread::spawn("qvm-profile", move || {
+            while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                shared.ticks.fetch_add(1, Relaxed);
+                sampler.request();
+            }
+        })?;
         Ok((
             Self {
                 samples: Arc::clone(&samples),

@@ -39,8 +39,10 @@ pub use refusal::{LoadError, Position, Refusal};
 
 // What the backends and the runtime share.
 #[doc(hidden)]
-pub use machine::{Activation, Arguments, Host, Machine, Step, Stepping, TrapCall, gate};
+pub use machine::{
+    Activation, Arguments, Host, Machine, Step, Stepping, TrapCall, call_in_default_mode, gate,
+};
 #[doc(hidden)]
 pub use memory::{GuestMemory, Journal, Signal};
 #[doc(hidden)]
-pub use sys::Pages;
+pub use sys::{FloatMode, Pages, QuietThread, fork, memory_left};

@@ -28,8 +28,8 @@ pub mod tier {
 #[doc(hidden)]
 pub use code::Code;
 use qvm_core::{
-    Address, Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, InstructionIndex,
-    Machine, Memory, MemoryMut, Signal, rules,
+    Address, Arguments, Backtrace, CallError, FaultKind, FloatMode, GuestMemory, Host,
+    InstructionIndex, Machine, Memory, MemoryMut, Signal, call_in_default_mode, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{io, sync::Arc};
@@ -103,6 +103,9 @@ impl Owner for Alone<'_> {
 
 impl Machine for Interpreter {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
+        if !FloatMode::current().is_default() {
+            return call_in_default_mode(self, host, arguments);
+        }
         let code = Arc::clone(&self.code);
         let program = &*code.program;
         if self.entries > program.config().limits.reentries {

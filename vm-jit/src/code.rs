@@ -7,16 +7,17 @@ use crate::layout::{Links, TrapSite};
 use crate::perf_map::PerfMap;
 use crate::retreat::{Attempt, Form, Generation};
 use crate::schedule::Schedule;
-use crate::slots::{BATCH_BYTES, Job, Loops, Slots};
+use crate::slots::{BATCH_BYTES, Job, Loops, Outcome, Slots};
 use crate::store::Store;
 use crate::sys::Arena;
 use crate::worker::Worker;
-use crate::{CompileError, Options, Stage, Tiering, lock};
-use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
+use crate::{CompileError, Options, Ration, Stage, Tiering, lock};
+use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program, QuietThread};
 use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
-/// A program's native code. Dropping it stops its threads and frees the code.
+/// A program's native code. Dropping it frees the code and stops its threads, but does not wait for
+/// a compilation.
 pub struct Code {
     program: Arc<Program>,
     slots: Arc<Slots>,
@@ -27,7 +28,7 @@ pub struct Code {
     worker: Option<Worker>,
     schedule: Arc<Mutex<Schedule>>,
     /// The thread that compiles everything ahead of need.
-    background: Option<JoinHandle<()>>,
+    background: Option<QuietThread>,
     /// For threads that compile only when a call finds no code.
     spare_workspaces: Mutex<Vec<Workspace>>,
 }
@@ -43,6 +44,11 @@ fn compile_ahead(slots: &Slots, schedule: &Mutex<Schedule>) {
     let _ = slots.publish(0);
 }
 
+fn spawn_ahead(slots: &Arc<Slots>, schedule: &Arc<Mutex<Schedule>>) -> Option<QuietThread> {
+    let schedule = Arc::clone(schedule);
+    slots.spawn(move |slots| compile_ahead(slots, &schedule))
+}
+
 impl Code {
     pub(crate) fn with_helpers(
         program: Arc<Program>,
@@ -54,11 +60,7 @@ impl Code {
         let slots = Arc::new(Slots::new(compiler, Store::new(perf_map)));
         let schedule = Arc::new(Mutex::new(Schedule::new(program.functions().len())));
         // If there is no thread to be had, functions are compiled when first called.
-        let spawn = || {
-            let (slots, schedule) = (Arc::clone(&slots), Arc::clone(&schedule));
-            let builder = thread::Builder::new().name("qvm-compile".into());
-            builder.spawn(move || compile_ahead(&slots, &schedule)).ok()
-        };
+        let spawn = || spawn_ahead(&slots, &schedule);
         let has_worker = match options.tiering {
             Tiering::Off => options.recompiles_aside,
             Tiering::Hot => true,
@@ -95,19 +97,22 @@ impl Code {
         (0..self.program.functions().len() as u32).map(FunctionIndex)
     }
 
-    /// Compiles every function, on every core, and returns how many there are.
+    /// Compiles every function that is within budget, on every core, and returns how many there are.
     pub fn compile_all(&self) -> Result<usize, CompileError> {
         let count = self.program.functions().len();
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let working = 1 + usize::from(self.background.is_some());
-        let work = || compile_ahead(&self.slots, &self.schedule);
-        thread::scope(|scope| {
-            for _ in working..cores.min(count) {
-                // With fewer threads it only takes longer.
-                let _ = thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
+        let working = 1 + usize::from(self.has_background());
+        // Under a cap, compilations take turns anyway.
+        let wanted = if self.ration().is_capped() {
+            1
+        } else {
+            cores.min(count)
+        };
+        // With fewer threads it only takes longer.
+        let helpers = (working..wanted).filter_map(|_| spawn_ahead(&self.slots, &self.schedule));
+        let helpers = Vec::from_iter(helpers);
+        compile_ahead(&self.slots, &self.schedule);
+        helpers.into_iter().for_each(QuietThread::join);
         for function in self.functions() {
             self.demand(function)?;
         }
@@ -119,7 +124,7 @@ impl Code {
         let is_compiled = |&function: &FunctionIndex| {
             let slot = self.slots.existing(function);
             let outcome = slot.and_then(|slot| slot.outcome(Generation::FIRST));
-            let for_calls = outcome.is_some_and(Result::is_ok);
+            let for_calls = matches!(outcome, Some(Outcome::Compiled));
             let entry = self.program.function(function).entry;
             for_calls || self.loops(function, entry).any_is_ready
         };
@@ -136,8 +141,14 @@ impl Code {
         self.slots.compiler.listing(function, stage)
     }
 
+    /// How much of a cap on memory is left to the host.
+    pub fn ration(&self) -> Ration {
+        self.slots.compiler.options.ration
+    }
+
+    /// The program as the interpreter has it.
     #[inline]
-    pub(crate) fn interpreted(&self) -> &qvm_interp::Code {
+    pub fn interpreted(&self) -> &Arc<qvm_interp::Code> {
         &self.slots.compiler.interpreted
     }
 
@@ -182,24 +193,32 @@ impl Code {
     pub(crate) fn request(&self, attempt: Attempt) -> Result<(), CompileError> {
         let job = self.slots.job(attempt);
         let generation = attempt.generation;
-        let queue = |worker: &Worker| worker.request(&self.slots, &job);
-        let is_queued = || self.worker.as_ref().is_some_and(queue);
-        if job.slot.request(generation) && !is_queued() {
-            // Without a thread, a pause is better than interpreting for ever.
-            let _ = self.compile_now(&job, false);
+        if job.slot.request(generation) {
+            let queue = |worker: &Worker| worker.request(&self.slots, &job);
+            let is_queued = self.worker.as_ref().is_some_and(queue);
+            if !is_queued {
+                // Without a thread, a pause is better than interpreting for ever.
+                let _ = self.compile_now(&job, false);
+            }
         }
         match job.slot.outcome(generation) {
-            Some(Err(error)) if self.is_strict => Err(error.clone()),
+            Some(Outcome::Failed(error)) if self.is_strict => Err(error.clone()),
             _ => Ok(()),
         }
     }
 
-    /// The address of a function's code, compiling it first if need be.
-    pub(crate) fn demand(&self, function: FunctionIndex) -> Result<usize, CompileError> {
-        let is_taken =
-            self.background.is_some() && lock(&self.schedule).call(&self.program, function);
+    /// Whether a function's calls are left to the interpreter for good.
+    pub(crate) fn is_over_budget(&self, function: FunctionIndex) -> bool {
+        let slot = self.slots.existing(function);
+        let outcome = slot.and_then(|slot| slot.outcome(Generation::FIRST));
+        matches!(outcome, Some(Outcome::OverBudget))
+    }
+
+    /// The address of a function's code, compiling it first if need be. `None` if it is over budget.
+    pub(crate) fn demand(&self, function: FunctionIndex) -> Result<Option<usize>, CompileError> {
+        let is_taken = self.has_background() && lock(&self.schedule).call(&self.program, function);
         match self.address(function) {
-            Some(address) => Ok(address),
+            Some(address) => Ok(Some(address)),
             None => self.compile_now(&self.slots.first_job(Form::of_call(function)), is_taken),
         }
     }
@@ -209,16 +228,20 @@ impl Code {
         &self,
         function: FunctionIndex,
         head: InstructionIndex,
-    ) -> Result<usize, CompileError> {
+    ) -> Result<Option<usize>, CompileError> {
         let job = self.slots.first_job(Form::of_loop(function, head));
         match job.slot.address() {
-            Some(address) => Ok(address),
+            Some(address) => Ok(Some(address)),
             None => self.compile_now(&job, false),
         }
     }
 
+    fn has_background(&self) -> bool {
+        self.background.as_ref().is_some_and(QuietThread::is_here)
+    }
+
     /// `is_taken` says that the background thread has begun on the job.
-    fn compile_now(&self, job: &Job, is_taken: bool) -> Result<usize, CompileError> {
+    fn compile_now(&self, job: &Job, is_taken: bool) -> Result<Option<usize>, CompileError> {
         let mut workspace = lock(&self.spare_workspaces).pop().unwrap_or_default();
         // Rather than wait for the other thread, get on with what comes next.
         let next = || lock(&self.schedule).next_expected(&self.program);
@@ -229,11 +252,13 @@ impl Code {
             let other = self.slots.first_job(Form::of_call(other));
             let _ = self.slots.compile(&mut workspace, &other);
         }
-        let compiled = self.slots.compile(&mut workspace, job);
+        let outcome = self.slots.compile(&mut workspace, job);
         lock(&self.spare_workspaces).push(workspace);
-        compiled?;
+        if let Outcome::Failed(error) = outcome {
+            return Err(error.clone());
+        }
         self.slots.publish(0)?;
-        Ok(job.slot.address().expect("it has just been published"))
+        Ok(job.slot.address())
     }
 
     /// Adds the guest frames, inlined ones included, of the native frame that returns here.
@@ -249,9 +274,10 @@ impl Code {
 
 impl Drop for Code {
     fn drop(&mut self) {
+        // A thread that is still at work has its own share of the slots, and soon gives up.
         lock(&self.schedule).cancel();
-        if let Some(thread) = self.background.take() {
-            let _ = thread.join();
-        }
+        self.slots.compiler.cancel();
+        // In the child of a fork, nothing will ever drop such a share.
+        *lock(&self.slots.store) = Store::default();
     }
 }

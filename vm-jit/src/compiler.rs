@@ -1,5 +1,6 @@
 //! One function's way from bytecode to machine code.
 
+use crate::budget::{self, Budget, OverBudget};
 use crate::build::{Guide, Refuted};
 use crate::check::{self, Checked};
 use crate::emit::{self, Emitted, Label, Unit};
@@ -16,9 +17,9 @@ use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context};
 use cranelift_frontend::FunctionBuilderContext;
-use qvm_core::{Accesses, FunctionIndex, Program};
+use qvm_core::{Accesses, FloatMode, FunctionIndex, Program};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// Longer functions are compiled frugally: register allocation grows faster than they do.
@@ -26,6 +27,31 @@ const MAX_OPTIMISED_INSTRUCTIONS: usize = 131_072;
 
 /// The return address and the saved frame pointer.
 const FRAME_RECORD_BYTES: usize = 16;
+
+/// A workspace is not used again after a function that has cost more than this.
+const MAX_KEPT_COST: u64 = 16 << 20;
+
+const NO_LISTING: &str = "; left to the interpreter, as compiling it would cost too much\n";
+
+/// Why a function gets no code of some tier.
+#[derive(Debug)]
+enum Stop {
+    /// It is too large, or has the wrong shape.
+    OverBudget,
+    Failed(CompileError),
+}
+
+impl From<OverBudget> for Stop {
+    fn from(_: OverBudget) -> Self {
+        Self::OverBudget
+    }
+}
+
+impl From<CompileError> for Stop {
+    fn from(error: CompileError) -> Self {
+        Self::Failed(error)
+    }
+}
 
 /// What a backtrace needs to know of a compiled function.
 pub(crate) struct Marks {
@@ -44,6 +70,8 @@ pub(crate) struct Compiled {
 pub(crate) struct Workspace {
     context: Context,
     frontend: FunctionBuilderContext,
+    /// That of the largest function that Cranelift has compiled in it.
+    largest_cost: u64,
 }
 
 impl Default for Workspace {
@@ -51,6 +79,7 @@ impl Default for Workspace {
         Self {
             context: Context::new(),
             frontend: FunctionBuilderContext::new(),
+            largest_cost: 0,
         }
     }
 }
@@ -73,10 +102,11 @@ struct Generated {
 
 pub(crate) struct Compiler {
     pub program: Arc<Program>,
-    pub interpreted: qvm_interp::Code,
+    pub interpreted: Arc<qvm_interp::Code>,
     pub refuted: Refuted,
     pub links: Links,
-    options: Options,
+    pub options: Options,
+    is_cancelled: AtomicBool,
     next_unit: AtomicU32,
     /// The sum over everything compiled so far.
     accesses: Mutex<Accesses>,
@@ -119,10 +149,11 @@ fn count_accesses(body: &Body) -> Accesses {
 impl Compiler {
     pub fn new(program: Arc<Program>, options: &Options, helpers: HelperAddresses) -> Self {
         Self {
-            interpreted: qvm_interp::Code::new(Arc::clone(&program)),
+            interpreted: Arc::new(qvm_interp::Code::new(Arc::clone(&program))),
             refuted: Refuted::default(),
             links: Links::new(&program, helpers),
             options: options.clone(),
+            is_cancelled: AtomicBool::new(false),
             next_unit: AtomicU32::new(0),
             accesses: Mutex::default(),
             isa: host_isa(options.verify),
@@ -136,17 +167,45 @@ impl Compiler {
         *lock(&self.accesses)
     }
 
+    /// Makes all compilations give up, from now on.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Gives `None` if the function is over budget, and so is left to the interpreter.
     pub fn compile(
         &self,
         workspace: &mut Workspace,
         attempt: Attempt,
-    ) -> Result<Compiled, CompileError> {
+    ) -> Result<Option<Compiled>, CompileError> {
         let unit = UnitId(self.next_unit.fetch_add(1, Ordering::Relaxed));
+        let compiled = self.within_budget(|budget| {
+            let generated = self.generate(workspace, attempt, unit, budget)?;
+            Ok(self.finish(workspace, generated, unit))
+        });
+        workspace.shrink();
+        compiled
+    }
+
+    /// Gives `work` a budget, and the floating-point mode in which constants must be folded.
+    fn within_budget<T>(
+        &self,
+        work: impl FnOnce(Budget<'_>) -> Result<T, Stop>,
+    ) -> Result<Option<T>, CompileError> {
+        let budgeted = |bytes| work(Budget::new(bytes, &self.is_cancelled));
+        match FloatMode::with_default(|| self.options.ration.share(budgeted)) {
+            Ok(made) => Ok(Some(made)),
+            Err(Stop::OverBudget) => Ok(None),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
+    fn finish(&self, workspace: &Workspace, generated: Generated, unit: UnitId) -> Compiled {
         let Generated {
             prepared,
             marked,
             retreats,
-        } = self.generate(workspace, attempt, Tier::Optimised, unit)?;
+        } = generated;
         let mut code = workspace.machine_code().code_buffer().to_vec();
         let mut calls = Vec::new();
         for (range, label) in &marked {
@@ -161,32 +220,55 @@ impl Compiler {
             calls,
             retreats,
         };
-        Ok(Compiled { code, marks })
+        Compiled { code, marks }
     }
 
     /// What `compile` would make now of a function that is called, at one stage.
     pub fn listing(&self, index: FunctionIndex, stage: Stage) -> Result<String, CompileError> {
         let attempt = Attempt::first(Form::of_call(index), Effort::Full);
         let mut workspace = Workspace::default();
-        let Generated {
-            prepared, marked, ..
-        } = self.generate(&mut workspace, attempt, Tier::Optimised, UnitId(0))?;
-        match stage {
-            Stage::Ir => Ok(prepared.checked.body().to_string()),
-            Stage::Clif => Ok(workspace.context.func.to_string()),
-            Stage::Machine => self.disassemble(&mut workspace, &marked),
-        }
+        let listing = self.within_budget(|budget| {
+            let Generated {
+                prepared, marked, ..
+            } = self.generate(&mut workspace, attempt, UnitId(0), budget)?;
+            Ok(match stage {
+                Stage::Ir => prepared.checked.body().to_string(),
+                Stage::Clif => workspace.context.func.to_string(),
+                Stage::Machine => self.disassemble(&mut workspace, &marked)?,
+            })
+        })?;
+        Ok(listing.unwrap_or_else(|| NO_LISTING.into()))
     }
 
-    /// Takes a function as far as Cranelift's machine code.
+    /// Takes a function as far as Cranelift's machine code, in the best tier that it can have.
     fn generate(
         &self,
         workspace: &mut Workspace,
         attempt: Attempt,
-        tier: Tier,
         id: UnitId,
-    ) -> Result<Generated, CompileError> {
-        let prepared = self.prepare(attempt, tier)?;
+        budget: Budget<'_>,
+    ) -> Result<Generated, Stop> {
+        let mut for_cranelift = budget;
+        for tier in [Tier::Optimised, Tier::Frugal] {
+            let prepared = self.prepare(attempt, tier, budget);
+            let lower = |prepared| self.lower(workspace, attempt, prepared, id, &mut for_cranelift);
+            match prepared.and_then(lower) {
+                Err(Stop::OverBudget) => workspace.shrink(),
+                outcome => return outcome,
+            }
+        }
+        Err(Stop::OverBudget)
+    }
+
+    /// Has Cranelift compile a function, and takes the cost of that from the budget.
+    fn lower(
+        &self,
+        workspace: &mut Workspace,
+        attempt: Attempt,
+        prepared: Prepared,
+        id: UnitId,
+        budget: &mut Budget<'_>,
+    ) -> Result<Generated, Stop> {
         let unit = Unit {
             program: &self.program,
             links: &self.links,
@@ -195,16 +277,20 @@ impl Compiler {
             index: attempt.form.function,
             attempt,
             body: prepared.checked.body(),
+            budget: *budget,
         };
         workspace.context.clear();
+        let function = &mut workspace.context.func;
+        let emitted = emit::emit(&unit, function, &mut workspace.frontend);
         let Emitted { labels, retreats } =
-            emit::emit(&unit, &mut workspace.context.func, &mut workspace.frontend);
+            emitted.inspect_err(|_| workspace.frontend = FunctionBuilderContext::new())?;
+        let cost = budget::cost_of_compiling(function, *budget)?;
+        *budget = budget.less(cost)?;
+        workspace.largest_cost = workspace.largest_cost.max(cost);
+
         let compiled = self.run_cranelift(workspace)?;
         if !self.frame_fits(compiled, prepared.tier) {
-            return match prepared.tier {
-                Tier::Optimised => self.generate(workspace, attempt, Tier::Frugal, id),
-                Tier::Frugal => Err(CompileError::new("a function's native frame is too large")),
-            };
+            return Err(Stop::OverBudget);
         }
         let mut marked = Vec::new();
         for range in compiled.buffer.get_srclocs_sorted() {
@@ -220,21 +306,22 @@ impl Compiler {
     }
 
     /// Builds, optimises and checks a function.
-    fn prepare(&self, attempt: Attempt, tier: Tier) -> Result<Prepared, CompileError> {
-        let form = attempt.form;
-        let is_wanted = tier == Tier::Optimised && !self.options.only_frugal;
-        match is_wanted.then(|| self.optimised(attempt)).flatten() {
-            Some(body) => self.checked(form, body, Tier::Optimised),
-            None => self.checked(
-                form,
-                self.frugal(form, Proofs::FixedAddresses),
-                Tier::Frugal,
-            ),
-        }
+    fn prepare(&self, attempt: Attempt, tier: Tier, budget: Budget<'_>) -> Result<Prepared, Stop> {
+        let body = match tier {
+            Tier::Optimised => self.optimised(attempt, budget)?,
+            Tier::Frugal => self.frugal(attempt.form, Proofs::FixedAddresses, budget)?,
+        };
+        self.checked(attempt.form, body, tier, budget)
     }
 
     /// The body, if the checker accepts it, and otherwise a new one with every mask.
-    fn checked(&self, form: Form, body: Body, tier: Tier) -> Result<Prepared, CompileError> {
+    fn checked(
+        &self,
+        form: Form,
+        body: Body,
+        tier: Tier,
+        budget: Budget<'_>,
+    ) -> Result<Prepared, Stop> {
         let function = self.program.function(form.function);
         let check = |body| check::check(&self.program, function, body);
         let rejected = |cause| {
@@ -250,11 +337,12 @@ impl Compiler {
                 tier,
                 accesses,
             }),
-            Err(cause) if self.options.verify => Err(rejected(cause)),
+            Err(cause) if self.options.verify => Err(rejected(cause).into()),
             Err(_) => {
                 accesses.rejected = std::mem::take(&mut accesses.proved);
                 accesses.rejected_functions = 1;
-                let checked = check(self.frugal(form, Proofs::Nothing)).map_err(rejected)?;
+                let masked = self.frugal(form, Proofs::Nothing, budget)?;
+                let checked = check(masked).map_err(rejected)?;
                 Ok(Prepared {
                     checked,
                     tier: Tier::Frugal,
@@ -264,12 +352,12 @@ impl Compiler {
         }
     }
 
-    /// `None` if the function is to be compiled frugally.
-    fn optimised(&self, attempt: Attempt) -> Option<Body> {
+    fn optimised(&self, attempt: Attempt, budget: Budget<'_>) -> Result<Body, OverBudget> {
         let Attempt { form, effort, .. } = attempt;
         let function = self.program.function(form.function);
-        if function.range().len() > MAX_OPTIMISED_INSTRUCTIONS || function.has_open_jump {
-            return None;
+        let is_too_long = function.range().len() > MAX_OPTIMISED_INSTRUCTIONS;
+        if self.options.only_frugal || is_too_long || function.has_open_jump {
+            return Err(OverBudget);
         }
         // Where code is not interpreted first, a profile would show only what retreats have run.
         let is_profiled = self.options.tiering != Tiering::Off;
@@ -278,14 +366,20 @@ impl Compiler {
             interpreted: is_profiled.then_some(&self.interpreted),
             refuted: (attempt.generation != Generation::LAST).then_some(&self.refuted),
         };
-        let built = build::build(&self.program, form.function, form.head, guide)?;
-        optimise::optimise(&self.program, function, built, effort)
+        let built = build::build(&self.program, form.function, form.head, guide, budget)?;
+        optimise::optimise(&self.program, function, built, effort, budget)
     }
 
-    fn frugal(&self, form: Form, proofs: Proofs) -> Body {
+    fn frugal(&self, form: Form, proofs: Proofs, budget: Budget<'_>) -> Result<Body, OverBudget> {
         let function = self.program.function(form.function);
-        let built = build::build_frugally(&self.program, form.function, form.head);
-        optimise::frugal(&self.program, function, built, proofs)
+        let built = build::build(
+            &self.program,
+            form.function,
+            form.head,
+            Guide::default(),
+            budget,
+        )?;
+        Ok(optimise::frugal(&self.program, function, built, proofs))
     }
 
     fn isa(&self) -> Result<&dyn TargetIsa, CompileError> {
@@ -317,6 +411,14 @@ impl Compiler {
 }
 
 impl Workspace {
+    /// Gives back the memory that a large function has left in it.
+    fn shrink(&mut self) {
+        let emitted = budget::cost_so_far(&self.context.func, 0);
+        if self.largest_cost.max(emitted) > MAX_KEPT_COST {
+            *self = Self::default();
+        }
+    }
+
     fn machine_code(&self) -> &CompiledCode {
         self.context
             .compiled_code()
@@ -389,7 +491,7 @@ mod tests {
     use qvm_core::Config;
 
     /// Prepares `return p[1] + p[0] + **(int **)64`, with the check of `p` cut short.
-    fn prepare_unsound(verify: bool) -> Result<Prepared, CompileError> {
+    fn prepare_unsound(verify: bool) -> Result<Prepared, Stop> {
         let source = "ENTER 8|LOCAL 16|LOAD4|CONST 4|ADD|LOAD4|LOCAL 16|LOAD4|LOAD4|ADD
             CONST 64|LOAD4|LOAD4|ADD|LEAVE 8";
         let program = testing::program(source, &Config::default());
@@ -403,13 +505,13 @@ mod tests {
         );
         let form = Form::of_call(FunctionIndex(0));
         let attempt = Attempt::first(form, Effort::Full);
-        let mut body = compiler.optimised(attempt).unwrap();
+        let mut body = compiler.optimised(attempt, Budget::full()).unwrap();
         for op in &mut body.ops {
             if let Op::Check(_, pointer, _) = op {
                 pointer.end = 4;
             }
         }
-        compiler.checked(form, body, Tier::Optimised)
+        compiler.checked(form, body, Tier::Optimised, Budget::full())
     }
 
     #[test]
@@ -428,8 +530,30 @@ mod tests {
     }
 
     #[test]
+    fn a_cancelled_compilation_gives_up() {
+        let program = testing::program("ENTER 8|PUSH|LEAVE 8", &Config::default());
+        let compiler = Compiler::new(
+            program.into(),
+            &Options::default(),
+            crate::runtime::address_of,
+        );
+        let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
+        let compile = || {
+            compiler
+                .compile(&mut Workspace::default(), attempt)
+                .unwrap()
+        };
+        assert!(compile().is_some());
+        compiler.cancel();
+        assert!(compile().is_none());
+    }
+
+    #[test]
     fn a_rejection_is_an_error_when_verifying() {
-        let error = prepare_unsound(true).err().unwrap().to_string();
+        let Err(Stop::Failed(error)) = prepare_unsound(true) else {
+            panic!("it is not an error");
+        };
+        let error = error.to_string();
         assert!(
             error.contains("the mask checker rejects the function at 0"),
             "{error}"

@@ -11,6 +11,7 @@
 ))]
 #![deny(unsafe_code)]
 
+mod budget;
 mod build;
 mod check;
 mod code;
@@ -20,8 +21,10 @@ mod emit;
 mod helper;
 mod ir;
 mod layout;
+mod lock;
 mod optimise;
 mod perf_map;
+mod ration;
 #[cfg(target_arch = "x86_64")]
 mod relayout;
 mod retreat;
@@ -39,10 +42,13 @@ mod worker;
 
 #[doc(hidden)]
 pub use code::Code;
+use lock::lock;
 use qvm_core::{InstructionIndex, Program};
 #[doc(hidden)]
+pub use ration::Ration;
+#[doc(hidden)]
 pub use runtime::Jit;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::{collections::BTreeMap, fmt::Display};
 #[doc(hidden)]
 pub use sys::Stack;
@@ -90,6 +96,8 @@ pub struct Options {
     pub keep_layout: bool,
     /// Function names by ENTER, if the code is to be listed in `/tmp/perf-PID.map`.
     pub perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
+    /// How much of a cap on memory is left to the host.
+    pub ration: Ration,
 }
 
 /// A stage of compilation that can be listed.
@@ -115,9 +123,4 @@ impl CompileError {
     fn new(cause: impl Display) -> Self {
         Self(cause.to_string())
     }
-}
-
-/// Nothing in this crate is left inconsistent by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

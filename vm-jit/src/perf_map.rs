@@ -1,12 +1,12 @@
 //! The file from which `perf` learns the names of generated functions.
 
-use crate::sys;
+use crate::{lock, sys};
 use qvm_core::InstructionIndex;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub(crate) struct PerfMap {
     file: Arc<File>,
@@ -19,7 +19,7 @@ impl PerfMap {
         /// All modules of a process share one file. The id tells a child that it has none yet.
         static OPENED: Mutex<Option<(u32, Arc<File>)>> = Mutex::new(None);
         let process = std::process::id();
-        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = lock(&OPENED);
         if opened.as_ref().is_none_or(|(owner, _)| *owner != process) {
             // An earlier process with this id may have left one. No link is followed.
             let path = sys::perf_map_path(process)?;

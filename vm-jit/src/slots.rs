@@ -1,15 +1,16 @@
 //! Each form in which a module's functions can be compiled, and the compiling of it, once for each
 //! generation.
 
-use crate::compiler::{Compiler, Workspace};
+use crate::compiler::{Compiled, Compiler, Workspace};
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form, Generation};
 use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
-use qvm_core::{FunctionIndex, InstructionIndex};
+use qvm_core::fork::{self, PerProcess, Process};
+use qvm_core::{FunctionIndex, InstructionIndex, QuietThread};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
 pub(crate) const BATCH_BYTES: usize = 64 << 10;
@@ -19,15 +20,29 @@ const OVERHEAD_INSTRUCTIONS: usize = 100;
 
 const GENERATIONS: usize = Generation::LAST.0 as usize + 1;
 
+/// How a compilation has ended. It is never tried again.
+pub(crate) enum Outcome {
+    Compiled,
+    /// The interpreter, or the code of an earlier generation, goes on with the work.
+    OverBudget,
+    Failed(CompileError),
+}
+
+/// Rises with the generation, and with each fork: the child lacks the thread that the parent asked.
+fn request_number(generation: Generation) -> u64 {
+    u64::from(Process::current().forks()) << 32 | u64::from(generation.0 + 1)
+}
+
 /// One form of one function.
 pub(crate) struct Slot {
     pub form: Form,
-    /// Each is set by the one thread that compiles that generation, while any other waits.
-    compiled: [OnceLock<Result<(), CompileError>>; GENERATIONS],
+    /// Held by the one thread that is compiling it, while any other waits.
+    turn: PerProcess<Mutex<()>>,
+    outcomes: [OnceLock<Outcome>; GENERATIONS],
     /// That of the latest generation to be published.
     address: Announcement,
-    /// How many generations have been asked for.
-    requested: AtomicU32,
+    /// The latest [`request_number`].
+    requested: AtomicU64,
     /// For each generation, its function's heat when its code first retreated.
     heat_at_first_retreat: [OnceLock<u64>; GENERATIONS],
 }
@@ -36,9 +51,10 @@ impl Slot {
     fn new(form: Form) -> Arc<Self> {
         Arc::new(Self {
             form,
-            compiled: Default::default(),
+            turn: PerProcess::new(),
+            outcomes: Default::default(),
             address: Announcement::default(),
-            requested: AtomicU32::new(0),
+            requested: AtomicU64::new(0),
             heat_at_first_retreat: Default::default(),
         })
     }
@@ -49,17 +65,32 @@ impl Slot {
         Some(self.address.load(Ordering::Acquire)).filter(|&address| address != 0)
     }
 
-    pub fn outcome(&self, generation: Generation) -> Option<&Result<(), CompileError>> {
-        self.compiled[generation.0 as usize].get()
+    pub fn outcome(&self, generation: Generation) -> Option<&Outcome> {
+        self.outcomes[generation.0 as usize].get()
+    }
+
+    /// Whether it will never have code.
+    pub fn is_interpreted(&self) -> bool {
+        let outcome = self.outcome(Generation::FIRST);
+        matches!(outcome, Some(Outcome::OverBudget | Outcome::Failed(_)))
+    }
+
+    /// Whether its first code is on the way.
+    fn is_pending(&self) -> bool {
+        let is_requested =
+            self.requested.load(Ordering::Relaxed) >= request_number(Generation::FIRST);
+        is_requested && self.address().is_none() && !self.is_interpreted()
     }
 
     /// Says whether this is the first request for a generation.
-    pub fn request(&self, Generation(earlier): Generation) -> bool {
-        self.requested.fetch_max(earlier + 1, Ordering::Relaxed) <= earlier
+    pub fn request(&self, generation: Generation) -> bool {
+        let number = request_number(generation);
+        self.requested.fetch_max(number, Ordering::Relaxed) < number
     }
 
     /// How much its function's heat has risen since a generation's code first retreated.
     pub fn heat_since_first_retreat(&self, generation: Generation, heat: u64) -> u64 {
+        let _postponed = fork::postpone();
         let first = self.heat_at_first_retreat[generation.0 as usize].get_or_init(|| heat);
         heat.saturating_sub(*first)
     }
@@ -86,6 +117,8 @@ struct Forms {
 pub(crate) struct Loops {
     /// The code that goes on from that head.
     pub address: Option<usize>,
+    /// Whether there will never be any.
+    pub is_interpreted: bool,
     /// How many have been asked for.
     pub count: usize,
     pub any_is_ready: bool,
@@ -116,6 +149,7 @@ impl Slots {
 
     pub fn of(&self, form: Form) -> Arc<Slot> {
         let forms = &self.functions[form.function.index()];
+        let _postponed = fork::postpone();
         if form.head.is_none() {
             return Arc::clone(forms.call.get_or_init(|| Slot::new(form)));
         }
@@ -140,13 +174,13 @@ impl Slots {
         let mut loops = Loops::default();
         for slot in lock(&self.functions[function.index()].loops).iter() {
             let address = slot.address();
-            let has_failed = matches!(slot.outcome(Generation::FIRST), Some(Err(_)));
             if slot.form.head == Some(head) {
                 loops.address = address;
+                loops.is_interpreted = slot.is_interpreted();
             }
             loops.count += 1;
             loops.any_is_ready |= address.is_some();
-            loops.any_is_pending |= address.is_none() && !has_failed;
+            loops.any_is_pending |= slot.is_pending();
         }
         loops
     }
@@ -165,19 +199,49 @@ impl Slots {
         heat.load(Ordering::Relaxed) / (OVERHEAD_INSTRUCTIONS + length) as u64
     }
 
+    /// Starts a thread to compile on, if the system has one and memory for it.
+    pub fn spawn(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) + Send + 'static,
+    ) -> Option<QuietThread> {
+        if !self.compiler.options.ration.allows_thread() {
+            return None;
+        }
+        let slots = Arc::clone(self);
+        QuietThread::spawn("qvm-compile", move || work(&slots)).ok()
+    }
+
     /// Does a job, unless that has been done. Its code still needs publishing.
-    pub fn compile(&self, workspace: &mut Workspace, job: &Job) -> Result<(), CompileError> {
-        let compile = || {
-            let work = AssertUnwindSafe(|| self.compiler.compile(workspace, job.attempt));
-            let compiled = catch_unwind(work).unwrap_or_else(|_| {
-                *workspace = Workspace::default();
-                Err(CompileError::new("the compiler panicked, which is a bug"))
-            })?;
-            lock(&self.store).add(compiled, Arc::clone(&job.slot.address));
-            Ok(())
-        };
-        let outcome = &job.slot.compiled[job.attempt.generation.0 as usize];
-        outcome.get_or_init(compile).clone()
+    pub fn compile<'a>(&self, workspace: &mut Workspace, job: &'a Job) -> &'a Outcome {
+        let outcome = &job.slot.outcomes[job.attempt.generation.0 as usize];
+        let turn = job.slot.turn.get();
+        let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(outcome) = outcome.get() {
+            return outcome;
+        }
+        let compiled = self.compile_afresh(workspace, job.attempt);
+        // A child is to find both the code and the outcome, or neither.
+        let _postponed = fork::postpone();
+        outcome.get_or_init(|| match compiled {
+            Ok(Some(compiled)) => {
+                lock(&self.store).add(compiled, Arc::clone(&job.slot.address));
+                Outcome::Compiled
+            }
+            Ok(None) => Outcome::OverBudget,
+            Err(error) => Outcome::Failed(error),
+        })
+    }
+
+    fn compile_afresh(
+        &self,
+        workspace: &mut Workspace,
+        attempt: Attempt,
+    ) -> Result<Option<Compiled>, CompileError> {
+        let work = AssertUnwindSafe(|| self.compiler.compile(workspace, attempt));
+        catch_unwind(work).unwrap_or_else(|_| {
+            *workspace = Workspace::default();
+            Err(CompileError::new("the compiler panicked, which is a bug"))
+        })
     }
 
     /// Makes all compiled code executable, if there is more than `threshold` bytes of it.

@@ -108,7 +108,10 @@ impl Judge {
             return Ok(None);
         }
         let address = code.demand(function).map_err(CallError::host)?;
-        Ok(Some(address))
+        if address.is_none() {
+            leave_to_interpreter(meter);
+        }
+        Ok(address)
     }
 
     /// The code with which the innermost function is to go on from `head`, if any.
@@ -126,8 +129,7 @@ impl Judge {
         if !compiles_now {
             return Ok(None);
         }
-        let address = code.demand_loop(function, head).map_err(CallError::host)?;
-        Ok(Some(address))
+        code.demand_loop(function, head).map_err(CallError::host)
     }
 
     /// Has code that has retreated compiled again, if that is due. `steps` have been interpreted in
@@ -173,6 +175,13 @@ impl Judge {
     }
 }
 
+/// Stops the offers of a function's calls. A loop of it may still earn code of its own.
+fn leave_to_interpreter(meter: &mut Meter) {
+    meter.steps = 0;
+    meter.offer_calls_at = u32::MAX;
+    meter.offer_loops_at = QUANTUM;
+}
+
 #[inline]
 fn warm_call(
     code: &Code,
@@ -183,6 +192,10 @@ fn warm_call(
     if let Some(address) = code.address(function) {
         meter.offer_calls_at = 0;
         return Ok(Some(address));
+    }
+    if code.is_over_budget(function) {
+        leave_to_interpreter(meter);
+        return Ok(None);
     }
     let heat = code.warm(function, read(meter));
     let cost = cost_of_compiling(code.program().function(function));
@@ -213,8 +226,9 @@ fn warm_loop(
 
     let loops = code.loops(function, head);
     // Once any loop has code, every turn is looked at, so that its head is not missed.
-    meter.offer_loops_at = if loops.any_is_ready { 0 } else { QUANTUM };
-    if loops.address.is_some() || loops.any_is_pending {
+    let looks_always = loops.any_is_ready && !loops.is_interpreted;
+    meter.offer_loops_at = if looks_always { 0 } else { QUANTUM };
+    if loops.address.is_some() || loops.any_is_pending || loops.is_interpreted {
         return Ok(loops.address);
     }
     // Each further loop of a function must earn twice as much, which bounds their number.

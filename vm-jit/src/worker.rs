@@ -2,11 +2,11 @@
 
 use crate::compiler::Workspace;
 use crate::ir::Effort;
-use crate::lock;
 use crate::slots::{Job, Slots};
+use qvm_core::QuietThread;
+use qvm_core::fork::PerProcess;
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// While requests are waiting, lukewarm code is published about a page at a time, to pack it more
 /// tightly.
@@ -18,13 +18,17 @@ const CANDIDATES: usize = 256;
 #[derive(Default)]
 struct Queue {
     waiting: VecDeque<Job>,
+    is_busy: bool,
     is_closed: bool,
+    thread: Option<QuietThread>,
 }
 
 #[derive(Default)]
 struct Requests {
     queue: Mutex<Queue>,
     changed: Condvar,
+    /// Set by the first request.
+    has_thread: OnceLock<bool>,
 }
 
 impl Queue {
@@ -37,11 +41,19 @@ impl Queue {
 }
 
 impl Requests {
+    /// A fork need not wait for this lock, as the child has requests of its own.
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Waits for the next request. There is none once the queue is closed.
     fn next(&self, slots: &Slots) -> Option<Job> {
+        let mut queue = self.queue();
+        queue.is_busy = false;
         let is_idle = |queue: &mut Queue| queue.waiting.is_empty() && !queue.is_closed;
-        let queue = self.changed.wait_while(lock(&self.queue), is_idle);
+        let queue = self.changed.wait_while(queue, is_idle);
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        queue.is_busy = true;
         queue.take_hottest(slots)
     }
 
@@ -50,46 +62,51 @@ impl Requests {
         while let Some(job) = self.next(slots) {
             // After an error the function is still interpreted.
             let _ = slots.compile(&mut workspace, &job);
-            let is_idle = lock(&self.queue).waiting.is_empty();
+            let is_idle = self.queue().waiting.is_empty();
             let is_urgent = is_idle || job.attempt.effort == Effort::Full;
             let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
         }
     }
+
+    /// Gives `false` if there is no thread to be had.
+    fn start(self: &Arc<Self>, slots: &Arc<Slots>) -> bool {
+        let requests = Arc::clone(self);
+        let thread = slots.spawn(move |slots| requests.serve(slots));
+        let is_started = thread.is_some();
+        self.queue().thread = thread;
+        is_started
+    }
 }
 
-/// It starts with the first request. Dropping it waits for the function that is being compiled.
+/// It starts with the first request in each process. Dropping it does not wait for the compiler.
 #[derive(Default)]
-pub(crate) struct Worker {
-    requests: Arc<Requests>,
-    thread: OnceLock<Option<JoinHandle<()>>>,
-}
+pub(crate) struct Worker(PerProcess<Requests>);
 
 impl Worker {
-    /// Queues a job. Gives `false` if the system has no thread to compile it on.
+    /// Queues a job. Gives `false` if there is no thread to compile it on.
     pub fn request(&self, slots: &Arc<Slots>, job: &Job) -> bool {
-        let start = || {
-            let (requests, slots) = (Arc::clone(&self.requests), Arc::clone(slots));
-            let builder = thread::Builder::new().name("qvm-compile".into());
-            builder.spawn(move || requests.serve(&slots)).ok()
-        };
-        if self.thread.get_or_init(start).is_none() {
+        let requests = self.0.get();
+        if !requests.has_thread.get_or_init(|| requests.start(slots)) {
             return false;
         }
-        lock(&self.requests.queue).waiting.push_back(job.clone());
-        self.requests.changed.notify_one();
+        requests.queue().waiting.push_back(job.clone());
+        requests.changed.notify_one();
         true
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        *lock(&self.requests.queue) = Queue {
-            waiting: VecDeque::new(),
-            is_closed: true,
-        };
-        self.requests.changed.notify_one();
-        if let Some(Some(thread)) = self.thread.take() {
-            let _ = thread.join();
+        let requests = self.0.get();
+        let mut queue = requests.queue();
+        queue.waiting.clear();
+        queue.is_closed = true;
+        // An idle thread ends at once, and then nothing of the module is left when this returns.
+        let idle_thread = queue.thread.take().filter(|_| !queue.is_busy);
+        drop(queue);
+        requests.changed.notify_one();
+        if let Some(thread) = idle_thread {
+            thread.join();
         }
     }
 }

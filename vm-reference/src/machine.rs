@@ -2,8 +2,8 @@
 
 use super::{Reference, Then};
 use qvm_core::{
-    Activation, Arguments, Backtrace, CallError, FaultKind, GuestMemory, Host, Machine, Memory,
-    MemoryMut, Node, Program, Signal, Step, Stepping, rules,
+    Activation, Arguments, Backtrace, CallError, FaultKind, FloatMode, GuestMemory, Host, Machine,
+    Memory, MemoryMut, Node, Program, Signal, Step, Stepping, call_in_default_mode, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{io, sync::Arc};
@@ -64,6 +64,9 @@ impl Reference {
 
 impl Machine for Reference {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
+        if !FloatMode::current().is_default() {
+            return call_in_default_mode(self, host, arguments);
+        }
         if self.entries > self.config().limits.reentries {
             return Err(FaultKind::Reentry.into());
         }

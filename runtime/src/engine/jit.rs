@@ -3,7 +3,8 @@
 use super::Engine;
 use crate::{Compilation, CompileError, Config, Listing, Optimisation};
 use qvm_core::{Accesses, FunctionIndex, Program, Signal};
-use qvm_jit::{Jit, Options, Stage, Tiering};
+use qvm_interp::Interpreter;
+use qvm_jit::{Jit, Options, Ration, Stage, Tiering};
 use std::{io, sync::Arc};
 
 pub(crate) struct Code(Arc<qvm_jit::Code>);
@@ -12,11 +13,28 @@ fn compile_error(error: qvm_jit::CompileError) -> CompileError {
     CompileError(error.to_string())
 }
 
+const NO_ROOM: &str = "cannot compile: the cap on this process's memory leaves too little for that";
+
+fn ration(config: &Config) -> Ration {
+    let is_asked_for = config.is_backend_chosen || config.compilation != Compilation::Tiered;
+    if is_asked_for {
+        Ration::Ample
+    } else {
+        Ration::Sparing
+    }
+}
+
 impl Code {
-    /// Gives `None` in a build without the JIT, and an error on a system that forbids it.
+    /// Gives `None` in a build without the JIT, and an error on a system that forbids it or has too
+    /// little memory for it.
     pub fn new(program: &Arc<Program>, config: &Config) -> Result<Option<Self>, CompileError> {
+        let ration = ration(config);
+        if !ration.allows_instance(program) {
+            return Err(CompileError(NO_ROOM.into()));
+        }
         qvm_jit::Code::check_system().map_err(compile_error)?;
         let mut options = Options::default();
+        options.ration = ration;
         options.background = config.compilation == Compilation::Background;
         options.tiering = match (config.random_tiers, config.compilation) {
             (Some(seed), _) => Tiering::Random(seed),
@@ -38,6 +56,18 @@ impl Code {
 
     pub fn instantiate(&self) -> io::Result<Box<dyn Engine>> {
         Ok(Box::new(Jit::new(Arc::clone(&self.0))?))
+    }
+
+    /// The same, or an interpreter if memory has run short since the module was loaded.
+    pub fn instantiate_or_interpret(&self) -> io::Result<Box<dyn Engine>> {
+        if self.0.ration().allows_instance(self.0.program())
+            && let Ok(jit) = self.instantiate()
+        {
+            return Ok(jit);
+        }
+        Ok(Box::new(Interpreter::new(Arc::clone(
+            self.0.interpreted(),
+        ))?))
     }
 
     pub fn compile_all(&self) -> Result<usize, CompileError> {

@@ -24,6 +24,10 @@ impl Code {
         match *self {}
     }
 
+    pub fn instantiate_or_interpret(&self) -> io::Result<Box<dyn Engine>> {
+        match *self {}
+    }
+
     pub fn compile_all(&self) -> Result<usize, CompileError> {
         match *self {}
     }

@@ -2,8 +2,10 @@
 
 #[allow(unsafe_code)]
 pub mod gate;
+mod host_mode;
 mod step;
 
+pub use host_mode::call_in_default_mode;
 pub use step::{Activation, Step, Stepping};
 
 use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
@@ -32,7 +34,8 @@ impl TrapCall {
 
 /// A backend's instance of a program.
 pub trait Machine {
-    /// Calls `vmMain`. A trap may do so too, on the machine that it is given.
+    /// Calls `vmMain`. A trap may do so too, on the machine that it is given. A backend starts
+    /// by looking whether it needs [`call_in_default_mode`].
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError>;
 
     /// Guest memory.

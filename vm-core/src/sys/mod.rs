@@ -1,11 +1,21 @@
-//! All that depends on the system: pages of memory, and the convention of generated code's calls.
+//! All that depends on the system: pages of memory, threads, forks, the floating-point mode, and
+//! the convention of generated code's calls.
 
+mod float_mode;
+pub mod fork;
+#[cfg_attr(all(unix, not(target_family = "wasm")), path = "os/unix.rs")]
+#[cfg_attr(any(target_family = "wasm", not(unix)), path = "os/other.rs")]
+mod os;
 #[cfg_attr(all(unix, not(target_family = "wasm")), path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(any(target_family = "wasm", not(any(unix, windows))), path = "heap.rs")]
 mod pages;
+mod thread;
 
+pub use float_mode::FloatMode;
+pub use os::memory_left;
 pub use pages::Pages;
+pub use thread::QuietThread;
 
 /// Gives a function, or a function's type, the calling convention of generated code. On x86-64 that
 /// is System V's even on Windows, so that every system runs the same machine code.

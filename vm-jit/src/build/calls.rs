@@ -211,7 +211,10 @@ impl<'a> Builder<'a> {
         if !inlining::is_candidate(callee, nesting) {
             return None;
         }
-        let make_plan = || self.guide.plan(self.program, index, None).into();
+        let make_plan = || {
+            self.planned += callee.range().len() as u64;
+            self.guide.plan(self.program, index, None).into()
+        };
         let plan = self.plans.entry(index).or_insert_with(make_plan);
         let is_admitted = inliner.admit(plan, frequency);
         is_admitted.then(|| Rc::clone(plan))

@@ -10,6 +10,7 @@ mod plan;
 mod resume;
 mod switches;
 
+use crate::budget::{Budget, OverBudget};
 use crate::ir::{BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone};
 pub(crate) use guesses::Refuted;
 use inlining::{Frequency, Inliner};
@@ -71,33 +72,14 @@ impl<'a> Guide<'a> {
     }
 }
 
-/// With a `head`, the body starts there, with the variables that the interpreter has. `None` if its
-/// retreats would take too much code.
+/// With a `head`, the body starts there, with the variables that the interpreter has.
 pub(crate) fn build(
     program: &Program,
     index: FunctionIndex,
     head: Option<InstructionIndex>,
     guide: Guide<'_>,
-) -> Option<Body> {
-    let builder = translate(program, index, head, guide);
-    (!builder.has_saved_too_much()).then_some(builder.body)
-}
-
-/// The same for frugal code, which has just what is there.
-pub(crate) fn build_frugally(
-    program: &Program,
-    index: FunctionIndex,
-    head: Option<InstructionIndex>,
-) -> Body {
-    translate(program, index, head, Guide::default()).body
-}
-
-fn translate<'a>(
-    program: &'a Program,
-    index: FunctionIndex,
-    head: Option<InstructionIndex>,
-    guide: Guide<'a>,
-) -> Builder<'a> {
+    budget: Budget<'_>,
+) -> Result<Body, OverBudget> {
     let plan = guide.plan(program, index, head);
     let function = plan.function;
     let inliner = guide.effort.map(|effort| Inliner::new(plan.length, effort));
@@ -109,6 +91,8 @@ fn translate<'a>(
         inliner,
         plans: FxHashMap::default(),
         saves: 0,
+        budget,
+        planned: 0,
     };
     builder.body.new_block();
     let arguments = std::array::from_fn(|word| {
@@ -116,12 +100,17 @@ fn translate<'a>(
     });
     let mut root = Activation::new(plan.into());
     builder.function(&mut root, arguments);
+    builder.check_budget()?;
     if let Some(head) = head {
         let Variable(variables) = root.operand(program.nodes()[head.index()].depth.into());
-        let head = root.landings[&head];
-        resume::start_at(&mut builder.body, head, variables, !guide.is_frugal());
+        let mut head = root.landings[&head];
+        if !guide.is_frugal() {
+            head = resume::peel(&mut builder.body, head, budget)?;
+        }
+        resume::start_at(&mut builder.body, head, variables);
     }
-    builder
+    builder.check_budget()?;
+    Ok(builder.body)
 }
 
 /// The compiled function, or one inlined call.
@@ -212,9 +201,23 @@ struct Builder<'a> {
     plans: FxHashMap<FunctionIndex, Rc<Plan<'a>>>,
     /// How many variables all the ways back to the interpreter hand it.
     saves: usize,
+    budget: Budget<'a>,
+    /// How many instructions those callees have.
+    planned: u64,
 }
 
 impl<'a> Builder<'a> {
+    /// Once this has failed, it always does.
+    fn check_budget(&self) -> Result<(), OverBudget> {
+        if self.has_saved_too_much() {
+            return Err(OverBudget);
+        }
+        self.budget
+            .less_planning(self.planned)?
+            .less_body(&self.body)?;
+        Ok(())
+    }
+
     fn op(&mut self, op: Op) -> Value {
         self.body.append(self.block, op)
     }
@@ -295,6 +298,9 @@ impl<'a> Builder<'a> {
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
         for (node, repeats) in nodes.iter().zip(repeating).skip(1) {
+            if self.check_budget().is_err() {
+                return;
+            }
             active.site.at.0 += 1;
             let at = active.site.at;
             if !active.plan.is_built(at) {

@@ -11,6 +11,7 @@
 //!                                   outer: a; inner: b; ...    as it was
 //! ```
 
+use crate::budget::{Budget, OverBudget};
 use crate::ir::{Block, BlockId, Body, Exit, Graph, Op, Variable, copy_into};
 use rustc_hash::FxHashMap;
 
@@ -25,8 +26,7 @@ struct Loop {
 
 /// Replaces a body's entry by one that takes `variables` variables from the interpreter and goes
 /// to `head`.
-pub(super) fn start_at(body: &mut Body, head: BlockId, variables: u32, peels: bool) {
-    let head = if peels { peel(body, head) } else { head };
+pub(super) fn start_at(body: &mut Body, head: BlockId, variables: u32) {
     body[Body::ENTRY] = Block::default();
     for variable in (0..variables).map(Variable) {
         let value = body.append(Body::ENTRY, Op::Resumed(variable));
@@ -52,8 +52,12 @@ fn enclosing_loops(body: &Body, head: BlockId) -> Vec<Loop> {
     loops
 }
 
-/// Gives the copy of `head` to start at.
-fn peel(body: &mut Body, head: BlockId) -> BlockId {
+/// Copies the rest of each turn, and gives the copy of `head` to start at.
+pub(super) fn peel(
+    body: &mut Body,
+    head: BlockId,
+    budget: Budget<'_>,
+) -> Result<BlockId, OverBudget> {
     let most_blocks = MAX_GROWTH * body.blocks.len();
     // The latest copy of each block that has one. An inner loop is copied from its outer one's copy.
     let mut latest = FxHashMap::<BlockId, BlockId>::default();
@@ -61,6 +65,7 @@ fn peel(body: &mut Body, head: BlockId) -> BlockId {
         if body.blocks.len() + blocks.len() > most_blocks {
             break;
         }
+        budget.less_body(body)?;
         let mut copies = FxHashMap::default();
         for &block in blocks.iter().filter(|&&block| block != header) {
             let source = *latest.get(&block).unwrap_or(&block);
@@ -80,7 +85,7 @@ fn peel(body: &mut Body, head: BlockId) -> BlockId {
             }
         }
     }
-    *latest.get(&head).unwrap_or(&head)
+    Ok(*latest.get(&head).unwrap_or(&head))
 }
 
 fn copy_block(body: &mut Body, source: BlockId) -> BlockId {

@@ -1,6 +1,7 @@
 //! Blocks, the edges between them, and the cold blocks that are kept out of the way.
 
 use super::{Cold, Deferred, Emitter, Label};
+use crate::budget::OverBudget;
 use crate::ir::{self, BlockId, Body, Edge, Exit};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, SourceLoc, TrapCode, Value};
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 use std::mem;
 
 impl Emitter<'_> {
-    pub(super) fn fill(&mut self, id: BlockId) {
+    pub(super) fn fill(&mut self, id: BlockId) -> Result<(), OverBudget> {
         if id != Body::ENTRY {
             let block = self.block(id);
             self.switch_to(block);
@@ -23,8 +24,10 @@ impl Emitter<'_> {
             if let Some(made) = self.op(value) {
                 self.define(value, made);
             }
+            self.check_budget()?;
         }
         self.exit(&self.body[id]);
+        self.check_budget()
     }
 
     fn exit(&mut self, block: &ir::Block) {

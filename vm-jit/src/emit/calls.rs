@@ -1,6 +1,7 @@
 //! Function entry, calls, and the ways out to the runtime.
 
 use super::{Cold, Deferred, Emitter, HOST, Label};
+use crate::budget::OverBudget;
 use crate::helper::{Helper, Raise};
 use crate::ir::{self, Callee, Failure, SiteId};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
@@ -281,13 +282,14 @@ impl Emitter<'_> {
         self.unreachable();
     }
 
-    pub(super) fn fill_cold_blocks(&mut self) {
+    pub(super) fn fill_cold_blocks(&mut self) -> Result<(), OverBudget> {
         for Deferred {
             block,
             flushes,
             work,
         } in std::mem::take(&mut self.cold)
         {
+            self.check_budget()?;
             self.switch_to(block);
             for flush in flushes {
                 self.store(flush.place, flush.value);
@@ -319,5 +321,6 @@ impl Emitter<'_> {
             }
             self.raise(raise, detail, site);
         }
+        Ok(())
     }
 }

@@ -21,6 +21,7 @@ mod streams;
 mod switches;
 mod values;
 
+use crate::budget::{self, Budget, OverBudget};
 use crate::build::register_arguments;
 use crate::helper::Raise;
 use crate::ir::{self, Body, Failure, Graph, Guess, Place, SiteId, Types};
@@ -91,6 +92,7 @@ pub(crate) struct Unit<'a> {
     pub index: FunctionIndex,
     pub attempt: Attempt,
     pub body: &'a Body,
+    pub budget: Budget<'a>,
 }
 
 struct Emitter<'a> {
@@ -129,6 +131,8 @@ struct Emitter<'a> {
     shared_way_out: Option<Block>,
     prefetches: FxHashMap<ir::Value, i32>,
     labels: Vec<Label>,
+    /// How many entries the jump tables have so far.
+    table_entries: usize,
 }
 
 /// What a function's code refers to.
@@ -139,12 +143,12 @@ pub(crate) struct Emitted {
     pub retreats: Arc<Retreats>,
 }
 
-/// Fills `function`.
+/// Fills `function`. If it gives up, `scratch` cannot be used again.
 pub(crate) fn emit(
     unit: &Unit<'_>,
     function: &mut Function,
     scratch: &mut FunctionBuilderContext,
-) -> Emitted {
+) -> Result<Emitted, OverBudget> {
     let graph = Graph::of(unit.body);
     let arguments = register_arguments(unit.program.function(unit.index));
     let parameters = &PARAMETERS[..FIRST_ARGUMENT + arguments];
@@ -158,16 +162,16 @@ pub(crate) fn emit(
     let mut emitter = Emitter::new(unit, &graph, builder, &incoming);
     emitter.enter();
     for &block in &graph.order {
-        emitter.fill(block);
+        emitter.fill(block)?;
     }
-    emitter.fill_cold_blocks();
+    emitter.fill_cold_blocks()?;
     let retreats = emitter.finish_retreats();
     emitter.builder.seal_all_blocks();
     emitter.builder.finalize(unit.isa.frontend_config());
-    Emitted {
+    Ok(Emitted {
         labels: emitter.labels,
         retreats,
-    }
+    })
 }
 
 impl<'a> Emitter<'a> {
@@ -212,7 +216,14 @@ impl<'a> Emitter<'a> {
             shared_way_out: None,
             prefetches: streams::prefetches(body, graph),
             labels: Vec::new(),
+            table_entries: 0,
         }
+    }
+
+    /// Gives up as soon as what has been emitted is too much.
+    fn check_budget(&self) -> Result<(), OverBudget> {
+        let cost = budget::cost_so_far(self.builder.func, self.table_entries);
+        self.unit.budget.less(cost).map(drop)
     }
 }
 

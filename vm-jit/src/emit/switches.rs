@@ -20,6 +20,7 @@ impl Emitter<'_> {
             let block = *by_label.get(&Some(label)).unwrap_or(&astray);
             targets.push(self.builder.func.dfg.block_call(block, &[]));
         }
+        self.table_entries += targets.len();
         let default = self.builder.func.dfg.block_call(astray, &[]);
         let jump_table = JumpTableData::new(default, &targets);
         let jump_table = self.builder.create_jump_table(jump_table);

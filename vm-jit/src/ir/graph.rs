@@ -1,6 +1,6 @@
 //! The shape of a body's control flow.
 
-use super::{BlockId, Body};
+use super::{BlockId, Body, Edge};
 use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
@@ -30,25 +30,32 @@ impl Visit {
 
 impl Graph {
     pub fn of(body: &Body) -> Self {
-        let mut predecessors = vec![SmallVec::new(); body.blocks.len()];
-        let mut order = Vec::with_capacity(body.blocks.len());
+        let target =
+            |from: BlockId, position| body[from].edges.get(position).map(|edge: &Edge| edge.to);
+        Self::with_edges(body.blocks.len(), target)
+    }
+
+    /// `target` says where a block's edge at some position leads, if it has that many.
+    pub fn with_edges(blocks: usize, target: impl Fn(BlockId, usize) -> Option<BlockId>) -> Self {
+        let mut predecessors = vec![SmallVec::new(); blocks];
+        let mut order = Vec::with_capacity(blocks);
         let mut path = vec![Visit::of(Body::ENTRY)];
         while let Some(visit) = path.last_mut() {
-            let Some(edge) = body[visit.block].edges.get(visit.next_edge) else {
+            let Some(to) = target(visit.block, visit.next_edge) else {
                 order.push(visit.block);
                 path.pop();
                 continue;
             };
             visit.next_edge += 1;
-            let sources: &mut SmallVec<_> = &mut predecessors[edge.to.index()];
+            let sources: &mut SmallVec<_> = &mut predecessors[to.index()];
             let is_new = sources.is_empty();
             sources.push(visit.block);
             if is_new {
-                path.push(Visit::of(edge.to));
+                path.push(Visit::of(to));
             }
         }
         order.reverse();
-        let mut position = vec![UNREACHED; body.blocks.len()];
+        let mut position = vec![UNREACHED; blocks];
         for (at, block) in order.iter().enumerate() {
             position[block.index()] = at as u32;
         }

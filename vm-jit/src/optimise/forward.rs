@@ -19,6 +19,7 @@ use super::knowledge::{Bound, Knowledge};
 use super::loops::Loops;
 use super::merge::Arrival;
 use super::pass::{Hint, Pass, Proofs, Source};
+use crate::budget::{Budget, OverBudget};
 use crate::ir::{BlockId, Body, Callee, Exit, Op, SiteId, Test, Value};
 use qvm_core::{FunctionIndex, InstructionIndex, TrapNumber, rules};
 use std::mem;
@@ -70,7 +71,11 @@ pub(super) fn within_blocks(source: Source<'_>, proofs: Proofs) -> Body {
 }
 
 /// Turns variables into SSA values. The result stands only if `loops` then settles.
-pub(super) fn across_blocks(source: Source<'_>, loops: &mut Loops) -> Body {
+pub(super) fn across_blocks(
+    source: Source<'_>,
+    loops: &mut Loops,
+    budget: Budget<'_>,
+) -> Result<Body, OverBudget> {
     let Source { body, graph, .. } = source;
     let mut pass = Pass::new(source, Proofs::Ranges);
     pass.known.variables = vec![None; body.variables as usize];
@@ -79,6 +84,7 @@ pub(super) fn across_blocks(source: Source<'_>, loops: &mut Loops) -> Body {
     let may_prune = !loops.any_tangled();
     let mut waiting = Vec::from_iter(body.blocks.iter().map(|_| Vec::new()));
     for &block in &graph.order {
+        budget.less_body(&pass.out)?;
         let arrivals = mem::take(&mut waiting[block.index()]);
         if block != Body::ENTRY {
             if arrivals.is_empty() {
@@ -105,7 +111,7 @@ pub(super) fn across_blocks(source: Source<'_>, loops: &mut Loops) -> Body {
             }
         }
     }
-    pass.out
+    Ok(pass.out)
 }
 
 impl Pass<'_> {

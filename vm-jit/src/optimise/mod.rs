@@ -29,6 +29,7 @@ mod sinking;
 mod threading;
 mod unrolling;
 
+use crate::budget::{Budget, OverBudget};
 use crate::ir::{Body, Effort, Graph};
 use loops::Loops;
 pub(crate) use pass::Proofs;
@@ -42,20 +43,22 @@ const MAX_BLOCKS: usize = 1 << 13;
 /// The select of an inner `?:` becomes an arm of the outer one once its blocks have been joined.
 const SELECT_ROUNDS: usize = 2;
 
-/// Optimises a body into SSA. `None` if it has a shape that would take more than linear time.
+/// Optimises a body into SSA. It gives up on a shape that would take more than linear time.
 pub(crate) fn optimise(
     program: &Program,
     function: &Function,
     mut body: Body,
     effort: Effort,
-) -> Option<Body> {
+    budget: Budget<'_>,
+) -> Result<Body, OverBudget> {
     flow::tidy(&mut body);
-    if threading::thread_tests(&mut body) {
+    if threading::thread_tests(&mut body, budget)? {
         flow::tidy(&mut body);
     }
     if inversion::invert_loops(&mut body) {
         flow::tidy(&mut body);
     }
+    budget.less_body(&body)?;
     if unrolling::unroll(&mut body, effort) {
         flow::tidy(&mut body);
     }
@@ -63,8 +66,9 @@ pub(crate) fn optimise(
     let graph = Graph::of(&body);
     let blocks = graph.order.len();
     if blocks > MAX_BLOCKS || blocks * body.variables as usize > MAX_STATE {
-        return None;
+        return Err(OverBudget);
     }
+    let budget = budget.less_body(&body)?;
     let source = Source {
         program,
         function,
@@ -73,7 +77,7 @@ pub(crate) fn optimise(
     };
     let mut loops = Loops::find(&body, &graph);
     let mut ssa = loop {
-        let ssa = forward::across_blocks(source, &mut loops);
+        let ssa = forward::across_blocks(source, &mut loops, budget)?;
         if loops.settle() {
             break ssa;
         }
@@ -82,6 +86,7 @@ pub(crate) fn optimise(
     if effort == Effort::Full && loops.any_stores_to_frame() {
         cleanup::remove_dead_code(&mut ssa);
         sinking::sink_stores(program, &mut ssa);
+        budget.less_body(&ssa)?;
     }
     cleanup::remove_assumptions(&mut ssa);
     pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
@@ -98,7 +103,11 @@ pub(crate) fn optimise(
     // Each argument of an edge is a move that register allocation must resolve.
     let edges = ssa.blocks.iter().flat_map(|block| &block.edges);
     let moves: usize = edges.map(|edge| edge.arguments.len()).sum();
-    (moves <= 2 * body.ops.len() + 1024).then_some(ssa)
+    if moves > 2 * body.ops.len() + 1024 {
+        return Err(OverBudget);
+    }
+    budget.less_dominators(&ssa)?;
+    Ok(ssa)
 }
 
 fn clean_up(ssa: &mut Body) {

@@ -9,6 +9,7 @@
 
 use super::comparisons::holds;
 use super::constants::Constants;
+use crate::budget::{Budget, OverBudget};
 use crate::ir::copy_into;
 use crate::ir::{BlockId, Body, Callee, Exit, Graph, Op, Test};
 use smallvec::SmallVec;
@@ -23,10 +24,11 @@ const MAX_TESTS: usize = 3;
 type Path = SmallVec<[BlockId; MAX_PATH]>;
 
 /// Returns whether it changed anything.
-pub(super) fn thread_tests(body: &mut Body) -> bool {
+pub(super) fn thread_tests(body: &mut Body, budget: Budget<'_>) -> Result<bool, OverBudget> {
     let graph = Graph::of(body);
     let mut changed = false;
     for &block in &graph.order {
+        budget.less_body(body)?;
         for _ in 0..MAX_TESTS {
             if !thread_jump(body, &graph, block) {
                 break;
@@ -34,7 +36,7 @@ pub(super) fn thread_tests(body: &mut Body) -> bool {
             changed = true;
         }
     }
-    changed
+    Ok(changed)
 }
 
 /// Takes a block's jump past the test that it leads to, if the outcome is certain.

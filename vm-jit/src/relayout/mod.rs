@@ -28,8 +28,10 @@ mod place;
 mod tests;
 
 use crate::emit::Label;
+use iced_x86::{Decoder, DecoderOptions, Encoder};
 use piece::Piece;
 pub(crate) use place::has_jcc_erratum;
+use qvm_core::fork;
 use std::ops::Range;
 
 /// A function's code, with a new address for each part.
@@ -47,6 +49,7 @@ impl Layout {
         marked: &[(Range<u32>, Label)],
         avoid_boundaries: bool,
     ) -> Option<Self> {
+        make_tables();
         let mut pieces = parse::parse(code, marked)?;
         peephole::improve(&mut pieces);
         piece::drop_removed(&mut pieces);
@@ -76,6 +79,13 @@ impl Layout {
             data.map(|piece| piece.placed..piece.placed_end()),
         )
     }
+}
+
+/// iced makes its tables when first used, under locks that a fork must not copy while held.
+fn make_tables() {
+    let _postponed = fork::postpone();
+    let _ = Decoder::new(64, &[], DecoderOptions::NONE);
+    let _ = Encoder::new(64);
 }
 
 /// A listing of code that is not laid out again.

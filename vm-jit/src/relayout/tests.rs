@@ -32,7 +32,7 @@ fn compiled(source: &str, config: &Config) -> Vec<Instruction> {
     );
     let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
     let compiled = compiler.compile(&mut Workspace::default(), attempt);
-    let code = compiled.unwrap().code;
+    let code = compiled.unwrap().unwrap().code;
     Vec::from_iter(Decoder::new(64, &code, DecoderOptions::NONE))
 }
 

@@ -9,8 +9,8 @@ use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
 use qvm_core::gate::{Failure, Gate, Link};
 use qvm_core::{
-    Arguments, Backtrace, CallError, FaultKind, FunctionIndex, GuestMemory, Host, Machine, Memory,
-    MemoryMut, Program, Signal, rules,
+    Arguments, Backtrace, CallError, FaultKind, FloatMode, FunctionIndex, GuestMemory, Host,
+    Machine, Memory, MemoryMut, Program, Signal, call_in_default_mode, rules,
 };
 use qvm_interp::tier::{Call, Position, Thread};
 use std::{io, ptr, sync::Arc};
@@ -286,6 +286,9 @@ impl Jit {
 
 impl Machine for Jit {
     fn call(&mut self, host: &mut dyn Host, arguments: &Arguments) -> Result<i32, CallError> {
+        if !FloatMode::current().is_default() {
+            return call_in_default_mode(self, host, arguments);
+        }
         let outer = self.innermost_entry();
         let reentries = outer.map_or(0, |outer| outer.setting.reentries + 1);
         if reentries > self.program().config().limits.reentries {

@@ -3,6 +3,7 @@
 use cranelift_jit::{ArenaMemoryProvider, BranchProtection, JITMemoryKind, JITMemoryProvider};
 use memmap2::MmapMut;
 use std::io;
+use wasmtime_internal_jit_icache_coherence::pipeline_flush_mt;
 
 /// Room for code. Dropping it unmaps the code.
 pub(crate) struct Arena(ArenaMemoryProvider);
@@ -10,7 +11,9 @@ pub(crate) struct Arena(ArenaMemoryProvider);
 impl Arena {
     /// Finds out whether the system lets this process make memory executable.
     pub fn probe() -> io::Result<()> {
-        MmapMut::map_anon(1)?.make_exec().map(drop)
+        MmapMut::map_anon(1)?.make_exec()?;
+        // On aarch64 Linux, other cores learn of new code by `membarrier`, which a sandbox may deny.
+        pipeline_flush_mt().map_err(|error| io::Error::other(format!("membarrier: {error}")))
     }
 
     pub fn new(bytes: usize) -> io::Result<Self> {

@@ -1,10 +1,10 @@
 //! Brings the editor's requests to the thread that runs the guest.
 
 use super::wire::{self, Outbox, Request};
+use qvm_core::QuietThread;
 use std::io::{self, BufReader, Read};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::thread;
 
 pub(super) enum Mail {
     Request(Request),
@@ -44,8 +44,7 @@ impl Postbox {
             self.post(Mail::End);
             hung_up();
         };
-        let thread = thread::Builder::new().name("qvm-debug".into());
-        thread.spawn(listen).map(drop)
+        QuietThread::spawn("qvm-debug", listen).map(drop)
     }
 }
 

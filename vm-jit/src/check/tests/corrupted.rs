@@ -1,5 +1,6 @@
 //! Bodies as the optimiser made them, each then given one fault. Memory is 65,536 bytes.
 
+use crate::budget::Budget;
 use crate::build::{self, Guide, Refuted};
 use crate::check::{Rejection, check};
 use crate::ir::{Anchor, Block, Body, Claim, Effort, Exit, Op, Place, Pointer, Test, Value};
@@ -77,8 +78,9 @@ fn rejection(source: &str, corrupt: impl FnOnce(&mut Body)) -> Rejection {
         interpreted: None,
         refuted: Some(&refuted),
     };
-    let built = build::build(&program, FunctionIndex(0), None, guide).unwrap();
-    let optimised = optimise::optimise(&program, function, built, Effort::Full).unwrap();
+    let built = build::build(&program, FunctionIndex(0), None, guide, Budget::full()).unwrap();
+    let optimised =
+        optimise::optimise(&program, function, built, Effort::Full, Budget::full()).unwrap();
     let mut body = check(&program, function, optimised).unwrap().into_body();
     corrupt(&mut body);
     let Err(rejection) = check(&program, function, body) else {

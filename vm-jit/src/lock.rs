@@ -1,0 +1,33 @@
+//! Locks that a fork never copies while they are held.
+
+use qvm_core::fork::{self, Postponement};
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) struct Locked<'a, T> {
+    // The fields are dropped in this order.
+    guard: MutexGuard<'a, T>,
+    _postponed: Postponement,
+}
+
+/// Forks wait for the lock, so it is only for short work. Nothing in this crate is left
+/// inconsistent by a panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
+    let _postponed = fork::postpone();
+    let guard = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+    Locked { guard, _postponed }
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}
