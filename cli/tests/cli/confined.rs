@@ -74,3 +74,23 @@ fn an_old_perf_map_is_replaced() {
     fs::remove_file(path).unwrap();
     assert!(map.contains(" qvm:") && !map.contains("stale"), "{map}");
 }
+
+#[test]
+fn the_default_runs_under_any_cap_that_the_interpreter_does() {
+    // Its loop grows hot.
+    let source = "ENTER 12\nagain: LOCAL 8\nLOCAL 8\nLOAD4\nCONST 1\nADD\nSTORE4
+        LOCAL 8\nLOAD4\nCONST 200000\nLTI again\nPUSH\nLEAVE 12";
+    let folder = Folder::with_module(source);
+    let runs = |kind: &str, mebibytes: u32, options: &str| {
+        let cap = format!("ulimit {kind} {}", mebibytes << 10);
+        let script = format!(r#"({cap}; exec "$0" run m.qvm {options}) >&2; echo $?"#);
+        shell(&folder, &script) == "0\n"
+    };
+    for kind in ["-v", "-d"] {
+        let least = (1..400).find(|&cap| runs(kind, cap, "--backend interp"));
+        for more in [1, 2, 4, 8, 12, 16, 32, 64, 128, 290, 320, 450] {
+            let cap = least.unwrap() + more;
+            assert!(runs(kind, cap, ""), "ulimit {kind} of {cap} MiB");
+        }
+    }
+}

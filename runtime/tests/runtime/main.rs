@@ -1,11 +1,14 @@
 //! The runtime as an embedder sees it. Tests of meaning run on every backend and frame model.
 
 mod api;
+mod budgets;
 mod conformance;
 mod faults;
 mod field_faults;
+mod float_modes;
 mod frames;
 mod golden;
+mod hosts;
 mod loading;
 mod masks;
 #[expect(dead_code, reason = "the example's `main` is only compiled")]
