@@ -9,12 +9,14 @@ mod compare;
 mod generate;
 mod host;
 mod settings;
+mod shape;
 mod shrink;
 pub mod targets;
 
 pub use case::Case;
 pub use generate::{Manners, generate};
 pub use settings::Settings;
+pub use shape::Shape;
 pub use shrink::shrink;
 
 /// Input for the generator, the same for a seed on every machine.

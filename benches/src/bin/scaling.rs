@@ -1,13 +1,13 @@
 //! Shows how loading and compiling grow with the worst shapes of module, and that nothing leaks.
 //!
 //! `scaling FILE`, where the file is a real module. Linux only. Each row runs in a process of its
-//! own, so that its peak memory is its own.
+//! own, so that its peak memory is its own. Times are CPU time.
 
 use qvm_core::{Image, Limits, Opcode, text};
-use qvm_runtime::{Compilation, Config, Instance, Module, TrapTable};
+use qvm_runtime::{Compilation, Config, FrameModel, Instance, Module, TrapTable};
 use std::error::Error;
 use std::process::Command;
-use std::time::Instant;
+use std::time::Duration;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -15,7 +15,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 /// the text, `A`, `B` and `C` are three of 250 locals.
 type Shape = (&'static str, usize, fn(usize, usize) -> String);
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 16] = [
     ("one straight function", 58_000, |_, _| {
         "A|B|LOAD4|LOAD4|C|LOAD4|ADD|STORE4|".into()
     }),
@@ -42,6 +42,57 @@ const SHAPES: [Shape; 8] = [
     ("checked pointers", 10_900, |i, _| {
         let (sum, pointer) = (8 + 4 * (i % 24), "CONST 64|LOAD4");
         format!("LOCAL {sum}|LOCAL {sum}|LOAD4|{pointer}|LOAD4|ADD|STORE4|{pointer}|PUSH|STORE4|")
+    }),
+    ("calls of calls", 512_000, |i, n| match i {
+        0 => "CONST 0|CALL|".into(),
+        _ if i + 1 < n => "CALL|".into(),
+        _ => "POP|".into(),
+    }),
+    ("block copies", 100_000, |_, _| {
+        "A|LOAD4|B|LOAD4|BLOCK_COPY 224|".into()
+    }),
+    ("values that live across calls", 12_000, |i, _| match i {
+        ..250 => format!("A|CONST {}|LOAD4|STORE4|", 4 * i),
+        _ => "A|LOAD4|ARG 8|CONST trap(2)|CALL|POP|".into(),
+    }),
+    ("values that live across returns", 8_000, |i, n| {
+        // The first and the last quarter work out the same values.
+        let value = i % (n / 4);
+        match i / (n / 4) {
+            0 if i == 0 => "LOCAL 8|CONST 4|LOAD4|STORE4|".into(),
+            0 | 3 => format!(
+                "CONST {}|LOCAL 8|LOAD4|CONST {value}|BXOR|STORE4|",
+                4 * value
+            ),
+            _ => format!("CONST {}|LOAD4|PUSH|NE l{i}|PUSH|LEAVE 1040|l{i}:|", 4 * i),
+        }
+    }),
+    ("operands that wait across jumps", 30_000, |i, n| match i {
+        0 => "CONST 4|LOAD4|".repeat(60),
+        _ if i + 1 < n => format!("A|LOAD4|PUSH|EQ l{i}|l{i}:|"),
+        _ => "POP|".repeat(60),
+    }),
+    ("branches to one place", 48_000, |i, n| {
+        let end = if i + 1 < n { "" } else { "end:|" };
+        format!("A|LOAD4|CONST {i}|EQ end|{end}")
+    }),
+    (
+        "a ladder of loops with two ways in",
+        16_000,
+        |i, n| match i {
+            0 => format!("A|LOAD4|PUSH|EQ l{}|l0:|", n - 1),
+            _ => format!("l{i}: CONST {}|LOAD4|PUSH|EQ l{}|", 4 * i, i - 1),
+        },
+    ),
+    ("inlined switch tables", 4_000, |i, n| {
+        let call = "CONST 4|LOAD4|ARG 8|CONST f|CALL|POP|";
+        if i + 1 < n {
+            return call.into();
+        }
+        let jump = "LOCAL 16|LOAD4|CONST 4|MULI|CONST t|ADD|LOAD4|JUMP";
+        let callee = format!("f: ENTER 8|LOCAL 16|LOAD4|CONST 499|GTU e|{jump}|e: PUSH|LEAVE 8");
+        let entries = ["e"; 500].join(",");
+        format!("PUSH|LEAVE 1040|{callee}|.data|t: .word {entries}|.code|ENTER 1040|")
     }),
     ("inlining chains", 1_600, |i, n| {
         let calls = format!("CONST f{}|CALL|POP|", (i + 1).min(n - 1)).repeat(12);
@@ -96,23 +147,36 @@ fn kibibytes(field: &str) -> Outcome<u64> {
     Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse()?)
 }
 
-fn measure(name: &str, file: &[u8]) -> Outcome<()> {
-    let started = Instant::now();
-    let loaded = Module::with_config(file, &Config::new().compilation(Compilation::Lazy));
-    let load = started.elapsed().as_millis();
-    let Ok(module) =
-        loaded.inspect_err(|error| println!("| {name} | refused: {error} | {load} | | |"))
-    else {
+/// For all threads together.
+fn cpu_time() -> Duration {
+    // SAFETY: Zeros are a valid time, and the call writes only that.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time);
+        time
+    };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn measure(name: &str, frames: FrameModel, file: &[u8]) -> Outcome<()> {
+    let config = Config::new()
+        .compilation(Compilation::Lazy)
+        .frame_model(frames);
+    let started = cpu_time();
+    let loaded = Module::with_config(file, &config);
+    let load = (cpu_time() - started).as_millis();
+    let refused = |error: &_| println!("| {name} | {frames} | refused: {error} | {load} | | | |");
+    let Ok(module) = loaded.inspect_err(refused) else {
         return Ok(());
     };
-    module.compile_all()?;
-    let (compile, peak) = (
-        started.elapsed().as_millis() - load,
-        kibibytes("VmHWM")? >> 10,
-    );
+    let started = cpu_time();
+    let functions = module.compile_all()?;
+    let compile = (cpu_time() - started).as_millis();
+    let peak = kibibytes("VmHWM")? >> 10;
+    let instructions = module.program().nodes().len();
+    let interpreted = functions - module.compiled_functions();
     println!(
-        "| {name} | {} | {load} | {compile} | {peak} |",
-        module.program().nodes().len()
+        "| {name} | {frames} | {instructions} | {load} | {compile} | {peak} | {interpreted} |"
     );
     Ok(())
 }
@@ -148,22 +212,30 @@ fn churn(real: &[u8]) -> Outcome<()> {
 fn main() -> Outcome<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let real = std::fs::read(arguments.first().ok_or("usage: scaling FILE")?)?;
-    if let [_, shape, eighths] = &arguments[..] {
+    if let [_, shape, eighths, frames] = &arguments[..] {
+        let frames = FrameModel::ALL[frames.parse::<usize>()?];
         let eighths: usize = eighths.parse()?;
         return match SHAPES.get(shape.parse::<usize>()?) {
-            Some(&(name, full, repeat)) => measure(name, &shaped(repeat, full * eighths / 8)?),
+            Some(&(name, full, repeat)) => {
+                measure(name, frames, &shaped(repeat, full * eighths / 8)?)
+            }
             None if eighths == 0 => churn(&real),
             None => measure(
                 "the real module, repeated",
+                frames,
                 &repeated(&real, (10 * eighths / 8).max(1))?,
             ),
         };
     }
     println!(
-        "| Shape | Instructions | Load, ms | Compile, ms | Peak MiB |\n|---|---:|---:|---:|---:|"
+        "| Shape | Frames | Instructions | Load, ms | Compile, ms | Peak MiB | Interpreted |\n\
+         |---|---|---:|---:|---:|---:|---:|"
     );
-    let rows = (0..=SHAPES.len()).flat_map(|shape| [[shape, 1], [shape, 8]]);
-    for row in rows.chain([[SHAPES.len(), 0]]) {
+    let rows = (0..=SHAPES.len()).flat_map(|shape| [1, 2, 4, 8].map(|eighths| (shape, eighths)));
+    let rows = rows.flat_map(|(shape, eighths)| {
+        (0..FrameModel::ALL.len()).map(move |frames| [shape, eighths, frames])
+    });
+    for row in rows.chain([[SHAPES.len(), 0, 0]]) {
         let mut command = Command::new(std::env::current_exe()?);
         let status = command
             .arg(&arguments[0])

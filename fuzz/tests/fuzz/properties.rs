@@ -1,7 +1,8 @@
 //! What holds for every generated program. `QVM_FUZZ_CASES` sets how many each test tries.
 
 use arbitrary::Unstructured;
-use qvm_fuzz::{Case, Manners, generate, random_input, targets};
+use qvm_fuzz::{Case, Manners, Shape, generate, random_input, targets};
+use qvm_runtime::Module;
 use std::ops::Range;
 
 const DEFAULT_CASES: u64 = 1500;
@@ -40,6 +41,16 @@ fn frame_models_agree_on_tame_programs() {
         if let Err(difference) = case.settings.compare_frame_models(&case.file().unwrap()) {
             panic!("{difference}\n{case}");
         }
+    }
+}
+
+#[test]
+fn the_costly_shapes_compile_when_small() {
+    for seed in 0..40 {
+        let shape = Shape::random(seed, 6);
+        let module = Module::with_config(&shape.file(), &shape.config()).unwrap();
+        let functions = module.compile_all().unwrap();
+        assert_eq!(module.compiled_functions(), functions, "{shape:?}");
     }
 }
 

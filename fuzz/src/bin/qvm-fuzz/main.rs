@@ -1,5 +1,7 @@
 //! Replays corpora, soaks the generator and shrinks failing inputs, on stable Rust.
 
+mod costly;
+
 use qvm_fuzz::{Case, random_input, shrink, targets};
 use std::error::Error;
 use std::panic;
@@ -9,7 +11,8 @@ use std::process::ExitCode;
 const USAGE: &str = "usage: qvm-fuzz replay TARGET PATH...   run a target on files, or on folders of them
        qvm-fuzz shrink TARGET FILE      print a failing input of `generated` or `mutated` as assembly
        qvm-fuzz soak FIRST COUNT        check generated programs by seed; shrink the first failure
-       qvm-fuzz stats FIRST COUNT       say how many of them load, and how much they execute";
+       qvm-fuzz stats FIRST COUNT       say how many of them load, and how much they execute
+       qvm-fuzz costly FIRST COUNT      compile huge functions by seed; fail if one costs too much";
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -20,6 +23,8 @@ fn main() -> ExitCode {
         ["shrink", target, file] => shrink_input(target, file),
         ["soak", first, count] => cases(first, count).and_then(soak),
         ["stats", first, count] => cases(first, count).map(stats),
+        ["costly", first, count] => seeds(first, count).and_then(costly::search),
+        ["cost", seed] => costly::measure(seed),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -89,8 +94,12 @@ fn shrink_input(target: &str, file: &str) -> Outcome {
     Ok(())
 }
 
+fn seeds(first: &str, count: &str) -> Result<impl Iterator<Item = u64>, Box<dyn Error>> {
+    Ok((first.parse()?..).take(count.parse()?))
+}
+
 fn cases(first: &str, count: &str) -> Result<impl Iterator<Item = (u64, Case)>, Box<dyn Error>> {
-    let seeds = (first.parse()?..).take(count.parse()?);
+    let seeds = seeds(first, count)?;
     Ok(seeds.map(|seed| (seed, targets::generated_case(&random_input(seed)))))
 }
 
