@@ -202,11 +202,10 @@ impl Shape {
         format!("LOCAL {}", FIRST_LOCAL + 4 * (index % self.locals))
     }
 
+    /// The loader counts operands straight through, so those that are popped must come back.
     fn early_return(&self) -> String {
-        format!(
-            "{}PUSH|LEAVE {FRAME}",
-            "POP|".repeat(self.operands as usize)
-        )
+        let [pops, pushes] = ["POP|", "|PUSH"].map(|line| line.repeat(self.operands as usize));
+        format!("{pops}PUSH|LEAVE {FRAME}{pushes}")
     }
 
     /// Stores values that the optimiser works out only once.

@@ -77,7 +77,7 @@ fn many_values_that_live_across_many_blocks_are_not_kept_in_registers() {
             8000 + 4 * at
         )
     };
-    let stores = String::from_iter((0..200).map(store));
+    let stores = String::from_iter((0..230).map(store));
     let is_frugal = |blocks| {
         let returns = String::from_iter((0..blocks).map(leave));
         let file = assemble(&format!("ENTER 8|{stores}{returns}{stores}PUSH|LEAVE 8"));
