@@ -16,8 +16,8 @@ const EDGE: u64 = 600;
 /// Each argument of an edge is a move.
 const ARGUMENT: u64 = 300;
 
-/// A function with no more instructions than this is cheap, whatever its shape.
-const FEW_INSTRUCTIONS: usize = 1000;
+/// A function whose parts cost no more than this is cheap, whatever its shape.
+const SMALL: u64 = 1000 * INSTRUCTION;
 
 /// The least that an unfinished function will cost. It takes constant time.
 pub(crate) fn cost_so_far(function: &Function, table_entries: usize) -> u64 {
@@ -35,7 +35,7 @@ pub(crate) fn cost_of_compiling(
     budget: Budget<'_>,
 ) -> Result<u64, OverBudget> {
     let mut cost = cost_of_size(function) + cost_of_transfers(function);
-    if function.dfg.num_insts() > FEW_INSTRUCTIONS {
+    if cost > SMALL {
         budget.less(cost)?;
         let graph = graph_of(function);
         cost += dominators::cost(&graph, budget.less(cost)?)?;
