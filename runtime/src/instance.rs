@@ -4,11 +4,11 @@ use crate::engine::Engine;
 use crate::runner::Runner;
 use crate::tape;
 use crate::{InstanceError, InterruptHandle, Module, Observer, Sampler};
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 use crate::{Snapshot, StorageError, header::Header, tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 use std::io;
 use std::{fmt, time::Duration};
 
@@ -96,7 +96,7 @@ impl<S> Instance<S> {
     }
 
     /// Saves guest memory and fuel.
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn snapshot(&self) -> Snapshot {
         let (header, fuel) = (Header::of(self.module()), self.runner.fuel());
         Snapshot {
@@ -108,7 +108,7 @@ impl<S> Instance<S> {
 
     /// Goes back to a snapshot of any instance of the same module, on any backend. On an error
     /// nothing changes. [`Snapshot::configure`] gives the semantics that it was made under.
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StorageError> {
         snapshot.check(self.module(), self.memory().all().len())?;
         Player::new(&snapshot.memory, 0, 0)
@@ -157,14 +157,14 @@ impl<S> Instance<S> {
     /// recording holds a copy of the module, which must have canonical NaNs.
     ///
     /// A host that uses [`MemoryMut::keep`] must start recording before it calls that.
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn record(&mut self, to: impl io::Write + Send + 'static) -> Result<(), StorageError> {
         self.runner.record(Box::new(to))
     }
 
     /// Ends the recording, if there is one, and reports any error in writing it. Dropping the
     /// instance ends it too, but silently.
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn finish_recording(&mut self) -> io::Result<()> {
         self.runner.finish_recording()
     }

@@ -55,28 +55,28 @@
 
 #![forbid(unsafe_code)]
 // Lockstep shares the tape with recordings, but reads only some of it.
-#![cfg_attr(qvm_no_storage, allow(dead_code))]
+#![cfg_attr(not(feature = "storage"), allow(dead_code))]
 
 mod config;
 mod engine;
 mod error;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 mod header;
 mod instance;
 mod interrupt;
 mod module;
 mod observer;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 mod replay;
 mod runner;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 mod snapshot;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 mod stopwatch;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 mod stored;
 mod tape;
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 #[doc(hidden)]
 pub mod timeline;
 
@@ -95,7 +95,7 @@ pub use qvm_core::{
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
 pub use tape::{Difference, Mismatch};
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 pub use {
     replay::{RecordedFault, Replay, ReplayError, ReplayReport},
     snapshot::Snapshot,

@@ -15,7 +15,7 @@ pub(crate) struct Shared {
     /// Whether the embedder would rather have no instance than an interpreted one.
     pub needs_jit: bool,
     /// Whether the embedder named the frame model.
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub is_frame_model_chosen: bool,
 }
 
@@ -55,7 +55,7 @@ impl Module {
             compiled,
             jit_refusal,
             needs_jit: config.is_backend_chosen,
-            #[cfg(not(qvm_no_storage))]
+            #[cfg(feature = "storage")]
             is_frame_model_chosen: config.chosen.frame_model,
         })))
     }

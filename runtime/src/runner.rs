@@ -93,7 +93,7 @@ impl Runner {
         Tape::restoring(self.memory(), self.module.program().initialised().len())
     }
 
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn record(&mut self, to: Box<dyn io::Write + Send>) -> Result<(), crate::StorageError> {
         if !self.module.program().config().canonical_nans {
             return Err(crate::StorageError::NeedsCanonicalNans);

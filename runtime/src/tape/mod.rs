@@ -1,6 +1,6 @@
 //! Lockstep, recording and replay, which all work on a tape of what crossed the guest's boundary.
 
-#[cfg_attr(qvm_no_storage, path = "no_file.rs")]
+#[cfg_attr(not(feature = "storage"), path = "no_file.rs")]
 pub(crate) mod file;
 mod mismatch;
 mod player;
@@ -12,12 +12,12 @@ pub(crate) use player::{Player, Stop};
 pub(crate) use tap::{Tap, Tapped};
 
 use qvm_core::{CallError, FaultKind, Memory};
-#[cfg(not(qvm_no_storage))]
+#[cfg(feature = "storage")]
 use serde::{Deserialize, Serialize};
 
 /// Recordings store these, so variants and fields keep their order, and new ones go last.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) enum Event {
     /// The host wrote the tape's next `length` bytes here.
     Write { offset: u32, length: u32 },
@@ -52,14 +52,14 @@ impl Event {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) enum Outcome {
     Returned(i32),
     Failed(Box<Failure>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) struct Failure {
     /// The kind and its detail as numbers, since wording may change between releases.
     code: (u8, i64),
@@ -111,7 +111,7 @@ fn stored_backtrace(error: &CallError) -> Vec<u32> {
 
 /// Where a call was interrupted. It is a note on the tape that stands in for that call.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) struct Interruption {
     pub backtrace: Vec<u32>,
 }
@@ -127,7 +127,7 @@ impl Interruption {
 
 /// The events up to the end of one outermost call.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(not(qvm_no_storage), derive(Serialize, Deserialize))]
+#[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) struct Tape {
     pub events: Vec<Event>,
     words: Vec<i32>,
