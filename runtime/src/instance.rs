@@ -1,11 +1,11 @@
 //! A module with its memory and its host.
 
 use crate::engine::Engine;
+use crate::recording::tape;
 use crate::runner::Runner;
-use crate::tape;
 use crate::{InstanceError, InterruptHandle, Module, Observer, Sampler};
 #[cfg(feature = "storage")]
-use crate::{Snapshot, StorageError, header::Header, tape::Player};
+use crate::{Snapshot, StorageError, recording::header::Header, recording::tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
 use qvm_syscalls::{Dispatcher, TrapTable, entry_arguments};
 #[cfg(feature = "storage")]

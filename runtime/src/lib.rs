@@ -60,25 +60,12 @@
 mod config;
 mod engine;
 mod error;
-#[cfg(feature = "storage")]
-mod header;
 mod instance;
 mod interrupt;
 mod module;
 mod observer;
-#[cfg(feature = "storage")]
-mod replay;
+mod recording;
 mod runner;
-#[cfg(feature = "storage")]
-mod snapshot;
-#[cfg(feature = "storage")]
-mod stopwatch;
-#[cfg(feature = "storage")]
-mod stored;
-mod tape;
-#[cfg(feature = "storage")]
-#[doc(hidden)]
-pub mod timeline;
 
 pub use config::{Backend, Compilation, Config, Listing, Optimisation};
 pub use error::{CompileError, InstanceError};
@@ -94,9 +81,12 @@ pub use qvm_core::{
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
-pub use tape::{Difference, Mismatch};
+pub use recording::tape::{Difference, Mismatch};
 #[cfg(feature = "storage")]
-pub use {
+#[doc(hidden)]
+pub use recording::timeline;
+#[cfg(feature = "storage")]
+pub use recording::{
     replay::{RecordedFault, Replay, ReplayError, ReplayReport},
     snapshot::Snapshot,
     stored::StorageError,

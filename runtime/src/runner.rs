@@ -2,7 +2,7 @@
 
 use crate::engine::Engine;
 use crate::interrupt::Watchdog;
-use crate::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::recording::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
 use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
 use qvm_core::{
     Address, Arguments, Backtrace, CallError, FaultKind, Host, Machine, Memory, MemoryMut, Signal,

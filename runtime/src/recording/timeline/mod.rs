@@ -11,10 +11,10 @@ mod inflater;
 pub use halted::Halted;
 
 use crate::engine::Engine;
-use crate::replay::read_module;
+use crate::recording::replay::read_module;
+use crate::recording::stored::Reader;
+use crate::recording::tape::{Interruption, Player, Tape, file};
 use crate::runner::Runner;
-use crate::stored::Reader;
-use crate::tape::{Interruption, Player, Tape, file};
 use crate::{
     Backend, Config, InstanceError, InterruptHandle, Module, Observer, ReplayError, StorageError,
 };

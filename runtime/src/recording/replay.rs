@@ -1,10 +1,12 @@
 //! Repeats a recording without its engine.
 
-use crate::header::Header;
+use crate::recording::header::Header;
+use crate::recording::stopwatch::Stopwatch;
+use crate::recording::stored::Reader;
+use crate::recording::tape::{
+    Event, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash,
+};
 use crate::runner::Runner;
-use crate::stopwatch::Stopwatch;
-use crate::stored::Reader;
-use crate::tape::{Event, Interruption, Mismatch, Outcome, Player, Stop, Tape, file, hash};
 use crate::{Config, InstanceError, InterruptHandle, Module, Observer, Sampler, StorageError};
 use flate2::read::GzDecoder;
 use qvm_core::{CallError, Fault, FaultKind, InstructionIndex, LoadError, Machine};

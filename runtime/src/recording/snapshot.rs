@@ -1,8 +1,8 @@
 //! A saved instance.
 
-use crate::header::Header;
-use crate::stored::{Format, Reader, Writer};
-use crate::tape::Tape;
+use crate::recording::header::Header;
+use crate::recording::stored::{Format, Reader, Writer};
+use crate::recording::tape::Tape;
 use crate::{Config, Module, StorageError};
 use std::io::{self, Read, Write};
 

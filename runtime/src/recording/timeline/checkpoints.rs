@@ -1,7 +1,7 @@
 //! The places from which a recording can be taken up again, in bounded memory.
 
 use super::{Progress, TapeIndex, inflater::Mark};
-use crate::tape::Tape;
+use crate::recording::tape::Tape;
 
 /// How many tapes lie between checkpoints, until those outgrow their budget.
 const FIRST_INTERVAL: u64 = 128;

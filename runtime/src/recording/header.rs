@@ -1,6 +1,6 @@
 //! The first frame of a recording or a snapshot: the module and the semantics that it was made with.
 
-use crate::stored::{Reader, StorageError};
+use crate::recording::stored::{Reader, StorageError};
 use crate::{Config, Module};
 use qvm_core::{
     Bounds, Builtin, FloatToInt, FrameModel, MemsetResult, NanBranches, TrapNumber, rules,

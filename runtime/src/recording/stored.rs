@@ -2,7 +2,7 @@
 //!
 //! A file is an 8-byte magic, a little-endian `u32` version, and a gzip stream of frames. A frame
 //! is a little-endian `u32` length and that many bytes of postcard. The first is the
-//! [header](crate::header).
+//! [header](crate::recording::header).
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Serialize, de::DeserializeOwned};

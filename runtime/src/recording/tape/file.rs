@@ -2,8 +2,8 @@
 
 use super::{Event, Interruption, Tape, hash};
 use crate::Module;
-use crate::header::Header;
-use crate::stored::{Format, Writer};
+use crate::recording::header::Header;
+use crate::recording::stored::{Format, Writer};
 use qvm_core::Memory;
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! Stands in for a recording in builds that cannot make one.
+//! Takes the place of a recording in builds that cannot make one.
 
 use super::{Interruption, Tape};
 use qvm_core::Memory;
