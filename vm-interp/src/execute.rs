@@ -1,8 +1,8 @@
 //! What each opcode computes.
 
-use crate::profile::Reach;
 use crate::registers::{Register, Registers, Source};
 use crate::steps::Step;
+use crate::tally::Reach;
 use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
 

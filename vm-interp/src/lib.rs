@@ -15,13 +15,15 @@ mod execute;
 mod profile;
 mod registers;
 mod steps;
+mod tally;
 mod thread;
 
 /// What the JIT needs to interpret the code that is not hot. It may change in any release.
 #[doc(hidden)]
 pub mod tier {
     pub use crate::calls::{interpret, resume};
-    pub use crate::profile::{Favourite, Outcomes, Profile, Reach};
+    pub use crate::profile::Profile;
+    pub use crate::tally::{Favourite, Outcomes, Reach};
     pub use crate::thread::{Call, Meter, Owner, Parts, Position, Thread};
 }
 

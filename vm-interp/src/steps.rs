@@ -8,8 +8,8 @@
 //! LOCAL 12; LOCAL 16; LOAD4; CONST 3; MULI; STORE4     slot0 = slot1 MULI zero+3
 //! ```
 
-use crate::profile::{Counter, Tally};
 use crate::registers::{Register, Source};
+use crate::tally::{Counter, Tally};
 use qvm_core::{
     Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot, Program, rules,
 };

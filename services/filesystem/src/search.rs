@@ -112,6 +112,22 @@ impl Filesystem {
         self.config.game.as_deref()
     }
 
+    /// Has `maker` asked for each file that is not found, by its name in lower case with forward
+    /// slashes. What it gives reads as a pak's member does, but is never listed.
+    pub fn set_stand_ins(&mut self, maker: fn(&str) -> Option<Vec<u8>>) {
+        self.stand_ins.set_maker(maker);
+    }
+
+    /// The last three files that could not be opened because nothing has them, the newest first.
+    pub fn last_missing(&self) -> impl Iterator<Item = &str> {
+        self.stand_ins.last_missing()
+    }
+
+    /// The sorted names of the first 256 stand-ins that were opened.
+    pub fn stand_ins_read(&self) -> impl Iterator<Item = &str> {
+        self.stand_ins.read()
+    }
+
     /// The stored name of a file that a person has typed in any case. As in the engines, the
     /// other methods find a loose file only in the host's way, which on Linux is by exact case.
     pub fn stored_name(&self, typed: &str) -> Result<String, Error> {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::io::Cursor;
 
+use crate::name;
 use crate::open_file::{Contents, Unpacking};
-use crate::{Filesystem, name};
 
 /// A module chooses the names, so only so many are kept.
 const MAX_NAMES: usize = 256;
@@ -23,6 +23,18 @@ pub(crate) struct StandIns {
 }
 
 impl StandIns {
+    pub fn set_maker(&mut self, maker: Maker) {
+        self.maker = Some(maker);
+    }
+
+    pub fn last_missing(&self) -> impl Iterator<Item = &str> {
+        self.missing.iter().map(String::as_str)
+    }
+
+    pub fn read(&self) -> impl Iterator<Item = &str> {
+        self.read.iter().map(String::as_str)
+    }
+
     pub fn make(&self, name: &[u8]) -> Option<Contents> {
         let maker = self.maker.filter(|_| name.len() <= MAX_NAME_BYTES)?;
         let name = folded(name);
@@ -53,22 +65,4 @@ impl StandIns {
 
 fn folded(name: &[u8]) -> String {
     String::from_utf8_lossy(&name::folded(name)).into()
-}
-
-impl Filesystem {
-    /// Has `maker` asked for each file that is not found, by its name in lower case with forward
-    /// slashes. What it gives reads as a pak's member does, but is never listed.
-    pub fn set_stand_ins(&mut self, maker: fn(&str) -> Option<Vec<u8>>) {
-        self.stand_ins.maker = Some(maker);
-    }
-
-    /// The last three files that could not be opened because nothing has them, the newest first.
-    pub fn last_missing(&self) -> impl Iterator<Item = &str> {
-        self.stand_ins.missing.iter().map(String::as_str)
-    }
-
-    /// The sorted names of the first 256 stand-ins that were opened.
-    pub fn stand_ins_read(&self) -> impl Iterator<Item = &str> {
-        self.stand_ins.read.iter().map(String::as_str)
-    }
 }

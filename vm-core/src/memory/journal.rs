@@ -1,6 +1,5 @@
 //! Finds what the host changed in guest memory while the guest was not running.
 
-use super::Memory;
 use std::ops::Range;
 
 /// Bytes are compared in blocks, so that long unchanged stretches go at the speed of `memcmp`.
@@ -8,6 +7,8 @@ const BLOCK: usize = 512;
 const RUN: usize = 16;
 
 /// The buffers that the host may have written, with their earlier contents.
+///
+/// Each method takes all the `bytes` of guest memory.
 #[derive(Debug, Default)]
 pub struct Journal {
     kept: Vec<Range<usize>>,
@@ -25,27 +26,23 @@ impl Journal {
 
     pub(super) fn keep(&mut self, bytes: &[u8], ranges: Vec<Range<usize>>) {
         self.kept = ranges;
-        self.open_kept(bytes);
+        self.guest_paused(bytes);
     }
 
-    fn open_kept(&mut self, bytes: &[u8]) {
+    /// Call when the guest stops running: notes the contents of the kept buffers.
+    pub fn guest_paused(&mut self, bytes: &[u8]) {
         for index in 0..self.kept.len() {
             self.open(bytes, self.kept[index].clone());
         }
     }
 
-    /// Call when the guest stops running: notes the contents of the kept buffers.
-    pub fn guest_paused(&mut self, memory: Memory<'_>) {
-        self.open_kept(memory.all());
-    }
-
     /// Call before the guest runs again: reports each changed run, as its offset and new bytes.
-    pub fn drain(&mut self, memory: Memory<'_>, mut changed: impl FnMut(usize, &[u8])) {
+    pub fn drain(&mut self, bytes: &[u8], mut changed: impl FnMut(usize, &[u8])) {
         let mut rest = &self.before[..];
         for range in self.open.drain(..) {
             let before;
             (before, rest) = rest.split_at(range.len());
-            let now = &memory.all()[range.clone()];
+            let now = &bytes[range.clone()];
             for (block, (old, new)) in before.chunks(BLOCK).zip(now.chunks(BLOCK)).enumerate() {
                 if old != new {
                     changed_runs(old, new, |run| {

@@ -48,12 +48,12 @@ impl Tap {
     /// Puts on the tape whatever the host has written since the guest last ran.
     pub fn collect_writes(&mut self, memory: Memory<'_>) {
         self.journal
-            .drain(memory, |offset, bytes| self.tape.write(offset, bytes));
+            .drain(memory.all(), |offset, bytes| self.tape.write(offset, bytes));
     }
 
     /// The host is about to have its turn.
     pub fn watch(&mut self, memory: Memory<'_>) {
-        self.journal.guest_paused(memory);
+        self.journal.guest_paused(memory.all());
     }
 
     pub fn journalled<'a>(&'a mut self, memory: MemoryMut<'a>) -> MemoryMut<'a> {
