@@ -22,11 +22,9 @@
 mod arena;
 mod engine;
 mod error;
-#[doc(hidden)]
 mod family;
 mod game_file;
 mod level;
-#[doc(hidden)]
 mod md3;
 mod options;
 mod play;

@@ -20,17 +20,16 @@ impl UnknownName {
     }
 }
 
-/// Declares an option whose choices have names. The first is the default. A number in brackets
-/// fixes a discriminant, so that a new default leaves those of the older choices as they were.
+/// Declares an option whose choices have names. The first is the default.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! named_choices {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $choice:ident $([$number:literal])? = $text:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $choice:ident = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$about])* $choice $(= $number)?,)*
+            $($(#[$about])* $choice,)*
         }
 
         impl $name {
@@ -67,9 +66,9 @@ named_choices! {
     /// Where a function's locals live.
     FrameModel {
         /// Always in guest memory, as in the engines, so an unset local holds what was last there.
-        Flat [1] = "flat",
+        Flat = "flat",
         /// Outside guest memory and zero at entry, if no frame address escapes the function.
-        Private [0] = "private",
+        Private = "private",
     }
 }
 

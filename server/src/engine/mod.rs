@@ -1,15 +1,11 @@
 //! The services behind the qagame traps.
 
 mod clients;
-#[doc(hidden)]
 pub(crate) mod clock;
-#[doc(hidden)]
 pub(crate) mod commands;
 mod console;
-#[doc(hidden)]
 pub(crate) mod cvars;
 mod levels;
-#[doc(hidden)]
 pub(crate) mod scripts;
 mod snapshots;
 

@@ -1,7 +1,6 @@
 //! A match between scripted players, on simulated time.
 
 mod conventions;
-#[doc(hidden)]
 mod delivery;
 mod joining;
 mod player;
