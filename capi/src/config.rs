@@ -1,6 +1,6 @@
 //! Options by name, so that a new one changes no struct.
 
-use crate::status::{Failure, QvmStatus, array, boundary, create, destroy, string};
+use crate::status::{ApiError, QvmStatus, array, boundary, create, destroy, string};
 use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::traps::{Catalog, Description, ModuleKind};
 use qvm_runtime::{Config, Limits};
@@ -123,10 +123,10 @@ pub unsafe extern "C" fn qvm_config_set(
                 string(value, "value")?,
             )
         };
-        let config = config.ok_or_else(|| Failure::null("config"))?;
+        let config = config.ok_or_else(|| ApiError::null("config"))?;
         config
             .set(name, value)
-            .map_err(|cause| Failure::misuse(format!("{name}: {cause}")))
+            .map_err(|cause| ApiError::misuse(format!("{name}: {cause}")))
     })
 }
 
@@ -146,9 +146,9 @@ pub unsafe extern "C" fn qvm_config_describe_dialect(
         // SAFETY: The caller promises both.
         let (config, text) =
             unsafe { (config.as_mut(), array(text.cast::<u8>(), length, "text")?) };
-        let config = config.ok_or_else(|| Failure::null("config"))?;
+        let config = config.ok_or_else(|| ApiError::null("config"))?;
         let dialect = Description::from_toml(text)
-            .map_err(|error| Failure::misuse(format!("dialect: {error}")))?;
+            .map_err(|error| ApiError::misuse(format!("dialect: {error}")))?;
         config.dialect = Some(dialect);
         Ok(())
     })

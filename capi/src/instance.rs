@@ -1,6 +1,6 @@
 //! Instances, calls and the trap callback.
 
-use crate::status::{Failure, array, boundary, create, destroy, string};
+use crate::status::{ApiError, array, boundary, create, destroy, string};
 use crate::{QvmModule, QvmStatus, recording};
 use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
@@ -71,7 +71,7 @@ impl QvmInstance {
     pub(crate) fn with_memory<T>(
         &self,
         work: impl FnOnce(MemoryMut<'_>) -> Result<T, CallError>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ApiError> {
         // SAFETY: A caller is set only while its `serve` waits for the callback, and does not use
         // it. With none, no call is running, so nothing borrows the instance.
         let memory = unsafe {
@@ -89,8 +89,8 @@ impl QvmInstance {
 
     /// Makes the trap that is being served, if any, end with its first error.
     #[cold]
-    fn fail(&self, error: CallError) -> Failure {
-        let failure = Failure::from(&error);
+    fn fail(&self, error: CallError) -> ApiError {
+        let failure = ApiError::from(&error);
         if self.is_in_trap() {
             self.failure.borrow_mut().get_or_insert(error);
         }
@@ -105,22 +105,22 @@ impl QvmInstance {
 #[inline]
 pub(crate) unsafe fn with_instance(
     instance: *mut QvmInstance,
-    body: impl FnOnce(&QvmInstance) -> Result<(), Failure>,
+    body: impl FnOnce(&QvmInstance) -> Result<(), ApiError>,
 ) -> QvmStatus {
     // SAFETY: The caller promises the same.
-    boundary(|| body(unsafe { instance.as_ref() }.ok_or_else(|| Failure::null("instance"))?))
+    boundary(|| body(unsafe { instance.as_ref() }.ok_or_else(|| ApiError::null("instance"))?))
 }
 
 /// The same for a function that a trap callback may not call.
 unsafe fn between_calls(
     instance: *mut QvmInstance,
-    body: impl FnOnce(&mut Instance<Owner>) -> Result<(), Failure>,
+    body: impl FnOnce(&mut Instance<Owner>) -> Result<(), ApiError>,
 ) -> QvmStatus {
     // SAFETY: The caller promises the instance. Outside a trap no call is running, so nothing
     // else borrows it.
     unsafe {
         with_instance(instance, |this| match this.is_in_trap() {
-            true => Err(Failure::misuse("this cannot be done from a trap callback")),
+            true => Err(ApiError::misuse("this cannot be done from a trap callback")),
             false => body(&mut *this.instance.get()),
         })
     }
@@ -139,7 +139,7 @@ pub unsafe extern "C" fn qvm_instance_new(
 ) -> QvmStatus {
     let make = || {
         // SAFETY: The caller promises the module.
-        let module = unsafe { module.as_ref() }.ok_or_else(|| Failure::null("module"))?;
+        let module = unsafe { module.as_ref() }.ok_or_else(|| ApiError::null("module"))?;
         let instance = Instance::new(&module.module, &module.table, Owner(ptr::null_mut()))?;
         Ok(QvmInstance {
             instance: UnsafeCell::new(instance),
@@ -192,7 +192,7 @@ pub unsafe extern "C" fn qvm_call(
         }
         // SAFETY: The caller promises the words.
         let args = unsafe { array(args, count, "args") }?;
-        qvm_runtime::traps::entry_arguments(command, args).map_err(Failure::misuse)?;
+        qvm_runtime::traps::entry_arguments(command, args).map_err(ApiError::misuse)?;
         // SAFETY: As in `with_memory`. Traps of this call reach it only through their own caller.
         let called = unsafe {
             match this.caller.get().as_mut() {
@@ -235,7 +235,7 @@ pub unsafe extern "C" fn qvm_abort(
     unsafe {
         with_instance(instance, |this| {
             if !this.is_in_trap() {
-                return Err(Failure::misuse("only a trap callback can abort a call"));
+                return Err(ApiError::misuse("only a trap callback can abort a call"));
             }
             let message = if message.is_null() {
                 c"aborted"
@@ -299,20 +299,20 @@ pub unsafe extern "C" fn qvm_set_timeout(
 pub unsafe extern "C" fn qvm_record(instance: *mut QvmInstance, path: *const c_char) -> QvmStatus {
     let body = |instance: &mut Instance<Owner>| {
         if path.is_null() {
-            return instance.finish_recording().map_err(Failure::system);
+            return instance.finish_recording().map_err(ApiError::system);
         }
         if !instance.module().program().config().canonical_nans {
-            return Err(Failure::misuse(StorageError::NeedsCanonicalNans));
+            return Err(ApiError::misuse(StorageError::NeedsCanonicalNans));
         }
         // SAFETY: The caller promises a string.
         let path = unsafe { string(path, "path") }?;
         // The instance's last recording may be in the same file.
-        instance.finish_recording().map_err(Failure::system)?;
-        let file =
-            recording::create(path).map_err(|error| Failure::system(format!("{path}: {error}")))?;
+        instance.finish_recording().map_err(ApiError::system)?;
+        let file = recording::create(path)
+            .map_err(|error| ApiError::system(format!("{path}: {error}")))?;
         instance
             .record(BufWriter::new(file))
-            .map_err(Failure::system)
+            .map_err(ApiError::system)
     };
     // SAFETY: The caller promises the instance.
     unsafe { between_calls(instance, body) }

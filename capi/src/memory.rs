@@ -1,7 +1,7 @@
 //! Checked translation of guest addresses.
 
 use crate::instance::with_instance;
-use crate::status::{Failure, array};
+use crate::status::{ApiError, array};
 use crate::{QVM_TRAP_WORDS, QvmInstance, QvmStatus};
 use qvm_runtime::{Address, Fault, FaultKind, MemoryMut, TrapNumber};
 use std::ffi::{c_char, c_void};
@@ -167,7 +167,7 @@ pub unsafe extern "C" fn qvm_translate(
     let body = |this: &QvmInstance| {
         // SAFETY: The caller promises an array of this length.
         let args = unsafe { args.cast::<[isize; 1 + QVM_TRAP_WORDS]>().as_mut() };
-        let [number, words @ ..] = args.ok_or_else(|| Failure::null("args"))?;
+        let [number, words @ ..] = args.ok_or_else(|| ApiError::null("args"))?;
         let number = TrapNumber(*number as u32);
         this.with_memory(|mut memory| match &this.translator {
             Some(translator) => {

@@ -2,7 +2,7 @@
 
 use crate::QVM_TRAP_WORDS;
 use crate::instance::{self, Owner};
-use crate::status::{Failure, array, create, destroy};
+use crate::status::{ApiError, array, create, destroy};
 use crate::{QvmConfig, QvmStatus};
 use qvm_runtime::traps::Provider;
 use qvm_runtime::traps::forward::Translator;
@@ -21,11 +21,11 @@ pub struct QvmModule {
 }
 
 impl QvmModule {
-    fn load(file: &[u8], config: &QvmConfig) -> Result<Self, Failure> {
+    fn load(file: &[u8], config: &QvmConfig) -> Result<Self, ApiError> {
         let translator = config.translator().map(Arc::new);
         let (config, catalog) = config.resolve();
         let module = Module::with_config(file, &config)
-            .map_err(|error| Failure(QvmStatus::Refused, error.to_string()))?;
+            .map_err(|error| ApiError(QvmStatus::Refused, error.to_string()))?;
         let mut table = TrapTable::new();
         for number in (0..QVM_TRAP_NUMBERS).map(TrapNumber) {
             let trap = catalog.as_ref().and_then(|catalog| catalog.get(number));

@@ -28,9 +28,9 @@ pub enum QvmStatus {
     Internal = 7,
 }
 
-pub(crate) struct Failure(pub QvmStatus, pub String);
+pub(crate) struct ApiError(pub QvmStatus, pub String);
 
-impl Failure {
+impl ApiError {
     pub fn misuse(cause: impl Display) -> Self {
         Self(QvmStatus::Misuse, cause.to_string())
     }
@@ -44,7 +44,7 @@ impl Failure {
     }
 }
 
-impl From<&CallError> for Failure {
+impl From<&CallError> for ApiError {
     fn from(error: &CallError) -> Self {
         let status = match error {
             CallError::Fault(_) => QvmStatus::Fault,
@@ -57,7 +57,7 @@ impl From<&CallError> for Failure {
     }
 }
 
-impl From<InstanceError> for Failure {
+impl From<InstanceError> for ApiError {
     fn from(error: InstanceError) -> Self {
         match error {
             InstanceError::System(_) | InstanceError::JitRefused(_) => Self::system(error),
@@ -74,11 +74,11 @@ thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
 
 /// Runs the body of an exported function. No panic gets past it.
 #[inline]
-pub(crate) fn boundary(body: impl FnOnce() -> Result<(), Failure>) -> QvmStatus {
-    let Failure(status, text) = match catch_unwind(AssertUnwindSafe(body)) {
+pub(crate) fn boundary(body: impl FnOnce() -> Result<(), ApiError>) -> QvmStatus {
+    let ApiError(status, text) = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return QvmStatus::Ok,
         Ok(Err(failure)) => failure,
-        Err(_) => Failure(
+        Err(_) => ApiError(
             QvmStatus::Internal,
             "internal error; see standard error".into(),
         ),
@@ -100,14 +100,14 @@ pub extern "C" fn qvm_last_error() -> *const c_char {
 
 /// # Safety
 /// `text` must be null or a string that lasts for `'a`.
-pub(crate) unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a str, Failure> {
+pub(crate) unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a str, ApiError> {
     if text.is_null() {
-        return Err(Failure::null(name));
+        return Err(ApiError::null(name));
     }
     // SAFETY: The caller promises a string.
     let text = unsafe { CStr::from_ptr(text) };
     text.to_str()
-        .map_err(|_| Failure::misuse(format!("{name} is not UTF-8")))
+        .map_err(|_| ApiError::misuse(format!("{name} is not UTF-8")))
 }
 
 /// # Safety
@@ -116,10 +116,10 @@ pub(crate) unsafe fn array<'a, T>(
     items: *const T,
     count: usize,
     name: &str,
-) -> Result<&'a [T], Failure> {
+) -> Result<&'a [T], ApiError> {
     match count {
         0 => Ok(&[]),
-        _ if items.is_null() => Err(Failure::null(name)),
+        _ if items.is_null() => Err(ApiError::null(name)),
         // SAFETY: The caller promises the items.
         _ => Ok(unsafe { std::slice::from_raw_parts(items, count) }),
     }
@@ -131,11 +131,11 @@ pub(crate) unsafe fn array<'a, T>(
 /// `to` must be null or writable.
 pub(crate) unsafe fn create<T>(
     to: *mut *mut T,
-    make: impl FnOnce() -> Result<T, Failure>,
+    make: impl FnOnce() -> Result<T, ApiError>,
 ) -> QvmStatus {
     boundary(|| {
         if to.is_null() {
-            return Err(Failure::null("the place for the result"));
+            return Err(ApiError::null("the place for the result"));
         }
         // SAFETY: The caller promises that it is writable.
         unsafe {

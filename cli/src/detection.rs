@@ -1,6 +1,6 @@
 //! Chooses the dialect in which a module runs, and tells when a module is not what it is run as.
 
-use crate::failure::Failure;
+use crate::failure::CommandFailure;
 use crate::input::Input;
 use crate::output;
 use anyhow::Result;
@@ -49,7 +49,7 @@ impl<'a> Detection<'a> {
         if self.fingerprint.is_part_of_game() && !may_be_test {
             let hint =
                 "--dialect NAME runs it anyway, and `qvm dialect` helps to describe its engine";
-            let failure = Failure::new("unknown_dialect", self.fits_none());
+            let failure = CommandFailure::new("unknown_dialect", self.fits_none());
             return Err(failure.with_hint(Some(hint.into())).into());
         }
         output::warn(format_args!("{}; it is run as q3", self.fits_none()));

@@ -30,7 +30,7 @@ impl std::error::Error for Usage {}
 
 /// Why a command ended early, with what `--json` says of that.
 #[derive(Debug)]
-pub struct Failure {
+pub struct CommandFailure {
     kind: &'static str,
     pub message: String,
     backtrace: Vec<Value>,
@@ -41,7 +41,7 @@ pub struct Failure {
     result: Value,
 }
 
-impl Failure {
+impl CommandFailure {
     pub fn new(kind: &'static str, message: impl Display) -> Self {
         Self {
             kind,
@@ -211,7 +211,7 @@ impl Failure {
     }
 }
 
-impl Display for Failure {
+impl Display for CommandFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
         self.details
@@ -220,7 +220,7 @@ impl Display for Failure {
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for CommandFailure {}
 
 /// Prints an error, and returns the exit status.
 pub fn report(error: anyhow::Error, as_json: bool) -> u8 {
@@ -228,7 +228,7 @@ pub fn report(error: anyhow::Error, as_json: bool) -> u8 {
         output::error(error);
         WRONG_USAGE
     } else {
-        Failure::of(error).report(as_json)
+        CommandFailure::of(error).report(as_json)
     }
 }
 

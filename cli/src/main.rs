@@ -19,14 +19,15 @@ mod viewer;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
-use failure::{Failure, Usage};
+use failure::{CommandFailure, Usage};
 use std::ffi::OsString;
 use std::process::{self, ExitCode};
 
 fn main() -> ExitCode {
     let command = Arguments::parse_from(arguments::with_homes_expanded()).command;
     let as_json = command.prints_json();
-    let give_up = move |reason| process::exit(Failure::of_stop(&reason).report(as_json).into());
+    let give_up =
+        move |reason| process::exit(CommandFailure::of_stop(&reason).report(as_json).into());
     if let Err(error) = stop::on_signals(give_up) {
         output::warn(format!("Ctrl-C will not save any results: {error}"));
     }

@@ -1,6 +1,6 @@
 //! The client that `--cgame` adds to a match.
 
-use crate::failure::Failure;
+use crate::failure::CommandFailure;
 use crate::input::Input;
 use crate::options::{Execution, MatchOptions};
 use crate::output;
@@ -104,7 +104,8 @@ impl<'a> Viewer<'a> {
                 _ => (qagame, game.instance().state().missing_files().collect()),
             };
             let explained = session.explain(error.cause);
-            match Failure::with_missing_files(explained, missing.into_iter()).downcast::<Failure>()
+            match CommandFailure::with_missing_files(explained, missing.into_iter())
+                .downcast::<CommandFailure>()
             {
                 Ok(failure) => failure.in_module(error.module).into(),
                 Err(other) => other,

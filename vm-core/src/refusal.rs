@@ -46,7 +46,7 @@ pub enum Refusal {
     /// The file is big-endian.
     #[error("the module is byte-swapped: a faulty big-endian assembler wrote it")]
     ByteSwapped,
-    /// The file is Debian's stand-in for a native library.
+    /// The file is Debian's placeholder for a native library.
     #[error("not bytecode: this is Debian's NTVE placeholder, which stands for a native library")]
     Placeholder,
     /// The file is machine code.

@@ -3,7 +3,7 @@
 use crate::Code;
 use crate::execute::{Executor, Pause, note_writer};
 use crate::registers::Register;
-use crate::steps::{Step, Steps};
+use crate::steps::{RegisterStep, Steps};
 use crate::thread::{Activation, Call, Owner, Parts, Position, Thread, window};
 use qvm_core::{
     Address, Builtin, CallError, Config, Fault, FaultKind, FunctionIndex, Host, InstructionIndex,
@@ -159,7 +159,7 @@ impl<'a, O: Owner> Run<'a, O> {
             step.tally.note_call(b);
         }
         match step.opcode {
-            Opcode::Call if step.operand == Step::UNKNOWN_CALLEE => {
+            Opcode::Call if step.operand == RegisterStep::UNKNOWN_CALLEE => {
                 self.call_target(next, b as i32).map(Then::Go)
             }
             Opcode::Call => {

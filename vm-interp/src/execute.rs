@@ -1,7 +1,7 @@
 //! What each opcode computes.
 
-use crate::registers::{Register, Registers, Source};
-use crate::steps::Step;
+use crate::registers::{Operand, Register, Registers};
+use crate::steps::RegisterStep;
 use crate::tally::Reach;
 use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
@@ -55,7 +55,7 @@ impl Executor<'_> {
     #[inline(always)]
     pub fn run<const COUNTS: bool>(
         mut self,
-        steps: &[Step],
+        steps: &[RegisterStep],
         next: &mut usize,
         allowance: &mut i64,
     ) -> Pause {
@@ -88,7 +88,7 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    fn execute<const COUNTS: bool>(&mut self, step: &Step) -> Result<Flow, Pause> {
+    fn execute<const COUNTS: bool>(&mut self, step: &RegisterStep) -> Result<Flow, Pause> {
         let registers = &*self.registers;
         // These are closures so that a step reads only what it needs.
         let (a, b) = (|| step.a.read(registers), || step.b.read(registers));
@@ -101,7 +101,7 @@ impl Executor<'_> {
             }
             Ok(if is_taken { Flow::Branch } else { Flow::Next })
         };
-        let address = |source: Source| {
+        let address = |source: Operand| {
             let address = source.read(registers);
             if COUNTS && source.register >= Register::FIRST_PRIVATE {
                 step.tally.note_access(self.reach(address));
@@ -249,7 +249,7 @@ impl Executor<'_> {
         &mut self,
         address: u32,
         bytes: [u8; N],
-        step: &Step,
+        step: &RegisterStep,
     ) -> Result<(), Pause> {
         let range = self.locate(address, N)?;
         self.memory[range.clone()].copy_from_slice(&bytes);

@@ -49,15 +49,15 @@ impl Register {
         self.0.into()
     }
 
-    pub fn plus(self, constant: i32) -> Source {
-        Source {
+    pub fn plus(self, constant: i32) -> Operand {
+        Operand {
             register: self,
             constant,
         }
     }
 
     /// Its value as it is.
-    pub fn value(self) -> Source {
+    pub fn value(self) -> Operand {
         self.plus(0)
     }
 }
@@ -65,12 +65,12 @@ impl Register {
 /// Where an operand's value is: in a register, plus a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C, packed(2))]
-pub(crate) struct Source {
+pub(crate) struct Operand {
     pub register: Register,
     pub constant: i32,
 }
 
-impl Source {
+impl Operand {
     pub const ZERO: Self = Self::constant(0);
 
     pub const fn constant(constant: i32) -> Self {

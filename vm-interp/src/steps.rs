@@ -8,7 +8,7 @@
 //! LOCAL 12; LOCAL 16; LOAD4; CONST 3; MULI; STORE4     slot0 = slot1 MULI zero+3
 //! ```
 
-use crate::registers::{Register, Source};
+use crate::registers::{Operand, Register};
 use crate::tally::{Counter, Tally};
 use qvm_core::{
     Function, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, PrivateSlot, Program, rules,
@@ -17,30 +17,30 @@ use std::sync::OnceLock;
 
 /// `to = a opcode b`. A step with one operand uses `b`, and CONST copies `b`.
 #[repr(align(32))]
-pub(crate) struct Step {
+pub(crate) struct RegisterStep {
     pub opcode: Opcode,
     /// For a call of a known function, whether the leading arguments are in its registers.
     pub by_value: bool,
     pub to: Register,
-    pub a: Source,
-    pub b: Source,
+    pub a: Operand,
+    pub b: Operand,
     /// The instruction's operand. For a branch it is the step to go to, and for a call the function
-    /// or [`Step::UNKNOWN_CALLEE`].
+    /// or [`RegisterStep::UNKNOWN_CALLEE`].
     pub operand: u32,
     pub at: InstructionIndex,
     pub tally: Tally,
 }
 
 // Two share a cache line.
-const _: () = assert!(size_of::<Step>() == 32);
+const _: () = assert!(size_of::<RegisterStep>() == 32);
 
-impl Step {
+impl RegisterStep {
     pub const UNKNOWN_CALLEE: u32 = u32::MAX;
 }
 
 /// One function's steps, and what its ENTER needs.
 pub(crate) struct Steps {
-    pub steps: Box<[Step]>,
+    pub steps: Box<[RegisterStep]>,
     /// The first step of each instruction.
     starts: Box<[u32]>,
     pub entry: InstructionIndex,
@@ -139,8 +139,8 @@ fn next_calls(nodes: &[Node]) -> impl Iterator<Item = Meaning> {
 struct Translator<'a> {
     program: &'a Program,
     function: &'a Function,
-    steps: Vec<Step>,
-    stack: Vec<Source>,
+    steps: Vec<RegisterStep>,
+    stack: Vec<Operand>,
     at: InstructionIndex,
     /// The step that the latest label leads to.
     block_start: usize,
@@ -148,8 +148,8 @@ struct Translator<'a> {
 
 impl Translator<'_> {
     /// A step of the present instruction that has no operand of its own.
-    fn step(&self, opcode: Opcode, to: Register, a: Source, b: Source) -> Step {
-        Step {
+    fn step(&self, opcode: Opcode, to: Register, a: Operand, b: Operand) -> RegisterStep {
+        RegisterStep {
             opcode,
             by_value: false,
             to,
@@ -162,23 +162,23 @@ impl Translator<'_> {
     }
 
     /// Adds a step, and gives its result.
-    fn push(&mut self, step: Step) -> Source {
+    fn push(&mut self, step: RegisterStep) -> Operand {
         self.steps.push_mut(step).to.value()
     }
 
-    fn emit(&mut self, opcode: Opcode, to: Register, a: Source, b: Source) -> Source {
+    fn emit(&mut self, opcode: Opcode, to: Register, a: Operand, b: Operand) -> Operand {
         self.push(self.step(opcode, to, a, b))
     }
 
-    fn emit_move(&mut self, to: Register, from: Source) -> Source {
-        self.emit(Opcode::Const, to, Source::ZERO, from)
+    fn emit_move(&mut self, to: Register, from: Operand) -> Operand {
+        self.emit(Opcode::Const, to, Operand::ZERO, from)
     }
 
-    fn emit_store(&mut self, address: Source, value: Source) {
+    fn emit_store(&mut self, address: Operand, value: Operand) {
         self.emit(Opcode::Store4, Register::ZERO, address, value);
     }
 
-    fn parameter_address(&self, word: u8) -> Source {
+    fn parameter_address(&self, word: u8) -> Operand {
         let offset = self.function.frame + rules::FIRST_ARGUMENT + 4 * u32::from(word);
         Register::STACK_POINTER.plus(offset as i32)
     }
@@ -190,7 +190,7 @@ impl Translator<'_> {
         for parameter in parameters {
             let slot = Register::private(parameter.slot);
             let address = self.parameter_address(parameter.word);
-            self.emit(Opcode::Load4, slot, Source::ZERO, address);
+            self.emit(Opcode::Load4, slot, Operand::ZERO, address);
         }
         self.block_start = self.steps.len();
         let by_value = parameters
@@ -240,14 +240,14 @@ impl Translator<'_> {
     }
 
     /// The step that has just made `value`, if nothing else needs it where that step puts it.
-    fn maker_of(&self, value: Source) -> Option<usize> {
+    fn maker_of(&self, value: Operand) -> Option<usize> {
         let last = self.steps[self.block_start..].last()?;
         let made_it = last.opcode.pushes() > 0 && last.to.value() == value;
         (made_it && self.is_popped_operand(last.to)).then(|| self.steps.len() - 1)
     }
 
     /// Puts an operand that has just been popped in a register that is no operand's.
-    fn assign(&mut self, register: Register, value: Source) {
+    fn assign(&mut self, register: Register, value: Operand) {
         match self.maker_of(value) {
             Some(maker) => self.steps[maker].to = register,
             None => _ = self.emit_move(register, value),
@@ -255,7 +255,7 @@ impl Translator<'_> {
     }
 
     /// Moves the chosen operands to their own registers.
-    fn settle(&mut self, chosen: impl Fn(Source) -> bool) {
+    fn settle(&mut self, chosen: impl Fn(Operand) -> bool) {
         for depth in 0..self.stack.len() {
             let source = self.stack[depth];
             let own = Register::operand(self.function, depth as u8);
@@ -265,9 +265,9 @@ impl Translator<'_> {
         }
     }
 
-    fn pop_if(&mut self, wanted: bool) -> Source {
+    fn pop_if(&mut self, wanted: bool) -> Operand {
         if !wanted {
-            return Source::ZERO;
+            return Operand::ZERO;
         }
         self.stack.pop().expect("the verifier rules out underflow")
     }
@@ -277,7 +277,7 @@ impl Translator<'_> {
         let opcode = node.opcode;
         let b = self.pop_if(opcode.pops() > 0);
         let a = self.pop_if(opcode.pops() > 1);
-        let plain = Step {
+        let plain = RegisterStep {
             operand: node.operand as u32,
             ..self.step(opcode, self.next_operand(), a, b)
         };
@@ -288,16 +288,16 @@ impl Translator<'_> {
             self.settle(|source| source.register >= Register::FIRST_PRIVATE);
         }
         let pushed = match (opcode, node.meaning) {
-            (Undef | Ignore | Break | Enter | Pop | Push, _) => Source::ZERO,
-            (Opcode::Const, _) => Source::constant(node.operand),
+            (Undef | Ignore | Break | Enter | Pop | Push, _) => Operand::ZERO,
+            (Opcode::Const, _) => Operand::constant(node.operand),
             (Opcode::Local, _) => Register::STACK_POINTER.plus(node.operand),
             (Opcode::Add, _) if b.register == Register::ZERO => {
                 a.register.plus(a.constant.wrapping_add(b.constant))
             }
             (_, Meaning::Private(slot, byte)) => self.private(plain, Register::private(slot), byte),
-            (_, Meaning::Goto(target)) => self.push(Step {
+            (_, Meaning::Goto(target)) => self.push(RegisterStep {
                 operand: target.0,
-                ..self.step(Opcode::Eq, plain.to, Source::ZERO, Source::ZERO)
+                ..self.step(Opcode::Eq, plain.to, Operand::ZERO, Operand::ZERO)
             }),
             (_, Meaning::ZeroTest) => self.zero_test(plain),
             (Opcode::Arg, _) => {
@@ -307,15 +307,15 @@ impl Translator<'_> {
                 if let Some(register) = self.argument_register(next_call, node.operand) {
                     self.assign(register, b);
                 }
-                Source::ZERO
+                Operand::ZERO
             }
-            (_, Meaning::Call { callee, by_value }) => self.push(Step {
+            (_, Meaning::Call { callee, by_value }) => self.push(RegisterStep {
                 operand: callee.0,
                 by_value,
                 ..plain
             }),
-            (Opcode::Call, _) => self.push(Step {
-                operand: Step::UNKNOWN_CALLEE,
+            (Opcode::Call, _) => self.push(RegisterStep {
+                operand: RegisterStep::UNKNOWN_CALLEE,
                 ..plain
             }),
             (Opcode::Leave, _) => {
@@ -329,14 +329,14 @@ impl Translator<'_> {
         }
     }
 
-    fn zero_test(&mut self, branch: Step) -> Source {
-        let mask = Source::constant(rules::MAGNITUDE_BITS as i32);
+    fn zero_test(&mut self, branch: RegisterStep) -> Operand {
+        let mask = Operand::constant(rules::MAGNITUDE_BITS as i32);
         let magnitude = self.emit(Opcode::BAnd, branch.to, branch.a, mask);
         let opcode = match branch.opcode {
             Opcode::EqF => Opcode::Eq,
             _ => Opcode::Ne,
         };
-        self.push(Step {
+        self.push(RegisterStep {
             opcode,
             a: magnitude,
             ..branch
@@ -344,8 +344,8 @@ impl Translator<'_> {
     }
 
     /// A load or store of a private word, or of some of its bytes.
-    fn private(&mut self, access: Step, slot: Register, byte: u8) -> Source {
-        let Step { opcode, to, .. } = access;
+    fn private(&mut self, access: RegisterStep, slot: Register, byte: u8) -> Operand {
+        let RegisterStep { opcode, to, .. } = access;
         let stored = access.b;
         if opcode.pushes() == 0 {
             // Operands that were loaded from the slot keep its old value.
@@ -363,13 +363,13 @@ impl Translator<'_> {
                 stored
             }
             Opcode::Load1 | Opcode::Load2 => {
-                let shifted = self.emit(Opcode::RshU, to, slot.value(), Source::constant(shift));
-                self.emit(Opcode::BAnd, to, shifted, Source::constant(mask))
+                let shifted = self.emit(Opcode::RshU, to, slot.value(), Operand::constant(shift));
+                self.emit(Opcode::BAnd, to, shifted, Operand::constant(mask))
             }
             _ => {
-                let low = self.emit(Opcode::BAnd, to, stored, Source::constant(mask));
-                let placed = self.emit(Opcode::Lsh, to, low, Source::constant(shift));
-                let others = Source::constant(!(mask << shift));
+                let low = self.emit(Opcode::BAnd, to, stored, Operand::constant(mask));
+                let placed = self.emit(Opcode::Lsh, to, low, Operand::constant(shift));
+                let others = Operand::constant(!(mask << shift));
                 let kept = self.emit(Opcode::BAnd, slot, slot.value(), others);
                 self.emit(Opcode::BOr, slot, kept, placed)
             }

@@ -1,7 +1,7 @@
 //! `qvm debug`.
 
 use crate::editor;
-use crate::failure::{self, Failure, Usage};
+use crate::failure::{self, CommandFailure, Usage};
 use crate::files::Format;
 use crate::stop::{self, Reason};
 use anyhow::{Result, anyhow};
@@ -47,7 +47,7 @@ pub fn debug(debug: &Debug, execute: impl FnOnce(Vec<OsString>) -> Result<()>) -
     let status = outcome.map_or_else(|error| failure::report(error, false), |()| 0);
     debugger.finish(status, message.as_deref());
     match stop::reason() {
-        Some(reason @ Reason::Signal(_)) => Err(Failure::of_stop(reason).into()),
+        Some(reason @ Reason::Signal(_)) => Err(CommandFailure::of_stop(reason).into()),
         _ => Ok(()),
     }
 }

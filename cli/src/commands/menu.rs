@@ -3,7 +3,7 @@
 use super::play::{DEFAULT_SECONDS, DEFAULT_SEED};
 use crate::options::{BackendOption, Execution};
 use crate::session::{Role, Session, warn_of_stand_ins};
-use crate::{failure::Failure, input::Input, output, viewer::Seen};
+use crate::{failure::CommandFailure, input::Input, output, viewer::Seen};
 use anyhow::Result;
 use clap::Args;
 use qvm_client::Menu;
@@ -68,8 +68,8 @@ pub fn drive(
 
     let outcome = menu.run(script.seconds);
     let missing = menu.instance().state().missing_files();
-    let outcome =
-        outcome.map_err(|error| Failure::with_missing_files(session.explain(error.cause), missing));
+    let outcome = outcome
+        .map_err(|error| CommandFailure::with_missing_files(session.explain(error.cause), missing));
     session.save_if_stopped(menu.instance_mut());
     warn_of_stand_ins(menu.instance().state().stand_ins());
     let finished = session.finish(menu.instance_mut(), outcome);
@@ -83,6 +83,6 @@ pub fn drive(
     match finished {
         Ok(_) if as_json => output::print_json(&result),
         Ok(_) => output::print(format_args!("{seen}\ndialect {dialect}\n")),
-        Err(error) => Err(Failure::with_result_of(error, result)),
+        Err(error) => Err(CommandFailure::with_result_of(error, result)),
     }
 }

@@ -1,6 +1,6 @@
 //! `qvm play`.
 
-use crate::failure::{Failure, Usage};
+use crate::failure::{CommandFailure, Usage};
 use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::options::{BackendOption, Execution, MatchOptions};
 use crate::output::{self, heading, safe};
@@ -99,7 +99,7 @@ pub fn play_match(
         Some(viewer) => viewer.watch(&mut game, &session, progress),
         None => game.play(progress).map_err(|error| {
             let missing = game.instance().state().missing_files();
-            Failure::with_missing_files(session.explain(error), missing)
+            CommandFailure::with_missing_files(session.explain(error), missing)
         }),
     };
     bar.finish_and_clear();
@@ -149,7 +149,7 @@ pub fn play_match(
     }
     let mut result = played.json();
     result["seconds_played"] = played.report.seconds.into();
-    Err(Failure::with_result_of(error, result))
+    Err(CommandFailure::with_result_of(error, result))
 }
 
 /// Reserves every output of a match, and gives the file for its plot.

@@ -3,7 +3,7 @@
 use crate::options::{BackendOption, Table, Watching};
 use crate::{
     editor,
-    failure::{Failure, Usage},
+    failure::{CommandFailure, Usage},
     files::{Inputs, Outputs},
     input, output,
     session::{Watch, adopt, with_backend},
@@ -49,8 +49,10 @@ impl Replay {
 
     fn explain(&self, error: &ReplayError, symbols: &Symbols) -> anyhow::Error {
         match error {
-            ReplayError::Mismatch(mismatch) => Failure::of_mismatch(mismatch, symbols).into(),
-            ReplayError::Stopped(error) => Failure::of_call(error, symbols).into(),
+            ReplayError::Mismatch(mismatch) => {
+                CommandFailure::of_mismatch(mismatch, symbols).into()
+            }
+            ReplayError::Stopped(error) => CommandFailure::of_call(error, symbols).into(),
             _ => self.failed(error),
         }
     }
@@ -169,11 +171,11 @@ pub fn replay(command: &Replay) -> Result<()> {
         output::note(summary);
     }
     // Later faults are often only what came of the first.
-    let mut failure = Failure::of_fault(&first.fault, symbols).with_result(result);
+    let mut failure = CommandFailure::of_fault(&first.fault, symbols).with_result(result);
     failure.message = format!("the recorded run was stopped in {}", describe(first));
     let later = &later[..later.len().min(LATER_FAULTS_SHOWN)];
     for recorded in later {
-        let mut next = Failure::of_fault(&recorded.fault, symbols);
+        let mut next = CommandFailure::of_fault(&recorded.fault, symbols);
         next.message = format!("then in {}", describe(recorded));
         failure.add_details(next);
     }
@@ -194,7 +196,7 @@ fn describe(recorded: &RecordedFault) -> String {
 }
 
 fn fault_json(recorded: &RecordedFault, symbols: &Symbols) -> serde_json::Value {
-    let mut fields = Failure::of_fault(&recorded.fault, symbols).json();
+    let mut fields = CommandFailure::of_fault(&recorded.fault, symbols).json();
     fields["call"] = recorded.call.into();
     fields["command"] = recorded.command.into();
     fields["nested"] = recorded.is_nested.into();

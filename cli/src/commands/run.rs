@@ -2,7 +2,7 @@
 
 use crate::options::{BackendOption, Execution};
 use crate::session::{Role, Session, warn_of_stand_ins};
-use crate::{detection::Detection, failure::Failure, input::Input, output};
+use crate::{detection::Detection, failure::CommandFailure, input::Input, output};
 use anyhow::Result;
 use clap::Args;
 use qvm_runtime::Backend;
@@ -73,8 +73,8 @@ pub fn call(
     let (&command, arguments) = call.words.split_first().unwrap_or((&0, &[]));
     let outcome = server.run(command, arguments);
     let missing = server.instance().state().missing_files();
-    let outcome =
-        outcome.map_err(|error| Failure::with_missing_files(session.explain(error), missing));
+    let outcome = outcome
+        .map_err(|error| CommandFailure::with_missing_files(session.explain(error), missing));
     session.save_if_stopped(server.instance_mut());
     warn_of_stand_ins(server.instance().state().stand_ins());
     let result = session.finish(server.instance_mut(), outcome)?;

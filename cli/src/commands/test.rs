@@ -1,6 +1,6 @@
 //! `qvm test`.
 
-use crate::failure::{Failure, Usage};
+use crate::failure::{CommandFailure, Usage};
 use crate::files::{Inputs, Outputs};
 use crate::input::Input;
 use crate::options::{BackendOption, Execution};
@@ -146,7 +146,7 @@ fn refuse(mistakes: &[Mistake]) -> Result<()> {
     let messages = Vec::from_iter(mistakes.iter().map(Mistake::to_string));
     ensure!(
         messages.is_empty(),
-        Failure::new("bad_scenario", messages.join("\n"))
+        CommandFailure::new("bad_scenario", messages.join("\n"))
     );
     Ok(())
 }
@@ -225,7 +225,7 @@ fn run_suite(suite: &Suite, session: &mut Session<'_>, results: &mut Results) ->
             path: scenario.path().into(),
             failure,
         })?;
-        stop::reason().map_or(Ok(()), |reason| Err(Failure::of_stop(reason).into()))
+        stop::reason().map_or(Ok(()), |reason| Err(CommandFailure::of_stop(reason).into()))
     });
     warn_of_stand_ins(stand_ins.iter().map(String::as_str));
     match &mut last_run {
@@ -256,7 +256,8 @@ impl Failed {
                 } else {
                     "server"
                 };
-                let error = Failure::with_missing_files(session.explain(error), missing_files);
+                let error =
+                    CommandFailure::with_missing_files(session.explain(error), missing_files);
                 (kind, error.to_string())
             }
             unmet => ("unmet", unmet.to_string()),
@@ -336,7 +337,7 @@ impl Results {
         let error = match outcome {
             Err(error) if !is_unread => error,
             Err(_) => anyhow!("standard output was closed before every scenario had run"),
-            Ok(()) if failed > 0 => Failure::new(
+            Ok(()) if failed > 0 => CommandFailure::new(
                 "scenario_failed",
                 format!("{failed} of {count} scenarios failed"),
             )
@@ -344,6 +345,6 @@ impl Results {
             Ok(()) if self.as_json => return output::print_json(&result),
             Ok(()) => return Ok(()),
         };
-        Err(Failure::with_result_of(error, result))
+        Err(CommandFailure::with_result_of(error, result))
     }
 }

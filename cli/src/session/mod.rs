@@ -13,7 +13,7 @@ pub use watch::Watch;
 
 use crate::detection::Detection;
 use crate::editor;
-use crate::failure::{Failure, Usage};
+use crate::failure::{CommandFailure, Usage};
 use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::input::Input;
 use crate::options::Execution;
@@ -209,7 +209,9 @@ impl<'a> Session<'a> {
         }
         // The call that the stop found may have been the last.
         let outcome = match (outcome, stop::reason()) {
-            (Ok(_), Some(reason)) if self.must_save() => Err(Failure::of_stop(reason).into()),
+            (Ok(_), Some(reason)) if self.must_save() => {
+                Err(CommandFailure::of_stop(reason).into())
+            }
             (outcome, _) => outcome,
         };
         let recorded = self.finish_recording(instance);
@@ -220,7 +222,9 @@ impl<'a> Session<'a> {
         };
         profiled.unwrap_or_else(output::error);
         // A recording's failure may be the very thing that stopped the run.
-        let is_explained = error.downcast_ref().is_some_and(Failure::is_about_output);
+        let is_explained = error
+            .downcast_ref()
+            .is_some_and(CommandFailure::is_about_output);
         if !is_explained {
             recorded.unwrap_or_else(output::error);
         }
@@ -259,13 +263,13 @@ impl<'a> Session<'a> {
         let blames_module = matches!(stop::reason(), None | Some(Reason::Timeout(_)));
         let misfit = || blames_module.then(|| self.misfit()).flatten();
         match error {
-            qvm_server::Error::Call(error) => Failure::of_call(&error, &self.watch.symbols)
+            qvm_server::Error::Call(error) => CommandFailure::of_call(&error, &self.watch.symbols)
                 .with_hint(misfit())
                 .into(),
-            qvm_server::Error::Refused { .. } => Failure::new("player_refused", error)
+            qvm_server::Error::Refused { .. } => CommandFailure::new("player_refused", error)
                 .with_hint(misfit())
                 .into(),
-            qvm_server::Error::NoMap { .. } => Failure::new("input", error)
+            qvm_server::Error::NoMap { .. } => CommandFailure::new("input", error)
                 .with_hint(game.hint_at_map())
                 .into(),
             qvm_server::Error::Load(error) => self.input.failed(error),

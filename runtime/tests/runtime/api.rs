@@ -207,7 +207,7 @@ fn a_sample_finds_the_running_function() {
 
 #[cfg(all(feature = "jit", target_os = "linux"))]
 #[test]
-fn guest_memory_lies_between_inaccessible_guards() {
+fn guest_memory_lies_between_inaccessible_moats() {
     let file = crate::support::assemble("ENTER 8|PUSH|LEAVE 8");
     let instance = crate::support::instance(&file, &lazy(Backend::Jit));
     let memory = instance.memory().all().as_ptr_range();
@@ -224,8 +224,8 @@ fn guest_memory_lies_between_inaccessible_guards() {
     let limits = std::fs::read_to_string("/proc/self/limits").unwrap();
     let cap = limits.lines().find(|line| line.contains("address space"));
     let is_capped = cap.unwrap().contains(char::is_numeric);
-    let guard = if is_capped { 1 << 20 } else { 6 << 30 };
-    assert!(is_inaccessible(end + (64 << 10), end + guard));
+    let moat = if is_capped { 1 << 20 } else { 6 << 30 };
+    assert!(is_inaccessible(end + (64 << 10), end + moat));
 }
 
 #[test]

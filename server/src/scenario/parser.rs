@@ -4,7 +4,8 @@ use super::comparison::{Comparison, Operand, Operator};
 use super::controls::Control;
 use super::field::FieldPath;
 use super::statement::{
-    Action, Claim, Expectation, Named, Plan, PlayerAction, PlayerId, Statement, Step, Welcome,
+    Action, Claim, Expectation, Named, NumberedStatement, Plan, PlayerAction, PlayerId, Statement,
+    Welcome,
 };
 use super::words::{Parsed, Words};
 use crate::simulation::{FRAME_MILLISECONDS, FRAMES_PER_SECOND};
@@ -78,7 +79,7 @@ impl Parser {
         words.finish().map_err(with_forms)?;
         if let Some(statement) = statement {
             let text = text.trim().into();
-            self.plan.steps.push(Step {
+            self.plan.steps.push(NumberedStatement {
                 line,
                 text,
                 statement,

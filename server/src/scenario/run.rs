@@ -4,7 +4,7 @@ use super::error::{Cause, Failure};
 use super::expectation::judge;
 use super::file::Scenario;
 use super::stage::{Console, Stage};
-use super::statement::{Statement, Step};
+use super::statement::{NumberedStatement, Statement};
 use crate::simulation::Simulation;
 use crate::{Engine, Error, GameFile, Options};
 use qvm_runtime::{Config, Instance};
@@ -20,7 +20,7 @@ const ENDING: &str = "(as the game shuts down, after this line)";
 /// its files and the options.
 #[derive(Debug)]
 pub struct Run<'s> {
-    steps: &'s [Step],
+    steps: &'s [NumberedStatement],
     stage: Stage,
     has_started: bool,
 }
@@ -106,7 +106,7 @@ impl<'s> Run<'s> {
     }
 }
 
-fn failure(step: &Step, statement: &str, cause: impl Into<Cause>) -> Failure {
+fn failure(step: &NumberedStatement, statement: &str, cause: impl Into<Cause>) -> Failure {
     Failure {
         line: step.line,
         statement: statement.into(),

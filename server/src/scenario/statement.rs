@@ -15,7 +15,7 @@ pub(super) struct Plan {
     pub cvars: Vec<(String, String)>,
     /// The name of each [`PlayerId`].
     pub players: Vec<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<NumberedStatement>,
 }
 
 /// A file that a scenario names, with forward slashes.
@@ -30,7 +30,7 @@ pub(super) struct Named {
 pub(super) struct PlayerId(pub usize);
 
 #[derive(Debug)]
-pub(super) struct Step {
+pub(super) struct NumberedStatement {
     pub line: usize,
     pub text: String,
     pub statement: Statement,

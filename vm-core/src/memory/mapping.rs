@@ -1,10 +1,10 @@
 //! The pages behind guest memory. They never move, and cost nothing until touched.
 //!
 //! ```text
-//! | the backend's prefix, the signal | guard | guest memory, padding | guard |
+//! | the backend's prefix, the signal | moat | guest memory, padding | moat |
 //! ```
 //!
-//! The guards are inaccessible. No correct code touches them: they turn a wrong address in
+//! The moats are inaccessible. No correct code touches them: they turn a wrong address in
 //! generated code into the death of the process, where it would otherwise be an escape.
 
 use super::{Memory, MemoryMut};
@@ -17,11 +17,11 @@ use std::{io, ptr, slice};
 /// A multiple of every supported page size.
 const PAGE_MULTIPLE: usize = 1 << 16;
 
-/// Generated code adds nothing to a guest address that would reach below this guard.
-const LOWER_GUARD: usize = PAGE_MULTIPLE;
+/// Generated code adds nothing to a guest address that would reach below this moat.
+const LOWER_MOAT: usize = PAGE_MULTIPLE;
 
 /// Beyond any address within memory, plus a 32-bit index, plus a signed 32-bit displacement.
-const UPPER_GUARD: u64 = 7 << 30;
+const UPPER_MOAT: u64 = 7 << 30;
 
 /// One instance's memory, after a prefix that belongs to its backend.
 #[derive(Debug)]
@@ -35,7 +35,7 @@ pub struct GuestMemory {
 
 impl GuestMemory {
     /// How far before guest address 0 the word behind [`Signal`] lies.
-    pub const SIGNAL_DISTANCE: usize = LOWER_GUARD + 8;
+    pub const SIGNAL_DISTANCE: usize = LOWER_MOAT + 8;
 
     /// Maps and initialises a program's memory, with at least `prefix` zeroed bytes before the
     /// signal word.
@@ -43,21 +43,21 @@ impl GuestMemory {
         Self::map(program, prefix, PAGE_MULTIPLE)
     }
 
-    /// The same for generated code, with as much of the upper guard as the address space allows.
+    /// The same for generated code, with as much of the upper moat as the address space allows.
     #[doc(hidden)]
-    pub fn guarded(program: &Program, prefix: usize) -> io::Result<Self> {
-        let wanted = UPPER_GUARD.min(Pages::affordable_guard());
-        let mut guard = usize::try_from(wanted).unwrap_or(0);
-        while guard > PAGE_MULTIPLE {
-            if let Ok(memory) = Self::map(program, prefix, guard) {
+    pub fn moated(program: &Program, prefix: usize) -> io::Result<Self> {
+        let wanted = UPPER_MOAT.min(Pages::affordable_moat());
+        let mut moat = usize::try_from(wanted).unwrap_or(0);
+        while moat > PAGE_MULTIPLE {
+            if let Ok(memory) = Self::map(program, prefix, moat) {
                 return Ok(memory);
             }
-            guard /= 16;
+            moat /= 16;
         }
         Self::new(program, prefix)
     }
 
-    fn map(program: &Program, prefix: usize, upper_guard: usize) -> io::Result<Self> {
+    fn map(program: &Program, prefix: usize, upper_moat: usize) -> io::Result<Self> {
         let too_large = || io::Error::from(io::ErrorKind::OutOfMemory);
         let after = |offset: usize, bytes: usize| {
             let end = offset.checked_add(bytes).ok_or_else(too_large)?;
@@ -67,8 +67,8 @@ impl GuestMemory {
         let size = program.memory_size() as usize;
         let start = after(prefix, Self::SIGNAL_DISTANCE)?;
         let end = after(start, size + rules::PADDING_BYTES)?;
-        let pages = Pages::reserve(after(end, upper_guard)?)?;
-        pages.open(0..start - LOWER_GUARD)?;
+        let pages = Pages::reserve(after(end, upper_moat)?)?;
+        pages.open(0..start - LOWER_MOAT)?;
         pages.open(start..start + size + rules::PADDING_BYTES)?;
         let signal = Signal {
             pages: Arc::new(pages),

@@ -16,8 +16,8 @@ pub struct Pages {
 }
 
 impl Pages {
-    /// A guard would guard nothing.
-    pub fn affordable_guard() -> u64 {
+    /// The heap has no inaccessible pages to make a moat of.
+    pub fn affordable_moat() -> u64 {
         0
     }
 

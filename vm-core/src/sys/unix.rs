@@ -4,7 +4,7 @@ use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
 use std::{io, ops::Range, ptr};
 
-/// Under a cap on address space, one guard takes no more than this share of it.
+/// Under a cap on address space, one moat takes no more than this share of it.
 const SHARE_OF_CAP: u64 = 256;
 
 /// Address space that is reserved as a whole, and made accessible in parts.
@@ -16,8 +16,8 @@ pub struct Pages {
 }
 
 impl Pages {
-    /// The largest guard that leaves the rest of the process enough address space.
-    pub fn affordable_guard() -> u64 {
+    /// The largest moat that leaves the rest of the process enough address space.
+    pub fn affordable_moat() -> u64 {
         let cap = getrlimit(Resource::As).current;
         cap.map_or(u64::MAX, |cap| cap / SHARE_OF_CAP)
     }

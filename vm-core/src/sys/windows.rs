@@ -15,7 +15,7 @@ pub struct Pages {
 
 impl Pages {
     /// Windows does not cap address space.
-    pub fn affordable_guard() -> u64 {
+    pub fn affordable_moat() -> u64 {
         u64::MAX
     }
 

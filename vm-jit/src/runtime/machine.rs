@@ -114,7 +114,7 @@ impl Jit {
         let table_start = Context::slot(FunctionIndex(functions));
         let prefix = (Context::SIGNAL - table_start) as usize;
         let mut jit = Self {
-            memory: GuestMemory::guarded(program, prefix)?,
+            memory: GuestMemory::moated(program, prefix)?,
             thread: Thread::metered(program),
             judge: Judge::new(code.tiering(), program),
             stack: Stack::new()?,

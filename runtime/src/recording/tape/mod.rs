@@ -40,7 +40,7 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    fn failure(&self) -> Option<&Failure> {
+    fn failure(&self) -> Option<&TapedFailure> {
         match self {
             Self::Finish {
                 outcome: Outcome::Failed(failure),
@@ -55,19 +55,19 @@ impl Event {
 #[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
 pub(crate) enum Outcome {
     Returned(i32),
-    Failed(Box<Failure>),
+    Failed(Box<TapedFailure>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "storage", derive(Serialize, Deserialize))]
-pub(crate) struct Failure {
+pub(crate) struct TapedFailure {
     /// The kind and its detail as numbers, since wording may change between releases.
     code: (u8, i64),
     pub message: String,
     pub backtrace: Vec<u32>,
 }
 
-impl Failure {
+impl TapedFailure {
     /// The recorded message, without the place that a fault adds to it again.
     pub fn as_trap_failure(&self) -> FaultKind {
         let cause = self.message.rsplit_once(" (at instruction ");
@@ -94,7 +94,7 @@ impl Outcome {
             Some(FaultKind::OutOfFuel) => (10, 0),
             _ => (0, 0),
         };
-        Self::Failed(Box::new(Failure {
+        Self::Failed(Box::new(TapedFailure {
             code,
             message: error.to_string(),
             backtrace: stored_backtrace(error),

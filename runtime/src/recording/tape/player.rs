@@ -1,6 +1,6 @@
 //! Plays the host's side of a tape, and checks the guest's side against it.
 
-use super::{Difference, Event, Failure, Mismatch, Outcome, Tape, hash};
+use super::{Difference, Event, Mismatch, Outcome, Tape, TapedFailure, hash};
 use crate::engine::Engine;
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, Host, Machine, TrapCall, TrapNumber,
@@ -18,7 +18,7 @@ pub(crate) enum Stop {
 
 /// A call that has failed again, as the tape says that it did.
 pub(crate) struct FailedCall<'a> {
-    recorded: &'a Failure,
+    recorded: &'a TapedFailure,
     pub kind: FaultKind,
     pub command: i32,
     /// Where each active function was, through any enclosing calls. It comes from the replay, as

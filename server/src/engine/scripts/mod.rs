@@ -50,12 +50,12 @@ impl Assets {
 #[derive(Debug, Default)]
 struct Sources {
     /// A script's handle is its position, from 1.
-    open: Vec<Option<Source>>,
+    open: Vec<Option<OpenScript>>,
     global: Definitions,
 }
 
 #[derive(Debug)]
-struct Source {
+struct OpenScript {
     name: Vec<u8>,
     tokens: std::vec::IntoIter<Token>,
     line: i32,
@@ -63,7 +63,7 @@ struct Source {
 }
 
 impl Sources {
-    fn slot(&mut self, handle: i32) -> Option<&mut Option<Source>> {
+    fn slot(&mut self, handle: i32) -> Option<&mut Option<OpenScript>> {
         self.open
             .get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
     }
@@ -212,7 +212,7 @@ impl Scripts for Assets {
             return Ok(0);
         }
         let (name, size) = (cut(name, MAX_DEFINITION_BYTES).into(), room - script.room);
-        open[slot] = Some(Source {
+        open[slot] = Some(OpenScript {
             name,
             tokens: script.tokens.into_iter(),
             line: 1,
