@@ -3,19 +3,31 @@
 use qvm_syscalls::abi::{Orientation, Vec3};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+/// The start of the file.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Md3Header {
+    /// Always [`Self::SIGNATURE`].
     pub signature: [u8; 8],
+    /// The model's path, padded with zeros.
     pub name: [u8; 64],
+    /// Unused.
     pub flags: u32,
+    /// How many frames it has.
     pub frame_count: u32,
+    /// How many tags each frame has.
     pub tag_count: u32,
+    /// How many surfaces it has.
     pub surface_count: u32,
+    /// Unused.
     pub skin_count: u32,
+    /// Where the frames start.
     pub frames_offset: u32,
+    /// Where the tags start.
     pub tags_offset: u32,
+    /// Where the surfaces start.
     pub surfaces_offset: u32,
+    /// Where the file ends.
     pub end_offset: u32,
 }
 
@@ -24,13 +36,19 @@ impl Md3Header {
     pub const SIGNATURE: [u8; 8] = *b"IDP3\x0f\0\0\0";
 }
 
+/// The model's extent in one frame of its animation.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Md3Frame {
+    /// The low corner of its box.
     pub mins: Vec3,
+    /// The high corner.
     pub maxs: Vec3,
+    /// The centre of its sphere.
     pub origin: Vec3,
+    /// That sphere's radius.
     pub radius: f32,
+    /// The frame's name, padded with zeros.
     pub name: [u8; 16],
 }
 
@@ -38,7 +56,9 @@ pub struct Md3Frame {
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Md3Tag {
+    /// The tag's name, padded with zeros.
     pub name: [u8; 64],
+    /// Where it is, and how it is turned.
     pub place: Orientation,
 }
 

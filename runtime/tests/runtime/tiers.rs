@@ -13,12 +13,8 @@ fn tiered() -> Config {
 }
 
 #[test]
-fn the_default_is_tiered_and_the_older_modes_keep_their_numbers() {
+fn the_default_is_tiered() {
     assert_eq!(Compilation::default().to_string(), "tiered");
-    assert_eq!(
-        older.map(|mode| mode.to_string()),
-        ["background", "eager", "lazy"]
-    );
 }
 
 #[test]

@@ -11,10 +11,21 @@ const SIMULATED_EPOCH: i64 = 946_684_800;
 /// A module that waits for the simulated clock would wait for ever if reading it took no time.
 const READS_PER_MILLISECOND: u64 = 1000;
 
+/// The time that a module is told.
 #[derive(Clone, Copy, Debug)]
 pub enum Clock {
-    Real { start: Instant },
-    Simulated { level_time: i32, reads: u64 },
+    /// The host's.
+    Real {
+        /// When it read 0.
+        start: Instant,
+    },
+    /// The same in every run.
+    Simulated {
+        /// The time that it was last advanced to, in milliseconds.
+        level_time: i32,
+        /// How often it has been read, which also moves it on.
+        reads: u64,
+    },
 }
 
 impl Clock {
@@ -28,6 +39,7 @@ impl Clock {
         }
     }
 
+    /// A simulated clock at 0.
     pub fn simulated() -> Self {
         Self::Simulated {
             level_time: 0,
@@ -35,6 +47,7 @@ impl Clock {
         }
     }
 
+    /// Sets a simulated clock. A real one goes by itself.
     pub fn advance_to(&mut self, time: i32) {
         if let Self::Simulated { level_time, .. } = self {
             *level_time = time;

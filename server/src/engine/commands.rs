@@ -16,6 +16,7 @@ const MAX_LINE_BYTES: usize = 1023;
 /// Commands can queue commands, so each frame runs only this many.
 pub const MAX_COMMANDS_PER_FRAME: usize = 1024;
 
+/// The console commands that wait to be run.
 #[derive(Debug, Default)]
 pub struct CommandBuffer {
     queued: VecDeque<u8>,
@@ -25,12 +26,14 @@ pub struct CommandBuffer {
 }
 
 impl CommandBuffer {
+    /// Queues text last, if it fits.
     pub fn append(&mut self, text: &[u8]) {
         if self.queued.len() + text.len() <= MAX_QUEUED_BYTES {
             self.queued.extend(text);
         }
     }
 
+    /// Queues a line first, if it fits.
     pub fn insert(&mut self, text: &[u8]) {
         if self.queued.len() + text.len() < MAX_QUEUED_BYTES {
             self.queued.extend(text.iter().chain(b"\n"));

@@ -13,13 +13,18 @@ const MAX_VALUE_BYTES: usize = 8191;
 /// These would break an info string or a command.
 const SEPARATORS: &[u8] = b"\\\";";
 
+/// A cvar's flags, with the engines' bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flags(i32);
 
 impl Flags {
+    /// No flag.
     pub const NONE: Self = Self(0);
+    /// It is part of a client's userinfo.
     pub const USER_INFO: Self = Self(0x2);
+    /// It is part of the server info.
     pub const SERVER_INFO: Self = Self(0x4);
+    /// It is part of the system info.
     pub const SYSTEM_INFO: Self = Self(0x8);
     /// The console cannot change it, whether it is set at start-up or by code.
     pub const READ_ONLY: Self = Self::INIT.and(Self::ROM);
@@ -31,6 +36,7 @@ impl Flags {
     /// The console can change it only while `sv_cheats` is on.
     const CHEAT: Self = Self(0x200);
 
+    /// The flags of both.
     pub const fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -86,6 +92,7 @@ pub struct CvarTable {
 }
 
 impl CvarTable {
+    /// A cvar's text, if there is such a cvar.
     pub fn value(&self, name: &[u8]) -> Option<&[u8]> {
         self.find(name).map(|handle| &self.cvars[handle].value[..])
     }
@@ -96,10 +103,12 @@ impl CvarTable {
         cvar.map_or(&[], |cvar| cvar.latched.as_ref().unwrap_or(&cvar.value))
     }
 
+    /// The integer that a cvar's text starts with, or 0.
     pub fn number(&self, name: &[u8]) -> i32 {
         self.value(name).map_or(0, leading_integer)
     }
 
+    /// The float that a cvar's text starts with, or 0.
     pub fn float(&self, name: &[u8]) -> f32 {
         self.value(name).map_or(0.0, leading_float)
     }
@@ -140,6 +149,7 @@ impl CvarTable {
         Ok(())
     }
 
+    /// Makes the changes that were waiting for the next level.
     pub fn apply_latched(&mut self) {
         for cvar in &mut self.cvars {
             if let Some(value) = cvar.latched.take() {

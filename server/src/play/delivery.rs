@@ -21,10 +21,13 @@ pub(super) type Viewer<'a, E> = dyn FnMut(Delivery) -> Result<(), E> + 'a;
 pub struct Delivery {
     /// It changes whenever a map is loaded, but not on a restart.
     pub level_id: i32,
+    /// The level's map.
     pub map: Arc<Map>,
+    /// Every config string, by number.
     pub config_strings: Vec<BString>,
     /// The server commands since the last delivery.
     pub commands: Vec<BString>,
+    /// The player's state and the entities that it is sent, in Quake 3's layout.
     pub snapshot: Box<Snapshot>,
     /// Its player and entities in the dialect's own layout, with the fields that Quake 3 lacks.
     pub raw_snapshot: Option<Vec<u8>>,

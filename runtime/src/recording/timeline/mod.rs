@@ -30,14 +30,18 @@ pub struct TapeIndex(pub u64);
 /// Whether observers see a tape's call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watch {
+    /// They see it.
     Always,
+    /// They see it only if it failed when it was recorded.
     IfItFails,
+    /// It runs on the fast machine.
     Never,
 }
 
 /// What came of playing the next tape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Played {
+    /// It went as it was recorded.
     Repeated,
     /// Its call was interrupted when it was recorded, so memory was only set as that left it.
     Interrupted,
@@ -55,6 +59,7 @@ struct Progress {
     is_closed: bool,
 }
 
+/// A recording that can be played from any tape.
 pub struct Timeline {
     reader: Reader<Inflater>,
     watched: Runner,
@@ -92,10 +97,12 @@ impl Timeline {
         })
     }
 
+    /// The module that the watched machine runs.
     pub fn module(&self) -> &Module {
         &self.watched.module
     }
 
+    /// Adds an observer to the watched machine.
     pub fn observe(&mut self, observer: impl Observer + 'static) {
         self.watched.observe(Box::new(observer));
     }
@@ -110,6 +117,7 @@ impl Timeline {
         self.progress.next
     }
 
+    /// Guest memory, as the last tape left it.
     pub fn memory(&self) -> Memory<'_> {
         self.runner().memory()
     }

@@ -28,11 +28,13 @@ type Definitions = HashMap<Arc<[u8]>, Arc<[Token]>>;
 /// A module's files, and the scripts that it has opened among them.
 #[derive(Debug)]
 pub struct Assets {
+    /// The search path.
     pub files: Filesystem,
     scripts: Sources,
 }
 
 impl Assets {
+    /// These files, with no script open.
     pub fn new(files: Filesystem) -> Self {
         Self {
             files,
