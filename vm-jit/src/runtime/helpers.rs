@@ -4,7 +4,7 @@ use super::machine::{Entry, Jit};
 use crate::helper::{Helper, Raise};
 use crate::layout::{Context, Cursor, TrapSite};
 use crate::sys::{self, ShimFrame, Shimmed};
-use qvm_core::gate::{Failure, Pause, ROUTED_TRAPS};
+use qvm_core::gate::{Pause, ROUTED_TRAPS, TrapFailure};
 use qvm_core::{
     Address, Builtin, CallError, Fault, FaultKind, FunctionIndex, Host, InstructionIndex, Machine,
     TrapCall, TrapNumber, rules, with_code_convention,
@@ -80,7 +80,7 @@ unsafe fn entry<H: HelperFunction>(
         }
     }
     let words = [first, second, third, fourth as u32, fifth as u32];
-    match Failure::catch(|| H::run(paused, words)) {
+    match TrapFailure::catch(|| H::run(paused, words)) {
         Ok(result) => result,
         // SAFETY: The entry is still live, the helper's borrows have ended, and once the failure
         // has moved this frame has nothing to drop.

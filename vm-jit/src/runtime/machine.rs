@@ -7,7 +7,7 @@ use crate::helper::Helper;
 use crate::layout::{Context, Cursor, TrapSite};
 use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
-use qvm_core::gate::{Failure, Gate, Link};
+use qvm_core::gate::{Gate, Link, TrapFailure};
 use qvm_core::{
     Arguments, Backtrace, CallError, FaultKind, FunctionIndex, GuestMemory, Host, Machine, Memory,
     MemoryMut, Program, Signal, rules,
@@ -68,7 +68,7 @@ impl Entry {
         unsafe {
             let entry = &mut *Self::of(gate);
             let mut failure = entry.gate.failure.take();
-            if let Some(Failure::Error(CallError::Fault(fault))) = &mut failure {
+            if let Some(TrapFailure::Error(CallError::Fault(fault))) = &mut failure {
                 entry.add_frames((*entry.machine).code(), fault.backtrace_mut());
             }
             entry.gate.failure = failure;

@@ -1,0 +1,158 @@
+//! The functions that are made for a handler.
+
+use super::abi::{Gate, Pause, ROUTED_TRAPS, TrapFunction, TrapFunctions};
+use super::failure::TrapFailure;
+use super::paused::Paused;
+use crate::{Address, CallError, Machine, TrapCall, TrapNumber, rules, with_code_convention};
+use std::{ptr, sync::Arc};
+
+/// A handler of traps, for a host with the state `S` and the shared context `C`.
+pub trait Serve<S, C>: Send + Sync + 'static {
+    /// Gives the trap's result.
+    fn serve(&self, state: &mut S, context: &C, guest: Paused<'_>) -> Result<i32, CallError>;
+}
+
+/// A handler, with the functions that were made for it.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub function: TrapFunction,
+    pub plain: PlainFunction,
+    handler: Arc<dyn Send + Sync>,
+}
+
+impl Route {
+    pub fn new<S, C, F: Serve<S, C>>(handler: F) -> Self {
+        Self {
+            function: through_handler::<S, C, F>,
+            plain: plainly::<S, C, F>,
+            handler: Arc::new(handler),
+        }
+    }
+
+    pub fn address(&self) -> *const () {
+        Arc::as_ptr(&self.handler).cast()
+    }
+}
+
+/// The table of a host that has none of its own.
+pub(super) static THROUGH_HOST: TrapFunctions = [through_host; ROUTED_TRAPS];
+
+/// A host's state and context, without their types.
+#[derive(Clone, Copy)]
+pub(super) struct Untyped {
+    pub state: *mut (),
+    pub context: *const (),
+}
+
+/// Serves one trap for a caller that has the machine. It takes the handler's address first, and the
+/// trap's first argument last.
+pub(super) type PlainFunction =
+    unsafe fn(*const (), &Untyped, &mut dyn Machine, &TrapCall, i32) -> Result<i32, CallError>;
+
+/// The [`PlainFunction`] for a handler of type `F`.
+///
+/// # Safety
+/// `handler` must point to an `F`, and `host` must lend an `S` and a `C`.
+unsafe fn plainly<S, C, F: Serve<S, C>>(
+    handler: *const (),
+    host: &Untyped,
+    machine: &mut dyn Machine,
+    call: &TrapCall,
+    first_argument: i32,
+) -> Result<i32, CallError> {
+    // SAFETY: The caller promises all three.
+    let (handler, state, context) = unsafe {
+        (
+            &*handler.cast::<F>(),
+            &mut *host.state.cast::<S>(),
+            &*host.context.cast::<C>(),
+        )
+    };
+    let guest = Paused::on_machine(machine, *call, first_argument);
+    handler.serve(state, context, guest)
+}
+
+/// The body of every trap function.
+///
+/// # Safety
+/// The gate must be valid, as [`Gate::new`] describes.
+#[inline(always)]
+unsafe fn pass(
+    gate: *mut Gate,
+    pause: Pause,
+    number: TrapNumber,
+    first_argument: i32,
+    serve: impl FnOnce(Paused<'_>) -> Result<i32, CallError>,
+) -> i32 {
+    let arguments = Address(pause.cursor as u32).offset(rules::FIRST_ARGUMENT);
+    let call = TrapCall { number, arguments };
+    // SAFETY: The caller promises the gate. A nested call has a gate of its own, so nothing writes
+    // this one again until `serve` is done.
+    let guest = unsafe {
+        (*gate).pause = pause;
+        Paused::at_gate(&*gate, call, first_argument)
+    };
+    match TrapFailure::catch(|| serve(guest)) {
+        Ok(result) => result,
+        // SAFETY: The same, and the handler is done with it.
+        Err(failure) => unsafe { Gate::fail(gate, failure) },
+    }
+}
+
+with_code_convention!(
+    /// Serves any trap of a host that has no table, or that is being watched.
+    unsafe fn through_host(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        number: TrapNumber,
+        gate: *mut Gate,
+        first_argument: i32,
+    ) -> i32 {
+        let pause = Pause {
+            cursor,
+            frame,
+            site,
+        };
+        // SAFETY: The caller promises the gate, and so its host.
+        unsafe {
+            let host = &mut *(*gate).link.host;
+            pass(gate, pause, number, first_argument, |mut guest| {
+                let call = guest.call();
+                host.trap(guest.machine_mut(), call)
+            })
+        }
+    }
+);
+
+with_code_convention!(
+    /// Serves a trap with a handler of type `F`.
+    unsafe fn through_handler<S, C, F: Serve<S, C>>(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        number: TrapNumber,
+        gate: *mut Gate,
+        first_argument: i32,
+    ) -> i32 {
+        let pause = Pause {
+            cursor,
+            frame,
+            site,
+        };
+        // SAFETY: The caller promises the gate, whose link came from the `Routes<S, C>` that holds
+        // this function for this number, beside an `F`. A handler of no size needs no address.
+        unsafe {
+            let link = &raw const (*gate).link;
+            let handler = match size_of::<F>() {
+                0 => ptr::dangling::<F>(),
+                _ => (*link).handlers.wrapping_add(number.index()).read().cast(),
+            };
+            let state = &mut *(*link).state.cast::<S>();
+            let context = &*(*link).context.cast::<C>();
+            pass(gate, pause, number, first_argument, |guest| {
+                (*handler).serve(state, context, guest)
+            })
+        }
+    }
+);
