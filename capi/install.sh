@@ -8,7 +8,12 @@ if [ $# -lt 1 ] || [ $# -gt 2 ]; then
 fi
 prefix=$1
 here=$(dirname "$0")
-version=$(sed -n 's/^version = "\(.*\)".*/\1/p' "$here/../Cargo.toml")
+# A package has its own version, and a clone the workspace's.
+manifest=$here/Cargo.toml
+if grep -q '^version\.workspace' "$manifest"; then
+    manifest=$here/../Cargo.toml
+fi
+version=$(sed -n 's/^version = "\(.*\)".*/\1/p' "$manifest" | head -1)
 
 target_folder() {
     cargo metadata --no-deps --format-version 1 --manifest-path "$here/Cargo.toml" 2>/dev/null |
