@@ -29,11 +29,14 @@ impl Loaded {
             false => Symbols::default(),
         };
         let refused = |error| CallError::host(format!("{path}: {error}"));
-        let (mut module, is_reused) = load(&file, settings, &symbols).map_err(refused)?;
-        if let Some(refusal) = module.jit_refusal() {
-            engine.warn(&format!("{refusal}; the game is interpreted"))?;
-            (module, _) = load(&file, settings.interpreted(), &symbols).map_err(refused)?;
-        }
+        let (module, is_reused) = load(&file, settings, &symbols).map_err(refused)?;
+        let Some(refusal) = module.jit_refusal() else {
+            return Ok(Self { module, is_reused });
+        };
+        engine.warn(&format!("{refusal}; the game is interpreted"))?;
+        // The cause may be that memory is short.
+        drop(module);
+        let (module, _) = load(&file, settings.interpreted(), &symbols).map_err(refused)?;
         Ok(Self { module, is_reused })
     }
 }

@@ -55,30 +55,17 @@
 
 #![forbid(unsafe_code)]
 // Lockstep shares the tape with recordings, but reads only some of it.
-#![cfg_attr(qvm_no_storage, allow(dead_code))]
+#![cfg_attr(not(feature = "storage"), allow(dead_code))]
 
 mod config;
 mod engine;
 mod error;
-#[cfg(not(qvm_no_storage))]
-mod header;
 mod instance;
 mod interrupt;
 mod module;
 mod observer;
-#[cfg(not(qvm_no_storage))]
-mod replay;
+mod recording;
 mod runner;
-#[cfg(not(qvm_no_storage))]
-mod snapshot;
-#[cfg(not(qvm_no_storage))]
-mod stopwatch;
-#[cfg(not(qvm_no_storage))]
-mod stored;
-mod tape;
-#[cfg(not(qvm_no_storage))]
-#[doc(hidden)]
-pub mod timeline;
 mod watchdog;
 
 pub use config::{Backend, Compilation, Config, Listing, Optimisation};
@@ -95,9 +82,12 @@ pub use qvm_core::{
 };
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
-pub use tape::{Difference, Mismatch};
-#[cfg(not(qvm_no_storage))]
-pub use {
+pub use recording::tape::{Difference, Mismatch};
+#[cfg(feature = "storage")]
+#[doc(hidden)]
+pub use recording::timeline;
+#[cfg(feature = "storage")]
+pub use recording::{
     replay::{RecordedFault, Replay, ReplayError, ReplayReport},
     snapshot::Snapshot,
     stored::StorageError,

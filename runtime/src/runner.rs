@@ -1,7 +1,7 @@
 //! An instance without its host: the backend, and whatever watches its outermost calls.
 
 use crate::engine::Engine;
-use crate::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::recording::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
 use crate::watchdog::Watchdog;
 use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
 use qvm_core::{
@@ -92,7 +92,7 @@ impl Runner {
         Tape::restoring(self.memory(), self.module.program().initialised().len())
     }
 
-    #[cfg(not(qvm_no_storage))]
+    #[cfg(feature = "storage")]
     pub fn record(&mut self, to: Box<dyn io::Write + Send>) -> Result<(), crate::StorageError> {
         if !self.module.program().config().canonical_nans {
             return Err(crate::StorageError::NeedsCanonicalNans);

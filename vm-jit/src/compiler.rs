@@ -530,7 +530,7 @@ mod tests {
 
     #[test]
     fn a_cancelled_compilation_gives_up() {
-        let program = testing::program("ENTER 8|PUSH|LEAVE 8", &Config::default());
+        let program = testing::program("ENTER 8|PUSH|LEAVE 8", &testing::private_frames());
         let compiler = Compiler::new(
             program.into(),
             &Options::default(),

@@ -4,6 +4,9 @@ use super::fork::{self, Process};
 use super::{FloatMode, os};
 use std::{io, mem, thread};
 
+/// Left unsaid, this would come from the environment, which a module may be able to set.
+const STACK_BYTES: usize = 2 << 20;
+
 /// A thread that the host need not know of. It takes none of the host's signals, and computes in
 /// the default floating-point mode. Dropping this leaves it running, which is safe even if the host
 /// then unloads the library: one that has started a thread stays in memory.
@@ -23,6 +26,7 @@ impl QuietThread {
             FloatMode::with_default(work);
         };
         let builder = thread::Builder::new().name(name.into());
+        let builder = builder.stack_size(STACK_BYTES);
         // A thread inherits its maker's mask, so it never has a moment without.
         let handle = os::with_signals_blocked(|| builder.spawn(run))?;
         Ok(Self {

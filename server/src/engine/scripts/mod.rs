@@ -28,11 +28,13 @@ type Definitions = HashMap<Arc<[u8]>, Arc<[Token]>>;
 /// A module's files, and the scripts that it has opened among them.
 #[derive(Debug)]
 pub struct Assets {
+    /// The search path.
     pub files: Filesystem,
     scripts: Sources,
 }
 
 impl Assets {
+    /// These files, with no script open.
     pub fn new(files: Filesystem) -> Self {
         Self {
             files,
@@ -50,12 +52,12 @@ impl Assets {
 #[derive(Debug, Default)]
 struct Sources {
     /// A script's handle is its position, from 1.
-    open: Vec<Option<Source>>,
+    open: Vec<Option<OpenScript>>,
     global: Definitions,
 }
 
 #[derive(Debug)]
-struct Source {
+struct OpenScript {
     name: Vec<u8>,
     tokens: std::vec::IntoIter<Token>,
     line: i32,
@@ -63,7 +65,7 @@ struct Source {
 }
 
 impl Sources {
-    fn slot(&mut self, handle: i32) -> Option<&mut Option<Source>> {
+    fn slot(&mut self, handle: i32) -> Option<&mut Option<OpenScript>> {
         self.open
             .get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
     }
@@ -212,7 +214,7 @@ impl Scripts for Assets {
             return Ok(0);
         }
         let (name, size) = (cut(name, MAX_DEFINITION_BYTES).into(), room - script.room);
-        open[slot] = Some(Source {
+        open[slot] = Some(OpenScript {
             name,
             tokens: script.tokens.into_iter(),
             line: 1,
