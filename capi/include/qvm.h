@@ -112,7 +112,7 @@ enum QvmStatus qvm_config_new(struct QvmConfig **config);
 
 /**
  * Sets an option or a limit, such as `"backend"` to `"interp"` or `"max-memory-bytes"` to
- * `"16777216"`. `docs/embedding-c.md` lists them.
+ * `"16777216"`. `docs/options.md` lists them.
  *
  * # Safety
  * `config` must be live, and `name` and `value` must be strings.

@@ -102,7 +102,7 @@ pub unsafe extern "C" fn qvm_config_new(config: *mut *mut QvmConfig) -> QvmStatu
 }
 
 /// Sets an option or a limit, such as `"backend"` to `"interp"` or `"max-memory-bytes"` to
-/// `"16777216"`. `docs/embedding-c.md` lists them.
+/// `"16777216"`. `docs/options.md` lists them.
 ///
 /// # Safety
 /// `config` must be live, and `name` and `value` must be strings.

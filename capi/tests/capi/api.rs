@@ -21,7 +21,11 @@ fn error() -> String {
 }
 
 fn load(options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
-    let (mut config, mut module, file) = (null_mut(), null_mut(), crate::game());
+    load_file(&crate::game(), options)
+}
+
+fn load_file(file: &[u8], options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
+    let (mut config, mut module) = (null_mut(), null_mut());
     let status = unsafe {
         qvm_config_new(&raw mut config);
         let mut statuses = options
@@ -42,7 +46,11 @@ fn load(options: &[(&CStr, &CStr)]) -> Result<*mut QvmModule, QvmStatus> {
 }
 
 fn instance(options: &[(&CStr, &CStr)], handler: &&Handler) -> *mut QvmInstance {
-    let (module, mut vm) = (load(options).unwrap(), null_mut());
+    instance_of(load(options).unwrap(), handler)
+}
+
+fn instance_of(module: *mut QvmModule, handler: &&Handler) -> *mut QvmInstance {
+    let mut vm = null_mut();
     let user = std::ptr::from_ref(handler).cast_mut().cast();
     unsafe {
         assert_eq!(
@@ -271,4 +279,16 @@ fn a_recording_replaces_only_a_finished_recording() {
     }
     let replay = qvm_runtime::Replay::open(file, &qvm_runtime::Config::new()).unwrap();
     assert!(!replay.run().unwrap().cut_short);
+}
+
+#[test]
+fn a_named_dialect_decides_the_rules_that_no_option_does() {
+    let source = "ENTER 8\nCONST 2.75\nCVFI\nLEAVE 8";
+    let file = qvm_runtime::text::assemble(source).unwrap().encode();
+    let (old, truncate) = ((c"dialect", c"q3-1.16"), (c"float-to-int", c"truncate"));
+    for (options, expected) in [(&[][..], 2), (&[old], 3), (&[truncate, old], 2)] {
+        let vm = instance_of(load_file(&file, options).unwrap(), &IGNORE);
+        assert_eq!(call(vm, 0), Ok(expected));
+        unsafe { qvm_instance_free(vm) };
+    }
 }

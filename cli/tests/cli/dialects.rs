@@ -236,3 +236,36 @@ fn a_game_that_gives_up_is_told_the_file_that_it_missed() {
         );
     }
 }
+
+/// Prints whether a NaN takes EQF and NEF, and what 2.75 becomes.
+fn probe_of_rules(on_command: i32) -> Vec<u8> {
+    let branch = |name: &str| {
+        let print = trap(0, &[name]);
+        format!("CONST 0x7fc00000 | CONST 1.0 | {name} taken{name} | CONST past{name} | JUMP
+                 taken{name}: {print} past{name}: |")
+    };
+    let digit = "CONST buffer | CONST 2.75 | CVFI | CONST 48 | ADD | STORE4 |";
+    let [start, digits, end] = ["start", "buffer", "end"].map(|text| trap(0, &[text]));
+    let code = [start, branch("eqf"), branch("nef"), digit.into(), digits, end].concat();
+    let texts = r#"eqf: .string "EQF " | nef: .string "NEF " | start: .string "<" | end: .string ">\n""#;
+    handling(&[(on_command, code)], 0, texts)
+}
+
+#[test]
+fn matches_follow_their_dialects_rules_and_a_single_call_keeps_ieee_branches() {
+    let folder = Folder::new();
+    folder.write("m.qvm", probe_of_rules(0));
+    for (command, expected) in [
+        ("run m.qvm --dialect q3", "<NEF 2>"),
+        ("run m.qvm --dialect q3-1.16", "<NEF 3>"),
+        ("play m.qvm --dialect q3", "<2>"),
+        ("play m.qvm --dialect urt", "<NEF 2>"),
+        ("play m.qvm --dialect q3-1.16", "<EQF 3>"),
+        ("play m.qvm --dialect q3 --nan-branches ieee", "<NEF 2>"),
+    ] {
+        // This game locates no entities, so a match ends once it has started.
+        let output = folder.command(&format!("{command} -v")).output().unwrap();
+        let printed = [output.stdout, output.stderr].concat();
+        assert_holds(String::from_utf8(printed).unwrap(), expected);
+    }
+}
