@@ -241,13 +241,24 @@ fn a_game_that_gives_up_is_told_the_file_that_it_missed() {
 fn probe_of_rules(on_command: i32) -> Vec<u8> {
     let branch = |name: &str| {
         let print = trap(0, &[name]);
-        format!("CONST 0x7fc00000 | CONST 1.0 | {name} taken{name} | CONST past{name} | JUMP
-                 taken{name}: {print} past{name}: |")
+        format!(
+            "CONST 0x7fc00000 | CONST 1.0 | {name} taken{name} | CONST past{name} | JUMP
+                 taken{name}: {print} past{name}: |"
+        )
     };
     let digit = "CONST buffer | CONST 2.75 | CVFI | CONST 48 | ADD | STORE4 |";
     let [start, digits, end] = ["start", "buffer", "end"].map(|text| trap(0, &[text]));
-    let code = [start, branch("eqf"), branch("nef"), digit.into(), digits, end].concat();
-    let texts = r#"eqf: .string "EQF " | nef: .string "NEF " | start: .string "<" | end: .string ">\n""#;
+    let code = [
+        start,
+        branch("eqf"),
+        branch("nef"),
+        digit.into(),
+        digits,
+        end,
+    ]
+    .concat();
+    let texts =
+        r#"eqf: .string "EQF " | nef: .string "NEF " | start: .string "<" | end: .string ">\n""#;
     handling(&[(on_command, code)], 0, texts)
 }
 

@@ -304,28 +304,24 @@ fn the_samples_of_format_version_2_keep_their_rules() {
         let mut instance = crate::support::instance(&assemble(RULE_BOUND), &config);
         instance.restore(&snapshot).unwrap();
         let report = replay(include_bytes!("../data/sample-v2.recording"), backend).unwrap();
-        assert_eq!((report.calls, report.memory_hash), (1, instance.memory_hash()));
-        assert_eq!((instance.call(0, &[]).unwrap(), instance.fuel()), (67, Some(5)));
+        assert_eq!(
+            (report.calls, report.memory_hash),
+            (1, instance.memory_hash())
+        );
+        assert_eq!(
+            (instance.call(0, &[]).unwrap(), instance.fuel()),
+            (67, Some(5))
+        );
     }
 }
 
 #[test]
 fn a_snapshot_of_version_1_gives_its_own_frame_model() {
     let snapshot = &include_bytes!("../data/sample-v1.snapshot")[..];
-    let config = Snapshot::read_from(snapshot).unwrap().configure(Config::new());
+    let config = Snapshot::read_from(snapshot)
+        .unwrap()
+        .configure(Config::new());
     let module = Module::with_config(include_bytes!("../data/sample.qvm"), &config.unwrap());
     let frame_model = module.unwrap().program().config().frame_model;
     assert_eq!(frame_model, FrameModel::Private);
-}
-
-#[test]
-fn generate_samples() {
-    use qvm_runtime::{FloatToInt, MemsetResult, NanBranches};
-    let config = Config::new().nan_branches(NanBranches::Never).float_to_int(FloatToInt::Round).memset_result(MemsetResult::Destination).builtin_fuel(true).canonical_nans(true);
-    let mut instance = crate::support::instance(&assemble(RULE_BOUND), &config);
-    instance.set_fuel(7).unwrap();
-    instance.record(std::fs::File::create("tests/data/sample-v2.recording").unwrap()).unwrap();
-    instance.call(0, &[]).unwrap();
-    instance.finish_recording().unwrap();
-    instance.snapshot().write_to(std::fs::File::create("tests/data/sample-v2.snapshot").unwrap()).unwrap();
 }

@@ -88,7 +88,7 @@ pub(super) struct Entry {
     pub null: Option<Bits>,
     #[serde(default)]
     pub forward: bool,
-    pub about: Option<Parsed<About>>,
+    pub about: Option<About>,
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -168,18 +168,20 @@ impl TryFrom<i64> for Bits {
     }
 }
 
+#[derive(serde::Deserialize)]
+#[serde(try_from = "String")]
 pub(super) struct About(pub &'static str);
 
-impl FromStr for About {
-    type Err = String;
+impl TryFrom<String> for About {
+    type Error = String;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, String> {
         if text.len() > MOST_ABOUT_BYTES || text.contains(char::is_control) {
             return Err(format!(
                 "`about` is one line of up to {MOST_ABOUT_BYTES} bytes"
             ));
         }
-        Ok(Self(keep(text)))
+        Ok(Self(keep(&text)))
     }
 }
 
