@@ -30,8 +30,6 @@ named_choices! {
         /// On a background thread, once it is hot. Until then it is interpreted, so no call waits
         /// for the compiler, and code that runs little is never compiled.
         Tiered = "tiered",
-        /// When it is first called, unless a background thread gets there first.
-        Background = "background",
         /// At load, on every core: a pause then, and no hitch later.
         Eager = "eager",
         /// When it is first called. No thread is started.

@@ -6,47 +6,23 @@ use crate::ir::Guess;
 use crate::layout::{Links, TrapSite};
 use crate::perf_map::PerfMap;
 use crate::retreat::{Attempt, Form, Generation};
-use crate::schedule::Schedule;
-use crate::slots::{BATCH_BYTES, Job, Loops, Outcome, Slots};
+use crate::slots::{Job, Loops, Outcome, Slots};
 use crate::store::Store;
 use crate::sys::Arena;
 use crate::worker::Worker;
-use crate::{CompileError, Options, Ration, Stage, Tiering, lock};
-use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program, QuietThread};
+use crate::{CompileError, Options, Ration, Stage, eager, lock};
+use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 /// A program's native code. Dropping it frees the code and stops its threads, but does not wait for
 /// a compilation.
 pub struct Code {
     program: Arc<Program>,
     slots: Arc<Slots>,
-    tiering: Tiering,
-    /// Whether a function that cannot be compiled is an error even where it could be interpreted.
-    is_strict: bool,
     /// Without this, a call that asks for code waits for it.
     worker: Option<Worker>,
-    schedule: Arc<Mutex<Schedule>>,
-    /// The thread that compiles everything ahead of need.
-    background: Option<QuietThread>,
     /// For threads that compile only when a call finds no code.
     spare_workspaces: Mutex<Vec<Workspace>>,
-}
-
-/// Compiles ahead of need until nothing is left. An error waits for whoever needs the function.
-fn compile_ahead(slots: &Slots, schedule: &Mutex<Schedule>) {
-    let mut workspace = Workspace::default();
-    let next = || lock(schedule).next(&slots.compiler.program);
-    while let Some(function) = next() {
-        let _ = slots.compile(&mut workspace, &slots.first_job(Form::of_call(function)));
-        let _ = slots.publish(BATCH_BYTES);
-    }
-    let _ = slots.publish(0);
-}
-
-fn spawn_ahead(slots: &Arc<Slots>, schedule: &Arc<Mutex<Schedule>>) -> Option<QuietThread> {
-    let schedule = Arc::clone(schedule);
-    slots.spawn(move |slots| compile_ahead(slots, &schedule))
 }
 
 impl Code {
@@ -58,22 +34,10 @@ impl Code {
         let perf_map = options.perf_map.clone().and_then(PerfMap::open);
         let compiler = Compiler::new(Arc::clone(&program), options, helpers);
         let slots = Arc::new(Slots::new(compiler, Store::new(perf_map)));
-        let schedule = Arc::new(Mutex::new(Schedule::new(program.functions().len())));
-        // If there is no thread to be had, functions are compiled when first called.
-        let spawn = || spawn_ahead(&slots, &schedule);
-        let has_worker = match options.tiering {
-            Tiering::Off => options.recompiles_aside,
-            Tiering::Hot => true,
-            Tiering::Random(_) => false,
-        };
         Self {
-            background: options.background.then(spawn).flatten(),
             program,
             slots,
-            tiering: options.tiering,
-            is_strict: options.verify,
-            worker: has_worker.then(Worker::default),
-            schedule,
+            worker: options.mode.has_worker().then(Worker::default),
             spare_workspaces: Mutex::default(),
         }
     }
@@ -99,24 +63,11 @@ impl Code {
 
     /// Compiles every function that is within budget, on every core, and returns how many there are.
     pub fn compile_all(&self) -> Result<usize, CompileError> {
-        let count = self.program.functions().len();
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let working = 1 + usize::from(self.has_background());
-        // Under a cap, compilations take turns anyway.
-        let wanted = if self.ration().is_capped() {
-            1
-        } else {
-            cores.min(count)
-        };
-        // With fewer threads it only takes longer.
-        let helpers = (working..wanted).filter_map(|_| spawn_ahead(&self.slots, &self.schedule));
-        let helpers = Vec::from_iter(helpers);
-        compile_ahead(&self.slots, &self.schedule);
-        helpers.into_iter().for_each(QuietThread::join);
+        eager::compile_every_function(&self.slots);
         for function in self.functions() {
             self.demand(function)?;
         }
-        Ok(count)
+        Ok(self.program.functions().len())
     }
 
     /// How many functions have been compiled.
@@ -143,7 +94,7 @@ impl Code {
 
     /// How much of a cap on memory is left to the host.
     pub fn ration(&self) -> Ration {
-        self.slots.compiler.options.ration
+        self.options().ration
     }
 
     /// The program as the interpreter has it.
@@ -157,8 +108,8 @@ impl Code {
         &self.slots.compiler.links
     }
 
-    pub(crate) fn tiering(&self) -> Tiering {
-        self.tiering
+    pub(crate) fn options(&self) -> &Options {
+        &self.slots.compiler.options
     }
 
     /// The address of a function's code, if it has any.
@@ -193,18 +144,27 @@ impl Code {
     pub(crate) fn request(&self, attempt: Attempt) -> Result<(), CompileError> {
         let job = self.slots.job(attempt);
         let generation = attempt.generation;
-        if job.slot.request(generation) {
-            let queue = |worker: &Worker| worker.request(&self.slots, &job);
-            let is_queued = self.worker.as_ref().is_some_and(queue);
-            if !is_queued {
-                // Without a thread, a pause is better than interpreting for ever.
-                let _ = self.compile_now(&job, false);
-            }
+        let is_new = job.slot.request(generation);
+        if is_new {
+            self.start(&job);
         }
         match job.slot.outcome(generation) {
-            Some(Outcome::Failed(error)) if self.is_strict => Err(error.clone()),
+            // Otherwise a function that cannot be compiled is just interpreted.
+            Some(Outcome::Failed(error)) if self.options().verify => Err(error.clone()),
             _ => Ok(()),
         }
+    }
+
+    /// Queues a job, or else does it. Its slot keeps the outcome.
+    fn start(&self, job: &Job) {
+        if let Some(worker) = &self.worker {
+            let is_queued = worker.queue(&self.slots, job);
+            if is_queued {
+                return;
+            }
+        }
+        // Without a thread, a pause is better than interpreting for ever.
+        let _ = self.compile_now(job);
     }
 
     /// Whether a function's calls are left to the interpreter for good.
@@ -216,10 +176,9 @@ impl Code {
 
     /// The address of a function's code, compiling it first if need be. `None` if it is over budget.
     pub(crate) fn demand(&self, function: FunctionIndex) -> Result<Option<usize>, CompileError> {
-        let is_taken = self.has_background() && lock(&self.schedule).call(&self.program, function);
         match self.address(function) {
             Some(address) => Ok(Some(address)),
-            None => self.compile_now(&self.slots.first_job(Form::of_call(function)), is_taken),
+            None => self.compile_now(&self.slots.first_job(Form::of_call(function))),
         }
     }
 
@@ -232,26 +191,13 @@ impl Code {
         let job = self.slots.first_job(Form::of_loop(function, head));
         match job.slot.address() {
             Some(address) => Ok(Some(address)),
-            None => self.compile_now(&job, false),
+            None => self.compile_now(&job),
         }
     }
 
-    fn has_background(&self) -> bool {
-        self.background.as_ref().is_some_and(QuietThread::is_here)
-    }
-
-    /// `is_taken` says that the background thread has begun on the job.
-    fn compile_now(&self, job: &Job, is_taken: bool) -> Result<Option<usize>, CompileError> {
+    /// Does a job on this thread, unless it has been done, and gives the address of its code.
+    fn compile_now(&self, job: &Job) -> Result<Option<usize>, CompileError> {
         let mut workspace = lock(&self.spare_workspaces).pop().unwrap_or_default();
-        // Rather than wait for the other thread, get on with what comes next.
-        let next = || lock(&self.schedule).next_expected(&self.program);
-        while is_taken
-            && job.slot.outcome(job.attempt.generation).is_none()
-            && let Some(other) = next()
-        {
-            let other = self.slots.first_job(Form::of_call(other));
-            let _ = self.slots.compile(&mut workspace, &other);
-        }
         let outcome = self.slots.compile(&mut workspace, job);
         lock(&self.spare_workspaces).push(workspace);
         if let Outcome::Failed(error) = outcome {
@@ -275,7 +221,6 @@ impl Code {
 impl Drop for Code {
     fn drop(&mut self) {
         // A thread that is still at work has its own share of the slots, and soon gives up.
-        lock(&self.schedule).cancel();
         self.slots.compiler.cancel();
         // In the child of a fork, nothing will ever drop such a share.
         *lock(&self.slots.store) = Store::default();

@@ -11,7 +11,7 @@ use crate::optimise::{self, Proofs};
 #[cfg(target_arch = "x86_64")]
 use crate::relayout;
 use crate::retreat::{Attempt, Form, Generation, Retreats};
-use crate::{CompileError, Options, Stage, Tiering, build, lock};
+use crate::{CompileError, Options, Stage, build, lock};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
@@ -360,7 +360,7 @@ impl Compiler {
             return Err(OverBudget);
         }
         // Where code is not interpreted first, a profile would show only what retreats have run.
-        let is_profiled = self.options.tiering != Tiering::Off;
+        let is_profiled = self.options.mode.interprets_first();
         let guide = Guide {
             effort: Some(effort),
             interpreted: is_profiled.then_some(&self.interpreted),

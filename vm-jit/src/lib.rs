@@ -17,6 +17,7 @@ mod check;
 mod code;
 mod code_memory;
 mod compiler;
+mod eager;
 mod emit;
 mod helper;
 mod ir;
@@ -30,7 +31,6 @@ mod relayout;
 mod retreat;
 #[allow(unsafe_code)]
 mod runtime;
-mod schedule;
 mod slots;
 mod store;
 #[allow(unsafe_code)]
@@ -60,18 +60,33 @@ impl Code {
     }
 }
 
-/// When functions are compiled.
+/// When functions are compiled, and on which thread.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Tiering {
-    /// When first called, if not before.
-    #[default]
-    Off,
+pub enum Mode {
     /// On another thread, once hot. Until then they are interpreted.
-    Hot,
+    Tiered,
+    /// By [`Code::compile_all`], which the owner is to call. Code that keeps retreating is compiled
+    /// again on another thread.
+    Eager,
+    /// When first called. The thread that wants code always compiles it.
+    #[default]
+    Lazy,
     /// For testing: at points drawn from this seed, without waiting for anything to get hot.
     Random(u64),
+}
+
+impl Mode {
+    /// Whether functions run in the interpreter before they are compiled, and so have a profile.
+    fn interprets_first(self) -> bool {
+        matches!(self, Self::Tiered | Self::Random(_))
+    }
+
+    /// Whether a request for code goes to another thread.
+    fn has_worker(self) -> bool {
+        matches!(self, Self::Tiered | Self::Eager)
+    }
 }
 
 /// How a program is compiled. None of it changes a result.
@@ -79,14 +94,8 @@ pub enum Tiering {
 #[non_exhaustive]
 #[doc(hidden)]
 pub struct Options {
-    /// Whether a thread compiles functions before they are called.
-    pub background: bool,
-    /// Whether functions are interpreted before they are compiled.
-    #[doc(hidden)]
-    pub tiering: Tiering,
-    /// Whether code that has retreated is compiled again on another thread, even without tiers.
-    #[doc(hidden)]
-    pub recompiles_aside: bool,
+    /// When functions are compiled.
+    pub mode: Mode,
     /// Whether Cranelift checks its own work, and a function that the mask checker rejects is an
     /// error.
     pub verify: bool,

@@ -12,9 +12,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
-pub(crate) const BATCH_BYTES: usize = 64 << 10;
-
 /// Compiling and publishing any function takes about as long as this many more instructions would.
 const OVERHEAD_INSTRUCTIONS: usize = 100;
 

@@ -6,7 +6,7 @@
 
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form};
-use crate::{Code, Tiering};
+use crate::{Code, Mode};
 use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex, Program};
 use qvm_interp::tier::{Meter, Thread};
 
@@ -67,26 +67,27 @@ impl Pace {
     }
 }
 
-/// One instance's decisions.
+/// One instance's decisions, with what its [`Mode`] needs it to remember.
 pub(crate) enum Judge {
-    Off,
-    Hot(Pace),
+    /// Nothing is interpreted first.
+    AtFirstCall,
+    WhenHot(Pace),
     Random(Dice),
 }
 
 impl Judge {
-    pub fn new(tiering: Tiering, program: &Program) -> Self {
-        match tiering {
-            Tiering::Off => Self::Off,
-            Tiering::Hot => Self::Hot(Pace::new(program)),
-            Tiering::Random(seed) => Self::Random(Dice(seed)),
+    pub fn new(mode: Mode, program: &Program) -> Self {
+        match mode {
+            Mode::Eager | Mode::Lazy => Self::AtFirstCall,
+            Mode::Tiered => Self::WhenHot(Pace::new(program)),
+            Mode::Random(seed) => Self::Random(Dice(seed)),
         }
     }
 
     /// Counts a call of `vmMain`.
     #[inline]
     pub fn note_entry(&mut self) {
-        if let Self::Hot(pace) = self {
+        if let Self::WhenHot(pace) = self {
             pace.entries = pace.entries.wrapping_add(1);
         }
     }
@@ -100,8 +101,8 @@ impl Judge {
         meter: &mut Meter,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot(pace) => return warm_call(code, function, meter, pace),
-            Self::Off => true,
+            Self::WhenHot(pace) => return warm_call(code, function, meter, pace),
+            Self::AtFirstCall => true,
             Self::Random(dice) => dice.one_in(3),
         };
         if !compiles_now {
@@ -123,7 +124,7 @@ impl Judge {
         thread: &mut Thread,
     ) -> Result<Option<usize>, CallError> {
         let compiles_now = match self {
-            Self::Hot(_) | Self::Off => return warm_loop(code, function, head, thread),
+            Self::WhenHot(_) | Self::AtFirstCall => return warm_loop(code, function, head, thread),
             Self::Random(dice) => dice.one_in(4),
         };
         if !compiles_now {

@@ -84,7 +84,7 @@ pub(crate) struct Worker(PerProcess<Requests>);
 
 impl Worker {
     /// Queues a job. Gives `false` if there is no thread to compile it on.
-    pub fn request(&self, slots: &Arc<Slots>, job: &Job) -> bool {
+    pub fn queue(&self, slots: &Arc<Slots>, job: &Job) -> bool {
         let requests = self.0.get();
         if !requests.has_thread.get_or_init(|| requests.start(slots)) {
             return false;

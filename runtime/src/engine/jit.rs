@@ -4,7 +4,7 @@ use super::Engine;
 use crate::{Compilation, CompileError, Config, Listing, Optimisation};
 use qvm_core::{Accesses, FunctionIndex, Program, Signal};
 use qvm_interp::Interpreter;
-use qvm_jit::{Jit, Options, Ration, Stage, Tiering};
+use qvm_jit::{Jit, Mode, Options, Ration, Stage};
 use std::{io, sync::Arc};
 
 pub(crate) struct Code(Arc<qvm_jit::Code>);
@@ -24,6 +24,15 @@ fn ration(config: &Config) -> Ration {
     }
 }
 
+fn mode(config: &Config) -> Mode {
+    match (config.random_tiers, config.compilation) {
+        (Some(seed), _) => Mode::Random(seed),
+        (None, Compilation::Tiered) => Mode::Tiered,
+        (None, Compilation::Eager) => Mode::Eager,
+        (None, Compilation::Lazy) => Mode::Lazy,
+    }
+}
+
 impl Code {
     /// Gives `None` in a build without the JIT, and an error on a system that forbids it or has too
     /// little memory for it.
@@ -35,13 +44,7 @@ impl Code {
         qvm_jit::Code::check_system().map_err(compile_error)?;
         let mut options = Options::default();
         options.ration = ration;
-        options.background = config.compilation == Compilation::Background;
-        options.tiering = match (config.random_tiers, config.compilation) {
-            (Some(seed), _) => Tiering::Random(seed),
-            (None, Compilation::Tiered) => Tiering::Hot,
-            (None, _) => Tiering::Off,
-        };
-        options.recompiles_aside = config.compilation != Compilation::Lazy;
+        options.mode = mode(config);
         options.only_frugal = config.optimisation == Optimisation::None;
         options.keep_layout = options.only_frugal || !config.relayout;
         options.verify = config.verify_code;

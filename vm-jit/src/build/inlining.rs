@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::ir::Effort;
-use qvm_core::{Function, FunctionIndex, InstructionIndex, Meaning, Program};
+use qvm_core::{Function, InstructionIndex, Meaning, Program};
 
 /// The most inlined calls active at once. Function entry checks that this much depth is left.
 pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
@@ -73,7 +73,7 @@ impl Frequency {
     }
 
     /// The longest that a callee may be.
-    fn allowance(self, callee: Candidate<'_>, effort: Effort) -> usize {
+    fn allowance(self, callee: &Plan<'_>, effort: Effort) -> usize {
         // A tiny function that lets an address escape is nearly always a `printf` wrapper.
         let tiny = if callee.function.escapes { 0 } else { TINY };
         let rate = if callee.is_known_leaf && effort == Effort::Full {
@@ -89,15 +89,6 @@ impl Frequency {
             (Self::Unseen { repeats: false }, _) => tiny,
         }
     }
-}
-
-/// A callee that could be inlined.
-#[derive(Clone, Copy)]
-struct Candidate<'a> {
-    function: &'a Function,
-    /// How many of its instructions would be compiled.
-    length: usize,
-    is_known_leaf: bool,
 }
 
 /// The inlined calls that are active at a call.
@@ -133,54 +124,12 @@ impl Inliner {
     /// Whether to inline a candidate.
     pub fn admit(&mut self, plan: &Plan<'_>, frequency: Frequency) -> bool {
         let is_brief = plan.transfers_for_a_call() <= MAX_TRANSFERS;
-        let callee = Candidate {
-            function: plan.function,
-            length: plan.length,
-            is_known_leaf: plan.is_known_leaf,
-        };
-        is_brief && self.admit_by_length(callee, frequency)
-    }
-
-    fn admit_by_length(&mut self, callee: Candidate<'_>, frequency: Frequency) -> bool {
-        let allowance = frequency.allowance(callee, self.effort);
-        let is_admitted = callee.length <= allowance.min(self.budget);
+        let allowance = frequency.allowance(plan, self.effort);
+        let is_admitted = is_brief && plan.length <= allowance.min(self.budget);
         if is_admitted {
-            self.budget -= callee.length;
+            self.budget -= plan.length;
         }
         is_admitted
-    }
-
-    /// Adds the calls that stay, in a function and in whatever is inlined into it.
-    fn follow(
-        &mut self,
-        program: &Program,
-        function: &Function,
-        frequency: Frequency,
-        nesting: Nesting,
-        calls: &mut Vec<FunctionIndex>,
-    ) {
-        let nodes = &program.nodes()[function.range()];
-        for (node, repeats) in nodes.iter().zip(repeating(program, function)) {
-            let Meaning::Call { callee: index, .. } = node.meaning else {
-                continue;
-            };
-            let callee = program.function(index);
-            let frequency = frequency.within(repeats);
-            let whole = Candidate {
-                function: callee,
-                length: callee.range().len(),
-                is_known_leaf: false,
-            };
-            if is_candidate(callee, nesting) && self.admit_by_length(whole, frequency) {
-                let inside = Nesting {
-                    depth: nesting.depth + 1,
-                    stack: nesting.stack + callee.frame,
-                };
-                self.follow(program, callee, frequency, inside, calls);
-            } else {
-                calls.push(index);
-            }
-        }
     }
 }
 
@@ -203,18 +152,4 @@ pub(super) fn repeating(program: &Program, function: &Function) -> Vec<bool> {
         repeats[at] = loop_start <= at;
     }
     repeats
-}
-
-/// The functions that a function's code will call if it has no profile, in order.
-pub(crate) fn remaining_calls(program: &Program, root: FunctionIndex) -> Vec<FunctionIndex> {
-    let (root, mut calls) = (program.function(root), Vec::new());
-    let mut inliner = Inliner::new(root.range().len(), Effort::Full);
-    inliner.follow(
-        program,
-        root,
-        Frequency::UNREPEATED,
-        Nesting::default(),
-        &mut calls,
-    );
-    calls
 }

@@ -14,7 +14,7 @@ use crate::budget::{Budget, OverBudget};
 use crate::ir::{BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone};
 pub(crate) use guesses::Refuted;
 use inlining::{Frequency, Inliner};
-pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK, remaining_calls};
+pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK};
 pub(crate) use operations::low_bytes;
 use plan::Plan;
 use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, PrivateSlot, Program, rules};

@@ -116,7 +116,7 @@ impl Jit {
         let mut jit = Self {
             memory: GuestMemory::moated(program, prefix)?,
             thread: Thread::metered(program),
-            judge: Judge::new(code.tiering(), program),
+            judge: Judge::new(code.options().mode, program),
             stack: Stack::new()?,
             bytes_for_each_call: stack::bytes_for_each_call(&program.config().limits),
             code,
