@@ -1,8 +1,7 @@
 //! The data that generated code and the runtime share.
 
-use crate::build::MAX_INLINE_DEPTH;
 use crate::helper::HelperAddresses;
-use crate::ir::{SiteId, Tier, Variable};
+use crate::ir::{MAX_INLINE_DEPTH, SiteId, Tier, Variable};
 use qvm_core::gate::{Gate, TrapFunctions};
 use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
 use std::mem::offset_of;

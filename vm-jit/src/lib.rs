@@ -2,8 +2,8 @@
 //! this crate is empty.
 //!
 //! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding,
-//! bounds), `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use
-//! `qvm-runtime`.
+//! bounds), `check` (masks) and `emit` (Cranelift), under the `compiler`. `tiering` decides
+//! when, and keeps the result, which `runtime` runs. Embedders use `qvm-runtime`.
 
 #![cfg(any(
     all(any(unix, windows), target_arch = "x86_64"),
@@ -14,34 +14,25 @@
 mod budget;
 mod build;
 mod check;
-mod code;
-mod code_memory;
 mod compiler;
-mod eager;
 mod emit;
 mod helper;
 mod ir;
 mod layout;
 mod lock;
 mod optimise;
-mod perf_map;
 mod ration;
 #[cfg(target_arch = "x86_64")]
 mod relayout;
 mod retreat;
 #[allow(unsafe_code)]
 mod runtime;
-mod slots;
-mod store;
 #[allow(unsafe_code)]
 mod sys;
 #[cfg(test)]
 mod testing;
 mod tiering;
-mod worker;
 
-#[doc(hidden)]
-pub use code::Code;
 use lock::lock;
 use qvm_core::{InstructionIndex, Program};
 #[doc(hidden)]
@@ -52,6 +43,8 @@ use std::sync::Arc;
 use std::{collections::BTreeMap, fmt::Display};
 #[doc(hidden)]
 pub use sys::Stack;
+#[doc(hidden)]
+pub use tiering::Code;
 
 impl Code {
     /// Prepares to compile a program. No function is compiled before this returns.

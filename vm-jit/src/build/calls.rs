@@ -2,8 +2,10 @@
 
 use super::inlining::{self, Frequency, Nesting};
 use super::plan::Plan;
-use super::{Activation, Builder, Passed, outside_frame, register_arguments};
-use crate::ir::{BlockId, Callee, Exit, Op, Site, Test, Value, Variable};
+use super::{Activation, Builder, Passed};
+use crate::ir::{
+    BlockId, Callee, Exit, Op, Site, Test, Value, Variable, outside_frame, register_arguments,
+};
 use qvm_core::{
     Builtin, FunctionIndex, InstructionIndex, Meaning, Node, Opcode, TrapNumber, rules,
 };

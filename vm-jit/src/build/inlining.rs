@@ -1,13 +1,8 @@
 //! Which calls are worth inlining.
 
 use super::plan::Plan;
-use crate::ir::Effort;
+use crate::ir::{Effort, MAX_INLINE_DEPTH, MAX_INLINE_STACK};
 use qvm_core::{Function, InstructionIndex, Meaning, Program};
-
-/// The most inlined calls active at once. Function entry checks that this much depth is left.
-pub(crate) const MAX_INLINE_DEPTH: u32 = 4;
-/// The most stack that inlined calls use at once.
-pub(crate) const MAX_INLINE_STACK: u32 = 2048;
 
 /// A callee this small takes no longer to compile than a call of it.
 const TRIVIAL: usize = 16;

@@ -11,11 +11,12 @@ mod resume;
 mod switches;
 
 use crate::budget::{Budget, OverBudget};
-use crate::ir::{BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone};
+use crate::ir::{
+    BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone, outside_frame,
+    register_arguments, variable_count,
+};
 pub(crate) use guesses::Refuted;
 use inlining::{Frequency, Inliner};
-pub(crate) use inlining::{MAX_INLINE_DEPTH, MAX_INLINE_STACK};
-pub(crate) use operations::low_bytes;
 use plan::Plan;
 use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, PrivateSlot, Program, rules};
 use rustc_hash::FxHashMap;
@@ -24,24 +25,6 @@ use std::rc::Rc;
 
 /// The leading arguments of a call.
 type Passed = [Option<Value>; rules::VALUE_ARGUMENTS];
-
-/// How many arguments a function takes in registers.
-pub(crate) fn register_arguments(function: &Function) -> usize {
-    usize::from(function.argument_words).min(rules::VALUE_ARGUMENTS)
-}
-
-/// Everything but a function's frame and parameters, and what is inlined in it. `stack` is its
-/// stack pointer, counted from the compiled function's.
-pub(crate) fn outside_frame(function: &Function, stack: i32) -> Zone {
-    let parameters = rules::FIRST_ARGUMENT + 4 * u32::from(function.argument_words);
-    let end = stack + (function.frame + parameters) as i32;
-    Zone::OutsideFrame { end }
-}
-
-/// How many variables an activation has: its private slots, its operands and a spare.
-pub(crate) fn variable_count(function: &Function) -> u32 {
-    u32::from(function.private_slots) + u32::from(function.max_depth) + 1
-}
 
 /// What the builder has to go on. With the default, it builds just what is there.
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! Instructions that stay within their block.
 
 use super::{Activation, Builder};
-use crate::ir::{Failure, Op, Place, Test, Value};
+use crate::ir::{Failure, Op, Place, Test, Value, low_bytes};
 use qvm_core::{Bounds, Builtin, InstructionIndex, Meaning, Node, Opcode, rules};
 
 impl<'a> Builder<'a> {
@@ -158,9 +158,4 @@ impl<'a> Builder<'a> {
         }
         self.op(Op::Set(active.private(slot), value));
     }
-}
-
-/// A mask of the lowest `bytes` bytes of a word.
-pub(crate) fn low_bytes(bytes: u32) -> i32 {
-    (u32::MAX >> (32 - 8 * bytes)) as i32
 }

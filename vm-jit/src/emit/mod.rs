@@ -22,9 +22,8 @@ mod switches;
 mod values;
 
 use crate::budget::{self, Budget, OverBudget};
-use crate::build::register_arguments;
 use crate::helper::Raise;
-use crate::ir::{self, Body, Failure, Graph, Guess, Place, SiteId, Types};
+use crate::ir::{self, Body, Failure, Graph, Guess, Place, SiteId, Types, register_arguments};
 use crate::layout::{Links, Mark, UnitId};
 use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};

@@ -4,7 +4,7 @@ use super::block::{Block, Edge};
 use super::guess::Checkpoint;
 use super::ids::{BlockId, CheckpointId, SiteId, Value};
 use super::op::Op;
-use qvm_core::{FunctionIndex, InstructionIndex};
+use super::site::Site;
 use std::mem;
 
 /// How a function is compiled.
@@ -22,18 +22,6 @@ pub(crate) enum Effort {
     /// For code that runs little in each call of `vmMain`, and would take long to repay more.
     Modest,
     Full,
-}
-
-/// An instruction at which generated code can call out, and the inlined calls that led to it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Site {
-    pub function: FunctionIndex,
-    pub at: InstructionIndex,
-    pub caller: Option<SiteId>,
-    /// How many inlined calls are active.
-    pub depth: u32,
-    /// The stack pointer here, relative to the compiled function's own.
-    pub stack: i32,
 }
 
 /// One guest function, with whatever was inlined into it.

@@ -1,7 +1,7 @@
 //! What optimised code takes for granted, and where the interpreter takes over if it is not so.
 
-use super::body::Site;
 use super::ids::Variable;
+use super::site::Site;
 use qvm_core::{InstructionIndex, Program};
 use smallvec::SmallVec;
 

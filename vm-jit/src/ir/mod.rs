@@ -17,20 +17,26 @@ mod body;
 mod copying;
 mod display;
 mod dominators;
+mod frames;
 mod graph;
 mod guess;
 mod ids;
 mod op;
 mod place;
+mod site;
 mod types;
 
 pub(crate) use block::{Block, Edge, Exit};
-pub(crate) use body::{Body, Effort, Site, Tier};
+pub(crate) use body::{Body, Effort, Tier};
 pub(crate) use copying::copy_into;
 pub(crate) use dominators::immediate_dominators;
+pub(crate) use frames::{
+    MAX_INLINE_DEPTH, MAX_INLINE_STACK, outside_frame, register_arguments, variable_count,
+};
 pub(crate) use graph::Graph;
 pub(crate) use guess::{Checkpoint, Guess, Pointer, Reliance, Zone};
 pub(crate) use ids::{BlockId, CheckpointId, SiteId, Value, Variable};
 pub(crate) use op::{Callee, Claim, Failure, Op, Test};
-pub(crate) use place::{Anchor, Place};
+pub(crate) use place::{Anchor, Place, low_bytes};
+pub(crate) use site::Site;
 pub(crate) use types::Types;

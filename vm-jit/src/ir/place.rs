@@ -63,3 +63,8 @@ impl Place {
             && self.bytes == other.bytes
     }
 }
+
+/// A mask of the lowest `bytes` bytes of a word.
+pub(crate) fn low_bytes(bytes: u32) -> i32 {
+    (u32::MAX >> (32 - 8 * bytes)) as i32
+}

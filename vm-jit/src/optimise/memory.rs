@@ -14,8 +14,7 @@
 use super::addresses::span;
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::build::low_bytes;
-use crate::ir::{Anchor, Op, Place, Value};
+use crate::ir::{Anchor, Op, Place, Value, low_bytes};
 use qvm_core::Opcode;
 
 /// The most stores that are watched for being overwritten.

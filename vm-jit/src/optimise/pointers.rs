@@ -15,9 +15,9 @@
 use super::addresses::span;
 use super::interval::Interval;
 use super::pass::{Hint, Pass};
-use crate::build::outside_frame;
 use crate::ir::{
     Anchor, Body, CheckpointId, Graph, Guess, Op, Place, Pointer, Reliance, SiteId, Value, Zone,
+    outside_frame,
 };
 use qvm_core::{FrameModel, Opcode, rules};
 use std::ops::Range;

@@ -2,8 +2,7 @@
 
 use super::machine::Jit;
 use crate::Code;
-use crate::build::{MAX_INLINE_DEPTH, variable_count};
-use crate::ir::Site;
+use crate::ir::{MAX_INLINE_DEPTH, Site, variable_count};
 use crate::retreat::{Known, Retreat, Retreats};
 use crate::sys;
 use qvm_core::{CallError, FunctionIndex};

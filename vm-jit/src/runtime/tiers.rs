@@ -3,7 +3,7 @@
 
 use super::machine::Jit;
 use crate::Code;
-use crate::build::MAX_INLINE_STACK;
+use crate::ir::MAX_INLINE_STACK;
 use crate::layout::Cursor;
 use crate::sys;
 use qvm_core::{CallError, FunctionIndex, Host, InstructionIndex, Machine};

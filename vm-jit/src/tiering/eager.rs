@@ -1,8 +1,8 @@
 //! Compiles a whole module at once, on every core.
 
+use super::slots::Slots;
 use crate::compiler::Workspace;
 use crate::retreat::Form;
-use crate::slots::Slots;
 use qvm_core::{FunctionIndex, QuietThread};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -4,9 +4,10 @@
 //! code that runs little is never compiled. A loop gets code of its own only if one call spends
 //! that long in it. Code that retreats is compiled again once that has cost as much.
 
+use super::code::Code;
+use crate::Mode;
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form};
-use crate::{Code, Mode};
 use qvm_core::{CallError, Function, FunctionIndex, InstructionIndex, Program};
 use qvm_interp::tier::{Meter, Thread};
 

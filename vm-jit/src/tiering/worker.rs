@@ -1,8 +1,8 @@
 //! The thread that compiles hot code, so that no call waits for the compiler.
 
+use super::slots::{Job, Slots};
 use crate::compiler::Workspace;
 use crate::ir::Effort;
-use crate::slots::{Job, Slots};
 use qvm_core::QuietThread;
 use qvm_core::fork::PerProcess;
 use std::collections::VecDeque;

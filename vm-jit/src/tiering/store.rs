@@ -1,11 +1,11 @@
 //! A module's finished code: where it lies, and what each place in it stands for.
 
+use super::code_memory::CodeMemory;
+use super::perf_map::PerfMap;
 use crate::CompileError;
-use crate::code_memory::CodeMemory;
 use crate::compiler::{Compiled, Marks};
 use crate::ir::SiteId;
 use crate::layout::{Mark, TrapSite, UnitId};
-use crate::perf_map::PerfMap;
 use qvm_core::{Backtrace, Program};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;

@@ -1,10 +1,10 @@
 //! Each form in which a module's functions can be compiled, and the compiling of it, once for each
 //! generation.
 
+use super::store::{Announcement, Store};
 use crate::compiler::{Compiled, Compiler, Workspace};
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form, Generation};
-use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
 use qvm_core::fork::{self, PerProcess, Process};
 use qvm_core::{FunctionIndex, InstructionIndex, QuietThread};

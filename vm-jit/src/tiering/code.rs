@@ -1,16 +1,17 @@
 //! A module's native code, which its instances share.
 
+use super::eager;
+use super::perf_map::PerfMap;
+use super::slots::{Job, Loops, Outcome, Slots};
+use super::store::Store;
+use super::worker::Worker;
 use crate::compiler::{Compiler, Workspace};
 use crate::helper::HelperAddresses;
 use crate::ir::Guess;
 use crate::layout::{Links, TrapSite};
-use crate::perf_map::PerfMap;
 use crate::retreat::{Attempt, Form, Generation};
-use crate::slots::{Job, Loops, Outcome, Slots};
-use crate::store::Store;
 use crate::sys::Arena;
-use crate::worker::Worker;
-use crate::{CompileError, Options, Ration, Stage, eager, lock};
+use crate::{CompileError, Options, Ration, Stage, lock};
 use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
 use std::sync::{Arc, Mutex};
 
