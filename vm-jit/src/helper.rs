@@ -3,7 +3,7 @@
 /// A function that generated code can call with the cursor and up to five words.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Helper {
-    /// Stands in for a function until an instance has linked its code.
+    /// Takes a function's calls until an instance has linked its code.
     Unlinked,
     /// Takes a call for which generated code may lack stack or depth. The interpreter raises the
     /// fault, if there is one.

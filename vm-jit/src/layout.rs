@@ -10,7 +10,7 @@ use std::mem::offset_of;
 const MAX_VARIABLES: usize =
     (1 + MAX_INLINE_DEPTH as usize) * (rules::PRIVATE_WORDS + (1 << u8::BITS));
 
-/// An instance's state, below the guard under guest address 0. Below it lies the call table: the
+/// An instance's state, below the moat under guest address 0. Below it lies the call table: the
 /// code address of each function, which starts as that of a helper.
 #[repr(C)]
 pub(crate) struct Context {

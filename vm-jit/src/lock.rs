@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) struct Locked<'a, T> {
     // The fields are dropped in this order.
-    guard: MutexGuard<'a, T>,
+    held: MutexGuard<'a, T>,
     _postponed: Postponement,
 }
 
@@ -14,20 +14,20 @@ pub(crate) struct Locked<'a, T> {
 /// inconsistent by a panic.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
     let _postponed = fork::postpone();
-    let guard = mutex.lock().unwrap_or_else(PoisonError::into_inner);
-    Locked { guard, _postponed }
+    let held = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+    Locked { held, _postponed }
 }
 
 impl<T> Deref for Locked<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.guard
+        &self.held
     }
 }
 
 impl<T> DerefMut for Locked<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.guard
+        &mut self.held
     }
 }

@@ -1,4 +1,4 @@
-//! Stands in for the JIT in builds that have none.
+//! Takes the JIT's place in builds that have none.
 
 use super::Engine;
 use crate::{CompileError, Config, Listing};

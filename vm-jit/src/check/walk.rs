@@ -36,7 +36,7 @@ struct Node {
     is_open: bool,
 }
 
-enum Step {
+enum Visit {
     Enter(BlockId),
     /// With the length that the undo log had on entering.
     Leave(BlockId, usize),
@@ -74,19 +74,19 @@ pub(super) fn check_accesses(body: &Body, regions: &Regions<'_>) -> Result<(), R
         log: Vec::new(),
         is_impossible: false,
     };
-    let mut steps = vec![Step::Enter(Body::ENTRY)];
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Enter(block) => {
-                steps.extend(walk.tree[block.index()].next_sibling.map(Step::Enter));
-                steps.push(Step::Leave(block, walk.log.len()));
+    let mut visits = vec![Visit::Enter(Body::ENTRY)];
+    while let Some(visit) = visits.pop() {
+        match visit {
+            Visit::Enter(block) => {
+                visits.extend(walk.tree[block.index()].next_sibling.map(Visit::Enter));
+                visits.push(Visit::Leave(block, walk.log.len()));
                 walk.tree[block.index()].is_open = true;
                 walk.block(block)?;
                 if !walk.is_impossible {
-                    steps.extend(walk.tree[block.index()].first_child.map(Step::Enter));
+                    visits.extend(walk.tree[block.index()].first_child.map(Visit::Enter));
                 }
             }
-            Step::Leave(block, mark) => {
+            Visit::Leave(block, mark) => {
                 walk.tree[block.index()].is_open = false;
                 walk.undo(mark);
             }

@@ -130,7 +130,7 @@ impl Emitter<'_> {
         self.switch_to(next);
     }
 
-    pub(super) fn guard(&mut self, condition: Value, work: Cold) {
+    pub(super) fn divert_if(&mut self, condition: Value, work: Cold) {
         let block = self.defer(work);
         self.leave_if(condition, block);
     }

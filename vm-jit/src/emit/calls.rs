@@ -3,7 +3,7 @@
 use super::{Cold, Deferred, Emitter, HOST, Label};
 use crate::budget::OverBudget;
 use crate::helper::{Helper, Raise};
-use crate::ir::{self, Callee, Failure, SiteId};
+use crate::ir::{self, Callee, Otherwise, SiteId};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
 use crate::sys;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -167,7 +167,7 @@ impl Emitter<'_> {
         arguments: [Option<ir::Value>; rules::VALUE_ARGUMENTS],
         site: SiteId,
     ) -> Value {
-        // Whatever helper stands in for the callee needs the target.
+        // Whatever helper takes the place of the callee needs the target.
         let (code, target) = match callee {
             Callee::Function(index) => {
                 let code = self.load_context(I64, Context::slot(index));
@@ -255,7 +255,7 @@ impl Emitter<'_> {
                 .builder
                 .ins()
                 .icmp(IntCC::UnsignedGreaterThan, requests, base);
-            return self.guard(interrupted, Cold::Raise(Raise::Interrupted, site));
+            return self.divert_if(interrupted, Cold::Raise(Raise::Interrupted, site));
         }
         let next = self.next_block();
         let answer = self.defer(Cold::Poll(site, next));
@@ -296,16 +296,16 @@ impl Emitter<'_> {
             }
             let (raise, detail, site) = match work {
                 Cold::Raise(raise, site) => (raise, None, site),
-                Cold::Fail(Failure::DivisionByZero, site) => (Raise::DivisionByZero, None, site),
-                Cold::Fail(Failure::OutOfBounds(address), site) => {
+                Cold::Fail(Otherwise::DivisionByZero, site) => (Raise::DivisionByZero, None, site),
+                Cold::Fail(Otherwise::OutOfBounds(address), site) => {
                     (Raise::OutOfBounds, Some(address), site)
                 }
-                Cold::Fail(Failure::Wrong(_), _) => unreachable!("such a guard resumes"),
+                Cold::Fail(Otherwise::Wrong(_), _) => unreachable!("such a guard resumes"),
                 Cold::Resume { site, guess, saves } => {
                     self.resume(site, guess, &saves);
                     continue;
                 }
-                Cold::Fail(Failure::Bulk(builtin, arguments), site) => {
+                Cold::Fail(Otherwise::Bulk(builtin, arguments), site) => {
                     self.bulk(builtin, arguments, site);
                     self.unreachable();
                     continue;

@@ -33,7 +33,7 @@ impl Emitter<'_> {
             self.builder
                 .ins()
                 .icmp_imm_s(IntCC::SignedLessThan, before, i64::from(units));
-        self.guard(exhausted, Cold::Raise(Raise::OutOfFuel, site));
+        self.divert_if(exhausted, Cold::Raise(Raise::OutOfFuel, site));
         let left = self.builder.ins().iadd_imm_s(before, -i64::from(units));
         let Some(fuel) = self.fuel else {
             return self.store_context(left, Context::FUEL);

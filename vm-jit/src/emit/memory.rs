@@ -25,7 +25,7 @@ const GUEST: MemFlagsData = MemFlagsData::new().with_notrap();
 
 const VECTOR_BYTES: u32 = 16;
 
-/// How far a displacement may lead outside memory. The guards around memory are wider.
+/// How far a displacement may lead outside memory. The moats around memory are wider.
 const MAX_OVERHANG: i32 = 32 << 10;
 
 /// How many addresses are kept for reuse. More would cost registers.

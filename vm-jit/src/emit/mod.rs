@@ -2,7 +2,7 @@
 //!
 //! Every function has the signature `(cursor, target, arguments...) -> result`, where `cursor` is
 //! the caller's [`Cursor`](crate::layout::Cursor), and `target` is what the guest called, for any
-//! helper that stands in for the function. The pinned register holds the host address of guest
+//! helper that takes the function's place. The pinned register holds the host address of guest
 //! address 0, with the instance's [`Context`](crate::layout::Context) below it. The code needs no
 //! relocation.
 
@@ -23,7 +23,7 @@ mod values;
 
 use crate::budget::{self, Budget, OverBudget};
 use crate::helper::Raise;
-use crate::ir::{self, Body, Failure, Graph, Guess, Place, SiteId, Types, register_arguments};
+use crate::ir::{self, Body, Graph, Guess, Otherwise, Place, SiteId, Types, register_arguments};
 use crate::layout::{Links, Mark, UnitId};
 use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};
@@ -58,7 +58,7 @@ pub(crate) enum Label {
 
 /// Work for a block that is out of the way.
 enum Cold {
-    Fail(Failure, SiteId),
+    Fail(Otherwise, SiteId),
     Raise(Raise, SiteId),
     /// Answers a request, and goes on at this block.
     Poll(SiteId, Block),

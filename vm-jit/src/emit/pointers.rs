@@ -1,4 +1,4 @@
-//! The checks that stand in for masks.
+//! The checks that take the place of masks.
 //!
 //! ```text
 //! check v0 for 4..12                      v0 <= size - 12

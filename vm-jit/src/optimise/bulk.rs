@@ -13,7 +13,7 @@
 
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::ir::{Failure, Op, Place, SiteId, Test, Value};
+use crate::ir::{Op, Otherwise, Place, SiteId, Test, Value};
 use qvm_core::{Bounds, Builtin, Opcode, rules};
 use smallvec::SmallVec;
 
@@ -40,7 +40,7 @@ struct Short {
 impl Pass<'_> {
     pub fn bulk(&mut self, builtin: Builtin, arguments: [Value; 3], site: SiteId) {
         if let Some(short) = self.as_short(builtin, arguments) {
-            return self.expand(short, Failure::Bulk(builtin, arguments), site);
+            return self.expand(short, Otherwise::Bulk(builtin, arguments), site);
         }
         let [to, _, length] = arguments;
         let op = Op::Bulk(builtin, arguments, site);
@@ -82,10 +82,10 @@ impl Pass<'_> {
         Some(Short { to, contents })
     }
 
-    fn expand(&mut self, short: Short, failure: Failure, site: SiteId) {
-        let to = self.guarded(short.to, failure, site);
+    fn expand(&mut self, short: Short, otherwise: Otherwise, site: SiteId) {
+        let to = self.guarded(short.to, otherwise, site);
         let contents = match short.contents {
-            Contents::Buffer(from) => Contents::Buffer(self.guarded(from, failure, site)),
+            Contents::Buffer(from) => Contents::Buffer(self.guarded(from, otherwise, site)),
             byte @ Contents::Byte(_) => byte,
         };
         let fuel = to.bytes / rules::BYTES_PER_FUEL;
@@ -124,9 +124,9 @@ impl Pass<'_> {
     }
 
     /// Locates a buffer as built. If it may run past the end of memory, a guard faults first.
-    fn guarded(&mut self, buffer: Place, failure: Failure, site: SiteId) -> Place {
+    fn guarded(&mut self, buffer: Place, otherwise: Otherwise, site: SiteId) -> Place {
         let located = self.locate(buffer);
-        // The check then stands in for the guard, and a mask could not.
+        // The check then does the work of the guard, and a mask could not.
         if let Some(check) = located.anchor.check() {
             self.rely_on_no_wrapping(check);
         }
@@ -140,7 +140,7 @@ impl Pass<'_> {
         };
         let last_start = size - buffer.bytes;
         let limit = self.constant(last_start as i32);
-        self.observe(Op::Guard(Test(Opcode::GtU, start, limit), failure, site));
+        self.observe(Op::Guard(Test(Opcode::GtU, start, limit), otherwise, site));
         Place {
             proved: self.is_global().then_some(last_start),
             ..Place::at(start, buffer.bytes)

@@ -18,25 +18,25 @@ use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
 use super::loops::Loops;
 use super::merge::Arrival;
-use super::pass::{Hint, Pass, Proofs, Source};
+use super::pass::{Built, Hint, Pass, Proofs};
 use crate::budget::{Budget, OverBudget};
 use crate::ir::{BlockId, Body, Callee, Exit, Op, SiteId, Test, Value};
 use qvm_core::{FunctionIndex, InstructionIndex, TrapNumber, rules};
 use std::mem;
 
-/// For each value of the source, the one that stands for it in the new body.
+/// For each value as built, the one that stands for it in the new body.
 struct Translation(Vec<Value>);
 
 impl Translation {
-    fn new(source: &Body) -> Self {
-        Self(vec![Value(0); source.ops.len()])
+    fn new(built: &Body) -> Self {
+        Self(vec![Value(0); built.ops.len()])
     }
 
-    /// Fills the pass's current block from the same block of the source.
-    fn fill_block(&mut self, pass: &mut Pass<'_>, source: &Body) {
-        let original = &source[pass.block];
+    /// Fills the pass's current block from the same block as built.
+    fn fill_block(&mut self, pass: &mut Pass<'_>, built: &Body) {
+        let original = &built[pass.block];
         for &value in &original.ops {
-            let mut op = source[value];
+            let mut op = built[value];
             op.map_operands(|operand| self.0[operand.index()]);
             if let Some(result) = pass.op(op) {
                 self.0[value.index()] = result;
@@ -59,25 +59,25 @@ impl Translation {
 }
 
 /// Leaves variables as they are, and assumes nothing at the start of a block.
-pub(super) fn within_blocks(source: Source<'_>, proofs: Proofs) -> Body {
-    let mut pass = Pass::new(source, proofs);
-    pass.out.variables = source.body.variables;
-    let mut translation = Translation::new(source.body);
-    for &block in &source.graph.order {
+pub(super) fn within_blocks(built: Built<'_>, proofs: Proofs) -> Body {
+    let mut pass = Pass::new(built, proofs);
+    pass.out.variables = built.body.variables;
+    let mut translation = Translation::new(built.body);
+    for &block in &built.graph.order {
         pass.start(block);
-        translation.fill_block(&mut pass, source.body);
+        translation.fill_block(&mut pass, built.body);
     }
     pass.out
 }
 
 /// Turns variables into SSA values. The result stands only if `loops` then settles.
 pub(super) fn across_blocks(
-    source: Source<'_>,
+    built: Built<'_>,
     loops: &mut Loops,
     budget: Budget<'_>,
 ) -> Result<Body, OverBudget> {
-    let Source { body, graph, .. } = source;
-    let mut pass = Pass::new(source, Proofs::Ranges);
+    let Built { body, graph, .. } = built;
+    let mut pass = Pass::new(built, Proofs::Ranges);
     pass.known.variables = vec![None; body.variables as usize];
     let mut translation = Translation::new(body);
     // A block that only a later one reaches would be skipped, so tangled flow keeps its branches.

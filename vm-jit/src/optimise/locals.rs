@@ -12,7 +12,7 @@
 use super::interval::Interval;
 use super::knowledge::Bound;
 use super::pass::{Hint, Pass};
-use crate::ir::{Failure, Op, Place, Site, Test, Zone};
+use crate::ir::{Op, Otherwise, Place, Site, Test, Zone};
 use qvm_core::{Function, Opcode, Program};
 
 /// If nothing has been seen of an array, a nearer offset than this is likelier one of its own
@@ -38,7 +38,7 @@ impl Pass<'_> {
             Zone::Local { highest } => (highest.max(masked.offset), 0),
             _ => (masked.offset, MIN_UNSEEN_BYTES),
         };
-        let end = self.end_of_local(self.source[checkpoint].site, inside)?;
+        let end = self.end_of_local(self.built[checkpoint].site, inside)?;
         let bytes = end.checked_sub(masked.offset)?;
         let last = bytes.checked_sub_unsigned(masked.bytes)?;
         if bytes < least_bytes || last < 0 {
@@ -51,7 +51,7 @@ impl Pass<'_> {
         let limit = self.constant(last);
         let site = self.save_for(checkpoint);
         let is_outside = Test(Opcode::GtU, index, limit);
-        self.observe(Op::Guard(is_outside, Failure::Wrong(hint.guess), site));
+        self.observe(Op::Guard(is_outside, Otherwise::Wrong(hint.guess), site));
         self.known.set_bound(Bound {
             value: index,
             interval,
@@ -73,7 +73,7 @@ impl Pass<'_> {
                 let next = named.get(named.partition_point(|&other| other <= offset));
                 return Some(site.stack + next.map_or(frame, |&next| next.min(frame)));
             }
-            site = self.source[site.caller?];
+            site = self.built[site.caller?];
         }
     }
 }

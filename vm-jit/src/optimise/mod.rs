@@ -32,8 +32,8 @@ mod unrolling;
 use crate::budget::{Budget, OverBudget};
 use crate::ir::{Body, Effort, Graph};
 use loops::Loops;
+use pass::Built;
 pub(crate) use pass::Proofs;
-use pass::Source;
 use qvm_core::{Function, Program};
 
 /// The most variables times blocks that SSA construction takes on.
@@ -69,7 +69,7 @@ pub(crate) fn optimise(
         return Err(OverBudget);
     }
     let budget = budget.less_body(&body)?;
-    let source = Source {
+    let built = Built {
         program,
         function,
         body: &body,
@@ -77,7 +77,7 @@ pub(crate) fn optimise(
     };
     let mut loops = Loops::find(&body, &graph);
     let mut ssa = loop {
-        let ssa = forward::across_blocks(source, &mut loops, budget)?;
+        let ssa = forward::across_blocks(built, &mut loops, budget)?;
         if loops.settle() {
             break ssa;
         }
@@ -126,13 +126,13 @@ pub(crate) fn frugal(
 ) -> Body {
     flow::tidy(&mut body);
     let graph = Graph::of(&body);
-    let source = Source {
+    let built = Built {
         program,
         function,
         body: &body,
         graph: &graph,
     };
-    let mut simplified = forward::within_blocks(source, proofs);
+    let mut simplified = forward::within_blocks(built, proofs);
     cleanup::remove_dead_code(&mut simplified);
     simplified
 }

@@ -23,7 +23,7 @@ pub(crate) enum Proofs {
 
 /// A function as built.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct Built<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
     pub body: &'a Body,
@@ -51,12 +51,12 @@ pub(super) struct Hint {
 pub(super) struct Pass<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
-    pub source: &'a Body,
+    pub built: &'a Body,
     pub graph: &'a Graph,
     pub proofs: Proofs,
     /// Whether the result will be thrown away, so that the pass may be too hopeful.
     pub scouting: bool,
-    /// The body being made. Its blocks have the numbers of the source's.
+    /// The body being made. Its blocks have the numbers that they were built with.
     pub out: Body,
     /// The block being made, and what is known at its end so far.
     pub block: BlockId,
@@ -82,8 +82,8 @@ pub(super) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(source: Source<'a>, proofs: Proofs) -> Self {
-        let body = source.body;
+    pub fn new(built: Built<'a>, proofs: Proofs) -> Self {
+        let body = built.body;
         let expected_ops = body.ops.len() / 2;
         let reserved = reserved_values(body);
         let mut ops = Vec::with_capacity(expected_ops);
@@ -98,10 +98,10 @@ impl<'a> Pass<'a> {
             ..Body::default()
         };
         Self {
-            program: source.program,
-            function: source.function,
-            source: body,
-            graph: source.graph,
+            program: built.program,
+            function: built.function,
+            built: body,
+            graph: built.graph,
             proofs,
             scouting: false,
             out,

@@ -31,8 +31,8 @@ const WORD_BYTES: i32 = 4;
 
 /// How many values are set aside for checks. A check is the same value in every pass, so that what
 /// one pass finds out about a loop can name it: first one for each checkpoint, then the arguments'.
-pub(super) fn reserved_values(source: &Body) -> usize {
-    source.checkpoints.len() + rules::VALUE_ARGUMENTS
+pub(super) fn reserved_values(built: &Body) -> usize {
+    built.checkpoints.len() + rules::VALUE_ARGUMENTS
 }
 
 /// A pointer through which nothing is reached yet.
@@ -53,7 +53,7 @@ fn is_unused(pointer: Pointer) -> bool {
 impl Pass<'_> {
     /// Saves what the interpreter needs to go on from a checkpoint, and gives the site.
     pub fn save_for(&mut self, checkpoint: CheckpointId) -> SiteId {
-        let checkpoint = &self.source[checkpoint];
+        let checkpoint = &self.built[checkpoint];
         for &variable in &checkpoint.live {
             let value = self.known.variables[variable.index()];
             let value = value.expect("a live variable has been set");
@@ -65,7 +65,7 @@ impl Pass<'_> {
 
     /// Places a check for each argument. Those that nothing comes to use are dropped.
     pub fn check_arguments(&mut self, checkpoint: CheckpointId) {
-        let first_check = self.source.checkpoints.len() as u32;
+        let first_check = self.built.checkpoints.len() as u32;
         for value in self.out[Body::ENTRY].ops.clone() {
             if let Op::Parameter(word) = self.out[value] {
                 let guess = Guess {
@@ -187,7 +187,7 @@ impl Pass<'_> {
     /// sure of that if this is likely to pay, as it is when frame words would be forgotten at each
     /// store.
     pub fn misses_frame(&mut self, check: Value, end: i64, is_written: bool) -> bool {
-        let is_argument = check.index() >= self.source.checkpoints.len();
+        let is_argument = check.index() >= self.built.checkpoints.len();
         let has_locals =
             self.function.escapes || self.program.config().frame_model == FrameModel::Flat;
         let pointer = self.pointer(check);

@@ -4,7 +4,7 @@ use super::STACK_BYTES;
 use corosensei::stack::{DefaultStack, Stack as _};
 use std::{io, path::PathBuf};
 
-/// A native stack of 8 MiB, with a guard below it.
+/// A native stack of 8 MiB, with a moat below it.
 pub struct Stack(DefaultStack);
 
 impl Stack {

@@ -5,17 +5,17 @@ use super::STACK_BYTES;
 use qvm_core::Pages;
 use std::{io, path::PathBuf};
 
-const GUARD_BYTES: usize = 64 << 10;
+const MOAT_BYTES: usize = 64 << 10;
 
-/// A native stack of 8 MiB, with a guard below it. All of it is committed, so generated code needs
+/// A native stack of 8 MiB, with a moat below it. All of it is committed, so generated code needs
 /// no probes.
 pub struct Stack(Pages);
 
 impl Stack {
     /// It fails only if the system refuses the memory.
     pub fn new() -> io::Result<Self> {
-        let pages = Pages::reserve(GUARD_BYTES + STACK_BYTES)?;
-        pages.open(GUARD_BYTES..GUARD_BYTES + STACK_BYTES)?;
+        let pages = Pages::reserve(MOAT_BYTES + STACK_BYTES)?;
+        pages.open(MOAT_BYTES..MOAT_BYTES + STACK_BYTES)?;
         Ok(Self(pages))
     }
 
@@ -28,7 +28,7 @@ impl Stack {
     /// Its lowest usable address.
     #[inline]
     pub fn bottom(&self) -> usize {
-        self.0.start().expose_provenance() + GUARD_BYTES
+        self.0.start().expose_provenance() + MOAT_BYTES
     }
 }
 
