@@ -2,7 +2,7 @@
 
 use super::range::Range;
 use super::rejection::Rejection;
-use crate::ir::{Anchor, Body, Op, Place, Value};
+use crate::ir::{Anchor, Body, CheckId, Op, Place, Value};
 use qvm_core::{Function, Program, rules};
 
 /// How far below an anchor a region may start. Within this, the sums in the checks cannot overflow,
@@ -53,7 +53,7 @@ impl<'a> Regions<'a> {
         let region = match place.anchor {
             Anchor::Zero => self.zero,
             Anchor::Frame => self.frame,
-            Anchor::Checked(check) => self.after_check(check)?,
+            Anchor::Checked(CheckId(check)) => self.after_check(check)?,
         };
         let touched = Range {
             low: index.low + i64::from(place.offset),

@@ -11,7 +11,9 @@
 use super::range::Range;
 use super::regions::Regions;
 use super::rejection::Rejection;
-use crate::ir::{Anchor, BlockId, Body, Claim, Exit, Graph, Op, Test, Value, immediate_dominators};
+use crate::ir::{
+    Anchor, BlockId, Body, CheckId, Claim, Exit, Graph, Op, Test, Value, immediate_dominators,
+};
 use std::mem;
 
 /// How many operations back a range is worked out afresh: a select, and two that feed it.
@@ -183,7 +185,7 @@ impl Walk<'_> {
     fn op(&mut self, value: Value) -> Result<(), Rejection> {
         let op = &self.body[value];
         for &place in op.places().filter(|place| place.proved.is_some()) {
-            if let Anchor::Checked(check) = place.anchor
+            if let Anchor::Checked(CheckId(check)) = place.anchor
                 && self.ranges[check.index()].is_none()
             {
                 return Err(Rejection::Pointer(check));

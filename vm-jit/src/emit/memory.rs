@@ -12,7 +12,7 @@
 //! end.
 
 use super::{Emitter, Label};
-use crate::ir::{self, Anchor, Place};
+use crate::ir::{self, Anchor, CheckId, Place};
 use cranelift_codegen::ir::types::{I8X16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
@@ -112,7 +112,7 @@ impl Emitter<'_> {
         match anchor {
             Anchor::Zero => self.base(),
             Anchor::Frame => self.frame,
-            Anchor::Checked(check) => {
+            Anchor::Checked(CheckId(check)) => {
                 let base = self.base();
                 let pointer = self.get(check, I64);
                 self.builder.ins().iadd(base, pointer)
@@ -134,7 +134,7 @@ impl Emitter<'_> {
         let anchor = match place.anchor {
             Anchor::Zero => None,
             Anchor::Frame => Some(self.stack_pointer()),
-            Anchor::Checked(check) => {
+            Anchor::Checked(CheckId(check)) => {
                 let pointer = self.get(check, I64);
                 Some(self.builder.ins().ireduce(I32, pointer))
             }

@@ -10,7 +10,7 @@
 //!         branch LTI v3, 100 ? b1(v3), b2
 //! ```
 
-use crate::ir::{Body, Graph, Op, Value};
+use crate::ir::{Body, CheckId, Graph, Op, Value};
 use qvm_core::Opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,7 +32,7 @@ pub(super) fn prefetches(body: &Body, graph: &Graph) -> FxHashMap<Value, i32> {
         if let Some(step) = derived_step(body, &steps, body[value]) {
             steps.insert(value, step);
         } else if let Op::Load(place) = body[value]
-            && let Some(index) = place.index.or_else(|| place.anchor.check())
+            && let Some(index) = place.index.or_else(|| place.anchor.check().map(CheckId::value))
             && let Some(&stride) = steps.get(&index)
             && STRIDES.contains(&stride.unsigned_abs())
             // The first field read is the one that most trips read.

@@ -2,7 +2,7 @@
 
 use super::block::{Block, Edge};
 use super::guess::Checkpoint;
-use super::ids::{BlockId, CheckpointId, SiteId, Value};
+use super::ids::{BlockId, CheckId, CheckpointId, SiteId, Value};
 use super::op::Op;
 use super::site::Site;
 use std::mem;
@@ -92,6 +92,13 @@ impl Body {
         values.map(|&value| &self[value])
     }
 
+    /// The operations of a block, in runs: each one comes last, after the saves and flushes that it
+    /// owns. Those that the block's exit owns make a run by themselves.
+    pub fn with_saves(&self, block: BlockId) -> impl Iterator<Item = &[Value]> {
+        let is_owner = |&value: &Value| !matches!(self[value], Op::Save(..) | Op::Flush(..));
+        self[block].ops.split_inclusive(is_owner)
+    }
+
     #[inline]
     pub fn constant(&self, value: Value) -> Option<i32> {
         match self[value] {
@@ -123,6 +130,7 @@ macro_rules! indexed {
 
 indexed! {
     Value => ops: Op;
+    CheckId => ops: Op;
     BlockId => blocks: Block;
     SiteId => sites: Site;
     CheckpointId => checkpoints: Checkpoint;

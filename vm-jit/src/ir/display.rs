@@ -1,8 +1,8 @@
 //! The IR as text, for listings and golden files.
 
 use super::{
-    Anchor, BlockId, Body, Callee, Claim, Exit, Graph, Op, Otherwise, Place, Pointer, SiteId, Test,
-    Value, Zone,
+    Anchor, BlockId, Body, Callee, CheckId, Claim, Exit, Graph, Op, Otherwise, Place, Pointer,
+    SiteId, Test, Value, Zone,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -82,7 +82,7 @@ impl Printer<'_> {
         let anchor = match place.anchor {
             Anchor::Zero => String::new(),
             Anchor::Frame => "sp+".to_owned(),
-            Anchor::Checked(check) => self.value(check) + "+",
+            Anchor::Checked(CheckId(check)) => self.value(check) + "+",
         };
         let index = match place.index {
             Some(index) => self.value(index) + "+",

@@ -27,3 +27,20 @@ ids! {
     /// A point at which generated code can leave the rest of a call to the interpreter.
     CheckpointId
 }
+
+/// An operation that is to be a [check](super::Op::Check). The checker makes sure that it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CheckId(pub Value);
+
+impl CheckId {
+    /// The word that has passed it.
+    #[inline]
+    pub fn value(self) -> Value {
+        self.0
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.index()
+    }
+}

@@ -1,6 +1,7 @@
 //! Addresses in guest memory.
 
-use super::ids::Value;
+use super::ids::{CheckId, Value};
+use std::ops::Range;
 
 /// What an address counts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,11 +10,11 @@ pub(crate) enum Anchor {
     /// The stack pointer.
     Frame,
     /// The word that this [check](super::Op::Check) has passed.
-    Checked(Value),
+    Checked(CheckId),
 }
 
 impl Anchor {
-    pub fn check(self) -> Option<Value> {
+    pub fn check(self) -> Option<CheckId> {
         match self {
             Self::Checked(check) => Some(check),
             Self::Zero | Self::Frame => None,
@@ -49,10 +50,17 @@ impl Place {
     #[inline]
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let check = match &mut self.anchor {
-            Anchor::Checked(check) => Some(check),
+            Anchor::Checked(CheckId(check)) => Some(check),
             Anchor::Zero | Anchor::Frame => None,
         };
         check.into_iter().chain(&mut self.index)
+    }
+
+    /// The offsets from its anchor that it can touch, if it is proved.
+    pub fn span(self) -> Option<Range<i64>> {
+        let start = i64::from(self.offset);
+        let largest_index = i64::from(self.proved?);
+        Some(start..start + largest_index + i64::from(self.bytes))
     }
 
     /// Whether both are the same bytes, however much is proved of either.

@@ -14,13 +14,6 @@ use crate::ir::{Anchor, Op, Place, Value};
 use qvm_core::{Opcode, rules};
 use std::ops::Range;
 
-/// The offsets from its anchor that a proved place can touch.
-pub(super) fn span(place: Place) -> Option<Range<i64>> {
-    let start = i64::from(place.offset);
-    let largest_index = i64::from(place.proved?);
-    Some(start..start + largest_index + i64::from(place.bytes))
-}
-
 impl Pass<'_> {
     /// Takes apart the address in a place as built, and proves it in range if it can.
     pub fn locate(&mut self, built: Place) -> Place {

@@ -13,7 +13,7 @@
 
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::ir::{Op, Otherwise, Place, SiteId, Test, Value};
+use crate::ir::{Op, Otherwise, Place, Reliance, SiteId, Test, Value};
 use qvm_core::{Bounds, Builtin, Opcode, rules};
 use smallvec::SmallVec;
 
@@ -128,7 +128,7 @@ impl Pass<'_> {
         let located = self.locate(buffer);
         // The check then does the work of the guard, and a mask could not.
         if let Some(check) = located.anchor.check() {
-            self.rely_on_no_wrapping(check);
+            self.rely_on(check, Reliance::InMemory);
         }
         let Some(address) = buffer.index.filter(|_| located.proved.is_none()) else {
             return located;

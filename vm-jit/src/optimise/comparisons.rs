@@ -1,4 +1,8 @@
 //! The ten integer comparisons, each named by the branch that makes it.
+//!
+//! ```text
+//! LTI a, b        negated: GEI a, b        swapped: GTI b, a
+//! ```
 
 use qvm_core::Opcode::{self, Eq, GeI, GeU, GtI, GtU, LeI, LeU, LtI, LtU, Ne};
 

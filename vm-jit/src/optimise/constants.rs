@@ -1,5 +1,14 @@
 //! Follows constants through a few blocks before SSA: through variables, and through the frame
 //! words just stored.
+//!
+//! ```text
+//! set 0, 3
+//! store [mask sp+8; 4], 5
+//! v0 = get 0                       3
+//! v1 = load [mask sp+8; 4]         5
+//! v2 = call f
+//! v3 = load [mask sp+8; 4]         not known
+//! ```
 
 use crate::ir::{BlockId, Body, Op, Place, Value, Variable};
 use smallvec::SmallVec;

@@ -1,4 +1,15 @@
 //! Estimates, before SSA, how much of a loop's work is the same on every trip.
+//!
+//! ```text
+//! b1: v0 = get 0
+//!     v1 = load [mask v0+0; 4]     the same, as the loop never sets variable 0
+//!     v2 = MULI v1, v1             the same
+//!     v3 = get 1
+//!     v4 = ADD v3, v2              changes
+//!     set 1, v4; jump b1
+//! ```
+//!
+//! Here a trip repeats two instructions. `unrolling` weighs that against a copy of the loop.
 
 use super::constants::frame_word;
 use crate::ir::{BlockId, Body, Op, Value, Variable};

@@ -1,4 +1,10 @@
 //! What the optimiser knows at one point of a function.
+//!
+//! ```text
+//! set 0, v0                        variable 0 is v0
+//! store [sp+8; 4], v1              a fact: [sp+8; 4] holds v1
+//! branch LTU v0, 10 ? b1, b2       a bound, in b1: v0 is in 0..=9
+//! ```
 
 use super::interval::Interval;
 use crate::ir::{BlockId, Place, Value};

@@ -11,44 +11,80 @@
 //! This is exact. Every store that anything could see still reaches memory, and a store forgets all
 //! that it might have changed. A masked one might have changed anything, frame slots included.
 
-use super::addresses::span;
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::ir::{Anchor, Op, Place, Value, low_bytes};
+use crate::ir::{Anchor, CheckId, Op, Place, Reliance, Value, low_bytes};
 use qvm_core::Opcode;
 
 /// The most stores that are watched for being overwritten.
 const MAX_UNSEEN_STORES: usize = 32;
 
+/// Whether two places can share a byte.
+enum Overlap {
+    Possible,
+    Never,
+    /// Not if this check is made to be relied on so far.
+    RuledOutBy(CheckId, Reliance),
+}
+
+impl Overlap {
+    fn only_if(is_possible: bool) -> Self {
+        if is_possible {
+            Self::Possible
+        } else {
+            Self::Never
+        }
+    }
+}
+
 impl Pass<'_> {
-    /// Whether an earlier place `a` may share a byte with the one now accessed. To rule that out it
-    /// may add to what a check makes sure of.
-    fn may_overlap(&mut self, a: Place, b: Place, is_write: bool) -> bool {
+    /// How an earlier place `a` lies to the one now accessed.
+    fn overlap(&self, a: Place, b: Place, is_write: bool) -> Overlap {
         if a.anchor == b.anchor && a.index == b.index {
             // Masking keeps the distance between them, modulo the size of memory.
             let size = self.program.memory_size();
             let distance = a.offset.wrapping_sub(b.offset) as u32 & (size - 1);
             let a_starts_in_b = distance < b.bytes;
             let b_starts_in_a = distance > size - a.bytes;
-            return a_starts_in_b || b_starts_in_a;
+            return Overlap::only_if(a_starts_in_b || b_starts_in_a);
         }
-        let (Some(a_span), Some(b_span)) = (span(a), span(b)) else {
-            return true;
+        let (Some(a_span), Some(b_span)) = (a.span(), b.span()) else {
+            return Overlap::Possible;
         };
+        if a.anchor == b.anchor {
+            return Overlap::only_if(a_span.start < b_span.end && b_span.start < a_span.end);
+        }
+        let stack_floor = i64::from(self.program.stack_floor().0);
         match (a.anchor, b.anchor) {
-            _ if a.anchor == b.anchor => a_span.start < b_span.end && b_span.start < a_span.end,
-            (Anchor::Frame, Anchor::Zero) => b_span.end > self.program.stack_floor().0.into(),
-            (Anchor::Zero, Anchor::Frame) => a_span.end > self.program.stack_floor().0.into(),
-            (Anchor::Frame, Anchor::Checked(check)) => {
-                !self.misses_frame(check, a_span.end, is_write)
-            }
-            (Anchor::Checked(check), Anchor::Frame) => !self.misses_frame(check, b_span.end, false),
+            (Anchor::Frame, Anchor::Zero) => Overlap::only_if(b_span.end > stack_floor),
+            (Anchor::Zero, Anchor::Frame) => Overlap::only_if(a_span.end > stack_floor),
+            (Anchor::Frame, Anchor::Checked(check)) => self.with_frame(check, a_span.end, is_write),
+            (Anchor::Checked(check), Anchor::Frame) => self.with_frame(check, b_span.end, false),
             // A checked word is not negative, so an array's elements lie above its address.
             (Anchor::Zero, Anchor::Checked(check)) if a_span.end <= b_span.start && is_write => {
-                self.rely_on_no_wrapping(check);
-                false
+                Overlap::RuledOutBy(check, Reliance::InMemory)
             }
-            _ => true,
+            _ => Overlap::Possible,
+        }
+    }
+
+    /// How a check's bytes lie to the frame's, up to `end`.
+    fn with_frame(&self, check: CheckId, end: i64, is_written: bool) -> Overlap {
+        if self.zone_misses_frame(check, end) && self.is_zone_worth_testing(check, is_written) {
+            return Overlap::RuledOutBy(check, Reliance::InZone);
+        }
+        Overlap::Possible
+    }
+
+    /// Makes sure that two places share no byte. Gives `false` if it cannot.
+    fn keep_apart(&mut self, earlier: Place, now: Place, is_write: bool) -> bool {
+        match self.overlap(earlier, now, is_write) {
+            Overlap::Possible => false,
+            Overlap::Never => true,
+            Overlap::RuledOutBy(check, reliance) => {
+                self.rely_on(check, reliance);
+                true
+            }
         }
     }
 
@@ -64,7 +100,7 @@ impl Pass<'_> {
         let mut unseen = std::mem::take(&mut self.unseen_stores);
         unseen.retain(|&store| {
             self.stored_place(store)
-                .is_some_and(|to| !self.may_overlap(to, place, false))
+                .is_some_and(|to| self.keep_apart(to, place, false))
         });
         self.unseen_stores = unseen;
     }
@@ -76,7 +112,7 @@ impl Pass<'_> {
             return;
         }
         let mut facts = std::mem::take(&mut self.known.facts);
-        facts.retain(|fact| !self.may_overlap(fact.place, place, true));
+        facts.retain(|fact| self.keep_apart(fact.place, place, true));
         self.known.facts = facts;
     }
 

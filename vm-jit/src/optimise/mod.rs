@@ -6,6 +6,7 @@
 mod addresses;
 mod arithmetic;
 mod bulk;
+mod checks;
 mod cleanup;
 mod comparisons;
 mod constants;
@@ -89,7 +90,7 @@ pub(crate) fn optimise(
         budget.less_body(&ssa)?;
     }
     cleanup::remove_assumptions(&mut ssa);
-    pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
+    pointers::drop_needless_checks(&mut ssa, checks::reserved_values(&body));
     clean_up(&mut ssa);
     for _ in 0..SELECT_ROUNDS {
         if !selects::convert(&mut ssa) {

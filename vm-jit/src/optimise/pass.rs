@@ -1,8 +1,17 @@
 //! The state of the forward pass, and the ways in which its parts add to the new body.
+//!
+//! Each part is handed an operation as built, and asks for the values that it wants in its place:
+//!
+//! ```text
+//! constant(4)                      4                     made once, and in no block
+//! append(ADD v0, 4)                v1 = ADD v0, 4
+//! observe(poll)                    poll                  no earlier store can now be dropped
+//! clobber(call f)                  v2 = call f           and all facts are forgotten too
+//! ```
 
+use super::checks::{Checks, reserved_values};
 use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
-use super::pointers::reserved_values;
 use crate::ir::{Block, BlockId, Body, CheckpointId, Claim, Graph, Guess, Op, Value};
 use qvm_core::{Function, FunctionIndex, Opcode, Program};
 use rustc_hash::FxHashMap;
@@ -71,10 +80,7 @@ pub(super) struct Pass<'a> {
     pub unseen_stores: Vec<Value>,
     /// That of the operation in hand.
     pub hint: Option<Hint>,
-    /// The latest check of each word that has had one.
-    pub checks: FxHashMap<Value, Value>,
-    /// For each value that is set aside for a check, the block in which it has been placed.
-    pub check_blocks: Vec<Option<BlockId>>,
+    pub checks: Checks,
     /// The frame offsets that a function names, in order, once they have been wanted.
     pub named_offsets: FxHashMap<FunctionIndex, Vec<i32>>,
     /// For each block, one that dominates it: the nearest, if that was quick to find.
@@ -113,8 +119,7 @@ impl<'a> Pass<'a> {
             expressions: FxHashMap::default(),
             unseen_stores: Vec::new(),
             hint: None,
-            checks: FxHashMap::default(),
-            check_blocks: vec![None; reserved],
+            checks: Checks::new(body),
             named_offsets: FxHashMap::default(),
             dominators: vec![Body::ENTRY; body.blocks.len()],
         }

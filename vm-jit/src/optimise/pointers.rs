@@ -11,15 +11,24 @@
 //!
 //! A check comes before the first access, or at entry for an argument, and grows to cover each
 //! later one. It also tells `memory` what the pointer cannot reach.
+//!
+//! # Why an earlier check may grow
+//!
+//! - Every way to the later access has passed the check, and the word is the same SSA value. So
+//!   whatever the check makes sure of still holds there.
+//! - A check only gets stricter: more bytes, or its zone as well. So all that was concluded from it
+//!   before still follows.
+//! - Failing is no fault. The interpreter goes on from the check's own place, before any of its
+//!   accesses, and makes those that the guest really reaches. So bytes that a path never touches
+//!   can cost a retreat, but cannot change a result.
 
-use super::addresses::span;
 use super::interval::Interval;
 use super::pass::{Hint, Pass};
 use crate::ir::{
-    Anchor, Body, CheckpointId, Graph, Guess, Op, Place, Pointer, Reliance, SiteId, Value, Zone,
-    outside_frame,
+    Anchor, BlockId, Body, CheckId, CheckpointId, Graph, Guess, Op, Place, Pointer, Reliance,
+    SiteId, Value, Zone, outside_frame,
 };
-use qvm_core::{FrameModel, Opcode, rules};
+use qvm_core::{FrameModel, Opcode};
 use std::ops::Range;
 
 /// How far before a pointer an access may be.
@@ -28,12 +37,6 @@ const LOWEST_OFFSET: i64 = -(32 << 10);
 const MAX_SPAN: i64 = 8192;
 
 const WORD_BYTES: i32 = 4;
-
-/// How many values are set aside for checks. A check is the same value in every pass, so that what
-/// one pass finds out about a loop can name it: first one for each checkpoint, then the arguments'.
-pub(super) fn reserved_values(built: &Body) -> usize {
-    built.checkpoints.len() + rules::VALUE_ARGUMENTS
-}
 
 /// A pointer through which nothing is reached yet.
 fn unused(guess: Guess) -> Pointer {
@@ -65,14 +68,13 @@ impl Pass<'_> {
 
     /// Places a check for each argument. Those that nothing comes to use are dropped.
     pub fn check_arguments(&mut self, checkpoint: CheckpointId) {
-        let first_check = self.built.checkpoints.len() as u32;
         for value in self.out[Body::ENTRY].ops.clone() {
-            if let Op::Parameter(word) = self.out[value] {
+            if let Op::Parameter(position) = self.out[value] {
                 let guess = Guess {
                     at: self.function.entry,
                     zone: Zone::Anywhere,
                 };
-                let check = Value(first_check + u32::from(word));
+                let check = self.checks.of_argument(position);
                 self.place_check(check, value, unused(guess), checkpoint);
             }
         }
@@ -80,16 +82,15 @@ impl Pass<'_> {
 
     fn place_check(
         &mut self,
-        check: Value,
+        check: CheckId,
         word: Value,
         pointer: Pointer,
         checkpoint: CheckpointId,
     ) {
         let site = self.save_for(checkpoint);
         self.out[check] = Op::Check(word, pointer, site);
-        self.out[self.block].ops.push(check);
-        self.check_blocks[check.index()] = Some(self.block);
-        self.checks.insert(word, check);
+        self.out[self.block].ops.push(check.value());
+        self.checks.note_placed(check, word, self.block);
     }
 
     /// The same place, anchored at a check, if one can be had.
@@ -110,9 +111,9 @@ impl Pass<'_> {
             }
         }
         let checkpoint = hint.checkpoint?;
-        let check = Value(checkpoint.0);
+        let check = self.checks.at_checkpoint(checkpoint);
         let place = self.at_check(masked, check, None)?;
-        let pointer = self.widened(unused(hint.guess), span(place)?)?;
+        let pointer = self.widened(unused(hint.guess), place.span()?)?;
         self.place_check(check, word, pointer, checkpoint);
         Some(place)
     }
@@ -124,12 +125,12 @@ impl Pass<'_> {
         index: Option<Value>,
         guess: Guess,
     ) -> Option<Place> {
-        let check = *self.checks.get(&word)?;
+        let check = self.checks.latest_of(word)?;
         if !self.has_passed(check) {
             return None;
         }
         let place = self.at_check(masked, check, index)?;
-        let mut pointer = *self.pointer(check);
+        let mut pointer = self.pointer(check);
         if is_unused(pointer) {
             pointer = unused(guess);
             // No valid argument points into the frame that its call is about to get.
@@ -137,11 +138,11 @@ impl Pass<'_> {
                 pointer.zone = outside_frame(self.function, 0);
             }
         }
-        *self.pointer(check) = self.widened(pointer, span(place)?)?;
+        *self.pointer_mut(check) = self.widened(pointer, place.span()?)?;
         Some(place)
     }
 
-    fn at_check(&self, masked: Place, check: Value, index: Option<Value>) -> Option<Place> {
+    fn at_check(&self, masked: Place, check: CheckId, index: Option<Value>) -> Option<Place> {
         let bounds = index.map_or(Interval::only(0), |index| self.interval(index));
         bounds.is_natural().then_some(Place {
             anchor: Anchor::Checked(check),
@@ -152,8 +153,9 @@ impl Pass<'_> {
     }
 
     /// Whether every way here has passed a check.
-    fn has_passed(&self, check: Value) -> bool {
-        self.check_blocks[check.index()].is_some_and(|block| self.is_dominated_by(block))
+    fn has_passed(&self, check: CheckId) -> bool {
+        let placed = self.checks.block(check);
+        placed.is_some_and(|block| self.is_dominated_by(block))
     }
 
     /// The pointer with these bytes too, if a check could then pass.
@@ -175,45 +177,55 @@ impl Pass<'_> {
         let Anchor::Checked(check) = place.anchor else {
             return Some(());
         };
-        if !self.has_passed(check) || is_unused(*self.pointer(check)) {
+        if !self.has_passed(check) || is_unused(self.pointer(check)) {
             return None;
         }
-        let pointer = *self.pointer(check);
-        *self.pointer(check) = self.widened(pointer, span(place)?)?;
+        let pointer = self.pointer(check);
+        *self.pointer_mut(check) = self.widened(pointer, place.span()?)?;
         Some(())
     }
 
-    /// Whether a check's bytes are sure to miss the frame's, up to `end`. It has the check make
-    /// sure of that if this is likely to pay, as it is when frame words would be forgotten at each
-    /// store.
-    pub fn misses_frame(&mut self, check: Value, end: i64, is_written: bool) -> bool {
-        let is_argument = check.index() >= self.built.checkpoints.len();
-        let has_locals =
-            self.function.escapes || self.program.config().frame_model == FrameModel::Flat;
-        let pointer = self.pointer(check);
-        let has_fields = pointer.end - pointer.start > WORD_BYTES;
-        let pays = match pointer.zone {
-            // This costs nothing, unless a mask would have done.
-            Zone::Globals => is_written || is_argument || has_fields,
-            Zone::OutsideFrame { end: outside } if end <= outside.into() => {
-                has_locals && (is_argument || is_written)
-            }
-            _ => return false,
-        };
-        if pays {
-            pointer.reliance = Reliance::InZone;
+    /// Whether a check's bytes would miss the frame's, up to `end`, if its zone were relied on.
+    pub fn zone_misses_frame(&self, check: CheckId, end: i64) -> bool {
+        match self.pointer(check).zone {
+            Zone::Globals => true,
+            Zone::OutsideFrame { end: outside } => end <= outside.into(),
+            Zone::Local { .. } | Zone::Anywhere => false,
         }
-        pointer.reliance == Reliance::InZone
     }
 
-    /// Keeps a check, so that its bytes are sure to lie within memory as they are, without
-    /// wrapping.
-    pub fn rely_on_no_wrapping(&mut self, check: Value) {
+    /// Whether testing a check's zone is likely to pay, as it is when frame words would otherwise
+    /// be forgotten at each store through it.
+    pub fn is_zone_worth_testing(&self, check: CheckId, is_written: bool) -> bool {
         let pointer = self.pointer(check);
-        pointer.reliance = pointer.reliance.max(Reliance::InMemory);
+        if pointer.reliance == Reliance::InZone {
+            return true;
+        }
+        let is_argument = self.checks.is_of_argument(check);
+        if pointer.zone == Zone::Globals {
+            // This costs nothing, unless a mask would have done.
+            let has_fields = pointer.end - pointer.start > WORD_BYTES;
+            return is_written || is_argument || has_fields;
+        }
+        let is_flat = self.program.config().frame_model == FrameModel::Flat;
+        let has_locals = self.function.escapes || is_flat;
+        has_locals && (is_argument || is_written)
     }
 
-    fn pointer(&mut self, check: Value) -> &mut Pointer {
+    /// Keeps a check, and has it make sure of at least this much.
+    pub fn rely_on(&mut self, check: CheckId, reliance: Reliance) {
+        let pointer = self.pointer_mut(check);
+        pointer.reliance = pointer.reliance.max(reliance);
+    }
+
+    fn pointer(&self, check: CheckId) -> Pointer {
+        match self.out[check] {
+            Op::Check(_, pointer, _) => pointer,
+            _ => unreachable!("an anchor is a check that has been placed"),
+        }
+    }
+
+    fn pointer_mut(&mut self, check: CheckId) -> &mut Pointer {
         match &mut self.out[check] {
             Op::Check(_, pointer, _) => pointer,
             _ => unreachable!("an anchor is a check that has been placed"),
@@ -229,31 +241,36 @@ struct Uses {
     needs_check: bool,
 }
 
+impl Uses {
+    /// Whether the check costs less than masks would, or does what they cannot.
+    fn justify(self, pointer: Pointer) -> bool {
+        self.accesses > 1 || self.needs_check || pointer.reliance != Reliance::Nothing
+    }
+}
+
 /// Drops each check that costs more than the mask that it saves, with its saves and flushes.
 pub(super) fn drop_needless_checks(body: &mut Body, reserved: usize) {
     let uses = count_uses(body, reserved);
     let mut masked_words = vec![None; reserved];
-    for block in &mut body.blocks {
-        let mut is_dropping = false;
-        block.ops.reverse();
-        block.ops.retain(|&value| {
-            match body.ops[value.index()] {
-                Op::Check(word, pointer, _) => {
-                    let Uses {
-                        accesses,
-                        needs_check,
-                    } = uses[value.index()];
-                    is_dropping =
-                        accesses <= 1 && !needs_check && pointer.reliance == Reliance::Nothing;
-                    masked_words[value.index()] = is_dropping.then_some(word);
-                }
-                Op::Save(..) | Op::Flush(..) => {}
-                _ => is_dropping = false,
+    for block in (0..body.blocks.len() as u32).map(BlockId) {
+        let mut kept = Vec::with_capacity(body[block].ops.len());
+        for run in body.with_saves(block) {
+            if let Some(&owner) = run.last()
+                && let Op::Check(word, pointer, _) = body[owner]
+                && !uses[owner.index()].justify(pointer)
+            {
+                masked_words[owner.index()] = Some(word);
+            } else {
+                kept.extend_from_slice(run);
             }
-            !is_dropping
-        });
-        block.ops.reverse();
+        }
+        body[block].ops = kept;
     }
+    restore_masks(body, &masked_words);
+}
+
+/// Masks the accesses of each check that has been dropped, for which this has the word checked.
+fn restore_masks(body: &mut Body, masked_words: &[Option<Value>]) {
     for place in body.ops.iter_mut().flat_map(Op::places_mut) {
         if let Anchor::Checked(check) = place.anchor
             && let Some(word) = masked_words[check.index()]

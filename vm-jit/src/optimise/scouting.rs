@@ -3,6 +3,14 @@
 //! The first pass supposes that every word of memory known before the loop stays as it is or
 //! travels round it in a phi, which may be wrong, and notes what comes back on each back edge. Its
 //! code is thrown away.
+//!
+//! ```text
+//! b1(v0): v1 = load [64; 4]
+//!         v2 = ADD v1, v0
+//!         store [64; 4], v2                    an offer: [64; 4] is known, and changes
+//!         v3 = ADD v0, 1
+//!         branch LTI v3, 10 ? b1(v3), b2       what returns to v0 is at most 9
+//! ```
 
 use super::interval::Interval;
 use super::knowledge::{Fact, Knowledge, recall};

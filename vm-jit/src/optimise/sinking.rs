@@ -11,7 +11,6 @@
 //!
 //! A word is sunk only if its value is at hand at every way out, so this makes no new phis.
 
-use super::addresses::span;
 use crate::ir::{Anchor, BlockId, Body, Edge, Exit, Graph, Op, Place, Reliance, Value, Zone};
 use qvm_core::Program;
 use rustc_hash::FxHashMap;
@@ -125,37 +124,39 @@ impl Loop {
             FxHashMap::from_iter(self.blocks.iter().map(|&block| (block, Vec::new())));
         for &block in &self.blocks {
             let mut held = merged(body, block, &arrivals[&block]);
-            let mut flush = |way_out, held: Option<Value>| {
-                flushes.push(Flush {
-                    way_out,
-                    word,
-                    value: held?,
-                });
-                Some(())
-            };
             for &value in &body[block].ops {
                 match body[value] {
                     Op::Store(place, stored) | Op::Assume(place, stored) if place == word => {
                         held = Some(stored)
                     }
                     Op::Check(..) | Op::Guard(..) | Op::Charge(..) | Op::Poll(_) => {
-                        flush(WayOut::Op(value), held)?
+                        let way_out = WayOut::Op(value);
+                        let value = held?;
+                        flushes.push(Flush {
+                            way_out,
+                            word,
+                            value,
+                        });
                     }
                     op if op.places().any(|&place| overlaps(place, word)) => return None,
                     _ => {}
                 }
             }
             for (position, edge) in body[block].edges.iter().enumerate() {
-                match arrivals.get_mut(&edge.to) {
-                    Some(into) => into.push(Arrival { edge, value: held }),
-                    None => flush(
-                        WayOut::Edge {
-                            from: block,
-                            position,
-                        },
-                        held,
-                    )?,
+                if let Some(into) = arrivals.get_mut(&edge.to) {
+                    into.push(Arrival { edge, value: held });
+                    continue;
                 }
+                let way_out = WayOut::Edge {
+                    from: block,
+                    position,
+                };
+                let value = held?;
+                flushes.push(Flush {
+                    way_out,
+                    word,
+                    value,
+                });
             }
         }
         Some(flushes)
@@ -202,7 +203,7 @@ impl Loop {
 /// Whether an operation can see the frame only through places that are anchored there, or as it
 /// fails.
 fn spares_frame(program: &Program, body: &Body, op: Op) -> bool {
-    let misses_frame = |&place: &Place| match (place.anchor, span(place)) {
+    let misses_frame = |&place: &Place| match (place.anchor, place.span()) {
         (_, None) => false,
         (Anchor::Frame, _) => true,
         (Anchor::Zero, Some(span)) => span.end <= program.stack_floor().0.into(),
@@ -214,7 +215,7 @@ fn spares_frame(program: &Program, body: &Body, op: Op) -> bool {
 }
 
 fn overlaps(place: Place, word: Place) -> bool {
-    let (Some(place_span), Some(word_span)) = (span(place), span(word)) else {
+    let (Some(place_span), Some(word_span)) = (place.span(), word.span()) else {
         return true;
     };
     place.anchor == Anchor::Frame

@@ -3,7 +3,9 @@
 use crate::budget::Budget;
 use crate::build::{self, Guide, Refuted};
 use crate::check::{Rejection, check};
-use crate::ir::{Anchor, Block, Body, Claim, Effort, Exit, Op, Place, Pointer, Test, Value};
+use crate::ir::{
+    Anchor, Block, Body, CheckId, Claim, Effort, Exit, Op, Place, Pointer, Test, Value,
+};
 use crate::{optimise, testing};
 use qvm_core::{FunctionIndex, Opcode};
 
@@ -310,7 +312,7 @@ fn a_check_that_is_missing_late_or_on_another_path() {
             body,
             |op| matches!(op, Op::Load(place) if place.offset == 4),
         );
-        body[other].places_mut().next().unwrap().anchor = Anchor::Checked(check);
+        body[other].places_mut().next().unwrap().anchor = Anchor::Checked(CheckId(check));
     });
 }
 
@@ -318,7 +320,7 @@ fn a_check_that_is_missing_late_or_on_another_path() {
 fn an_anchor_that_is_no_check() {
     assert_rejected!(POINTER, Rejection::Pointer(_), |body| {
         let parameter = find(body, |op| matches!(op, Op::Parameter(_)));
-        place(body).anchor = Anchor::Checked(parameter);
+        place(body).anchor = Anchor::Checked(CheckId(parameter));
     });
 }
 
