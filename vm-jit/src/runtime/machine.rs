@@ -1,6 +1,5 @@
 //! An instance that runs generated code.
 
-use super::address_of;
 use super::stack::{self, Extent};
 use crate::Code;
 use crate::helper::Helper;
@@ -113,6 +112,7 @@ impl Jit {
         let functions = program.functions().len() as u32;
         let table_start = Context::slot(FunctionIndex(functions));
         let prefix = (Context::SIGNAL - table_start) as usize;
+        let address_of = code.links().helpers;
         let mut jit = Self {
             memory: GuestMemory::moated(program, prefix)?,
             thread: Thread::metered(program),

@@ -3,8 +3,10 @@
 mod helpers;
 mod machine;
 mod retreats;
+mod shims;
 mod stack;
 mod tiers;
+mod words;
 
-pub(crate) use helpers::address_of;
 pub use machine::Jit;
+pub(crate) use shims::address_of;
