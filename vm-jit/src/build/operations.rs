@@ -1,7 +1,7 @@
 //! Instructions that stay within their block.
 
 use super::{Activation, Builder};
-use crate::ir::{Op, Otherwise, Place, Test, Value, low_bytes};
+use crate::ir::{Consequence, Op, Place, Test, Value, low_bytes};
 use qvm_core::{Bounds, Builtin, InstructionIndex, Meaning, Node, Opcode, rules};
 
 impl<'a> Builder<'a> {
@@ -83,7 +83,7 @@ impl<'a> Builder<'a> {
                 let (zero, site) = (self.constant(0), self.site(active));
                 self.op(Op::Guard(
                     Test(Opcode::Eq, b, zero),
-                    Otherwise::DivisionByZero,
+                    Consequence::DivisionByZero,
                     site,
                 ));
             }
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
             );
             self.op(Op::Guard(
                 Test(Opcode::GtU, address, last),
-                Otherwise::OutOfBounds(address),
+                Consequence::OutOfBounds(address),
                 site,
             ));
         }

@@ -130,6 +130,7 @@ impl Emitter<'_> {
         self.switch_to(next);
     }
 
+    /// Does cold work in place of what follows, if the condition holds.
     pub(super) fn divert_if(&mut self, condition: Value, work: Cold) {
         let block = self.defer(work);
         self.leave_if(condition, block);

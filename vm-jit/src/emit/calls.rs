@@ -3,7 +3,7 @@
 use super::{Cold, Deferred, Emitter, HOST, Label};
 use crate::budget::OverBudget;
 use crate::helper::{Helper, Raise};
-use crate::ir::{self, Callee, Otherwise, SiteId};
+use crate::ir::{self, Callee, Consequence, SiteId};
 use crate::layout::{Context, Cursor, Mark, TrapSite};
 use crate::sys;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -296,16 +296,18 @@ impl Emitter<'_> {
             }
             let (raise, detail, site) = match work {
                 Cold::Raise(raise, site) => (raise, None, site),
-                Cold::Fail(Otherwise::DivisionByZero, site) => (Raise::DivisionByZero, None, site),
-                Cold::Fail(Otherwise::OutOfBounds(address), site) => {
+                Cold::Fail(Consequence::DivisionByZero, site) => {
+                    (Raise::DivisionByZero, None, site)
+                }
+                Cold::Fail(Consequence::OutOfBounds(address), site) => {
                     (Raise::OutOfBounds, Some(address), site)
                 }
-                Cold::Fail(Otherwise::Wrong(_), _) => unreachable!("such a guard resumes"),
+                Cold::Fail(Consequence::Wrong(_), _) => unreachable!("such a guard resumes"),
                 Cold::Resume { site, guess, saves } => {
                     self.resume(site, guess, &saves);
                     continue;
                 }
-                Cold::Fail(Otherwise::Bulk(builtin, arguments), site) => {
+                Cold::Fail(Consequence::Bulk(builtin, arguments), site) => {
                     self.bulk(builtin, arguments, site);
                     self.unreachable();
                     continue;

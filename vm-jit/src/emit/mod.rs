@@ -23,7 +23,7 @@ mod values;
 
 use crate::budget::{self, Budget, OverBudget};
 use crate::helper::Raise;
-use crate::ir::{self, Body, Graph, Guess, Otherwise, Place, SiteId, Types, register_arguments};
+use crate::ir::{self, Body, Consequence, Graph, Guess, Place, SiteId, Types, register_arguments};
 use crate::layout::{Links, Mark, UnitId};
 use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};
@@ -58,7 +58,7 @@ pub(crate) enum Label {
 
 /// Work for a block that is out of the way.
 enum Cold {
-    Fail(Otherwise, SiteId),
+    Fail(Consequence, SiteId),
     Raise(Raise, SiteId),
     /// Answers a request, and goes on at this block.
     Poll(SiteId, Block),

@@ -1,7 +1,7 @@
 //! Sends each operation to the code that emits it.
 
 use super::{Cold, Emitter, Flush};
-use crate::ir::{self, Op, Otherwise, Variable};
+use crate::ir::{self, Consequence, Op, Variable};
 use crate::layout::Context;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -35,14 +35,14 @@ impl Emitter<'_> {
             Op::Observed(number, arguments, site) => {
                 return Some(self.observed(number, arguments, site));
             }
-            Op::Guard(test, Otherwise::Wrong(guess), site) => {
+            Op::Guard(test, Consequence::Wrong(guess), site) => {
                 let failed = self.defer_resuming(site, Some(guess));
                 let condition = self.test(test);
                 self.leave_if(condition, failed);
             }
-            Op::Guard(test, otherwise, site) => {
+            Op::Guard(test, consequence, site) => {
                 let condition = self.test(test);
-                self.divert_if(condition, Cold::Fail(otherwise, site));
+                self.divert_if(condition, Cold::Fail(consequence, site));
             }
             Op::Charge(units, site) => self.charge(units, site),
             Op::Poll(site) => self.poll(site),

@@ -1,7 +1,7 @@
 //! The IR as text, for listings and golden files.
 
 use super::{
-    Anchor, BlockId, Body, Callee, CheckId, Claim, Exit, Graph, Op, Otherwise, Place, Pointer,
+    Anchor, BlockId, Body, Callee, CheckId, Claim, Consequence, Exit, Graph, Op, Place, Pointer,
     SiteId, Test, Value, Zone,
 };
 use std::fmt::{self, Display, Formatter};
@@ -97,12 +97,12 @@ impl Printer<'_> {
         format!("@{}", self.body[site].at)
     }
 
-    fn otherwise(&self, otherwise: Otherwise, site: SiteId) -> String {
-        let what = match otherwise {
-            Otherwise::DivisionByZero => "division by zero",
-            Otherwise::OutOfBounds(_) => "out of bounds",
-            Otherwise::Bulk(..) => "bad buffer",
-            Otherwise::Wrong(_) => return format!("resume {}", self.site(site)),
+    fn consequence(&self, consequence: Consequence, site: SiteId) -> String {
+        let what = match consequence {
+            Consequence::DivisionByZero => "division by zero",
+            Consequence::OutOfBounds(_) => "out of bounds",
+            Consequence::Bulk(..) => "bad buffer",
+            Consequence::Wrong(_) => return format!("resume {}", self.site(site)),
         };
         format!("fault {what} {}", self.site(site))
     }
@@ -152,8 +152,12 @@ impl Printer<'_> {
             Op::Observed(trap, all, site) => {
                 format!("builtin {trap}({}) {}", self.values(&all), self.site(site))
             }
-            Op::Guard(test, otherwise, site) => {
-                format!("if {} {}", self.test(test), self.otherwise(otherwise, site))
+            Op::Guard(test, consequence, site) => {
+                format!(
+                    "if {} {}",
+                    self.test(test),
+                    self.consequence(consequence, site)
+                )
             }
             Op::Charge(units, site) => format!("charge {units} {}", self.site(site)),
             Op::Poll(site) => format!("poll {}", self.site(site)),

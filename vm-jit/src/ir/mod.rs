@@ -36,7 +36,7 @@ pub(crate) use frames::{
 pub(crate) use graph::Graph;
 pub(crate) use guess::{Checkpoint, Guess, Pointer, Reliance, Zone};
 pub(crate) use ids::{BlockId, CheckId, CheckpointId, SiteId, Value, Variable};
-pub(crate) use op::{Callee, Claim, Op, Otherwise, Test};
+pub(crate) use op::{Callee, Claim, Consequence, Op, Test};
 pub(crate) use place::{Anchor, Place, low_bytes};
 pub(crate) use site::Site;
 pub(crate) use types::Types;

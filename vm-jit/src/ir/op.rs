@@ -36,7 +36,7 @@ pub(crate) struct Claim {
 
 /// What a failed guard does. None of these returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Otherwise {
+pub(crate) enum Consequence {
     DivisionByZero,
     OutOfBounds(Value),
     /// Runs a bulk operation whose buffer does not fit, for its exact fault.
@@ -100,7 +100,7 @@ pub(crate) enum Op {
     /// A built-in that the host hears about.
     Observed(TrapNumber, [Value; 3], SiteId),
     /// Fails if the test holds.
-    Guard(Test, Otherwise, SiteId),
+    Guard(Test, Consequence, SiteId),
     Charge(u32, SiteId),
     /// Answers requests from other threads.
     Poll(SiteId),
@@ -197,10 +197,10 @@ impl Op {
             }
             Self::Move(to, from) => to.operands_mut().chain(from.operands_mut()).for_each(visit),
             Self::Bulk(_, all, _) | Self::Observed(_, all, _) => all.iter_mut().for_each(visit),
-            Self::Guard(Test(_, a, b), otherwise, _) => {
+            Self::Guard(Test(_, a, b), consequence, _) => {
                 [a, b]
                     .into_iter()
-                    .chain(otherwise.operands_mut())
+                    .chain(consequence.operands_mut())
                     .for_each(visit);
             }
             Self::Call(callee, arguments, _) => {
@@ -221,7 +221,7 @@ impl Op {
     }
 }
 
-impl Otherwise {
+impl Consequence {
     fn operands_mut(&mut self) -> &mut [Value] {
         match self {
             Self::DivisionByZero | Self::Wrong(_) => &mut [],

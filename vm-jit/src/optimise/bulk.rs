@@ -13,7 +13,7 @@
 
 use super::interval::Interval;
 use super::pass::Pass;
-use crate::ir::{Op, Otherwise, Place, Reliance, SiteId, Test, Value};
+use crate::ir::{Consequence, Op, Place, Reliance, SiteId, Test, Value};
 use qvm_core::{Bounds, Builtin, Opcode, rules};
 use smallvec::SmallVec;
 
@@ -40,7 +40,7 @@ struct Short {
 impl Pass<'_> {
     pub fn bulk(&mut self, builtin: Builtin, arguments: [Value; 3], site: SiteId) {
         if let Some(short) = self.as_short(builtin, arguments) {
-            return self.expand(short, Otherwise::Bulk(builtin, arguments), site);
+            return self.expand(short, Consequence::Bulk(builtin, arguments), site);
         }
         let [to, _, length] = arguments;
         let op = Op::Bulk(builtin, arguments, site);
@@ -82,10 +82,10 @@ impl Pass<'_> {
         Some(Short { to, contents })
     }
 
-    fn expand(&mut self, short: Short, otherwise: Otherwise, site: SiteId) {
-        let to = self.guarded(short.to, otherwise, site);
+    fn expand(&mut self, short: Short, consequence: Consequence, site: SiteId) {
+        let to = self.guarded(short.to, consequence, site);
         let contents = match short.contents {
-            Contents::Buffer(from) => Contents::Buffer(self.guarded(from, otherwise, site)),
+            Contents::Buffer(from) => Contents::Buffer(self.guarded(from, consequence, site)),
             byte @ Contents::Byte(_) => byte,
         };
         let fuel = to.bytes / rules::BYTES_PER_FUEL;
@@ -124,7 +124,7 @@ impl Pass<'_> {
     }
 
     /// Locates a buffer as built. If it may run past the end of memory, a guard faults first.
-    fn guarded(&mut self, buffer: Place, otherwise: Otherwise, site: SiteId) -> Place {
+    fn guarded(&mut self, buffer: Place, consequence: Consequence, site: SiteId) -> Place {
         let located = self.locate(buffer);
         // The check then does the work of the guard, and a mask could not.
         if let Some(check) = located.anchor.check() {
@@ -140,7 +140,11 @@ impl Pass<'_> {
         };
         let last_start = size - buffer.bytes;
         let limit = self.constant(last_start as i32);
-        self.observe(Op::Guard(Test(Opcode::GtU, start, limit), otherwise, site));
+        self.observe(Op::Guard(
+            Test(Opcode::GtU, start, limit),
+            consequence,
+            site,
+        ));
         Place {
             proved: self.is_global().then_some(last_start),
             ..Place::at(start, buffer.bytes)

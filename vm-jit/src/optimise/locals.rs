@@ -12,7 +12,7 @@
 use super::interval::Interval;
 use super::knowledge::Bound;
 use super::pass::{Hint, Pass};
-use crate::ir::{Op, Otherwise, Place, Site, Test, Zone};
+use crate::ir::{Consequence, Op, Place, Site, Test, Zone};
 use qvm_core::{Function, Opcode, Program};
 
 /// If nothing has been seen of an array, a nearer offset than this is likelier one of its own
@@ -51,7 +51,7 @@ impl Pass<'_> {
         let limit = self.constant(last);
         let site = self.save_for(checkpoint);
         let is_outside = Test(Opcode::GtU, index, limit);
-        self.observe(Op::Guard(is_outside, Otherwise::Wrong(hint.guess), site));
+        self.observe(Op::Guard(is_outside, Consequence::Wrong(hint.guess), site));
         self.known.set_bound(Bound {
             value: index,
             interval,
