@@ -5,7 +5,8 @@ use qvm_core::{
     NanBranches, named_choices,
 };
 use qvm_syscalls::{Catalog, Dialect, ModuleKind};
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::{Arc, atomic::AtomicU64};
 
 named_choices! {
     /// What executes a module. All give the same results.
@@ -64,6 +65,7 @@ pub struct Config {
     /// Whether the embedder named the backend, and so wants no other in its place.
     pub(crate) is_backend_chosen: bool,
     pub(crate) random_tiers: Option<u64>,
+    pub(crate) retreat_count: Option<Arc<AtomicU64>>,
     pub(crate) optimisation: Optimisation,
     pub(crate) relayout: bool,
     pub(crate) verify_code: bool,
@@ -112,6 +114,7 @@ impl Config {
             compilation: Compilation::default(),
             is_backend_chosen: false,
             random_tiers: None,
+            retreat_count: None,
             optimisation: Optimisation::default(),
             relayout: true,
             verify_code: cfg!(debug_assertions),
@@ -190,6 +193,14 @@ impl Config {
     #[doc(hidden)]
     pub fn random_tiers(mut self, seed: u64) -> Self {
         self.random_tiers = Some(seed);
+        self
+    }
+
+    /// For testing: adds one to `count` whenever compiled code leaves a call to the interpreter
+    /// because a guess was wrong.
+    #[doc(hidden)]
+    pub fn count_retreats(mut self, count: Arc<AtomicU64>) -> Self {
+        self.retreat_count = Some(count);
         self
     }
 

@@ -40,6 +40,7 @@ pub use ration::Ration;
 #[doc(hidden)]
 pub use runtime::Jit;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::{collections::BTreeMap, fmt::Display};
 #[doc(hidden)]
 pub use sys::Stack;
@@ -100,6 +101,8 @@ pub struct Options {
     pub perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
     /// How much of a cap on memory is left to the host.
     pub ration: Ration,
+    /// For testing: each retreat adds one to this.
+    pub retreat_count: Option<Arc<AtomicU64>>,
 }
 
 /// A stage of compilation that can be listed.

@@ -49,6 +49,7 @@ impl Code {
         options.keep_layout = options.only_frugal || !config.relayout;
         options.verify = config.verify_code;
         options.perf_map.clone_from(&config.perf_map);
+        options.retreat_count.clone_from(&config.retreat_count);
         let code = qvm_jit::Code::new(Arc::clone(program), &options);
         if config.compilation == Compilation::Eager {
             // The module is not to blame for an error, which the call that needs the code reports.

@@ -16,6 +16,7 @@ impl Code {
             config.relayout,
             config.verify_code,
             &config.perf_map,
+            &config.retreat_count,
         );
         Ok(None)
     }

@@ -77,11 +77,20 @@ fn check_benchmarks(lists: &[&str], config: &Config, models: &[FrameModel]) {
         let file = fs::read(modules().join(format!("bench/{name}.qvm"))).unwrap();
         for &model in models {
             let expected = format!("BENCH {name} checksum={checksum} ms=0\n");
+            let mut instance = instance(&file, &config.clone().frame_model(model));
+            instance.call(0, &[]).unwrap();
             assert_eq!(
-                output(&file, &config.clone().frame_model(model)),
+                String::from_utf8_lossy(instance.state()),
                 expected,
                 "{model}"
             );
+            let module = instance.module();
+            if module.backend() == Backend::Jit {
+                assert!(
+                    module.compiled_functions() > 0,
+                    "{name} was only interpreted with {model} frames"
+                );
+            }
         }
     }
 }

@@ -31,18 +31,32 @@ fn list(source: &str, config: &Config, listing: Listing) -> String {
         let text = module.listing(InstructionIndex(0), listing).unwrap();
         // The calling convention is named for the system.
         let text = text.replace("apple_aarch64", "system_v");
-        format!("; {model} frames\n{}", without_cold_paragraphs(&text))
+        format!("; {model} frames\n{}", without_host_addresses(&text))
     };
     [FrameModel::Private, FrameModel::Flat]
         .map(under)
         .join("\n")
 }
 
-/// Cranelift's cold blocks hold the host's addresses, which differ from run to run.
-fn without_cold_paragraphs(text: &str) -> String {
-    let paragraphs = text.split_inclusive("\n\n");
-    let is_warm = |paragraph: &&str| !paragraph.contains(" cold:\n");
-    paragraphs.filter(is_warm).collect()
+/// Cranelift's cold blocks hold the addresses of helpers and of the table of retreats, which differ
+/// from run to run. Those are their only 64-bit constants that are large enough to be in hex.
+fn without_host_addresses(text: &str) -> String {
+    let mut masked = String::new();
+    for block in text.split_inclusive("\n\n") {
+        if !block.contains(" cold:\n") {
+            masked += block;
+            continue;
+        }
+        let constants = block
+            .lines()
+            .filter_map(|line| line.split_once("iconst.i64 "));
+        let addresses = constants
+            .map(|(_, constant)| constant)
+            .filter(|constant| constant.starts_with("0x"));
+        let hide = |block: String, address| block.replace(address, "HOST_ADDRESS");
+        masked += &addresses.fold(block.to_owned(), hide);
+    }
+    masked
 }
 
 fn compare(pass: &str, config: &Config, listing: Listing) {

@@ -4,6 +4,8 @@
 
 use crate::support::{assemble, instance, into_fault, lazy, trace, traps};
 use qvm_runtime::{Backend, Config, FrameModel, Instance, InstructionIndex, Limits, Listing};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Memory is this large in all these programs.
 const MEMORY: i32 = 0x2_0000;
@@ -24,27 +26,42 @@ fn profiled(file: &[u8], config: &Config, commands: &[i32]) -> Instance<Vec<u8>>
 }
 
 /// Compiles a program from a profile of `usual` commands, and then gives it `others`. Results,
-/// faults, fuel and memory must be the reference machine's.
+/// faults, fuel and memory must be the reference machine's. Gives how often `others` retreated.
+#[track_caller]
+fn retreats_of(file: &[u8], config: &Config, usual: &[i32], others: &[i32]) -> u64 {
+    let count = Arc::new(AtomicU64::new(0));
+    let counted = config.clone().count_retreats(Arc::clone(&count));
+    let mut compiled = profiled(file, &counted, usual);
+    let mut reference = profiled(file, &config.clone().backend(Backend::Reference), usual);
+    let mut compare = |commands: &[i32]| {
+        for &command in commands {
+            let [found, expected] = [&mut compiled, &mut reference].map(|instance| {
+                let result = instance.call(command, &[]).map_err(into_fault);
+                (result, instance.fuel(), instance.memory_hash())
+            });
+            assert_eq!(found, expected, "command {command} with {config:?}");
+        }
+    };
+    compare(others);
+    let retreats = count.load(Ordering::Relaxed);
+    compare(usual);
+    retreats
+}
+
+/// Each frame model, with and without fuel.
+fn variants() -> impl Iterator<Item = Config> {
+    let under = |&model| [false, true].map(|fuel| tiered().frame_model(model).fuel(fuel));
+    FrameModel::ALL.iter().flat_map(under)
+}
+
+/// The `others` must make code that was compiled for the `usual` commands retreat, and no result
+/// may show it.
 #[track_caller]
 fn surprise(source: &str, usual: &[i32], others: &[i32]) {
     let file = assemble(&format!("{source}|{ROOM}"));
-    for &model in FrameModel::ALL {
-        for fuel in [false, true] {
-            let outcomes = |config: Config| {
-                let mut instance = profiled(&file, &config.frame_model(model).fuel(fuel), usual);
-                let mut outcomes = Vec::new();
-                for &command in others.iter().chain(usual) {
-                    let result = instance.call(command, &[]).map_err(into_fault);
-                    outcomes.push((result, instance.fuel(), instance.memory_hash()));
-                }
-                outcomes
-            };
-            assert_eq!(
-                outcomes(tiered()),
-                outcomes(lazy(Backend::Reference)),
-                "{model}"
-            );
-        }
+    for config in variants() {
+        let retreats = retreats_of(&file, &config, usual, others);
+        assert!(retreats > 0, "nothing retreated with {config:?}");
     }
 }
 
@@ -141,13 +158,17 @@ fn inlined_calls_still_count_towards_the_depth_after_a_retreat() {
 }
 
 #[test]
-fn a_call_through_a_pointer_goes_elsewhere() {
+fn a_call_through_a_pointer_goes_elsewhere_without_a_retreat() {
     let source = "ENTER 12|CONST 9|ARG 8|LOCAL 20|LOAD4|CALL|LEAVE 12
         ENTER 8|LOCAL 16|LOAD4|LEAVE 8|ENTER 8|LOCAL 16|LOAD4|NEGI|LEAVE 8";
     let [function, other_function, trap, unbound_trap] = [7, 11, -3, -50];
     let others = [function, other_function, trap, unbound_trap, function + 1];
-    surprise(source, &[function; 5], &others);
-    surprise(source, &[trap; 5], &others);
+    let file = assemble(&format!("{source}|{ROOM}"));
+    for config in variants() {
+        for usual in [function, trap] {
+            assert_eq!(retreats_of(&file, &config, &[usual; 5], &others), 0);
+        }
+    }
 }
 
 #[test]
@@ -177,24 +198,67 @@ fn among_locals(locals: i32, statements: &str) -> String {
     format!("ENTER {frame}|{statements}|{sum}|LEAVE {frame}|rare: {sum}|LEAVE {frame}")
 }
 
-#[test]
-fn retreats_take_a_bounded_amount_of_code() {
-    const REPEATS: usize = 4000;
-    let left_out = "CONST 64|LOAD4|PUSH|NE rare|".repeat(REPEATS);
-    let checked = "CONST 64|LOAD4|CONST 64|LOAD4|LOAD4|STORE4|".repeat(REPEATS);
-    let switch = |at| {
-        format!(
-            "LOCAL 8|LOAD4|CONST 1|GTU case{at}|LOCAL 8|LOAD4|CONST 4|MULI|CONST table{at}|ADD|LOAD4|JUMP
-            case{at}:|.data|table{at}: .word case{at}, case{at}|.code|"
-        )
-    };
-    let switches = String::from_iter((0..REPEATS).map(switch));
-    for (locals, statements) in [(250, left_out), (24, checked), (250, switches)] {
-        let source = format!("{}|{ROOM}", among_locals(locals, &statements));
-        let mut instance = instance(&assemble(&source), &Config::new());
+/// A function whose IR may keep many variables for the interpreter at each of its statements.
+struct Shape {
+    locals: i32,
+    /// Makes the statement with this number.
+    statement: fn(usize) -> String,
+}
+
+impl Shape {
+    /// The `save` operations in its IR, once it has run.
+    fn saves(&self, repeats: usize) -> usize {
+        let statements = String::from_iter((0..repeats).map(self.statement));
+        let source = format!("{}|{ROOM}", among_locals(self.locals, &statements));
+        // Only private locals are variables.
+        let config = Config::new().frame_model(FrameModel::Private);
+        let mut instance = instance(&assemble(&source), &config);
         instance.call(0, &[]).unwrap();
         let listing = instance.module().listing(InstructionIndex(0), Listing::Ir);
-        let saves = listing.unwrap().matches("save").count();
-        assert!(saves < 10 * REPEATS, "{saves}");
+        let listing = listing.unwrap();
+        assert!(listing.starts_with("b0:"), "it has no code: {listing}");
+        let is_save = |line: &&str| line.trim_start().starts_with("save ");
+        listing.lines().filter(is_save).count()
+    }
+}
+
+fn switch(at: usize) -> String {
+    format!(
+        "LOCAL 8|LOAD4|CONST 1|GTU case{at}|LOCAL 8|LOAD4|CONST 4|MULI|CONST table{at}|ADD|LOAD4|JUMP
+        case{at}:|.data|table{at}: .word case{at}, case{at}|.code|"
+    )
+}
+
+#[test]
+fn retreats_take_a_bounded_amount_of_code() {
+    const FEW: usize = 8;
+    /// The builder stops at this many, and compiles frugally.
+    const MAX_SAVES: usize = 1 << 16;
+    let left_out = Shape {
+        locals: 250,
+        statement: |at| {
+            format!(
+                "CONST {}|LOAD4|PUSH|EQ next{at}|CONST rare|JUMP|next{at}:|",
+                4 * at
+            )
+        },
+    };
+    let checked = Shape {
+        locals: 24,
+        statement: |_| {
+            "CONST 64|CONST 64|LOAD4|LOAD4|CONST 64|LOAD4|CONST 4|ADD|LOAD4|ADD|STORE4|".into()
+        },
+    };
+    let switches = Shape {
+        locals: 250,
+        statement: switch,
+    };
+    for shape in [left_out, checked, switches] {
+        let locals = shape.locals as usize;
+        let few = shape.saves(FEW);
+        assert!(few >= FEW * locals, "{few} saves of {locals} locals");
+        // Unchecked, this many statements would save a quarter more than is allowed.
+        let many = shape.saves(MAX_SAVES * 5 / 4 / locals);
+        assert!(many <= MAX_SAVES, "{many} saves of {locals} locals");
     }
 }

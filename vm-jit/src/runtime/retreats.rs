@@ -8,6 +8,7 @@ use crate::sys;
 use qvm_core::{CallError, FunctionIndex};
 use qvm_interp::tier::Position;
 use smallvec::SmallVec;
+use std::sync::atomic::Ordering;
 use std::{mem, ptr};
 
 impl Jit {
@@ -48,6 +49,9 @@ impl Jit {
             steps += mem::take(&mut self.thread.meter(function).steps);
         }
 
+        if let Some(count) = &code.options().retreat_count {
+            count.fetch_add(1, Ordering::Relaxed);
+        }
         if let Some(guess) = retreat.guess {
             code.refute(guess);
         }
