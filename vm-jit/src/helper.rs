@@ -1,17 +1,23 @@
 //! The runtime's functions, as generated code knows them.
 
+use qvm_core::rules;
+
+/// The arguments that a guest function takes in registers.
+pub(crate) type Passed = [u32; rules::VALUE_ARGUMENTS];
+
 /// The one list of helpers, which it gives to the macro `$define`.
 ///
 /// Generated code passes a helper the cursor, and then its parameters as up to five words. It may
-/// leave out the last ones if they will not be used. `runtime/helpers.rs` has a method of each name.
+/// leave out the last ones if they will not be used. `runtime/helpers.rs` has a method of each
+/// name, and `runtime/shims.rs` has the types in scope.
 macro_rules! with_helpers {
     ($define:ident) => {
         $define! {
             /// Takes a function's calls until an instance has linked its code.
-            Unlinked = unlinked(target: InstructionIndex, arguments: [u32; rules::VALUE_ARGUMENTS]);
+            Unlinked = unlinked(target: InstructionIndex, arguments: Passed);
             /// Takes a call for which generated code may lack stack or depth. The interpreter
             /// raises the fault, if there is one.
-            Interpret = interpret(target: InstructionIndex, arguments: [u32; rules::VALUE_ARGUMENTS]);
+            Interpret = interpret(target: InstructionIndex, arguments: Passed);
             /// Takes the rest of a call, from the retreat that the context names.
             Resume = resume();
             /// A call of anything but a function, or of a trap that has no place in the table.
@@ -22,7 +28,11 @@ macro_rules! with_helpers {
             /// Answers a request from another thread.
             Poll = poll();
             /// Checks the target of an open jump.
-            CheckJump = check_jump(target: InstructionIndex, from: InstructionIndex, function: FunctionIndex);
+            CheckJump = check_jump(
+                target: InstructionIndex,
+                from: InstructionIndex,
+                function: FunctionIndex
+            );
             /// Ends the call with a fault. Only one that is out of bounds has an address.
             Abandon = abandon(raise: Raise, address: Address);
         }

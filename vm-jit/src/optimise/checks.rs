@@ -2,6 +2,10 @@
 //!
 //! A check has the same id in every pass, so that what one pass finds out about a loop can name it.
 //! So a new body's first values are set aside: one for each checkpoint, then one for each argument.
+//!
+//! ```text
+//! with two checkpoints:    v0, v1: their checks    v2 to v5: the arguments'    v6 on: all else
+//! ```
 
 use crate::ir::{BlockId, Body, CheckId, CheckpointId, Value};
 use qvm_core::rules;

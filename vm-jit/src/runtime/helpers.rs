@@ -1,7 +1,7 @@
 //! What each of the [helpers](crate::helper) does.
 
 use super::machine::Jit;
-use crate::helper::Raise;
+use crate::helper::{Passed, Raise};
 use crate::layout::Cursor;
 use qvm_core::gate::ROUTED_TRAPS;
 use qvm_core::{
@@ -19,9 +19,6 @@ pub(super) struct Paused<'a> {
 
 /// The word that generated code gets back, or the error that ends its run.
 pub(super) type Answer = Result<u32, CallError>;
-
-/// The arguments that a function takes in registers.
-type Passed = [u32; rules::VALUE_ARGUMENTS];
 
 /// The helpers, in the order of their list.
 impl Paused<'_> {

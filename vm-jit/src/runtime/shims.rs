@@ -3,11 +3,11 @@
 use super::helpers::{Answer, Paused};
 use super::machine::Entry;
 use super::words::{Parameter, Words};
-use crate::helper::{Helper, Raise, with_helpers};
+use crate::helper::{Helper, Passed, Raise, with_helpers};
 use crate::layout::{Context, Cursor, TrapSite};
 use crate::sys::{self, ShimFrame, Shimmed};
 use qvm_core::gate::{Pause, TrapFailure};
-use qvm_core::{Address, FunctionIndex, InstructionIndex, rules, with_code_convention};
+use qvm_core::{Address, FunctionIndex, InstructionIndex, with_code_convention};
 
 /// A helper, as a type for its shim to name.
 trait HelperFunction {

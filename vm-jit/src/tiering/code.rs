@@ -150,7 +150,7 @@ impl Code {
             self.start(&job);
         }
         match job.slot.outcome(generation) {
-            // Otherwise a function that cannot be compiled is just interpreted.
+            // Unless verifying, a function that cannot be compiled is just interpreted.
             Some(Outcome::Failed(error)) if self.options().verify => Err(error.clone()),
             _ => Ok(()),
         }
