@@ -5,7 +5,8 @@ use qvm_core::{
     NanBranches, named_choices,
 };
 use qvm_syscalls::{Catalog, Dialect, ModuleKind};
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::{Arc, atomic::AtomicU64};
 
 named_choices! {
     /// What executes a module. All give the same results.
@@ -30,8 +31,6 @@ named_choices! {
         /// On a background thread, once it is hot. Until then it is interpreted, so no call waits
         /// for the compiler, and code that runs little is never compiled.
         Tiered = "tiered",
-        /// When it is first called, unless a background thread gets there first.
-        Background = "background",
         /// At load, on every core: a pause then, and no hitch later.
         Eager = "eager",
         /// When it is first called. No thread is started.
@@ -66,6 +65,7 @@ pub struct Config {
     /// Whether the embedder named the backend, and so wants no other in its place.
     pub(crate) is_backend_chosen: bool,
     pub(crate) random_tiers: Option<u64>,
+    pub(crate) retreat_count: Option<Arc<AtomicU64>>,
     pub(crate) optimisation: Optimisation,
     pub(crate) relayout: bool,
     pub(crate) verify_code: bool,
@@ -114,6 +114,7 @@ impl Config {
             compilation: Compilation::default(),
             is_backend_chosen: false,
             random_tiers: None,
+            retreat_count: None,
             optimisation: Optimisation::default(),
             relayout: true,
             verify_code: cfg!(debug_assertions),
@@ -192,6 +193,14 @@ impl Config {
     #[doc(hidden)]
     pub fn random_tiers(mut self, seed: u64) -> Self {
         self.random_tiers = Some(seed);
+        self
+    }
+
+    /// For testing: adds one to `count` whenever compiled code leaves a call to the interpreter
+    /// because a guess was wrong.
+    #[doc(hidden)]
+    pub fn count_retreats(mut self, count: Arc<AtomicU64>) -> Self {
+        self.retreat_count = Some(count);
         self
     }
 

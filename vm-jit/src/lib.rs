@@ -2,8 +2,8 @@
 //! this crate is empty.
 //!
 //! A function goes through `build` (bytecode to IR, inlining), `optimise` (SSA, forwarding,
-//! bounds), `check` (masks) and `emit` (Cranelift), and `runtime` runs the result. Embedders use
-//! `qvm-runtime`.
+//! bounds), `check` (masks) and `emit` (Cranelift), under the `compiler`. `tiering` decides
+//! when, and keeps the result, which `runtime` runs. Embedders use `qvm-runtime`.
 
 #![cfg(any(
     all(any(unix, windows), target_arch = "x86_64"),
@@ -14,8 +14,6 @@
 mod budget;
 mod build;
 mod check;
-mod code;
-mod code_memory;
 mod compiler;
 mod emit;
 mod helper;
@@ -23,25 +21,18 @@ mod ir;
 mod layout;
 mod lock;
 mod optimise;
-mod perf_map;
 mod ration;
 #[cfg(target_arch = "x86_64")]
 mod relayout;
 mod retreat;
 #[allow(unsafe_code)]
 mod runtime;
-mod schedule;
-mod slots;
-mod store;
 #[allow(unsafe_code)]
 mod sys;
 #[cfg(test)]
 mod testing;
 mod tiering;
-mod worker;
 
-#[doc(hidden)]
-pub use code::Code;
 use lock::lock;
 use qvm_core::{InstructionIndex, Program};
 #[doc(hidden)]
@@ -49,9 +40,12 @@ pub use ration::Ration;
 #[doc(hidden)]
 pub use runtime::Jit;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::{collections::BTreeMap, fmt::Display};
 #[doc(hidden)]
 pub use sys::Stack;
+#[doc(hidden)]
+pub use tiering::Code;
 
 impl Code {
     /// Prepares to compile a program. No function is compiled before this returns.
@@ -60,18 +54,33 @@ impl Code {
     }
 }
 
-/// When functions are compiled.
+/// When functions are compiled, and on which thread.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Tiering {
-    /// When first called, if not before.
-    #[default]
-    Off,
+pub enum Mode {
     /// On another thread, once hot. Until then they are interpreted.
-    Hot,
+    Tiered,
+    /// By [`Code::compile_all`], which the owner is to call. Code that keeps retreating is compiled
+    /// again on another thread.
+    Eager,
+    /// When first called. The thread that wants code always compiles it.
+    #[default]
+    Lazy,
     /// For testing: at points drawn from this seed, without waiting for anything to get hot.
     Random(u64),
+}
+
+impl Mode {
+    /// Whether functions run in the interpreter before they are compiled, and so have a profile.
+    fn interprets_first(self) -> bool {
+        matches!(self, Self::Tiered | Self::Random(_))
+    }
+
+    /// Whether a request for code goes to another thread.
+    fn has_worker(self) -> bool {
+        matches!(self, Self::Tiered | Self::Eager)
+    }
 }
 
 /// How a program is compiled. None of it changes a result.
@@ -79,14 +88,8 @@ pub enum Tiering {
 #[non_exhaustive]
 #[doc(hidden)]
 pub struct Options {
-    /// Whether a thread compiles functions before they are called.
-    pub background: bool,
-    /// Whether functions are interpreted before they are compiled.
-    #[doc(hidden)]
-    pub tiering: Tiering,
-    /// Whether code that has retreated is compiled again on another thread, even without tiers.
-    #[doc(hidden)]
-    pub recompiles_aside: bool,
+    /// When functions are compiled.
+    pub mode: Mode,
     /// Whether Cranelift checks its own work, and a function that the mask checker rejects is an
     /// error.
     pub verify: bool,
@@ -98,6 +101,8 @@ pub struct Options {
     pub perf_map: Option<Arc<BTreeMap<InstructionIndex, String>>>,
     /// How much of a cap on memory is left to the host.
     pub ration: Ration,
+    /// For testing: each retreat adds one to this.
+    pub retreat_count: Option<Arc<AtomicU64>>,
 }
 
 /// A stage of compilation that can be listed.

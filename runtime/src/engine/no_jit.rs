@@ -1,4 +1,4 @@
-//! Stands in for the JIT in builds that have none.
+//! Takes the JIT's place in builds that have none.
 
 use super::Engine;
 use crate::{CompileError, Config, Listing};
@@ -16,6 +16,7 @@ impl Code {
             config.relayout,
             config.verify_code,
             &config.perf_map,
+            &config.retreat_count,
         );
         Ok(None)
     }

@@ -130,7 +130,8 @@ impl Emitter<'_> {
         self.switch_to(next);
     }
 
-    pub(super) fn guard(&mut self, condition: Value, work: Cold) {
+    /// Does cold work in place of what follows, if the condition holds.
+    pub(super) fn divert_if(&mut self, condition: Value, work: Cold) {
         let block = self.defer(work);
         self.leave_if(condition, block);
     }

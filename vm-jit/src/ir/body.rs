@@ -2,9 +2,9 @@
 
 use super::block::{Block, Edge};
 use super::guess::Checkpoint;
-use super::ids::{BlockId, CheckpointId, SiteId, Value};
+use super::ids::{BlockId, CheckId, CheckpointId, SiteId, Value};
 use super::op::Op;
-use qvm_core::{FunctionIndex, InstructionIndex};
+use super::site::Site;
 use std::mem;
 
 /// How a function is compiled.
@@ -22,18 +22,6 @@ pub(crate) enum Effort {
     /// For code that runs little in each call of `vmMain`, and would take long to repay more.
     Modest,
     Full,
-}
-
-/// An instruction at which generated code can call out, and the inlined calls that led to it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Site {
-    pub function: FunctionIndex,
-    pub at: InstructionIndex,
-    pub caller: Option<SiteId>,
-    /// How many inlined calls are active.
-    pub depth: u32,
-    /// The stack pointer here, relative to the compiled function's own.
-    pub stack: i32,
 }
 
 /// One guest function, with whatever was inlined into it.
@@ -104,6 +92,13 @@ impl Body {
         values.map(|&value| &self[value])
     }
 
+    /// The operations of a block, in runs: each one comes last, after the saves and flushes that it
+    /// owns. Those that the block's exit owns make a run by themselves.
+    pub fn with_saves(&self, block: BlockId) -> impl Iterator<Item = &[Value]> {
+        let is_owner = |&value: &Value| !matches!(self[value], Op::Save(..) | Op::Flush(..));
+        self[block].ops.split_inclusive(is_owner)
+    }
+
     #[inline]
     pub fn constant(&self, value: Value) -> Option<i32> {
         match self[value] {
@@ -135,6 +130,7 @@ macro_rules! indexed {
 
 indexed! {
     Value => ops: Op;
+    CheckId => ops: Op;
     BlockId => blocks: Block;
     SiteId => sites: Site;
     CheckpointId => checkpoints: Checkpoint;

@@ -1,8 +1,8 @@
 //! The IR as text, for listings and golden files.
 
 use super::{
-    Anchor, BlockId, Body, Callee, Claim, Exit, Failure, Graph, Op, Place, Pointer, SiteId, Test,
-    Value, Zone,
+    Anchor, BlockId, Body, Callee, CheckId, Claim, Consequence, Exit, Graph, Op, Place, Pointer,
+    SiteId, Test, Value, Zone,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -82,7 +82,7 @@ impl Printer<'_> {
         let anchor = match place.anchor {
             Anchor::Zero => String::new(),
             Anchor::Frame => "sp+".to_owned(),
-            Anchor::Checked(check) => self.value(check) + "+",
+            Anchor::Checked(CheckId(check)) => self.value(check) + "+",
         };
         let index = match place.index {
             Some(index) => self.value(index) + "+",
@@ -97,12 +97,12 @@ impl Printer<'_> {
         format!("@{}", self.body[site].at)
     }
 
-    fn failure(&self, failure: Failure, site: SiteId) -> String {
-        let what = match failure {
-            Failure::DivisionByZero => "division by zero",
-            Failure::OutOfBounds(_) => "out of bounds",
-            Failure::Bulk(..) => "bad buffer",
-            Failure::Wrong(_) => return format!("resume {}", self.site(site)),
+    fn consequence(&self, consequence: Consequence, site: SiteId) -> String {
+        let what = match consequence {
+            Consequence::DivisionByZero => "division by zero",
+            Consequence::OutOfBounds(_) => "out of bounds",
+            Consequence::Bulk(..) => "bad buffer",
+            Consequence::Wrong(_) => return format!("resume {}", self.site(site)),
         };
         format!("fault {what} {}", self.site(site))
     }
@@ -152,8 +152,12 @@ impl Printer<'_> {
             Op::Observed(trap, all, site) => {
                 format!("builtin {trap}({}) {}", self.values(&all), self.site(site))
             }
-            Op::Guard(test, failure, site) => {
-                format!("if {} {}", self.test(test), self.failure(failure, site))
+            Op::Guard(test, consequence, site) => {
+                format!(
+                    "if {} {}",
+                    self.test(test),
+                    self.consequence(consequence, site)
+                )
             }
             Op::Charge(units, site) => format!("charge {units} {}", self.site(site)),
             Op::Poll(site) => format!("poll {}", self.site(site)),

@@ -6,6 +6,7 @@
 mod addresses;
 mod arithmetic;
 mod bulk;
+mod checks;
 mod cleanup;
 mod comparisons;
 mod constants;
@@ -32,8 +33,8 @@ mod unrolling;
 use crate::budget::{Budget, OverBudget};
 use crate::ir::{Body, Effort, Graph};
 use loops::Loops;
+use pass::Built;
 pub(crate) use pass::Proofs;
-use pass::Source;
 use qvm_core::{Function, Program};
 
 /// The most variables times blocks that SSA construction takes on.
@@ -69,7 +70,7 @@ pub(crate) fn optimise(
         return Err(OverBudget);
     }
     let budget = budget.less_body(&body)?;
-    let source = Source {
+    let built = Built {
         program,
         function,
         body: &body,
@@ -77,7 +78,7 @@ pub(crate) fn optimise(
     };
     let mut loops = Loops::find(&body, &graph);
     let mut ssa = loop {
-        let ssa = forward::across_blocks(source, &mut loops, budget)?;
+        let ssa = forward::across_blocks(built, &mut loops, budget)?;
         if loops.settle() {
             break ssa;
         }
@@ -89,7 +90,7 @@ pub(crate) fn optimise(
         budget.less_body(&ssa)?;
     }
     cleanup::remove_assumptions(&mut ssa);
-    pointers::drop_needless_checks(&mut ssa, pointers::reserved_values(&body));
+    pointers::drop_needless_checks(&mut ssa, checks::reserved_values(&body));
     clean_up(&mut ssa);
     for _ in 0..SELECT_ROUNDS {
         if !selects::convert(&mut ssa) {
@@ -126,13 +127,13 @@ pub(crate) fn frugal(
 ) -> Body {
     flow::tidy(&mut body);
     let graph = Graph::of(&body);
-    let source = Source {
+    let built = Built {
         program,
         function,
         body: &body,
         graph: &graph,
     };
-    let mut simplified = forward::within_blocks(source, proofs);
+    let mut simplified = forward::within_blocks(built, proofs);
     cleanup::remove_dead_code(&mut simplified);
     simplified
 }

@@ -1,8 +1,17 @@
 //! The state of the forward pass, and the ways in which its parts add to the new body.
+//!
+//! Each part is handed an operation as built, and asks for the values that it wants in its place:
+//!
+//! ```text
+//! constant(4)                      4                     made once, and in no block
+//! append(ADD v0, 4)                v1 = ADD v0, 4
+//! observe(poll)                    poll                  no earlier store can now be dropped
+//! clobber(call f)                  v2 = call f           and all facts are forgotten too
+//! ```
 
+use super::checks::{Checks, reserved_values};
 use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
-use super::pointers::reserved_values;
 use crate::ir::{Block, BlockId, Body, CheckpointId, Claim, Graph, Guess, Op, Value};
 use qvm_core::{Function, FunctionIndex, Opcode, Program};
 use rustc_hash::FxHashMap;
@@ -23,7 +32,7 @@ pub(crate) enum Proofs {
 
 /// A function as built.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct Built<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
     pub body: &'a Body,
@@ -51,12 +60,12 @@ pub(super) struct Hint {
 pub(super) struct Pass<'a> {
     pub program: &'a Program,
     pub function: &'a Function,
-    pub source: &'a Body,
+    pub built: &'a Body,
     pub graph: &'a Graph,
     pub proofs: Proofs,
     /// Whether the result will be thrown away, so that the pass may be too hopeful.
     pub scouting: bool,
-    /// The body being made. Its blocks have the numbers of the source's.
+    /// The body being made. Its blocks have the numbers that they were built with.
     pub out: Body,
     /// The block being made, and what is known at its end so far.
     pub block: BlockId,
@@ -71,10 +80,7 @@ pub(super) struct Pass<'a> {
     pub unseen_stores: Vec<Value>,
     /// That of the operation in hand.
     pub hint: Option<Hint>,
-    /// The latest check of each word that has had one.
-    pub checks: FxHashMap<Value, Value>,
-    /// For each value that is set aside for a check, the block in which it has been placed.
-    pub check_blocks: Vec<Option<BlockId>>,
+    pub checks: Checks,
     /// The frame offsets that a function names, in order, once they have been wanted.
     pub named_offsets: FxHashMap<FunctionIndex, Vec<i32>>,
     /// For each block, one that dominates it: the nearest, if that was quick to find.
@@ -82,8 +88,8 @@ pub(super) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(source: Source<'a>, proofs: Proofs) -> Self {
-        let body = source.body;
+    pub fn new(built: Built<'a>, proofs: Proofs) -> Self {
+        let body = built.body;
         let expected_ops = body.ops.len() / 2;
         let reserved = reserved_values(body);
         let mut ops = Vec::with_capacity(expected_ops);
@@ -98,10 +104,10 @@ impl<'a> Pass<'a> {
             ..Body::default()
         };
         Self {
-            program: source.program,
-            function: source.function,
-            source: body,
-            graph: source.graph,
+            program: built.program,
+            function: built.function,
+            built: body,
+            graph: built.graph,
             proofs,
             scouting: false,
             out,
@@ -113,8 +119,7 @@ impl<'a> Pass<'a> {
             expressions: FxHashMap::default(),
             unseen_stores: Vec::new(),
             hint: None,
-            checks: FxHashMap::default(),
-            check_blocks: vec![None; reserved],
+            checks: Checks::new(body),
             named_offsets: FxHashMap::default(),
             dominators: vec![Body::ENTRY; body.blocks.len()],
         }

@@ -2,13 +2,13 @@
 
 use super::machine::Jit;
 use crate::Code;
-use crate::build::{MAX_INLINE_DEPTH, variable_count};
-use crate::ir::Site;
+use crate::ir::{MAX_INLINE_DEPTH, Site, variable_count};
 use crate::retreat::{Known, Retreat, Retreats};
 use crate::sys;
 use qvm_core::{CallError, FunctionIndex};
 use qvm_interp::tier::Position;
 use smallvec::SmallVec;
+use std::sync::atomic::Ordering;
 use std::{mem, ptr};
 
 impl Jit {
@@ -49,6 +49,9 @@ impl Jit {
             steps += mem::take(&mut self.thread.meter(function).steps);
         }
 
+        if let Some(count) = &code.options().retreat_count {
+            count.fetch_add(1, Ordering::Relaxed);
+        }
         if let Some(guess) = retreat.guess {
             code.refute(guess);
         }

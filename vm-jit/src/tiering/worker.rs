@@ -1,8 +1,8 @@
 //! The thread that compiles hot code, so that no call waits for the compiler.
 
+use super::slots::{Job, Slots};
 use crate::compiler::Workspace;
 use crate::ir::Effort;
-use crate::slots::{Job, Slots};
 use qvm_core::QuietThread;
 use qvm_core::fork::PerProcess;
 use std::collections::VecDeque;
@@ -84,7 +84,7 @@ pub(crate) struct Worker(PerProcess<Requests>);
 
 impl Worker {
     /// Queues a job. Gives `false` if there is no thread to compile it on.
-    pub fn request(&self, slots: &Arc<Slots>, job: &Job) -> bool {
+    pub fn queue(&self, slots: &Arc<Slots>, job: &Job) -> bool {
         let requests = self.0.get();
         if !requests.has_thread.get_or_init(|| requests.start(slots)) {
             return false;

@@ -1,19 +1,16 @@
 //! Each form in which a module's functions can be compiled, and the compiling of it, once for each
 //! generation.
 
+use super::store::{Announcement, Store};
 use crate::compiler::{Compiled, Compiler, Workspace};
 use crate::ir::Effort;
 use crate::retreat::{Attempt, Form, Generation};
-use crate::store::{Announcement, Store};
 use crate::{CompileError, lock};
 use qvm_core::fork::{self, PerProcess, Process};
 use qvm_core::{FunctionIndex, InstructionIndex, QuietThread};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-/// Code compiled ahead of need is published in batches of this size, so that it is packed tightly.
-pub(crate) const BATCH_BYTES: usize = 64 << 10;
 
 /// Compiling and publishing any function takes about as long as this many more instructions would.
 const OVERHEAD_INSTRUCTIONS: usize = 100;
