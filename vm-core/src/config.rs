@@ -105,6 +105,8 @@ pub struct Limits {
     /// Guest functions active at once. Default 16,384; ceiling 2<sup>20</sup>.
     pub call_depth: u32,
     /// Calls of `vmMain` made from traps and active at once. Default 128; ceiling 256.
+    ///
+    /// Each takes up to 4 KiB of the calling thread's stack, besides what the trap takes.
     pub reentries: u32,
 }
 

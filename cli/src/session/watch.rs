@@ -125,19 +125,14 @@ impl<'a> Watch<'a> {
             let filter = TrapFilter::parse(list, &catalog);
             let filter = filter.map_err(|error| Usage(format!("--trace-traps: {error}")))?;
             let symbols = self.symbols.clone();
-            guest.observe(Tracer::new(
-                Piped(io::stderr()),
-                catalog.clone(),
-                symbols,
-                filter,
-            ));
+            guest.observe(Tracer::new(Piped(io::stderr()), catalog, symbols, filter));
         }
         if let Some(coverage) = self.instruments.coverage(guest.module()) {
             guest.observe(coverage);
         }
         let sanitizer = self
             .instruments
-            .sanitizer(guest.module(), &self.symbols, catalog.clone());
+            .sanitizer(guest.module(), &self.symbols, catalog);
         if let Some(sanitizer) = sanitizer {
             guest.observe(sanitizer);
         }

@@ -192,9 +192,9 @@ fn an_access_that_straddles_the_end_reaches_the_padding() {
     }
 }
 
-fn on_small_stack(test: impl FnOnce() + Send + 'static) {
+fn on_stack_of(bytes: usize, test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new()
-        .stack_size(256 << 10)
+        .stack_size(bytes)
         .spawn(test)
         .unwrap()
         .join()
@@ -203,7 +203,7 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
 
 #[test]
 fn runaway_recursion_faults_at_the_same_point() {
-    on_small_stack(|| {
+    on_stack_of(256 << 10, || {
         let recursive = |frame, bss| {
             format!("f: ENTER {frame} | CONST f | CALL | LEAVE {frame} | .bss | .zero {bss}")
         };
@@ -224,7 +224,8 @@ fn runaway_recursion_faults_at_the_same_point() {
 
 #[test]
 fn endless_reentry_faults_at_the_same_point() {
-    on_small_stack(|| {
+    let levels = Limits::default().reentries as usize;
+    on_stack_of(levels * (4 << 10), || {
         let fault = run(
             "ENTER 12 | PUSH | ARG 8 | CONST trap(3) | CALL | LEAVE 12",
             &[],

@@ -185,7 +185,7 @@ fn completed(entry: &Entry, inherited: Option<&Item>) -> Result<Item, String> {
         defaults: BTreeMap::new(),
         null: entry.null.map(|result| result.0),
         forward: entry.forward,
-        about: entry.about.as_ref().map(|about| about.0),
+        about: entry.about.as_ref().map(|about| keep(&about.0)),
     };
     for (argument, value) in &entry.defaults {
         let argument = keep(identifier(argument.get_ref())?);

@@ -2,7 +2,6 @@
 
 use super::error::{Mistake, quoted};
 use super::outline::Rule;
-use super::pool::keep;
 use super::syntax::{FieldLine, Heading, capitalised};
 use crate::Dialect;
 use indexmap::IndexMap;
@@ -170,7 +169,7 @@ impl TryFrom<i64> for Bits {
 
 #[derive(serde::Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct About(pub &'static str);
+pub(super) struct About(pub String);
 
 impl TryFrom<String> for About {
     type Error = String;
@@ -181,7 +180,7 @@ impl TryFrom<String> for About {
                 "`about` is one line of up to {MOST_ABOUT_BYTES} bytes"
             ));
         }
-        Ok(Self(keep(&text)))
+        Ok(Self(text))
     }
 }
 

@@ -69,7 +69,7 @@ impl Analysis {
     /// The chosen table, or else the one that fits best.
     pub fn catalog(&self) -> Catalog {
         let nearest = || self.looks_like.interface.catalog();
-        self.table.clone().unwrap_or_else(nearest)
+        self.table.unwrap_or_else(nearest)
     }
 
     /// The game that a module names, if its traps fit no standard table and that game is known.
