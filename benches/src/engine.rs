@@ -1,6 +1,7 @@
 //! Runs a stock server or client, with networking off, and measures its CPU time.
 
 use crate::{Outcome, required_path};
+use qvm_runtime::CodeCache;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -20,11 +21,33 @@ pub const LAPS: &str = "laps";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Vm {
     /// The drop-in.
-    DropIn = 0,
+    DropIn(Start),
+    /// The library that [`Home::install_native`] was given, and the engine's compiler for the rest.
+    Native,
     /// The engine's interpreter.
-    Interpreter = 1,
+    Interpreter,
     /// The engine's compiler, or whatever has been built in its place.
-    Compiler = 2,
+    Compiler,
+}
+
+/// What is in the cache when qvm starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Nothing, so the run has to fill it.
+    First,
+    /// What one run of the same script has left there.
+    Later,
+    /// There is no cache.
+    Uncached,
+}
+
+impl Start {
+    /// Each of them, with what tables call it.
+    pub const NAMED: [(Self, &str); 3] = [
+        (Self::Later, "a later start"),
+        (Self::First, "a first start"),
+        (Self::Uncached, "no cache"),
+    ];
 }
 
 /// A server or client program.
@@ -89,6 +112,33 @@ impl Engine {
     }
 }
 
+/// An engine on one VM.
+pub struct Contender {
+    /// Its name in tables.
+    pub name: String,
+    /// The program.
+    pub engine: Engine,
+    /// What runs its modules.
+    pub vm: Vm,
+}
+
+impl Contender {
+    /// An engine on its own JIT, on ours at these starts, and perhaps with a native module.
+    pub fn all(engine: &Engine, starts: &[(Start, &str)], has_native: bool) -> Vec<Self> {
+        let contender = |name, vm| Self {
+            name,
+            engine: engine.clone(),
+            vm,
+        };
+        let mut all = vec![contender(format!("{}'s JIT", engine.name), Vm::Compiler)];
+        for &(start, name) in starts {
+            all.push(contender(format!("The drop-in, {name}"), Vm::DropIn(start)));
+        }
+        all.extend(has_native.then(|| contender("Native, from gcc".into(), Vm::Native)));
+        all
+    }
+}
+
 /// The clocks at one moment of a run.
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -111,15 +161,21 @@ pub struct Run {
 /// A home folder with one mod, whose game any engine can run on any VM.
 pub struct Home {
     folder: tempfile::TempDir,
+    /// It lies apart, as no cache may be in a home.
+    caches: tempfile::TempDir,
     basepath: PathBuf,
+    /// Each installed kind of module, with its native library if it has one.
+    modules: Vec<(&'static str, Option<PathBuf>)>,
 }
 
 impl Home {
-    /// Installs a game, and the drop-in to run it.
+    /// Installs a game.
     pub fn new(game: &[u8]) -> Outcome<Self> {
-        let home = Self {
+        let mut home = Self {
             folder: tempfile::tempdir()?,
+            caches: tempfile::tempdir()?,
             basepath: required_path("QVM_BASEPATH")?,
+            modules: Vec::new(),
         };
         fs::create_dir(home.file(""))?;
         home.install("qagame", game)?;
@@ -130,15 +186,46 @@ impl Home {
         Ok(home)
     }
 
-    /// Adds a module, and the drop-in that `QVM_DROPIN` names or that was built with this command.
-    pub fn install(&self, kind: &str, module: &[u8]) -> Outcome<()> {
+    /// Adds a module.
+    pub fn install(&mut self, kind: &'static str, module: &[u8]) -> Outcome<()> {
+        self.modules.push((kind, None));
         let pak = self.file(&format!("{kind}.pk3"));
-        write_pak(&pak, &format!("vm/{kind}.qvm"), module)?;
+        write_pak(&pak, &format!("vm/{kind}.qvm"), module)
+    }
+
+    /// Adds the native build of an installed module, if a variable names one. Says whether it does.
+    pub fn install_native(&mut self, kind: &str, variable: &str) -> Outcome<bool> {
+        if env::var_os(variable).is_none() {
+            eprintln!("leaving out the native {kind}: {variable} is not set; see docs/performance.md");
+            return Ok(false);
+        }
+        for (_, native) in self.modules.iter_mut().filter(|(it, _)| *it == kind) {
+            *native = Some(required_path(variable)?);
+        }
+        Ok(true)
+    }
+
+    /// Puts each module's library in place, and gives the arguments that choose the VMs.
+    fn choose(&self, vm: Vm) -> Outcome<Vec<String>> {
         let built = env::current_exe()?.with_file_name("deps/libqvm_dropin.so");
-        let library = env::var_os("QVM_DROPIN").map_or(built, PathBuf::from);
-        let installed = self.file(&format!("{kind}{}.so", env::consts::ARCH));
-        fs::copy(&library, installed).map_err(|error| format!("{}: {error}", library.display()))?;
-        Ok(())
+        let drop_in = env::var_os("QVM_DROPIN").map_or(built, PathBuf::from);
+        let mut arguments = Vec::new();
+        for (kind, native) in &self.modules {
+            let (value, library) = match (vm, native) {
+                (Vm::DropIn(_), _) => ("0", Some(&drop_in)),
+                (Vm::Native, Some(native)) => ("0", Some(native)),
+                (Vm::Interpreter, _) => ("1", None),
+                (Vm::Compiler | Vm::Native, _) => ("2", None),
+            };
+            if let Some(library) = library {
+                let installed = self.file(&format!("{kind}{}.so", env::consts::ARCH));
+                let copied = fs::copy(library, installed);
+                copied.map_err(|error| format!("{}: {error}", library.display()))?;
+            }
+            let cvar = format!("vm_{}", kind.trim_start_matches("qa"));
+            arguments.extend(["+set".into(), cvar, value.into()]);
+        }
+        Ok(arguments)
     }
 
     /// A file in the mod's folder.
@@ -159,7 +246,7 @@ impl Home {
         Ok(())
     }
 
-    fn command(&self, engine: &Engine, vm: Vm, wrapper: &[&str]) -> Command {
+    fn command(&self, engine: &Engine, vm: Vm, wrapper: &[&str]) -> Outcome<Command> {
         let mut preload = self.file("random.so").into_os_string();
         if engine.spins {
             preload.push(":");
@@ -190,17 +277,23 @@ impl Home {
             .arg(self.folder.path());
         command.args("+set com_basegame baseoa +set fs_basegame baseoa".split(' '));
         command.args("+set fs_game bench +set com_hunkMegs 128".split(' '));
-        for cvar in ["vm_game", "vm_cgame", "vm_ui"] {
-            command.args(["+set", cvar, &(vm as u8).to_string()]);
-        }
+        command.args(self.choose(vm)?);
         command.args(["+exec", "bench.cfg"]);
-        command
+        Ok(command)
     }
 
     /// Runs a script to its `quit`. `wrapper` is a command to run the server under, or is empty.
     pub fn run(&self, engine: &Engine, vm: Vm, script: &str, wrapper: &[&str]) -> Outcome<Run> {
         fs::write(self.file("bench.cfg"), script)?;
-        let mut command = self.command(engine, vm, wrapper);
+        let cache = self.caches.path().join(engine.name);
+        let mut setting = cache.as_path();
+        match vm {
+            Vm::DropIn(Start::First) => drop(CodeCache::at(&cache).clear()?),
+            Vm::DropIn(Start::Later) => drop(self.run(engine, Vm::DropIn(Start::First), script, &[])?),
+            _ => setting = Path::new("off"),
+        }
+        let mut command = self.command(engine, vm, wrapper)?;
+        command.env("QVM_CACHE", setting);
         let before = cpu_of_ended_children();
         let mut child = command
             .stdin(Stdio::piped())
@@ -230,7 +323,7 @@ impl Home {
             }
         }
         let has_failed = !child.wait()?.success() || console.contains("ERROR: ");
-        if has_failed || vm == Vm::DropIn && !console.contains(".qvm loaded, backend") {
+        if has_failed || matches!(vm, Vm::DropIn(_)) && !console.contains(".qvm loaded, backend") {
             return Err(format!("{} failed:\n{console}", engine.name).into());
         }
         Ok(Run {

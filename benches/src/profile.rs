@@ -1,6 +1,7 @@
 //! Finds with `perf` how much of an engine's time goes to its VM.
 
 use crate::Outcome;
+use crate::engine::{Contender, Vm};
 use crate::report::{Samples, print_heading, print_row};
 use std::ops::Range;
 use std::path::Path;
@@ -13,7 +14,7 @@ pub const RECORD: &str = "perf record --quiet -e cpu-clock:u -F 10000 -k monoton
 /// Samples in user mode, by where they fell.
 #[derive(Clone, Copy, Default)]
 pub struct Profile {
-    /// Any JIT's code. Quake3e's includes its way into a trap.
+    /// The game's code, from a JIT or from gcc. Quake3e's includes its way into a trap.
     pub generated: f64,
     /// Our library, with its interpreter, its compiler and the built-in traps.
     pub library: f64,
@@ -25,7 +26,7 @@ pub struct Profile {
 
 impl Profile {
     /// Counts the samples that fall in these stretches of the monotonic clock, which are in order.
-    pub fn read(file: &Path, during: &[Range<Duration>]) -> Outcome<Self> {
+    pub fn read(file: &Path, vm: Vm, during: &[Range<Duration>]) -> Outcome<Self> {
         let mut script = Command::new("perf");
         script.args(["script", "--ns", "-F", "time,ip,dso", "-i"]);
         let output = script.arg(file).output()?;
@@ -39,9 +40,10 @@ impl Profile {
             }
             let object = line.rsplit(['/', '(']).next().unwrap_or_default();
             let starts_with = |names: &[&str]| names.iter().any(|name| object.starts_with(name));
-            if starts_with(&["perf-", "anon", "zero"]) {
+            let is_library = starts_with(&["qagame", "cgame", "libqvm"]);
+            if starts_with(&["perf-", "anon", "zero"]) || is_library && vm == Vm::Native {
                 profile.generated += 1.0;
-            } else if starts_with(&["qagame", "cgame", "libqvm"]) {
+            } else if is_library {
                 profile.library += 1.0;
             } else if starts_with(&["libc.", "libm."]) {
                 profile.system += 1.0;
@@ -74,16 +76,16 @@ impl Profile {
 }
 
 /// Prints a row for each contender, from its profile in every round. The first is the reference.
-pub fn print(names: &[String], profiles: &[Vec<Profile>]) {
+pub fn print(contenders: &[Contender], profiles: &[Vec<Profile>]) {
     let columns = [
-        "Generated code",
+        "The game's code",
         "Our library",
         "C library",
         "Speed of the VM",
     ];
     print_heading("Warm time, with the engine's own as 1", columns);
     let reference = &profiles[0];
-    for (name, profiles) in names.iter().zip(profiles) {
+    for (contender, profiles) in contenders.iter().zip(profiles) {
         let speed =
             |(ours, theirs): (&Profile, &Profile)| theirs.vm_time(*ours) / ours.vm_time(*theirs);
         let cells = [
@@ -92,6 +94,6 @@ pub fn print(names: &[String], profiles: &[Vec<Profile>]) {
             format!("{:.3}", Samples::of(profiles, |profile| profile.system)),
             Samples(profiles.iter().zip(reference).map(speed).collect()).to_string(),
         ];
-        print_row(name, cells);
+        print_row(&contender.name, cells);
     }
 }

@@ -35,7 +35,7 @@ QvmStatus qvm_engine_create(QvmEngineVm *vm, const char *module, const void *fil
 /* Calls vmMain. A fault is raised as the engine's error, and so does not return. */
 int32_t qvm_engine_call(QvmEngineVm *vm, int32_t command, const int32_t *args, size_t count);
 
-/* Ends a module, but keeps its compiled code. */
+/* Ends a module, but keeps its compiled code. With the option "cache", that is also saved. */
 void qvm_engine_free(QvmEngineVm *vm);
 
 /* Frees the compiled code that is being kept. */
@@ -223,7 +223,11 @@ QvmStatus qvm_engine_create(QvmEngineVm *vm, const char *module, const void *fil
 }
 
 void qvm_engine_free(QvmEngineVm *vm) {
+    int kind;
     qvm_instance_free(vm->instance);
+    for (kind = 0; kind < QVM_ENGINE_KINDS; kind++)
+        if (qvm_engine_kept[kind].module)
+            qvm_module_save_code(qvm_engine_kept[kind].module);
     vm->instance = NULL;
     vm->base = NULL;
 }

@@ -3,8 +3,8 @@
 use crate::status::{ApiError, QvmStatus, array, boundary, create, destroy, string};
 use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::traps::{Catalog, Description, ModuleKind};
-use qvm_runtime::{Config, Limits};
-use std::{ffi::c_char, fmt::Display, str::FromStr};
+use qvm_runtime::{CodeCache, Config, Limits};
+use std::{env, ffi::c_char, fmt::Display, str::FromStr};
 
 /// The choices that are fixed when a module is loaded.
 pub struct QvmConfig {
@@ -46,6 +46,10 @@ impl QvmConfig {
             "dialect" => self.dialect = Some(parse(value)?),
             "backend" => self.config = config.backend(parse(value)?),
             "compilation" => self.config = config.compilation(parse(value)?),
+            "cache" => {
+                let cache = CodeCache::named(value.as_ref(), |name| env::var_os(name));
+                self.config = config.cache(cache);
+            }
             "optimise" => self.config = config.optimise(parse(value)?),
             "relayout" => self.config = config.relayout(parse(value)?),
             "frame-model" => self.config = config.frame_model(parse(value)?),

@@ -2,7 +2,7 @@
 
 use crate::QVM_TRAP_WORDS;
 use crate::instance::{self, Owner};
-use crate::status::{ApiError, array, create, destroy};
+use crate::status::{ApiError, array, boundary, create, destroy};
 use crate::{QvmConfig, QvmStatus};
 use qvm_runtime::traps::Provider;
 use qvm_runtime::traps::forward::Translator;
@@ -75,4 +75,19 @@ pub unsafe extern "C" fn qvm_module_load(
 pub unsafe extern "C" fn qvm_module_free(module: *mut QvmModule) {
     // SAFETY: The caller promises the same.
     unsafe { destroy(module) };
+}
+
+/// Puts a module's compiled code in its `cache`, which may take a second. Freeing the module and its
+/// instances does that too, so this is for one that is kept until the process ends.
+///
+/// # Safety
+/// `module` must be null or live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_module_save_code(module: *const QvmModule) -> QvmStatus {
+    boundary(|| {
+        // SAFETY: The caller promises the module.
+        let module = unsafe { module.as_ref() }.ok_or_else(|| ApiError::null("module"))?;
+        let saved = module.module.save_code();
+        saved.map(drop).map_err(ApiError::system)
+    })
 }

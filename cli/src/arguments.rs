@@ -1,7 +1,7 @@
 //! The commands, with their examples.
 
 use crate::commands::{
-    check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
+    cache, check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
 };
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
@@ -118,6 +118,14 @@ pub enum Command {
     /// List paks in search order, with their checksums
     #[command(after_help = examples!("qvm paks baseq3" "qvm paks mod baseq3 extra.pk3 --json"))]
     Paks(paks::Paks),
+    /// List, clear or fill the cache of compiled code
+    #[command(after_help = examples!(
+        "qvm cache"
+        "qvm cache fill vm/qagame.qvm --for quake3e"
+        "qvm cache fill match.rec"
+        "qvm cache clear"
+    ))]
+    Cache(cache::Cache),
     /// Print a completion script for a shell
     #[command(after_help = examples!(
         "source <(qvm completions bash)"
@@ -141,6 +149,7 @@ impl Command {
             Self::Replay(replay) => replay.json,
             Self::Inspect(inspect) => inspect.json,
             Self::Paks(paks) => paks.json,
+            Self::Cache(cache) => cache.json,
             _ => false,
         }
     }

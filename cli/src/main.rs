@@ -32,7 +32,12 @@ fn main() -> ExitCode {
         output::warn(format!("Ctrl-C will not save any results: {error}"));
     }
     let outcome = execute(command);
-    ExitCode::from(outcome.map_or_else(|error| failure::report(error, as_json), |()| 0))
+    let status = outcome.map_or_else(|error| failure::report(error, as_json), |()| 0);
+    // Whoever has stopped a run wants it over.
+    if stop::reason().is_none() {
+        session::save_code();
+    }
+    ExitCode::from(status)
 }
 
 /// Parses what follows `qvm` on a command line.
@@ -68,6 +73,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Asm(asm) => commands::text::asm(&asm),
         Command::Dialect(dialect) => commands::dialect::dialect(&dialect),
         Command::Paks(paks) => commands::paks::paks(&paks),
+        Command::Cache(cache) => commands::cache::cache(&cache),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "qvm", &mut script);

@@ -6,9 +6,10 @@ use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
 use clap::{Args, value_parser};
 use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Description, Dialect, ModuleKind};
-use qvm_runtime::{Backend, Bounds, Compilation, Config, FrameModel, NanBranches, Optimisation};
+use qvm_runtime::{Backend, Bounds, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation};
 use std::path::{Path, PathBuf};
-use std::{ffi::OsStr, fs, time::Duration};
+use std::ffi::{OsStr, OsString};
+use std::{env, fs, time::Duration};
 
 /// A parser for one of the runtime's named choices, which shows them in help and completions.
 macro_rules! choice {
@@ -116,7 +117,11 @@ pub struct Semantics {
 
 impl Semantics {
     pub fn config(&self) -> Config {
-        let config = Config::new()
+        self.configure(Config::new())
+    }
+
+    pub fn configure(&self, config: Config) -> Config {
+        let config = config
             .frame_model(self.frame_model)
             .canonical_nans(self.canonical_nans)
             .bounds(self.bounds);
@@ -147,6 +152,20 @@ impl Generation {
     }
 }
 
+#[derive(Args)]
+pub struct CacheOption {
+    /// Where compiled code is kept for later starts: user, off or a folder
+    #[arg(long, value_name = "WHERE", env = "QVM_CACHE", hide_env_values = true)]
+    #[arg(default_value = "user", global = true, help_heading = "Execution")]
+    cache: OsString,
+}
+
+impl CacheOption {
+    pub fn find(&self) -> Option<CodeCache> {
+        CodeCache::named(self.cache.as_ref(), |name| env::var_os(name))
+    }
+}
+
 /// What applies to a replay as much as to a live run.
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
@@ -157,6 +176,8 @@ pub struct Watching {
     pub compilation: Compilation,
     #[command(flatten)]
     pub generation: Generation,
+    #[command(flatten)]
+    pub cache: CacheOption,
     /// Stop with an error once the whole run has taken this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -236,8 +257,20 @@ impl Game {
 
     /// Whether a module has a folder to write in.
     pub fn has_home(&self) -> bool {
-        let mut cvars = self.set.iter().map(|(name, _)| name);
-        self.homepath.is_some() || cvars.any(|name| name.eq_ignore_ascii_case("fs_homepath"))
+        self.homes().next().is_some()
+    }
+
+    /// Whether a module could write in a cache.
+    pub fn exposes(&self, cache: &CodeCache) -> bool {
+        self.homes().any(|home| cache.is_within(home))
+    }
+
+    /// Each folder that has been named for a module to write in.
+    fn homes(&self) -> impl Iterator<Item = &Path> {
+        let is_home = |(name, _): &&(String, _)| name.eq_ignore_ascii_case("fs_homepath");
+        let cvars = self.set.iter().filter(is_home);
+        let by_cvar = cvars.map(|(_, value)| Path::new(value));
+        self.homepath.as_deref().into_iter().chain(by_cvar)
     }
 
     /// The engines run without the folder too, but its name is probably mistyped.

@@ -31,14 +31,18 @@ impl Folders {
         Ok(Self { homes, base })
     }
 
-    /// Whether a module could write this file, here or on the engine's own VM. It can choose any
-    /// game folder in a home, and follow any link there.
-    pub fn are_open_to_modules(&self, file: &Path) -> bool {
+    /// Where a module can write, here or on the engine's own VM. It can choose any game folder in a
+    /// home, and follow any link there.
+    pub fn open_to_modules(&self) -> Vec<PathBuf> {
         let listings = self.homes.iter().flat_map(fs::read_dir);
         let games = listings.flatten().flatten().map(|entry| entry.path());
-        let open = self.homes.iter().cloned().chain(games);
-        let open = Vec::from_iter(open.flat_map(fs::canonicalize));
+        self.homes.iter().cloned().chain(games).collect()
+    }
 
+    /// Whether a module could write this file.
+    pub fn are_open_to_modules(&self, file: &Path) -> bool {
+        let open = self.open_to_modules();
+        let open = Vec::from_iter(open.iter().flat_map(fs::canonicalize));
         let Ok(file) = path::absolute(file) else {
             return true;
         };

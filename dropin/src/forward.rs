@@ -3,12 +3,12 @@
 use crate::bridge::{Command, Turn};
 use crate::commands::KnownCommands;
 use crate::engine::{Ended, Engine};
-use crate::make::{Make, TRAP_LIMIT};
+use crate::make::TRAP_LIMIT;
 use crate::symbols;
 use qvm_runtime::traps::exports::Export;
 use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
 use qvm_runtime::traps::{ModuleKind, Returns, StandardTraps, Trap};
-use qvm_runtime::{Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
+use qvm_runtime::{StockVm, Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
 
 /// The state that traps work with.
 pub(crate) struct Host {
@@ -63,7 +63,7 @@ impl Host {
 
 /// The runtime serves the built-in traps, the module's error, and the null services that are not
 /// marked to be forwarded. Any other trap of the dialect goes to the engine.
-pub(crate) fn table(engine: Engine, make: Make) -> TrapTable<Host> {
+pub(crate) fn table(engine: Engine, make: StockVm) -> TrapTable<Host> {
     let Engine { kind, dialect, .. } = engine;
     let mut table = StandardTraps::new(kind, dialect).into_table();
     let engine_has = |trap: &Trap| make.has_extensions || !trap.is_extension();

@@ -48,6 +48,12 @@ impl Launch {
         Some(value.trim())
     }
 
+    /// A variable of the environment that the process was started with.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.environment.iter().find(|(found, _)| found == name)?;
+        Some(value)
+    }
+
     /// One of our settings, from the command line or else the environment. There `qvm_frameModel`
     /// is `QVM_FRAMEMODEL` or `QVM_FRAME_MODEL`.
     pub fn setting(&self, name: &str) -> Option<&str> {

@@ -4,14 +4,14 @@ use crate::bridge::{Command, Port, Turn};
 use crate::engine::{Ended, Engine, Request, is_ended};
 use crate::forward::{self, Host};
 use crate::launch::Launch;
-use crate::make::{Make, TRAP_LIMIT};
+use crate::make::{self, TRAP_LIMIT};
 use crate::module::{Loaded, module_path};
 use crate::recorder::Recorder;
 use crate::rescue::Listed;
 use crate::settings::Settings;
 use crate::{dialect, game_data};
 use qvm_runtime::traps::forward::{Ledger, Restarts};
-use qvm_runtime::{CallError, Instance, traps::ModuleKind};
+use qvm_runtime::{StockVm, CallError, Instance, traps::ModuleKind};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -27,7 +27,7 @@ struct Level {
     instance: Box<Instance<Host>>,
     recorder: Option<Recorder>,
     settings: Settings,
-    make: Make,
+    make: StockVm,
     /// The engine's calls so far, other than those from inside a trap.
     calls: u64,
 }
@@ -49,9 +49,9 @@ impl Level {
         }
         dialect?;
         refuse_second_kind(engine.kind)?;
-        let make = Make::detect(engine)?;
+        let make = make::detect(engine)?;
         let settings = Settings::read(engine, &launch, make)?;
-        let loaded = Loaded::read(engine, settings.code)?;
+        let loaded = Loaded::read(engine, &settings.code)?;
         let backend = loaded.module.backend();
         let origin = if loaded.is_reused {
             "already loaded"
@@ -67,7 +67,7 @@ impl Level {
         let max_clients = max_clients.try_into().unwrap_or(0);
         let mut ledger = Ledger::new(max_clients, qvm_filesystem::may_name_code);
         ledger.tames_players = settings.tames_players == Some(true);
-        ledger.private_cvars = make.private_cvars(engine)?;
+        ledger.private_cvars = make::private_cvars(engine, make)?;
         if Request::RUN_COMMAND.is_as_in_quake3(&engine.catalog()) {
             ledger.restarts = Some(Restarts::default());
         }
@@ -175,8 +175,11 @@ impl Level {
 
     fn finish(mut self) -> Result<(), CallError> {
         drop(self.listed);
-        self.recorder
-            .map_or(Ok(()), |recorder| recorder.finish(&mut self.instance))
+        let finish = |recorder: Recorder| recorder.finish(&mut self.instance);
+        let recorded = self.recorder.map_or(Ok(()), finish);
+        // An engine may exit after any level, and runs no destructor. An error costs only time.
+        let _ = self.instance.module().save_code();
+        recorded
     }
 }
 

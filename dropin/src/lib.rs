@@ -9,6 +9,7 @@
 ))]
 
 mod bridge;
+mod cache;
 mod commands;
 mod dialect;
 mod engine;

@@ -19,7 +19,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub fn read(engine: Engine, settings: CodeSettings) -> Result<Self, CallError> {
+    pub fn read(engine: Engine, settings: &CodeSettings) -> Result<Self, CallError> {
         let path = module_path(engine);
         let Some(file) = engine.read_file(&path)? else {
             return Err(CallError::host(format!("the engine finds no {path}")));
@@ -36,7 +36,7 @@ impl Loaded {
         engine.warn(&format!("{refusal}; the game is interpreted"))?;
         // The cause may be that memory is short.
         drop(module);
-        let (module, _) = load(&file, settings.interpreted(), &symbols).map_err(refused)?;
+        let (module, _) = load(&file, &settings.interpreted(), &symbols).map_err(refused)?;
         Ok(Self { module, is_reused })
     }
 }
@@ -44,12 +44,12 @@ impl Loaded {
 /// Gives the last level's module if nothing has changed, and says if it did.
 fn load(
     file: &[u8],
-    settings: CodeSettings,
+    settings: &CodeSettings,
     symbols: &Symbols,
 ) -> Result<(Module, bool), LoadError> {
     static LAST: Mutex<Option<(Module, CodeSettings)>> = Mutex::new(None);
     let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    last.take_if(|(module, loaded_with)| *loaded_with != settings || module.file() != file);
+    last.take_if(|(module, loaded_with)| loaded_with != settings || module.file() != file);
     if let Some((module, _)) = &*last {
         return Ok((module.clone(), true));
     }
@@ -58,6 +58,6 @@ fn load(
         config = config.perf_map(symbols.functions().clone());
     }
     let module = Module::with_config(file, &config)?;
-    *last = Some((module.clone(), settings));
+    *last = Some((module.clone(), settings.clone()));
     Ok((module, false))
 }

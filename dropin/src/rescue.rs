@@ -8,10 +8,9 @@
 use crate::bridge::{self, Command, Line, Port, Turn};
 use crate::engine::Engine;
 use crate::forward::{self, Host};
-use crate::make::Make;
 use crate::settings::{CodeSettings, Settings};
 use qvm_runtime::traps::{Description, ModuleKind, forward::Ledger};
-use qvm_runtime::{CallError, Instance, Module};
+use qvm_runtime::{StockVm, CallError, Instance, Module};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
@@ -30,7 +29,7 @@ struct Original {
     line: Line,
     kind: ModuleKind,
     dialect: Description,
-    make: Make,
+    make: StockVm,
     module: Module,
     code: CodeSettings,
     timeout: Option<Duration>,
@@ -49,7 +48,7 @@ pub(crate) struct Listed {
 impl Listed {
     /// # Safety
     /// The instance must neither move nor end before this is dropped.
-    pub unsafe fn new(instance: &mut Instance<Host>, make: Make, settings: &Settings) -> Self {
+    pub unsafe fn new(instance: &mut Instance<Host>, make: StockVm, settings: &Settings) -> Self {
         let engine = instance.state().engine;
         let line = engine.port.line();
         let original = Original {
@@ -58,7 +57,7 @@ impl Listed {
             dialect: engine.dialect,
             make,
             module: instance.module().clone(),
-            code: settings.code,
+            code: settings.code.clone(),
             timeout: settings.timeout,
             memory: instance.memory_mut().as_mut_ptr(),
             ledger: &raw const instance.state().ledger,

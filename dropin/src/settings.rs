@@ -1,15 +1,14 @@
 //! The settings, which come from the process's [launch](crate::launch).
 
-use crate::dialect;
+use crate::{cache, dialect};
 use crate::engine::{Ended, Engine};
 use crate::launch::Launch;
-use crate::make::Make;
 use qvm_runtime::traps::{Description, ModuleKind};
-use qvm_runtime::{Backend, Compilation, Config, EngineRules, FrameModel, Limits, Optimisation};
+use qvm_runtime::{StockVm, Backend, Compilation, Config, CodeCache, FrameModel, NanBranches, Optimisation};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct CodeSettings {
     kind: ModuleKind,
     dialect: Description,
@@ -17,29 +16,25 @@ pub(crate) struct CodeSettings {
     compilation: Compilation,
     optimisation: Optimisation,
     frame_model: FrameModel,
-    rules: EngineRules,
-    counts_builtins: bool,
+    nan_branches: NanBranches,
+    make: StockVm,
+    cache: Option<CodeCache>,
     interruptible: bool,
     canonical_nans: bool,
     pub perf_map: bool,
 }
 
 impl CodeSettings {
-    pub fn config(self) -> Config {
-        // The engines set no limit, and dropping 64 clients in turn can nest twice for each.
-        let mut limits = Limits::default();
-        limits.reentries = u32::MAX;
+    pub fn config(&self) -> Config {
         let config = Config::new()
-            .limits(limits)
-            .builtins(self.dialect.catalog(self.kind).builtins())
             .compilation(self.compilation)
+            .cache(self.cache.clone())
             .optimise(self.optimisation)
             .frame_model(self.frame_model)
-            .follow(self.rules)
-            .builtin_fuel(self.counts_builtins)
+            .nan_branches(self.nan_branches)
             .interruptible(self.interruptible)
-            .canonical_nans(self.canonical_nans)
-            .verify_code(false);
+            .canonical_nans(self.canonical_nans);
+        let config = self.make.configure(config, self.dialect.catalog(self.kind));
         // Unless it is named, a JIT that the system forbids gives way to the interpreter.
         match self.backend {
             Backend::Jit => config,
@@ -48,10 +43,10 @@ impl CodeSettings {
     }
 
     /// The same without any JIT.
-    pub fn interpreted(self) -> Self {
+    pub fn interpreted(&self) -> Self {
         Self {
             backend: Backend::Interp,
-            ..self
+            ..self.clone()
         }
     }
 }
@@ -69,7 +64,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// A wrong value is a warning, and counts as the default.
-    pub fn read(engine: Engine, launch: &Launch, make: Make) -> Result<Self, Ended> {
+    pub fn read(engine: Engine, launch: &Launch, make: StockVm) -> Result<Self, Ended> {
         // This one has been read already, as the engine cannot be spoken to without it.
         let dialect = engine.dialect;
         let mut reader = Reader {
@@ -78,16 +73,18 @@ impl Settings {
             in_force: vec![format!("qvm_dialect {dialect}")],
         };
         reader.warn_if_only_a_cvar(dialect::SETTING)?;
-        let mut rules = make.rules(dialect);
         let backend = reader.read(c"qvm_backend")?;
         let compilation = reader.read(c"qvm_compilation")?;
         let optimisation = reader.read(c"qvm_optimise")?;
-        rules.nan_branches = reader.read_or(c"qvm_nanBranches", rules.nan_branches)?;
+        let own_rule = make.rules(dialect).nan_branches;
+        let nan_branches = reader.read_or(c"qvm_nanBranches", own_rule)?;
         let frame_model = reader.read(c"qvm_frameModel")?;
         let Seconds(timeout) = reader.read(c"qvm_timeout")?;
         let record: String = reader.read(c"qvm_record")?;
         let Switch(perf_map) = reader.read(c"qvm_perfMap")?;
         let Automatic(tames_players) = reader.read(c"qvm_tamePlayers")?;
+        let cache = reader.read_or(c"qvm_cache", String::from("user"))?;
+        let cache = cache::find(engine, launch, &cache)?;
 
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
         let record = Some(record).filter(|stem| !stem.is_empty());
@@ -98,8 +95,9 @@ impl Settings {
             compilation,
             optimisation,
             frame_model,
-            rules,
-            counts_builtins: make.limits_traps,
+            nan_branches,
+            make,
+            cache,
             interruptible: timeout.is_some(),
             canonical_nans: record.is_some(),
             perf_map,

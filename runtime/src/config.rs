@@ -1,5 +1,6 @@
 //! How a module is loaded and run.
 
+use crate::CodeCache;
 use qvm_core::{
     Bounds, Builtins, EngineRules, FloatToInt, FrameModel, InstructionIndex, Limits, MemsetResult,
     NanBranches, named_choices,
@@ -62,6 +63,7 @@ pub struct Config {
     pub(crate) chosen: Chosen,
     pub(crate) backend: Backend,
     pub(crate) compilation: Compilation,
+    pub(crate) cache: Option<CodeCache>,
     /// Whether the embedder named the backend, and so wants no other in its place.
     pub(crate) is_backend_chosen: bool,
     pub(crate) random_tiers: Option<u64>,
@@ -112,6 +114,7 @@ impl Config {
             chosen: Chosen::default(),
             backend: Backend::default(),
             compilation: Compilation::default(),
+            cache: None,
             is_backend_chosen: false,
             random_tiers: None,
             retreat_count: None,
@@ -185,6 +188,14 @@ impl Config {
     /// When the JIT compiles.
     pub fn compilation(mut self, compilation: Compilation) -> Self {
         self.compilation = compilation;
+        self
+    }
+
+    /// Where compiled code is kept for later starts. By default it is not.
+    ///
+    /// With a cache, dropping the last of a module [saves its code](crate::Module::save_code).
+    pub fn cache(mut self, cache: impl Into<Option<CodeCache>>) -> Self {
+        self.cache = cache.into();
         self
     }
 

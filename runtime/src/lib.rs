@@ -38,6 +38,7 @@
 //! | Run the modules of an engine with other trap numbers or structs | [`traps::Description`] |
 //! | Call the guest again from a trap | [`Caller::call`] |
 //! | Choose a backend, a frame model or limits | [`Config`] |
+//! | Keep compiled code for the next start | [`CodeCache`] |
 //! | Stop a guest that runs too long | [`Instance::set_fuel`], [`Instance::set_timeout`], [`InterruptHandle`] |
 //! | Restart a map, or save and restore one | [`Instance::reset`], [`Instance::snapshot`] |
 //! | Check the JIT against the interpreter | [`Backend::Lockstep`] |
@@ -57,6 +58,7 @@
 // Lockstep shares the tape with recordings, but reads only some of it.
 #![cfg_attr(not(feature = "storage"), allow(dead_code))]
 
+mod cache;
 mod config;
 mod engine;
 mod error;
@@ -66,8 +68,10 @@ mod module;
 mod observer;
 mod recording;
 mod runner;
+mod stock;
 mod watchdog;
 
+pub use cache::{CacheEntry, CodeCache};
 pub use config::{Backend, Compilation, Config, Listing, Optimisation};
 pub use error::{CompileError, InstanceError};
 pub use instance::Instance;
@@ -92,3 +96,5 @@ pub use recording::{
     snapshot::Snapshot,
     stored::StorageError,
 };
+#[doc(hidden)]
+pub use stock::StockVm;

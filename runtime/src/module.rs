@@ -4,7 +4,7 @@ use crate::engine::jit;
 use crate::{Backend, CompileError, Config, Listing};
 use qvm_core::{Accesses, InstructionIndex, LoadError, Program};
 use sha2::{Digest, Sha256};
-use std::{fmt, sync::Arc};
+use std::{fmt, io, sync::Arc};
 
 pub(crate) struct Shared {
     pub file: Box<[u8]>,
@@ -22,7 +22,7 @@ pub(crate) struct Shared {
 /// Verified code: immutable, cheap to clone, and shared by all its instances.
 ///
 /// Dropping the last clone and instance frees its native code. A thread that is compiling for it
-/// is not waited for, and soon gives up.
+/// is not waited for, and soon gives up. With a cache, the code is first [saved](Self::save_code).
 #[derive(Clone)]
 pub struct Module(pub(crate) Arc<Shared>);
 
@@ -34,11 +34,23 @@ impl Module {
 
     /// Loads a `.qvm` file's bytes.
     pub fn with_config(file: &[u8], config: &Config) -> Result<Self, LoadError> {
+        Self::load(file, config, None)
+    }
+
+    /// Loads the same file under another configuration, to be compiled from this module's profile.
+    /// Its code replaces any that the configuration's cache has.
+    #[doc(hidden)]
+    pub fn teach(&self, config: &Config) -> Result<Self, LoadError> {
+        Self::load(self.file(), config, self.0.compiled.as_ref())
+    }
+
+    fn load(file: &[u8], config: &Config, teacher: Option<&jit::Code>) -> Result<Self, LoadError> {
         let mut semantics = config.semantics.clone();
         semantics.canonical_nans |= config.backend == Backend::Lockstep;
         let program = Arc::new(Program::load(file, &semantics)?);
         let wants_jit = matches!(config.backend, Backend::Jit | Backend::Lockstep);
-        let (compiled, jit_refusal) = match wants_jit.then(|| jit::Code::new(&program, config)) {
+        let prepare = || jit::Code::new(file, &program, config, teacher);
+        let (compiled, jit_refusal) = match wants_jit.then(prepare) {
             None => (None, None),
             Some(Ok(code)) => (code, None),
             Some(Err(refusal)) => (None, Some(refusal)),
@@ -98,6 +110,16 @@ impl Module {
         self.jit()?.compile_all()
     }
 
+    /// Compiles whatever has had to be interpreted, and puts the code in the
+    /// [cache](Config::cache), if there is one and any code is new. It starts on no function after a
+    /// second, and gives `false` if that has left some.
+    ///
+    /// This also happens, silently, when the last of the module is dropped, and half a minute after
+    /// code has grown hot. So it is needed only for a module that is kept until the process ends.
+    pub fn save_code(&self) -> io::Result<bool> {
+        self.0.compiled.as_ref().map_or(Ok(true), jit::Code::save)
+    }
+
     /// How many functions have native code so far.
     pub fn compiled_functions(&self) -> usize {
         self.0
@@ -106,7 +128,7 @@ impl Module {
             .map_or(0, jit::Code::compiled_functions)
     }
 
-    /// How the loads and stores in the native code so far are kept within guest memory. Call
+    /// How the loads and stores in the code that this process has compiled are kept within guest memory. Call
     /// [`compile_all`](Self::compile_all) first to count the whole module.
     pub fn accesses(&self) -> Accesses {
         self.jit().map(jit::Code::accesses).unwrap_or_default()

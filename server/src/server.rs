@@ -2,6 +2,7 @@
 
 use crate::engine::{self, Clock, Engine};
 use crate::{Error, GameFile, Options};
+use qvm_runtime::traps::Description;
 use qvm_runtime::{Config, Instance, Module, NanBranches};
 use qvm_syscalls::{exports::qagame, services::Network};
 use std::io;
@@ -25,15 +26,20 @@ impl Server {
     ) -> Result<Self, Error> {
         let dialect = options.dialect;
         let traps = engine::traps(dialect);
-        let mut rules = dialect.engine_rules();
-        rules.nan_branches = NanBranches::Ieee;
-        let config = config.follow(rules);
-        let config = config.builtins(traps.builtins());
+        let config = Self::configure(config, dialect).builtins(traps.builtins());
         let module = Module::with_config(file.bytes(), &config)?;
         let engine = Engine::new(file, options, Clock::real(), Box::new(console))?;
         Ok(Self {
             instance: Instance::new(&module, &traps, engine)?,
         })
+    }
+
+    /// Adds the rules that a server follows.
+    #[doc(hidden)]
+    pub fn configure(config: Config, dialect: Description) -> Config {
+        let mut rules = dialect.engine_rules();
+        rules.nan_branches = NanBranches::Ieee;
+        config.follow(rules)
     }
 
     /// Calls `vmMain` once, with a command and up to twelve arguments.

@@ -14,6 +14,8 @@ named_choices! {
         /// As in ioquake3's x86 compiler: `legacy-x86`, but in a version 2 module `EQF` and `NEF`
         /// follow IEEE against a constant 0.
         Ioquake3X86 = "ioquake3-x86",
+        /// `NEF`, `LTF`, `LEF` and `GEF`, as in ioquake3's interpreter when gcc builds it for ARM.
+        Ioquake3Arm = "ioquake3-arm",
     }
 }
 
@@ -27,6 +29,7 @@ impl NanBranches {
                 matches!(branch, Opcode::EqF | Opcode::LtF | Opcode::LeF)
             }
             Self::Never => false,
+            Self::Ioquake3Arm => !matches!(branch, Opcode::EqF | Opcode::GtF),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! - `steps.rs` gives each operand a register, so that pushes take no time.
 //! - `execute.rs` runs one function's steps.
 //! - `calls.rs` enters, leaves and calls functions, and charges fuel.
-//! - `profile.rs` notes what a function does, for the JIT.
+//! - `profile.rs` notes what a function does, for the JIT, and `record.rs` carries that to another run.
 //! - `thread.rs` holds the active functions, and lets its owner take over hot ones.
 
 #![forbid(unsafe_code)]
@@ -13,6 +13,7 @@ mod calls;
 mod code;
 mod execute;
 mod profile;
+mod record;
 mod registers;
 mod steps;
 mod tally;
@@ -23,6 +24,7 @@ mod thread;
 pub mod tier {
     pub use crate::calls::{interpret, resume};
     pub use crate::profile::Profile;
+    pub use crate::record::Record;
     pub use crate::tally::{Favourite, Outcomes, Reach};
     pub use crate::thread::{Call, Meter, Owner, Parts, Position, Thread};
 }

@@ -7,14 +7,9 @@ use qvm_core::{InstructionIndex, Opcode};
 /// What has been seen of one function, in all instances. Each instruction that it is asked about
 /// must be that function's, and of the kind named.
 #[derive(Clone, Copy)]
-pub struct Profile<'a>(&'a Steps);
+pub struct Profile<'a>(pub(crate) &'a Steps);
 
 impl<'a> Profile<'a> {
-    /// `None` if no call of the function has been interpreted.
-    pub(crate) fn of(function: &'a Steps) -> Option<Self> {
-        (function.entries.get() > 0).then_some(Self(function))
-    }
-
     /// How many calls of it have been interpreted.
     pub fn entries(self) -> u32 {
         self.0.entries.get()

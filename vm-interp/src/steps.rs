@@ -125,8 +125,13 @@ impl Steps {
 
     #[inline]
     pub fn note_arrival(&self, at: InstructionIndex) {
+        self.all_arrivals()[self.offset_of(at)].increment();
+    }
+
+    #[inline]
+    pub fn all_arrivals(&self) -> &[Counter] {
         let zeros = || self.starts.iter().map(|_| Counter::default()).collect();
-        self.arrivals.get_or_init(zeros)[self.offset_of(at)].increment();
+        self.arrivals.get_or_init(zeros)
     }
 }
 

@@ -16,7 +16,7 @@ impl Counter {
     }
 
     #[inline(always)]
-    fn set(&self, value: u32) {
+    pub fn set(&self, value: u32) {
         self.0.store(value, Relaxed);
     }
 
@@ -69,13 +69,22 @@ impl Tally {
     const OWN_FRAME: u32 = 2;
     const WILD: u32 = 3;
 
+    pub fn words(&self) -> [u32; 2] {
+        self.0.each_ref().map(Counter::get)
+    }
+
+    pub fn set_words(&self, [first, second]: [u32; 2]) {
+        self.0[0].set(first);
+        self.0[1].set(second);
+    }
+
     #[inline(always)]
     pub fn note_branch(&self, is_taken: bool) {
         self.0[usize::from(is_taken)].increment();
     }
 
     pub fn outcomes(&self) -> Outcomes {
-        let [untaken, taken] = self.0.each_ref().map(Counter::get);
+        let [untaken, taken] = self.words();
         Outcomes { taken, untaken }
     }
 
@@ -94,7 +103,7 @@ impl Tally {
     }
 
     pub fn favourite(&self) -> Favourite {
-        let [target, lead] = self.0.each_ref().map(Counter::get);
+        let [target, lead] = self.words();
         let target = target.cast_signed();
         Favourite { target, lead }
     }
@@ -115,7 +124,7 @@ impl Tally {
     }
 
     pub fn reach(&self) -> Reach {
-        let [furthest, highest] = self.0.each_ref().map(Counter::get);
+        let [furthest, highest] = self.words();
         match furthest {
             Self::OUTER_FRAMES => Reach::OuterFrames,
             Self::OWN_FRAME => Reach::OwnFrame { highest },

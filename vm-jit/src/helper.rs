@@ -47,12 +47,14 @@ macro_rules! define_names {
         pub(crate) enum Helper {
             $($(#[$doc])* $name,)*
         }
+
+        impl Helper {
+            /// In the order of their discriminants.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
     };
 }
 with_helpers!(define_names);
-
-/// Gives the address of each helper.
-pub(crate) type HelperAddresses = fn(Helper) -> usize;
 
 /// The faults that generated code finds by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,13 @@
 //! The data that generated code and the runtime share.
+//!
+//! Generated code holds no address of the process. It finds each in the [`Context`], and so can be
+//! stored and run by another.
 
-use crate::helper::HelperAddresses;
+use crate::helper::Helper;
 use crate::ir::{MAX_INLINE_DEPTH, SiteId, Tier, Variable};
 use qvm_core::gate::{Gate, TrapFunctions};
-use qvm_core::{FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
+use qvm_core::{Builtin, FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
+use serde::{Deserialize, Serialize};
 use std::mem::offset_of;
 
 /// The private slots and operands of a function, and of the calls inlined in it.
@@ -19,11 +23,16 @@ pub(crate) struct Context {
     /// What the interpreter hands to code that takes over a running loop, and what code that
     /// retreats hands back.
     pub variables: [u32; MAX_VARIABLES],
-    /// The exposed address of the [`Retreats`](crate::retreat::Retreats) of code that has just
-    /// retreated, or 0.
-    pub retreats: usize,
-    /// Which of them it took.
+    /// The code that has just retreated, or [`UnitId::NONE`].
+    pub retreated: UnitId,
+    /// Which of its retreats it took.
     pub retreat: u32,
+    /// The address of each helper.
+    pub helpers: [usize; Helper::ALL.len()],
+    /// That of each maths built-in's function.
+    pub maths: [usize; Builtin::ALL.len()],
+    /// The module's [`SlotOffsets`].
+    pub slot_offsets: *const i32,
     /// That of the innermost run of generated code, or null.
     pub gate: *mut Gate,
     /// That gate's table.
@@ -38,7 +47,8 @@ impl Context {
     pub const START: i32 = Self::SIGNAL - size_of::<Self>() as i32;
     pub const SIGNAL: i32 = -(GuestMemory::SIGNAL_DISTANCE as i32);
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
-    pub const RETREATS: i32 = Self::START + offset_of!(Self, retreats) as i32;
+    pub const RETREATED: i32 = Self::START + offset_of!(Self, retreated) as i32;
+    pub const SLOT_OFFSETS: i32 = Self::START + offset_of!(Self, slot_offsets) as i32;
     pub const RETREAT: i32 = Self::START + offset_of!(Self, retreat) as i32;
     pub const GATE: i32 = Self::START + offset_of!(Self, gate) as i32;
     pub const TRAPS: i32 = Self::START + offset_of!(Self, traps) as i32;
@@ -48,6 +58,14 @@ impl Context {
 
     pub fn slot(function: FunctionIndex) -> i32 {
         Self::ELSEWHERE - Self::SLOT_BYTES * (function.0 as i32 + 1)
+    }
+
+    pub fn helper(helper: Helper) -> i32 {
+        Self::START + offset_of!(Self, helpers) as i32 + Self::SLOT_BYTES * helper as i32
+    }
+
+    pub fn maths(builtin: Builtin) -> i32 {
+        Self::START + offset_of!(Self, maths) as i32 + Self::SLOT_BYTES * builtin as i32
     }
 
     pub fn variable(variable: Variable) -> i32 {
@@ -85,7 +103,7 @@ impl Cursor {
 }
 
 /// What a return address in generated code stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Mark {
     /// A function's handing of its call to the interpreter, which is no guest frame.
     Handover,
@@ -93,8 +111,14 @@ pub(crate) enum Mark {
 }
 
 /// Tells one compilation's code from any other of the same module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(transparent)]
 pub(crate) struct UnitId(pub u32);
+
+impl UnitId {
+    /// No code that runs has this.
+    pub const NONE: Self = Self(0);
+}
 
 /// Where a trap was called from. Generated code passes it, as the trap's function cannot find its
 /// own return address.
@@ -120,30 +144,27 @@ impl TrapSite {
     }
 }
 
-/// Tables whose addresses are built into a module's code.
-pub(crate) struct Links {
-    /// For each instruction and one more, the offset from the `elsewhere` slot to that of the
-    /// function that starts there; 0 if none does.
-    pub slot_offsets: Box<[i32]>,
-    pub helpers: HelperAddresses,
-}
+/// For each instruction and one more, the offset from the `elsewhere` slot to that of the function
+/// that starts there; 0 if none does.
+pub(crate) struct SlotOffsets(Box<[i32]>);
 
-impl Links {
-    pub fn new(program: &Program, helpers: HelperAddresses) -> Self {
-        let mut slot_offsets = vec![0; program.nodes().len() + 1].into_boxed_slice();
+impl SlotOffsets {
+    pub fn new(program: &Program) -> Self {
+        let mut offsets = vec![0; program.nodes().len() + 1].into_boxed_slice();
         for (index, function) in (0..).map(FunctionIndex).zip(program.functions()) {
-            slot_offsets[function.entry.index()] = Context::slot(index) - Context::ELSEWHERE;
+            offsets[function.entry.index()] = Context::slot(index) - Context::ELSEWHERE;
         }
-        Self {
-            slot_offsets,
-            helpers,
-        }
+        Self(offsets)
+    }
+
+    pub fn as_ptr(&self) -> *const i32 {
+        self.0.as_ptr()
     }
 
     /// The function that starts at an instruction, which must be an ENTER.
     #[inline]
     pub fn function_at(&self, entry: InstructionIndex) -> FunctionIndex {
-        let slots_below = -self.slot_offsets[entry.index()] / Context::SLOT_BYTES;
+        let slots_below = -self.0[entry.index()] / Context::SLOT_BYTES;
         FunctionIndex(slots_below as u32 - 1)
     }
 }

@@ -34,7 +34,7 @@ mod testing;
 mod tiering;
 
 use lock::lock;
-use qvm_core::{InstructionIndex, Program};
+use qvm_core::InstructionIndex;
 #[doc(hidden)]
 pub use ration::Ration;
 #[doc(hidden)]
@@ -45,14 +45,7 @@ use std::{collections::BTreeMap, fmt::Display};
 #[doc(hidden)]
 pub use sys::Stack;
 #[doc(hidden)]
-pub use tiering::Code;
-
-impl Code {
-    /// Prepares to compile a program. No function is compiled before this returns.
-    pub fn new(program: Arc<Program>, options: &Options) -> Self {
-        Self::with_helpers(program, options, runtime::address_of)
-    }
-}
+pub use tiering::{Code, Shelf};
 
 /// When functions are compiled, and on which thread.
 #[doc(hidden)]

@@ -5,9 +5,10 @@
 
 use crate::ir::{Effort, Guess, Site, SiteId, Variable};
 use qvm_core::{FunctionIndex, InstructionIndex};
+use serde::{Deserialize, Serialize};
 
 /// One way to compile one function.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Form {
     pub function: FunctionIndex,
     /// Where the code starts, if it takes over a running loop from the interpreter.
@@ -31,7 +32,7 @@ impl Form {
 }
 
 /// How many times a form has been compiled before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Generation(pub u32);
 
 impl Generation {
@@ -41,7 +42,7 @@ impl Generation {
 }
 
 /// One compilation of a form.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub form: Form,
     pub generation: Generation,
@@ -65,7 +66,7 @@ impl Attempt {
 }
 
 /// A variable's value that the code need not store.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Known {
     Constant(i32),
     /// The compiled function's stack pointer, plus this.
@@ -73,6 +74,7 @@ pub(crate) enum Known {
 }
 
 /// One way back to the interpreter.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Retreat {
     /// Where the interpreter goes on from.
     pub site: SiteId,
@@ -83,6 +85,7 @@ pub(crate) struct Retreat {
 }
 
 /// All of one compilation's.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Retreats {
     pub attempt: Attempt,
     pub sites: Vec<Site>,

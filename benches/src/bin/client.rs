@@ -7,7 +7,7 @@ mod screen;
 #[path = "../../../dropin/tests/dropin/seeded.rs"]
 mod seeded;
 
-use qvm_benches::engine::{Engine, Home, LAPS, Vm};
+use qvm_benches::engine::{Contender, Engine, Home, LAPS, Start, Vm};
 use qvm_benches::profile::{self, Profile};
 use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave, required_path, stopwatch};
@@ -22,8 +22,6 @@ const WARM_UP_PLAYS: usize = 6;
 const WARM_PLAYS: usize = 4;
 /// How many of a play's frames count. Those before them load the level and its players.
 const FRAMES: usize = 1100;
-
-const CONTENDERS: [Vm; 2] = [Vm::Compiler, Vm::DropIn];
 
 type Lap = Range<Duration>;
 
@@ -43,27 +41,30 @@ fn compare() -> Outcome<()> {
     let screen = screen::Screen::start().map_err(|error| format!("Xvfb: {error}"))?;
     println!("The median of {rounds} rounds, with the lowest and the highest.");
     for engine in Engine::clients(&screen.display) {
-        let home = Home::new(&seeded::seeded(&read("QVM_QAGAME")?))?;
+        let mut home = Home::new(&seeded::seeded(&read("QVM_QAGAME")?))?;
         home.install("cgame", &stopwatch::timed(&read("QVM_CGAME")?)?)?;
         home.install("ui", &read("QVM_UI")?)?;
         fs::write(home.file("autoexec.cfg"), format!("{SETTINGS}{NO_DRAWING}"))?;
         home.run(&engine, Vm::Compiler, RECORD_DEMO, &[])?;
+        let has_native = home.install_native("cgame", "QVM_NATIVE_CGAME")?;
+        let contenders = Contender::all(&engine, &Start::NAMED[..2], has_native);
         println!();
         if flag {
-            print_vm_time(&home, &engine, rounds)?;
+            print_vm_time(&home, &contenders, rounds)?;
         } else {
-            print_frame_times(&home, &engine, rounds)?;
+            print_frame_times(&home, &contenders, rounds)?;
         }
     }
     Ok(())
 }
 
-fn play(home: &Home, engine: &Engine, vm: Vm, wrapper: &[&str]) -> Outcome<Frames> {
+fn play(home: &Home, contender: &Contender, wrapper: &[&str]) -> Outcome<Frames> {
+    let Contender { engine, vm, .. } = contender;
     let plays = WARM_UP_PLAYS + WARM_PLAYS;
     // The engine runs its commands twice a frame.
     let play = format!("demo match; wait {}; disconnect\n", 2 * FRAMES + 120);
     let script = format!("set timedemo 1\n{}quit\n", play.repeat(plays));
-    home.run(engine, vm, &script, wrapper)?;
+    home.run(engine, *vm, &script, wrapper)?;
 
     let laps = stopwatch::laps(&home.file(LAPS))?;
     let laps_a_play = laps.len() / plays;
@@ -93,31 +94,39 @@ fn longest(laps: &[Lap]) -> f64 {
     microseconds(laps).fold(0.0, f64::max)
 }
 
-fn print_frame_times(home: &Home, engine: &Engine, rounds: usize) -> Outcome<()> {
-    let runs = interleave(&CONTENDERS, rounds, |&vm| play(home, engine, vm, &[]))?;
-    let title = format!("A frame in {}, µs", engine.name);
-    print_heading(&title, ["Its JIT", "The drop-in", "Ratio"]);
-    let print = |name, figure: fn(&Frames) -> f64| {
-        let (theirs, ours) = (Samples::of(&runs[0], figure), Samples::of(&runs[1], figure));
-        let ratio = ours.over(&theirs).to_string();
-        print_row(name, [format!("{theirs:.0}"), format!("{ours:.0}"), ratio]);
-    };
-    print("Warm", |frames| mean(&frames.warm));
-    print("First play", |frames| mean(&frames.first_play));
-    print("Longest, warm", |frames| longest(&frames.warm));
-    print("Longest, first play", |frames| longest(&frames.first_play));
+fn print_frame_times(home: &Home, contenders: &[Contender], rounds: usize) -> Outcome<()> {
+    let runs = interleave(contenders, rounds, |contender| play(home, contender, &[]))?;
+    let columns = [
+        "Warm, µs",
+        "Against its JIT",
+        "First play, against its JIT",
+        "Longest of that play, µs",
+    ];
+    print_heading("A frame", columns);
+    let warm = |runs| Samples::of(runs, |frames: &Frames| mean(&frames.warm));
+    let first = |runs| Samples::of(runs, |frames: &Frames| mean(&frames.first_play));
+    let reference = &runs[0];
+    for (contender, runs) in contenders.iter().zip(&runs) {
+        let longest = Samples::of(runs, |frames| longest(&frames.first_play));
+        let cells = [
+            format!("{:.0}", warm(runs)),
+            warm(runs).over(&warm(reference)).to_string(),
+            first(runs).over(&first(reference)).to_string(),
+            format!("{longest:.0}"),
+        ];
+        print_row(&contender.name, cells);
+    }
     Ok(())
 }
 
-fn print_vm_time(home: &Home, engine: &Engine, rounds: usize) -> Outcome<()> {
+fn print_vm_time(home: &Home, contenders: &[Contender], rounds: usize) -> Outcome<()> {
     let file = home.file("perf.data");
     let path = file.to_string_lossy();
     let wrapper = Vec::from_iter(profile::RECORD.split(' ').chain([&*path]));
-    let profiles = interleave(&CONTENDERS, rounds, |&vm| {
-        let frames = play(home, engine, vm, &wrapper)?;
-        Ok(Profile::read(&file, &frames.warm)?.relative())
+    let profiles = interleave(contenders, rounds, |contender| {
+        let frames = play(home, contender, &wrapper)?;
+        Ok(Profile::read(&file, contender.vm, &frames.warm)?.relative())
     })?;
-    let names = [format!("{}'s JIT", engine.name), "The drop-in".into()];
-    profile::print(&names, &profiles);
+    profile::print(contenders, &profiles);
     Ok(())
 }

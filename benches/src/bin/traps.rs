@@ -2,7 +2,7 @@
 //!
 //! `traps [ROUNDS]`
 
-use qvm_benches::engine::{Engine, Home, MARK, Run, Vm};
+use qvm_benches::engine::{Engine, Home, MARK, Run, Start, Vm};
 use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave};
 use qvm_runtime::text;
@@ -135,7 +135,7 @@ fn compare() -> Outcome<()> {
     for engine in Engine::quake3e().into_iter().chain(Engine::ioquake3()) {
         let engine = engine.with_real_clock();
         let run = |&vm: &Vm| home.run(&engine, vm, &script, &[]);
-        let runs = interleave(&[Vm::Compiler, Vm::DropIn], rounds, run)?;
+        let runs = interleave(&[Vm::Compiler, Vm::DropIn(Start::Later)], rounds, run)?;
         println!();
         let heading = format!("Nanoseconds for each trap in {}", engine.name);
         print_heading(&heading, ["Its JIT", "The drop-in", "Ratio"]);

@@ -1,10 +1,12 @@
 //! Each command's own arguments and output.
 
+pub mod cache;
 pub mod check;
 pub mod debug;
 pub mod demo;
 pub mod dialect;
 pub mod diff;
+mod fill;
 pub mod inspect;
 pub mod menu;
 pub mod paks;

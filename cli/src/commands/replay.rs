@@ -83,7 +83,8 @@ impl Replay {
         let config = with_backend(Config::new(), self.backend.backend);
         let config = watching
             .generation
-            .configure(config.compilation(watching.compilation));
+            .configure(config.compilation(watching.compilation))
+            .cache(watching.cache.find());
         let file = host::open(&self.recording).map_err(|error| self.failed(error))?;
         let timeline = Timeline::open(file, &config, CHECKPOINT_BYTES);
         let mut timeline = timeline.map_err(|error| self.failed(error))?;
@@ -113,6 +114,7 @@ pub fn replay(command: &Replay) -> Result<()> {
     watch.admit(backend.backend)?;
     let file = BufReader::new(host::open(recording).map_err(|error| command.failed(error))?);
     let config = watch.configure(with_backend(Config::new(), backend.backend));
+    let config = config.cache(watching.cache.find());
     let mut replay =
         qvm_runtime::Replay::open(file, &config).map_err(|error| command.failed(error))?;
     adopt(replay.module());

@@ -39,6 +39,12 @@ impl Format {
         }
     }
 
+    /// Whether the file at `path` has this format.
+    pub fn is_of(self, path: &Path) -> bool {
+        let is_same = |contents| contents == Contents::SameFormat;
+        path.is_file() && self.judge(path).is_ok_and(is_same)
+    }
+
     /// What the regular file at `path` holds.
     pub(super) fn judge(self, path: &Path) -> io::Result<Contents> {
         let mut start = Vec::new();

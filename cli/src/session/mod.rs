@@ -7,7 +7,7 @@ mod stand_ins;
 mod watch;
 mod watched;
 
-pub use backend::{adopt, with_backend};
+pub use backend::{adopt, save_code, with_backend};
 pub use stand_ins::warn_of_stand_ins;
 pub use watch::Watch;
 
@@ -21,7 +21,7 @@ use crate::output;
 use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::traps::{Description, ModuleKind};
-use qvm_runtime::{Backend, Config, Instance};
+use qvm_runtime::{Backend, CodeCache, Config, Instance};
 use saving::Saver;
 use std::io;
 
@@ -142,6 +142,7 @@ impl<'a> Session<'a> {
         let config = self
             .watch
             .configure(config)
+            .cache(self.cache())
             .fuel(self.options.fuel.is_some());
         if self.options.record.is_some() {
             config.canonical_nans(true).interruptible(true)
@@ -150,6 +151,11 @@ impl<'a> Session<'a> {
         } else {
             config
         }
+    }
+
+    fn cache(&self) -> Option<CodeCache> {
+        let cache = self.options.watching.cache.find();
+        cache.filter(|cache| !self.options.game.exposes(cache))
     }
 
     pub fn start<S>(&mut self, instance: &mut Instance<S>) -> Result<()> {

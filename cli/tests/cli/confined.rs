@@ -49,9 +49,7 @@ fn without_executable_memory_only_a_jit_that_is_named_is_an_error() {
 }
 
 fn shell(folder: &Folder, script: &str) -> String {
-    let mut command = Command::new("sh");
-    command.args(["-c", script, env!("CARGO_BIN_EXE_qvm")]);
-    let output = command.current_dir(folder.path()).output().unwrap();
+    let output = folder.shell(script).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }

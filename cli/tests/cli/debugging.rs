@@ -111,6 +111,7 @@ fn the_client_of_vs_code_debugs_each_command() {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&installed);
         command.env("QVM", env!("CARGO_BIN_EXE_qvm"));
+        command.env("QVM_CACHE", "off");
         command.env("SAMPLES", here.join("../workbench/tests/data"));
         command.env("HILL", here.join("../examples/hill"));
         let output = command.output().expect(program);

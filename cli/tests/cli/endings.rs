@@ -118,11 +118,7 @@ fn a_signal_ends_a_match_with_all_results_so_far() {
 fn a_full_disk_stops_a_recorded_match_at_once() {
     let folder = late_in_a_match("");
     let line = "ulimit -f 20; exec \"$0\" play m.qvm --seconds 200000 --json --record m.rec";
-    let output = std::process::Command::new("sh")
-        .args(["-c", line, env!("CARGO_BIN_EXE_qvm")])
-        .current_dir(folder.path())
-        .output()
-        .unwrap();
+    let output = folder.shell(line).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(result["error"]["kind"], "output");

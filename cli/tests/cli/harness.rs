@@ -74,11 +74,23 @@ impl Folder {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_qvm"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_qvm"));
+        command.args(line.split_whitespace());
         command
-            .args(line.split_whitespace())
-            .current_dir(self.0.path())
-            .env_remove("CLICOLOR_FORCE");
+    }
+
+    /// A shell in which `$0` is the command.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut shell = self.program("sh");
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_qvm")]);
+        shell
+    }
+
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.0.path());
+        command.env_remove("CLICOLOR_FORCE");
+        command.env("QVM_CACHE", "off");
         command
     }
 

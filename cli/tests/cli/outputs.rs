@@ -272,9 +272,7 @@ mod on_unix {
             "--seconds 1 --plot m.svg",
         ] {
             let line = format!("ulimit -f 1; exec \"$0\" play m.qvm {output}");
-            let mut shell = Command::new("sh");
-            shell.args(["-c", &line, env!("CARGO_BIN_EXE_qvm")]);
-            let ended = shell.current_dir(folder.path()).output().unwrap();
+            let ended = folder.shell(&line).output().unwrap();
             assert_eq!(ended.status.code(), Some(1), "{output}");
             assert!(before == contents(folder.path()), "{output}");
         }

@@ -156,10 +156,7 @@ fn a_game_saves_though_nobody_reads_what_it_prints() {
 fn under_nohup_a_hangup_is_ignored() {
     let folder = folder_with(saving(&GAME, "", ""));
     let line = "trap '' HUP; exec \"$0\" play m.qvm --seconds 200000 -v --homepath home";
-    let mut shell = Command::new("sh");
-    shell.args(["-c", line, env!("CARGO_BIN_EXE_qvm")]);
-    shell.current_dir(folder.path());
-    let (mut child, mut console) = started(shell);
+    let (mut child, mut console) = started(folder.shell(line));
     send("HUP", &child);
     send("TERM", &child);
     console.read_to_end(&mut Vec::new()).unwrap();

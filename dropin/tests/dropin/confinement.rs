@@ -9,7 +9,8 @@ use std::{fs, path::Path};
 
 fn in_force(arguments: &[&str]) -> String {
     start(Some(module(&[])), &[], |_| 0);
-    qvm_dropin::pretend_command_line(Vec::from_iter(arguments.iter().map(|it| it.to_string())));
+    let arguments = ["+set qvm_cache off"].iter().chain(arguments);
+    qvm_dropin::pretend_command_line(arguments.map(|it| it.to_string()).collect());
     call(0);
     printed()
 }

@@ -88,6 +88,7 @@ impl Home {
 
     fn command(&self, launch: &Launch) -> Command {
         let mut command = Command::new("timeout");
+        command.env("QVM_CACHE", "off");
         command.arg("600").args(&launch.wrapper);
         command.args(["sh", "-c", "echo $$; exec \"$@\" 2>&1", "sh", "env"]);
         let preload = self.file("preload.so");

@@ -161,7 +161,8 @@ pub fn start_as(
     handler: impl Fn(Words) -> isize + 'static,
 ) {
     let set = |(name, value): &(&str, &str)| format!("+set {name} \"{value}\"");
-    qvm_dropin::pretend_command_line(cvars.iter().map(set).collect());
+    let arguments = [("qvm_cache", "off")].iter().chain(cvars);
+    qvm_dropin::pretend_command_line(arguments.map(set).collect());
     let cvars = [("sv_maxclients", "8")].iter().chain(cvars);
     let cvars = cvars
         .map(|(name, value)| (name.to_string(), value.to_string()))

@@ -13,7 +13,7 @@ fn a_wrong_setting_is_a_warning_and_the_level_runs() {
         ("qvm_dialect", "q4", "using q3"),
         ("qvm_compilation", "1", "using tiered"),
         ("qvm_optimise", "3", "none"),
-        ("qvm_nanBranches", "x86", "never, ioquake3-x86; using i"),
+        ("qvm_nanBranches", "x86", "-x86, ioquake3-arm; using i"),
         ("qvm_frameModel", "open", "using flat"),
         ("qvm_perfMap", "yes", "is not 0 or 1; using 0"),
         ("qvm_tamePlayers", "osp", "using auto"),

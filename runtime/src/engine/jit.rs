@@ -1,10 +1,11 @@
 //! The JIT, in builds that have it.
 
 use super::Engine;
+use crate::cache::Place;
 use crate::{Compilation, CompileError, Config, Listing, Optimisation};
 use qvm_core::{Accesses, FunctionIndex, Program, Signal};
 use qvm_interp::Interpreter;
-use qvm_jit::{Jit, Mode, Options, Ration, Stage};
+use qvm_jit::{Jit, Mode, Options, Ration, Shelf, Stage};
 use std::{io, sync::Arc};
 
 pub(crate) struct Code(Arc<qvm_jit::Code>);
@@ -35,8 +36,13 @@ fn mode(config: &Config) -> Mode {
 
 impl Code {
     /// Gives `None` in a build without the JIT, and an error on a system that forbids it or has too
-    /// little memory for it.
-    pub fn new(program: &Arc<Program>, config: &Config) -> Result<Option<Self>, CompileError> {
+    /// little memory for it. With a `teacher`, it starts from that one's profile and not the cache.
+    pub fn new(
+        file: &[u8],
+        program: &Arc<Program>,
+        config: &Config,
+        teacher: Option<&Self>,
+    ) -> Result<Option<Self>, CompileError> {
         let ration = ration(config);
         if !ration.allows_instance(program) {
             return Err(CompileError(NO_ROOM.into()));
@@ -50,7 +56,15 @@ impl Code {
         options.verify = config.verify_code;
         options.perf_map.clone_from(&config.perf_map);
         options.retreat_count.clone_from(&config.retreat_count);
-        let code = qvm_jit::Code::new(Arc::clone(program), &options);
+        let mut code = qvm_jit::Code::new(Arc::clone(program), &options);
+        if let Some(cache) = &config.cache {
+            let conditions = format!("{:?} {}", program.config(), code.fingerprint());
+            let place = Box::new(Place::new(cache, file, &conditions));
+            match teacher {
+                Some(Self(teacher)) => code.learn_from(teacher, place),
+                None => code.keep_on(place),
+            }
+        }
         if config.compilation == Compilation::Eager {
             // The module is not to blame for an error, which the call that needs the code reports.
             let _ = code.compile_all();
@@ -78,6 +92,10 @@ impl Code {
         self.0.compile_all().map_err(compile_error)
     }
 
+    pub fn save(&self) -> io::Result<bool> {
+        self.0.save()
+    }
+
     pub fn compiled_functions(&self) -> usize {
         self.0.compiled_functions()
     }
@@ -97,6 +115,16 @@ impl Code {
             Listing::Machine => Stage::Machine,
         };
         self.0.listing(function, stage).map_err(compile_error)
+    }
+}
+
+impl Shelf for Place {
+    fn take(&self) -> Option<Vec<u8>> {
+        self.read().ok()
+    }
+
+    fn put(&self, bytes: &[u8], functions: u32) -> io::Result<()> {
+        self.write(bytes, functions)
     }
 }
 

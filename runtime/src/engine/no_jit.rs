@@ -1,6 +1,7 @@
 //! Takes the JIT's place in builds that have none.
 
 use super::Engine;
+use crate::cache::Place;
 use crate::{CompileError, Config, Listing};
 use qvm_core::{Accesses, FunctionIndex, Program};
 use std::{io, sync::Arc};
@@ -8,8 +9,14 @@ use std::{io, sync::Arc};
 pub(crate) enum Code {}
 
 impl Code {
-    pub fn new(_program: &Arc<Program>, config: &Config) -> Result<Option<Self>, CompileError> {
+    pub fn new(
+        _file: &[u8],
+        _program: &Arc<Program>,
+        config: &Config,
+        _teacher: Option<&Self>,
+    ) -> Result<Option<Self>, CompileError> {
         let _unused = (
+            (&config.cache, Place::new, Place::read, Place::write),
             config.compilation,
             config.random_tiers,
             config.optimisation,
@@ -30,6 +37,10 @@ impl Code {
     }
 
     pub fn compile_all(&self) -> Result<usize, CompileError> {
+        match *self {}
+    }
+
+    pub fn save(&self) -> io::Result<bool> {
         match *self {}
     }
 

@@ -15,6 +15,7 @@ const NAN_BRANCHES: &[NanBranches] = &[
     NanBranches::LegacyX86,
     NanBranches::Never,
     NanBranches::Ioquake3X86,
+    NanBranches::Ioquake3Arm,
 ];
 const BOUNDS: &[Bounds] = &[Bounds::Mask, Bounds::Fault];
 const FLOAT_TO_INT: &[FloatToInt] = &[

@@ -27,6 +27,7 @@ fn each_rule_has_its_own_branches_for_a_nan_and_the_same_for_numbers() {
         (NanBranches::LegacyX86, &["EQF", "LTF", "LEF"]),
         (NanBranches::Never, &[]),
         (NanBranches::Ioquake3X86, &["EQF", "LTF", "LEF"]),
+        (NanBranches::Ioquake3Arm, &["NEF", "LTF", "LEF", "GEF"]),
     ] {
         assert_eq!(taken(2, against_one, NAN, rule), expected);
         assert_eq!(taken(2, against_one, 0, rule), ["NEF", "LTF", "LEF"]);

@@ -13,9 +13,7 @@ use super::{Activation, Builder};
 use crate::ir::{BlockId, Checkpoint, CheckpointId, Exit, Guess, Op, Site, Value, Variable, Zone};
 use qvm_core::{InstructionIndex, Opcode};
 use qvm_interp::tier::Reach;
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use std::sync::Mutex;
 
 /// No guess is worth keeping more variables at hand for the interpreter than this.
 const MAX_SAVED: usize = 24;
@@ -23,20 +21,6 @@ const MAX_SAVED: usize = 24;
 /// Each save is a store in the code, and one instruction can need hundreds. So a function makes no
 /// more guesses once it has this many, and with twice as many it is compiled frugally.
 const AMPLE_SAVES: usize = 1 << 15;
-
-/// The guesses that have proved wrong, in any of a module's code.
-#[derive(Default)]
-pub(crate) struct Refuted(Mutex<FxHashSet<Guess>>);
-
-impl Refuted {
-    pub fn insert(&self, guess: Guess) {
-        crate::lock(&self.0).insert(guess);
-    }
-
-    fn contains(&self, guess: Guess) -> bool {
-        crate::lock(&self.0).contains(&guess)
-    }
-}
 
 impl Activation<'_> {
     /// The variables that may be read from an instruction on, with this many operands waiting.
@@ -136,7 +120,7 @@ impl Builder<'_> {
             at: active.restart.unwrap_or(active.site.at),
             zone: zone?,
         };
-        (!self.guide.refuted?.contains(guess)).then_some(guess)
+        (!self.guide.refuted?.has_guess(guess)).then_some(guess)
     }
 
     /// Whether an address is plainly that of a global or a local.

@@ -7,6 +7,7 @@ mod jumps;
 mod liveness;
 mod operations;
 mod plan;
+mod refuted;
 mod resume;
 mod switches;
 
@@ -15,7 +16,7 @@ use crate::ir::{
     BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone, outside_frame,
     register_arguments, variable_count,
 };
-pub(crate) use guesses::Refuted;
+pub(crate) use refuted::{Mistakes, Refuted};
 use inlining::{Frequency, Inliner};
 use plan::Plan;
 use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, PrivateSlot, Program, rules};
@@ -48,8 +49,9 @@ impl<'a> Guide<'a> {
         index: FunctionIndex,
         head: Option<InstructionIndex>,
     ) -> Plan<'a> {
+        let may_omit = self.refuted.is_some_and(|it| !it.has_omission(index));
         match self.interpreted.and_then(|code| code.profile(index)) {
-            Some(profile) if self.refuted.is_some() => Plan::pruned(program, index, profile, head),
+            Some(profile) if may_omit => Plan::pruned(program, index, profile, head),
             profile => Plan::whole(program, index, profile),
         }
     }

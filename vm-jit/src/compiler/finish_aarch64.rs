@@ -6,6 +6,7 @@ use crate::{CompileError, Options};
 use cranelift_codegen::isa::TargetIsa;
 
 /// Leaves Cranelift's code as it is.
+#[derive(Debug)]
 pub(super) struct Finisher;
 
 impl Finisher {

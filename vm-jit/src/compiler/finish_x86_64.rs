@@ -7,6 +7,7 @@ use crate::{CompileError, Options};
 use cranelift_codegen::isa::TargetIsa;
 
 /// Makes the code that runs from Cranelift's.
+#[derive(Debug)]
 pub(super) struct Finisher {
     keep_layout: bool,
     jcc_erratum: bool,

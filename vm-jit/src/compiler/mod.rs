@@ -13,15 +13,15 @@ mod workspace;
 use crate::budget::Budget;
 use crate::build::Refuted;
 use crate::emit::{Emitted, Label, Unit};
-use crate::helper::HelperAddresses;
 use crate::ir::{Effort, Tier};
-use crate::layout::{Links, Mark, UnitId, native_frame_limit};
+use crate::layout::{Mark, UnitId, native_frame_limit};
 use crate::retreat::{Attempt, Form, Retreats};
 use crate::{CompileError, Options, Stage, lock};
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use finish::Finisher;
 use prepare::{Prepared, Preparer};
 use qvm_core::{Accesses, FloatMode, FunctionIndex, Program};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use stop::Stop;
@@ -30,31 +30,28 @@ use workspace::{Marked, host_isa};
 
 const NO_LISTING: &str = "; left to the interpreter, as compiling it would cost too much\n";
 
-/// What a backtrace needs to know of a compiled function.
-pub(crate) struct Marks {
+/// The finished code of one attempt, and what the runtime needs to know of it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Compiled {
     pub unit: UnitId,
+    #[serde(with = "serde_bytes")]
+    pub code: Vec<u8>,
     /// Where each call instruction ends, in rising order.
     pub calls: Vec<(u32, Mark)>,
-    pub retreats: Arc<Retreats>,
-}
-
-pub(crate) struct Compiled {
-    pub code: Vec<u8>,
-    pub marks: Marks,
+    pub retreats: Retreats,
 }
 
 /// A function whose machine code is in the workspace, as Cranelift made it.
 struct Generated {
     prepared: Prepared,
     marked: Marked,
-    retreats: Arc<Retreats>,
+    retreats: Retreats,
 }
 
 pub(crate) struct Compiler {
     pub program: Arc<Program>,
     pub interpreted: Arc<qvm_interp::Code>,
     pub refuted: Refuted,
-    pub links: Links,
     pub options: Options,
     is_cancelled: AtomicBool,
     next_unit: AtomicU32,
@@ -65,14 +62,13 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(program: Arc<Program>, options: &Options, helpers: HelperAddresses) -> Self {
+    pub fn new(program: Arc<Program>, options: &Options) -> Self {
         Self {
             interpreted: Arc::new(qvm_interp::Code::new(Arc::clone(&program))),
             refuted: Refuted::default(),
-            links: Links::new(&program, helpers),
             options: options.clone(),
             is_cancelled: AtomicBool::new(false),
-            next_unit: AtomicU32::new(0),
+            next_unit: AtomicU32::new(UnitId::NONE.0 + 1),
             accesses: Mutex::default(),
             isa: host_isa(options.verify),
             finisher: Finisher::new(options),
@@ -87,6 +83,29 @@ impl Compiler {
     /// Makes all compilations give up, from now on.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a function that is over budget now would be so in any process.
+    pub fn has_full_budget(&self) -> bool {
+        !self.is_cancelled.load(Ordering::Relaxed) && !self.options.ration.is_capped()
+    }
+
+    /// Keeps later code from taking the id of stored code.
+    pub fn reserve(&self, unit: UnitId) {
+        self.next_unit.fetch_max(unit.0 + 1, Ordering::Relaxed);
+    }
+
+    /// All that its code depends on, other than the program.
+    pub fn fingerprint(&self) -> String {
+        let features = self.isa.iter().flat_map(|isa| isa.isa_flags());
+        let cpu = Vec::from_iter(features.map(|feature| feature.to_string()));
+        let Options {
+            verify,
+            only_frugal,
+            ..
+        } = self.options;
+        let build = (env!("QVM_JIT_BUILD"), cranelift_codegen::VERSION);
+        format!("{:?}", (build, cpu, &self.finisher, verify, only_frugal))
     }
 
     /// Gives `None` if the function is over budget, and so is left to the interpreter.
@@ -132,12 +151,12 @@ impl Compiler {
         let code = workspace.machine_code().code_buffer();
         let code = self.finisher.finish(code, &marked, &mut calls);
         *lock(&self.accesses) += prepared.accesses;
-        let marks = Marks {
+        Compiled {
             unit,
+            code,
             calls,
             retreats,
-        };
-        Compiled { code, marks }
+        }
     }
 
     /// What `compile` would make now of a function that is called, at one stage.
@@ -147,7 +166,7 @@ impl Compiler {
         let listing = self.within_budget(|budget| {
             let Generated {
                 prepared, marked, ..
-            } = self.generate(&mut workspace, attempt, UnitId(0), budget)?;
+            } = self.generate(&mut workspace, attempt, UnitId::NONE, budget)?;
             Ok(match stage {
                 Stage::Ir => prepared.checked.body().to_string(),
                 Stage::Clif => workspace.context.func.to_string(),
@@ -196,7 +215,6 @@ impl Compiler {
     ) -> Result<Generated, Stop> {
         let unit = Unit {
             program: &self.program,
-            links: &self.links,
             isa: self.isa()?,
             id,
             index: attempt.form.function,
@@ -236,7 +254,6 @@ mod tests {
         let compiler = Compiler::new(
             program.into(),
             &Options::default(),
-            crate::runtime::address_of,
         );
         let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
         let compile = || {

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::ir::{self, Op};
-use crate::sys::maths_function;
+use crate::layout::Context;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, Type, Value};
@@ -180,7 +180,7 @@ impl Emitter<'_> {
             Builtin::Ceil if rounds => self.builder.ins().ceil(a),
             _ => {
                 let b = self.get(b, F32);
-                let code = self.wide(maths_function(builtin) as i64);
+                let code = self.load_context(I64, Context::maths(builtin));
                 return self.call_code(code, &[a, b], F32, None);
             }
         };

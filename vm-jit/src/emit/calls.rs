@@ -147,8 +147,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn helper_address(&mut self, helper: Helper) -> Value {
-        let address = (self.unit.links.helpers)(helper);
-        self.wide(address as i64)
+        self.load_context(I64, Context::helper(helper))
     }
 
     fn call_helper<const N: usize>(
@@ -187,10 +186,9 @@ impl Emitter<'_> {
 
     /// What the call table holds for any word.
     fn code_of(&mut self, target: Value) -> Value {
-        let slot_offsets = &self.unit.links.slot_offsets;
-        let last = self.word(slot_offsets.len() as i32 - 1);
+        let last = self.word(self.unit.program.nodes().len() as i32);
         let index = self.builder.ins().umin(target, last);
-        let slot_offsets = self.wide(slot_offsets.as_ptr() as i64);
+        let slot_offsets = self.load_context(I64, Context::SLOT_OFFSETS);
         let element = self.element(slot_offsets, index);
         let slot_offset = self.builder.ins().sload32(HOST, element, 0);
         let base = self.base();

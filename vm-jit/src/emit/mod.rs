@@ -24,7 +24,7 @@ mod values;
 use crate::budget::{self, Budget, OverBudget};
 use crate::helper::Raise;
 use crate::ir::{self, Body, Consequence, Graph, Guess, Place, SiteId, Types, register_arguments};
-use crate::layout::{Links, Mark, UnitId};
+use crate::layout::{Mark, UnitId};
 use crate::retreat::{Attempt, Retreat, Retreats};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
@@ -36,7 +36,6 @@ use qvm_core::{FunctionIndex, Program};
 use resuming::Save;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::Arc;
 
 /// The cursor, the target, and as many arguments as there can be.
 const PARAMETERS: [Type; 6] = [I64, I32, I32, I32, I32, I32];
@@ -85,7 +84,6 @@ struct Deferred {
 
 pub(crate) struct Unit<'a> {
     pub program: &'a Program,
-    pub links: &'a Links,
     pub isa: &'a dyn TargetIsa,
     pub id: UnitId,
     pub index: FunctionIndex,
@@ -138,8 +136,7 @@ struct Emitter<'a> {
 pub(crate) struct Emitted {
     /// By source location.
     pub labels: Vec<Label>,
-    /// By address, so it must live as long as the code.
-    pub retreats: Arc<Retreats>,
+    pub retreats: Retreats,
 }
 
 /// Fills `function`. If it gives up, `scratch` cannot be used again.

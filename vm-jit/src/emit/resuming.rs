@@ -12,7 +12,6 @@ use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use qvm_core::Opcode;
 use std::mem;
-use std::sync::Arc;
 
 /// A variable, and the value that the interpreter is to have in it.
 #[derive(Clone, Copy)]
@@ -74,12 +73,12 @@ impl Emitter<'_> {
     }
 
     /// Fills the shared block, and gives what its code refers to.
-    pub(super) fn finish_retreats(&mut self) -> Arc<Retreats> {
-        let retreats = Arc::new(Retreats {
+    pub(super) fn finish_retreats(&mut self) -> Retreats {
+        let retreats = Retreats {
             attempt: self.unit.attempt,
             sites: self.body.sites.clone(),
             all: mem::take(&mut self.retreats),
-        });
+        };
         let Some(shared) = self.shared_way_out else {
             return retreats;
         };
@@ -91,8 +90,8 @@ impl Emitter<'_> {
             let word = self.get_variable(variable);
             self.store_context(word, Context::variable(variable));
         }
-        let address = self.wide(Arc::as_ptr(&retreats).expose_provenance() as i64);
-        self.store_context(address, Context::RETREATS);
+        let unit = self.word(self.unit.id.0.cast_signed());
+        self.store_context(unit, Context::RETREATED);
         self.save_fuel();
         // A loop's code goes back to the interpreter that started it, which finds the context so.
         let result = if self.unit.attempt.form.head.is_some() {

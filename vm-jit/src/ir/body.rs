@@ -1,5 +1,6 @@
 //! A whole function.
 
+use serde::{Deserialize, Serialize};
 use super::block::{Block, Edge};
 use super::guess::Checkpoint;
 use super::ids::{BlockId, CheckId, CheckpointId, SiteId, Value};
@@ -17,7 +18,7 @@ pub(crate) enum Tier {
 }
 
 /// How much an optimised function may grow, by inlining and by copying loops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Effort {
     /// For code that runs little in each call of `vmMain`, and would take long to repay more.
     Modest,

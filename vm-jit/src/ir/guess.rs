@@ -1,12 +1,13 @@
 //! What optimised code takes for granted, and where the interpreter takes over if it is not so.
 
+use serde::{Deserialize, Serialize};
 use super::ids::Variable;
 use super::site::Site;
 use qvm_core::{InstructionIndex, Program};
 use smallvec::SmallVec;
 
 /// A part of guest memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Zone {
     /// Everything below the stack.
     Globals,
@@ -22,7 +23,7 @@ pub(crate) enum Zone {
 }
 
 /// That the loads and stores of a statement stay within a zone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Guess {
     /// Where the statement starts or, once it has changed something, the access itself.
     pub at: InstructionIndex,

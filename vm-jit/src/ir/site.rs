@@ -1,10 +1,11 @@
 //! Where generated code is, in the guest's terms.
 
+use serde::{Deserialize, Serialize};
 use super::ids::SiteId;
 use qvm_core::{FunctionIndex, InstructionIndex};
 
 /// An instruction at which generated code can call out, and the inlined calls that led to it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Site {
     pub function: FunctionIndex,
     pub at: InstructionIndex,

@@ -28,7 +28,6 @@ fn compiled(source: &str, config: &Config) -> Vec<Instruction> {
     let compiler = Compiler::new(
         testing::program(source, config).into(),
         &Options::default(),
-        crate::runtime::address_of,
     );
     let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
     let compiled = compiler.compile(&mut Workspace::default(), attempt);

@@ -152,9 +152,9 @@ impl Paused<'_> {
     /// The call that generated code has made.
     #[inline]
     fn call(&self, target: InstructionIndex, arguments: Passed) -> Call {
-        let links = self.jit.code().links();
+        let slot_offsets = self.jit.code().slot_offsets();
         Call {
-            function: links.function_at(target),
+            function: slot_offsets.function_at(target),
             position: self.jit.position_at(self.cursor),
             arguments,
         }

@@ -8,11 +8,11 @@ use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
 use qvm_core::gate::{Gate, Link, TrapFailure};
 use qvm_core::{
-    Arguments, Backtrace, CallError, FaultKind, FloatMode, FunctionIndex, GuestMemory, Host,
+    Arguments, Backtrace, Builtin, CallError, FaultKind, FloatMode, FunctionIndex, GuestMemory, Host,
     Machine, Memory, MemoryMut, Program, Signal, call_in_default_mode, rules,
 };
 use qvm_interp::tier::{Call, Position, Thread};
-use std::{io, ptr, sync::Arc};
+use std::{array, io, ptr, sync::Arc};
 
 /// Generated code is not entered with native stack for fewer calls than this.
 const MIN_NATIVE_CALLS: u32 = 2 * Cursor::RESERVED_CALLS as u32;
@@ -106,13 +106,12 @@ pub struct Jit {
 }
 
 impl Jit {
-    /// A new instance. It fails only if the system refuses the memory.
-    pub fn new(code: Arc<Code>) -> io::Result<Self> {
+    /// A new instance, whose generated code calls the helpers at these addresses.
+    pub(super) fn with_helpers(code: Arc<Code>, address_of: fn(Helper) -> usize) -> io::Result<Self> {
         let program = code.program();
         let functions = program.functions().len() as u32;
         let table_start = Context::slot(FunctionIndex(functions));
         let prefix = (Context::SIGNAL - table_start) as usize;
-        let address_of = code.links().helpers;
         let mut jit = Self {
             memory: GuestMemory::moated(program, prefix)?,
             thread: Thread::metered(program),
@@ -122,10 +121,16 @@ impl Jit {
             code,
         };
         // SAFETY: The context lies in the prefix just mapped, which is zeroed and aligned.
-        unsafe { (*jit.context()).elsewhere = address_of(Helper::Elsewhere) };
-        jit.set_fuel(rules::MAX_FUEL);
+        let context = unsafe { &mut *jit.context() };
+        context.helpers = array::from_fn(|at| address_of(Helper::ALL[at]));
+        context.maths = array::from_fn(|at| sys::maths_function(Builtin::ALL[at]));
+        context.slot_offsets = jit.code.slot_offsets().as_ptr();
+        context.elsewhere = address_of(Helper::Elsewhere);
+        context.fuel = rules::MAX_FUEL;
+        sys::notice_new_code();
         for function in (0..functions).map(FunctionIndex) {
-            jit.link(function, address_of(Helper::Unlinked));
+            let ready = jit.code.address(function).filter(|_| jit.judge.links());
+            jit.link(function, ready.unwrap_or(address_of(Helper::Unlinked)));
         }
         Ok(jit)
     }

@@ -8,5 +8,13 @@ mod stack;
 mod tiers;
 mod words;
 
+use crate::Code;
 pub use machine::Jit;
-pub(crate) use shims::address_of;
+use std::{io, sync::Arc};
+
+impl Jit {
+    /// A new instance. It fails only if the system refuses the memory.
+    pub fn new(code: Arc<Code>) -> io::Result<Self> {
+        Self::with_helpers(code, shims::address_of)
+    }
+}

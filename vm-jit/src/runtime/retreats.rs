@@ -3,13 +3,14 @@
 use super::machine::Jit;
 use crate::Code;
 use crate::ir::{MAX_INLINE_DEPTH, Site, variable_count};
-use crate::retreat::{Known, Retreat, Retreats};
+use crate::layout::UnitId;
+use crate::retreat::{Known, Retreat};
 use crate::sys;
 use qvm_core::{CallError, FunctionIndex};
 use qvm_interp::tier::Position;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
-use std::{mem, ptr};
+use std::mem;
 
 impl Jit {
     /// If generated code has just retreated, makes its function active in the interpreter, with all
@@ -21,12 +22,11 @@ impl Jit {
     ) -> Result<bool, CallError> {
         // SAFETY: See `context`. No generated code runs while `self` is borrowed.
         let context = unsafe { &mut *self.context() };
-        let address = mem::take(&mut context.retreats);
-        // SAFETY: Generated code stores only the address of its own retreats, which `code` keeps.
-        let retreats = unsafe { ptr::with_exposed_provenance::<Retreats>(address).as_ref() };
-        let Some(retreats) = retreats else {
+        let unit = mem::replace(&mut context.retreated, UnitId::NONE);
+        if unit == UnitId::NONE {
             return Ok(false);
-        };
+        }
+        let retreats = &code.unit(unit).retreats;
         let retreat = &retreats.all[context.retreat as usize];
         complete_variables(&mut context.variables, retreat, inside);
 
@@ -52,8 +52,9 @@ impl Jit {
         if let Some(count) = &code.options().retreat_count {
             count.fetch_add(1, Ordering::Relaxed);
         }
-        if let Some(guess) = retreat.guess {
-            code.refute(guess);
+        match retreat.guess {
+            Some(guess) => code.refuted().add_guess(guess),
+            None => code.refuted().add_omission(frames[0].function),
         }
         let attempt = retreats.attempt;
         self.judge.retreat(code, attempt, steps)?;

@@ -20,7 +20,7 @@ trait HelperFunction {
 macro_rules! define_shims {
     ($($(#[$doc:meta])* $name:ident = $method:ident($($parameter:ident: $type:ty),*);)*) => {
         /// Where generated code calls a helper.
-        pub(crate) fn address_of(helper: Helper) -> usize {
+        pub(super) fn address_of(helper: Helper) -> usize {
             let code: with_code_convention!(unsafe fn()) = match helper {
                 $(Helper::$name => sys::shim::<$name>,)*
             };

@@ -1,24 +1,27 @@
 //! A module's native code, which its instances share.
 
-use super::eager;
 use super::perf_map::PerfMap;
+use super::saving::{self, Experience};
+use super::shelf::Shelf;
 use super::slots::{Job, Loops, Outcome, Slots};
 use super::store::Store;
 use super::worker::Worker;
-use crate::compiler::{Compiler, Workspace};
-use crate::helper::HelperAddresses;
-use crate::ir::Guess;
-use crate::layout::{Links, TrapSite};
+use super::eager;
+use crate::build::Refuted;
+use crate::compiler::{Compiled, Compiler, Workspace};
+use crate::layout::{SlotOffsets, TrapSite, UnitId};
 use crate::retreat::{Attempt, Form, Generation};
 use crate::sys::Arena;
 use crate::{CompileError, Options, Ration, Stage, lock};
 use qvm_core::{Accesses, Backtrace, FunctionIndex, InstructionIndex, Program};
+use std::io;
 use std::sync::{Arc, Mutex};
 
-/// A program's native code. Dropping it frees the code and stops its threads, but does not wait for
-/// a compilation.
+/// A program's native code. Dropping it frees the code and stops its threads. It waits for a
+/// compilation only to [save](Self::save) the code on a shelf.
 pub struct Code {
     program: Arc<Program>,
+    slot_offsets: SlotOffsets,
     slots: Arc<Slots>,
     /// Without this, a call that asks for code waits for it.
     worker: Option<Worker>,
@@ -27,15 +30,13 @@ pub struct Code {
 }
 
 impl Code {
-    pub(crate) fn with_helpers(
-        program: Arc<Program>,
-        options: &Options,
-        helpers: HelperAddresses,
-    ) -> Self {
+    /// Prepares to compile a program. No function is compiled before this returns.
+    pub fn new(program: Arc<Program>, options: &Options) -> Self {
         let perf_map = options.perf_map.clone().and_then(PerfMap::open);
-        let compiler = Compiler::new(Arc::clone(&program), options, helpers);
+        let compiler = Compiler::new(Arc::clone(&program), options);
         let slots = Arc::new(Slots::new(compiler, Store::new(perf_map)));
         Self {
+            slot_offsets: SlotOffsets::new(&program),
             program,
             slots,
             worker: options.mode.has_worker().then(Worker::default),
@@ -58,14 +59,33 @@ impl Code {
         &self.program
     }
 
-    fn functions(&self) -> impl Iterator<Item = FunctionIndex> {
-        (0..self.program.functions().len() as u32).map(FunctionIndex)
+    /// All that its code depends on, other than the program: the build, the CPU and some options.
+    pub fn fingerprint(&self) -> String {
+        self.slots.compiler.fingerprint()
+    }
+
+    /// Starts from the code on a shelf, and keeps its own there from now on.
+    pub fn keep_on(&mut self, shelf: Box<dyn Shelf>) {
+        self.slots.shelf.get_or_init(|| shelf);
+        saving::restore(&self.slots);
+    }
+
+    /// Starts from what has been seen of the same file, in place of any code on the shelf.
+    pub fn learn_from(&mut self, teacher: &Self, shelf: Box<dyn Shelf>) {
+        self.slots.shelf.get_or_init(|| shelf);
+        Experience::of(&teacher.slots).give_to(&self.slots);
+    }
+
+    /// Compiles what has been interpreted, for a second at most, and puts the code on its shelf.
+    /// Says whether nothing is left to compile.
+    pub fn save(&self) -> io::Result<bool> {
+        saving::save(&self.slots, &mut Workspace::default())
     }
 
     /// Compiles every function that is within budget, on every core, and returns how many there are.
     pub fn compile_all(&self) -> Result<usize, CompileError> {
         eager::compile_every_function(&self.slots);
-        for function in self.functions() {
+        for function in self.slots.functions() {
             self.demand(function)?;
         }
         Ok(self.program.functions().len())
@@ -75,12 +95,11 @@ impl Code {
     pub fn compiled_functions(&self) -> usize {
         let is_compiled = |&function: &FunctionIndex| {
             let slot = self.slots.existing(function);
-            let outcome = slot.and_then(|slot| slot.outcome(Generation::FIRST));
-            let for_calls = matches!(outcome, Some(Outcome::Compiled));
+            let for_calls = slot.is_some_and(|slot| slot.progress().1.is_some());
             let entry = self.program.function(function).entry;
             for_calls || self.loops(function, entry).any_is_ready
         };
-        self.functions().filter(is_compiled).count()
+        self.slots.functions().filter(is_compiled).count()
     }
 
     /// How the code compiled so far keeps within guest memory.
@@ -105,8 +124,8 @@ impl Code {
     }
 
     #[inline]
-    pub(crate) fn links(&self) -> &Links {
-        &self.slots.compiler.links
+    pub(crate) fn slot_offsets(&self) -> &SlotOffsets {
+        &self.slot_offsets
     }
 
     pub(crate) fn options(&self) -> &Options {
@@ -136,9 +155,14 @@ impl Code {
         slot.heat_since_first_retreat(attempt.generation, heat)
     }
 
-    /// Keeps a guess out of all later code.
-    pub(crate) fn refute(&self, guess: Guess) {
-        self.slots.compiler.refuted.insert(guess);
+    /// What later code must not take for granted.
+    pub(crate) fn refuted(&self) -> &Refuted {
+        &self.slots.compiler.refuted
+    }
+
+    /// Code that has run.
+    pub(crate) fn unit(&self, unit: UnitId) -> Arc<Compiled> {
+        Arc::clone(lock(&self.slots.store).unit(unit))
     }
 
     /// Has a form compiled: on another thread if there is a worker, and otherwise at once.
@@ -170,9 +194,11 @@ impl Code {
 
     /// Whether a function's calls are left to the interpreter for good.
     pub(crate) fn is_over_budget(&self, function: FunctionIndex) -> bool {
-        let slot = self.slots.existing(function);
-        let outcome = slot.and_then(|slot| slot.outcome(Generation::FIRST));
-        matches!(outcome, Some(Outcome::OverBudget))
+        let Some(slot) = self.slots.existing(function) else {
+            return false;
+        };
+        let has_failed = matches!(slot.outcome(Generation::FIRST), Some(Outcome::Failed(_)));
+        slot.is_interpreted() && !has_failed
     }
 
     /// The address of a function's code, compiling it first if need be. `None` if it is over budget.
@@ -221,6 +247,8 @@ impl Code {
 
 impl Drop for Code {
     fn drop(&mut self) {
+        // Whoever cares about the error saves first.
+        let _ = self.save();
         // A thread that is still at work has its own share of the slots, and soon gives up.
         self.slots.compiler.cancel();
         // In the child of a fork, nothing will ever drop such a share.

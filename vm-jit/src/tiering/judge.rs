@@ -35,6 +35,15 @@ fn cost_of_compiling(function: &Function) -> u64 {
     STEPS_FOR_A_FUNCTION + STEPS_FOR_AN_INSTRUCTION * function.range().len() as u64
 }
 
+/// For a function that is compiled only so that the next run need not interpret it.
+pub(super) fn effort_at_leisure(function: &Function, heat: u64) -> Effort {
+    if heat >= cost_of_compiling(function) {
+        Effort::Full
+    } else {
+        Effort::Modest
+    }
+}
+
 /// Takes the steps that a meter has counted.
 fn read(meter: &mut Meter) -> u64 {
     std::mem::take(&mut meter.steps) + STEPS_FOR_A_LOOK

@@ -1,6 +1,7 @@
 //! Each form in which a module's functions can be compiled, and the compiling of it, once for each
 //! generation.
 
+use super::shelf::Shelf;
 use super::store::{Announcement, Store};
 use crate::compiler::{Compiled, Compiler, Workspace};
 use crate::ir::Effort;
@@ -9,7 +10,7 @@ use crate::{CompileError, lock};
 use qvm_core::fork::{self, PerProcess, Process};
 use qvm_core::{FunctionIndex, InstructionIndex, QuietThread};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// Compiling and publishing any function takes about as long as this many more instructions would.
@@ -19,10 +20,12 @@ const GENERATIONS: usize = Generation::LAST.0 as usize + 1;
 
 /// How a compilation has ended. It is never tried again.
 pub(crate) enum Outcome {
-    Compiled,
+    Compiled(Arc<Compiled>),
     /// The interpreter, or the code of an earlier generation, goes on with the work.
     OverBudget,
     Failed(CompileError),
+    /// An earlier run has made this attempt, and has left no code of it.
+    Passed,
 }
 
 /// Rises with the generation, and with each fork: the child lacks the thread that the parent asked.
@@ -66,10 +69,26 @@ impl Slot {
         self.outcomes[generation.0 as usize].get()
     }
 
+    /// How many generations have ended, and the latest code among them.
+    pub fn progress(&self) -> (u32, Option<&Arc<Compiled>>) {
+        let (mut ended, mut latest) = (0, None);
+        for outcome in self.outcomes.iter().map_while(OnceLock::get) {
+            ended += 1;
+            if let Outcome::Compiled(compiled) = outcome {
+                latest = Some(compiled);
+            }
+        }
+        (ended, latest)
+    }
+
+    pub fn has_retreated(&self, generation: Generation) -> bool {
+        let heat = &self.heat_at_first_retreat[generation.0 as usize];
+        heat.get().is_some()
+    }
+
     /// Whether it will never have code.
     pub fn is_interpreted(&self) -> bool {
-        let outcome = self.outcome(Generation::FIRST);
-        matches!(outcome, Some(Outcome::OverBudget | Outcome::Failed(_)))
+        matches!(self.progress(), (1.., None))
     }
 
     /// Whether its first code is on the way.
@@ -126,6 +145,10 @@ pub(crate) struct Slots {
     pub compiler: Compiler,
     pub store: Mutex<Store>,
     functions: Box<[Forms]>,
+    /// Where the code is kept between runs.
+    pub shelf: OnceLock<Box<dyn Shelf>>,
+    /// Whether a function has been compiled for calls since the code was last put there.
+    pub has_news: AtomicBool,
 }
 
 impl Slots {
@@ -134,8 +157,14 @@ impl Slots {
         Self {
             functions: functions.map(|_| Forms::default()).collect(),
             store: Mutex::new(store),
+            shelf: OnceLock::new(),
+            has_news: AtomicBool::new(false),
             compiler,
         }
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = FunctionIndex> + use<> {
+        (0..self.functions.len() as u32).map(FunctionIndex)
     }
 
     /// The slot for calls of a function, if it has been wanted.
@@ -189,11 +218,15 @@ impl Slots {
         heat.fetch_add(steps, Ordering::Relaxed) + steps
     }
 
+    pub fn heat(&self, function: FunctionIndex) -> u64 {
+        let heat = &self.functions[function.index()].heat;
+        heat.load(Ordering::Relaxed)
+    }
+
     /// How much is to be gained by compiling this form before others.
     pub fn urgency(&self, form: Form) -> u64 {
-        let heat = &self.functions[form.function.index()].heat;
         let length = self.compiler.program.function(form.function).range().len();
-        heat.load(Ordering::Relaxed) / (OVERHEAD_INSTRUCTIONS + length) as u64
+        self.heat(form.function) / (OVERHEAD_INSTRUCTIONS + length) as u64
     }
 
     /// Starts a thread to compile on, if the system has one and memory for it.
@@ -219,14 +252,36 @@ impl Slots {
         let compiled = self.compile_afresh(workspace, job.attempt);
         // A child is to find both the code and the outcome, or neither.
         let _postponed = fork::postpone();
-        outcome.get_or_init(|| match compiled {
-            Ok(Some(compiled)) => {
-                lock(&self.store).add(compiled, Arc::clone(&job.slot.address));
-                Outcome::Compiled
-            }
+        let outcome = outcome.get_or_init(|| match compiled {
+            Ok(Some(compiled)) => self.add(&job.slot, Arc::new(compiled)),
             Ok(None) => Outcome::OverBudget,
             Err(error) => Outcome::Failed(error),
-        })
+        });
+        if job.attempt.form.head.is_none() {
+            self.has_news.store(true, Ordering::Release);
+        }
+        outcome
+    }
+
+    fn add(&self, slot: &Slot, compiled: Arc<Compiled>) -> Outcome {
+        lock(&self.store).add(Arc::clone(&compiled), Arc::clone(&slot.address));
+        Outcome::Compiled(compiled)
+    }
+
+    /// Gives a new slot the [progress](Slot::progress) of an earlier run. Its code still needs
+    /// publishing.
+    pub fn resume(&self, form: Form, ended: u32, latest: Option<Arc<Compiled>>) {
+        let slot = self.of(form);
+        if let Some(compiled) = latest {
+            self.compiler.reserve(compiled.unit);
+            let Generation(generation) = compiled.retreats.attempt.generation;
+            let outcome = &slot.outcomes[generation as usize];
+            outcome.get_or_init(|| self.add(&slot, compiled));
+        }
+        for generation in (0..ended).map(Generation) {
+            slot.request(generation);
+            slot.outcomes[generation.0 as usize].get_or_init(|| Outcome::Passed);
+        }
     }
 
     fn compile_afresh(

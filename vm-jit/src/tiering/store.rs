@@ -3,7 +3,7 @@
 use super::code_memory::CodeMemory;
 use super::perf_map::PerfMap;
 use crate::CompileError;
-use crate::compiler::{Compiled, Marks};
+use crate::compiler::Compiled;
 use crate::ir::SiteId;
 use crate::layout::{Mark, TrapSite, UnitId};
 use qvm_core::{Backtrace, Program};
@@ -18,10 +18,9 @@ pub(crate) type Announcement = Arc<AtomicUsize>;
 #[derive(Default)]
 pub(crate) struct Store {
     memory: CodeMemory,
-    unpublished: Vec<(Compiled, Announcement)>,
-    /// By the address of each compilation's code.
-    marks: BTreeMap<usize, Marks>,
-    addresses: FxHashMap<UnitId, usize>,
+    unpublished: Vec<(Arc<Compiled>, Announcement)>,
+    by_address: BTreeMap<usize, Arc<Compiled>>,
+    by_unit: FxHashMap<UnitId, Arc<Compiled>>,
     perf_map: Option<PerfMap>,
 }
 
@@ -33,7 +32,7 @@ impl Store {
         }
     }
 
-    pub fn add(&mut self, compiled: Compiled, announcement: Announcement) {
+    pub fn add(&mut self, compiled: Arc<Compiled>, announcement: Announcement) {
         self.unpublished.push((compiled, announcement));
     }
 
@@ -48,40 +47,41 @@ impl Store {
         let addresses = self.memory.publish(&functions).map_err(CompileError::new)?;
         for ((compiled, announcement), address) in self.unpublished.drain(..).zip(addresses) {
             if let Some(perf_map) = &self.perf_map {
-                let function = compiled.marks.retreats.attempt.form.function;
+                let function = compiled.retreats.attempt.form.function;
                 let entry = program.function(function).entry;
                 perf_map.add(address..address + compiled.code.len(), entry);
             }
-            self.addresses.insert(compiled.marks.unit, address);
-            self.marks.insert(address, compiled.marks);
+            self.by_unit.insert(compiled.unit, Arc::clone(&compiled));
+            self.by_address.insert(address, compiled);
             announcement.store(address, Ordering::Release);
         }
         Ok(())
     }
 
+    /// Code that has been published.
+    pub fn unit(&self, unit: UnitId) -> &Arc<Compiled> {
+        &self.by_unit[&unit]
+    }
+
     /// Adds the guest frames, inlined ones included, of the native frame that returns here.
     pub fn add_frames(&self, program: &Program, return_address: usize, backtrace: &mut Backtrace) {
-        let (start, marks) = self
-            .marks
-            .range(..return_address)
-            .next_back()
-            .expect("only published code runs");
+        let mut before = self.by_address.range(..return_address);
+        let (start, compiled) = before.next_back().expect("only published code runs");
         let offset = (return_address - start) as u32;
-        let call = marks.calls.partition_point(|&(end, _)| end < offset);
-        if let (_, Mark::Site(site)) = marks.calls[call] {
-            add_site(program, marks, site, backtrace);
+        let call = compiled.calls.partition_point(|&(end, _)| end < offset);
+        if let (_, Mark::Site(site)) = compiled.calls[call] {
+            add_site(program, compiled, site, backtrace);
         }
     }
 
     /// The same for the native frame that has called a trap.
     pub fn add_frames_of_trap(&self, program: &Program, trap: TrapSite, backtrace: &mut Backtrace) {
-        let marks = &self.marks[&self.addresses[&trap.unit]];
-        add_site(program, marks, trap.site, backtrace);
+        add_site(program, self.unit(trap.unit), trap.site, backtrace);
     }
 }
 
-fn add_site(program: &Program, marks: &Marks, innermost: SiteId, backtrace: &mut Backtrace) {
-    for site in marks.retreats.frames_at(innermost) {
+fn add_site(program: &Program, compiled: &Compiled, innermost: SiteId, backtrace: &mut Backtrace) {
+    for site in compiled.retreats.frames_at(innermost) {
         backtrace.push(program, site.at);
     }
 }

@@ -1,5 +1,6 @@
 //! The thread that compiles hot code, so that no call waits for the compiler.
 
+use super::saving;
 use super::slots::{Job, Slots};
 use crate::compiler::Workspace;
 use crate::ir::Effort;
@@ -7,6 +8,7 @@ use qvm_core::QuietThread;
 use qvm_core::fork::PerProcess;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 /// While requests are waiting, lukewarm code is published about a page at a time, to pack it more
 /// tightly.
@@ -14,6 +16,15 @@ const BATCH_BYTES: usize = 3 << 10;
 
 /// How many of the oldest requests are compared, which bounds the time to choose one.
 const CANDIDATES: usize = 256;
+
+/// New code is saved after this long, as a server may be killed before it drops its module.
+const SAVING_DELAY: Duration = Duration::from_secs(30);
+
+enum Task {
+    Compile(Job),
+    Save,
+    End,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -46,26 +57,49 @@ impl Requests {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for the next request. There is none once the queue is closed.
-    fn next(&self, slots: &Slots) -> Option<Job> {
+    /// Waits for the next request, but only until the code is due to be saved.
+    fn next(&self, slots: &Slots, save_at: Option<Instant>) -> Task {
         let mut queue = self.queue();
         queue.is_busy = false;
         let is_idle = |queue: &mut Queue| queue.waiting.is_empty() && !queue.is_closed;
-        let queue = self.changed.wait_while(queue, is_idle);
-        let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        let patience = save_at.map_or(Duration::MAX, |at| at - Instant::now());
+        let waited = self.changed.wait_timeout_while(queue, patience, is_idle);
+        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
         queue.is_busy = true;
-        queue.take_hottest(slots)
+        match queue.take_hottest(slots) {
+            Some(job) => Task::Compile(job),
+            None if queue.is_closed => Task::End,
+            None => Task::Save,
+        }
     }
 
     fn serve(&self, slots: &Slots) {
         let mut workspace = Workspace::default();
-        while let Some(job) = self.next(slots) {
-            // After an error the function is still interpreted.
-            let _ = slots.compile(&mut workspace, &job);
-            let is_idle = self.queue().waiting.is_empty();
-            let is_urgent = is_idle || job.attempt.effort == Effort::Full;
-            let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
+        let mut save_at = None;
+        loop {
+            match self.next(slots, save_at) {
+                Task::Compile(job) => {
+                    self.compile(slots, &mut workspace, &job);
+                    if slots.shelf.get().is_some() {
+                        save_at.get_or_insert(Instant::now() + SAVING_DELAY);
+                    }
+                }
+                Task::Save => {
+                    // Nobody is there to be told of an error.
+                    let _ = saving::save(slots, &mut workspace);
+                    save_at = None;
+                }
+                Task::End => return,
+            }
         }
+    }
+
+    fn compile(&self, slots: &Slots, workspace: &mut Workspace, job: &Job) {
+        // After an error the function is still interpreted.
+        let _ = slots.compile(workspace, job);
+        let is_idle = self.queue().waiting.is_empty();
+        let is_urgent = is_idle || job.attempt.effort == Effort::Full;
+        let _ = slots.publish(if is_urgent { 0 } else { BATCH_BYTES });
     }
 
     /// Gives `false` if there is no thread to be had.
