@@ -100,12 +100,6 @@ static intptr_t qvm_engine_serve(QvmInstance *instance, void *user, intptr_t *ar
     QvmEngineTrap trap;
     intptr_t result;
 
-    /* Only the checks are wanted, as the engine translates addresses itself. */
-    intptr_t translated[1 + QVM_TRAP_WORDS];
-    memcpy(translated, args, sizeof translated);
-    if (qvm_translate(instance, translated, vm->max_clients ? (uint16_t)*vm->max_clients : 0))
-        return 0;
-
     trap.instance = instance;
     if (setjmp(trap.leave)) {
         qvm_engine_innermost = outer;
@@ -132,6 +126,8 @@ int32_t qvm_engine_call(QvmEngineVm *vm, int32_t command, const int32_t *args, s
     static char text[sizeof qvm_engine_raised.text];
     int32_t result = 0;
     int code = QVM_ENGINE_FAULT;
+    if (vm->max_clients)
+        qvm_set_max_clients(vm->instance, (uint16_t)*vm->max_clients);
     if (qvm_call(vm->instance, command, args, count, &result) == QVM_STATUS_OK)
         return result;
     if (qvm_engine_raised.is_pending) {
@@ -175,6 +171,9 @@ static QvmStatus qvm_engine_load(const char *module, const void *file, size_t le
     /* A name with no value is refused before the list can be overrun. */
     for (; status == QVM_STATUS_OK && *options; options += 2)
         status = qvm_config_set(config, options[0], options[1]);
+    /* Only the checks are wanted, as the engine translates addresses itself. */
+    if (status == QVM_STATUS_OK)
+        status = qvm_config_set(config, "pointers", "checked");
     if (status == QVM_STATUS_OK)
         status = qvm_module_load(file, length, config, loaded);
     qvm_config_free(config);

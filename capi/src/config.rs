@@ -3,8 +3,20 @@
 use crate::status::{ApiError, QvmStatus, array, boundary, create, destroy, string};
 use qvm_runtime::traps::forward::Translator;
 use qvm_runtime::traps::{Catalog, Description, ModuleKind};
-use qvm_runtime::{CodeCache, Config, Limits};
+use qvm_runtime::{CodeCache, Config, Limits, named_choices};
 use std::{env, ffi::c_char, fmt::Display, str::FromStr};
+
+named_choices! {
+    /// What a trap's callback gets for a pointer.
+    Pointers {
+        /// The guest's word, unchecked.
+        Guest = "guest",
+        /// The same, once it has been checked.
+        Checked = "checked",
+        /// A host address.
+        Host = "host",
+    }
+}
 
 /// The choices that are fixed when a module is loaded.
 pub struct QvmConfig {
@@ -15,6 +27,7 @@ pub struct QvmConfig {
     /// `None` is Quake 3's interface, with no engine's rules.
     dialect: Option<Description>,
     perf_map: bool,
+    pub(crate) pointers: Pointers,
 }
 
 impl Default for QvmConfig {
@@ -26,6 +39,7 @@ impl Default for QvmConfig {
             module: Some(ModuleKind::Qagame),
             dialect,
             perf_map,
+            pointers: Pointers::default(),
         }
     }
 }
@@ -44,6 +58,7 @@ impl QvmConfig {
             "module" if value.trim().eq_ignore_ascii_case("custom") => self.module = None,
             "module" => self.module = Some(parse(value).map_err(|error| error + ", custom")?),
             "dialect" => self.dialect = Some(parse(value)?),
+            "pointers" => self.pointers = parse(value)?,
             "backend" => self.config = config.backend(parse(value)?),
             "compilation" => self.config = config.compilation(parse(value)?),
             "cache" => {

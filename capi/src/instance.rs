@@ -1,9 +1,11 @@
 //! Instances, calls and the trap callback.
 
+use crate::config::Pointers;
 use crate::status::{ApiError, array, boundary, create, destroy, string};
 use crate::{QvmModule, QvmStatus, recording};
-use qvm_runtime::traps::forward::Translator;
-use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError};
+use qvm_runtime::gate::{DirectWay, EngineWords, directly};
+use qvm_runtime::traps::forward::{Direct, DirectHandler, Translator};
+use qvm_runtime::{CallError, Caller, Instance, MemoryMut, StorageError, TrapTable};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, c_char, c_void};
 use std::{io::BufWriter, ptr, sync::Arc, time::Duration};
@@ -13,7 +15,8 @@ pub const QVM_TRAP_WORDS: usize = 16;
 
 /// Serves a trap. `args[0]` is its number, and `QVM_TRAP_WORDS` sign-extended words follow:
 /// integers, float bits and guest addresses. For a standard trap, only as many as it takes are
-/// the guest's. The guest gets the low 32 bits of the result.
+/// the guest's. The option `pointers` can have its pointers checked and translated first. The guest
+/// gets the low 32 bits of the result.
 ///
 /// It runs on the calling thread, but perhaps on another stack, with at least 2 MiB free. It must
 /// return: neither `longjmp` nor an exception may leave it. Use `qvm_abort` to end the call.
@@ -33,6 +36,8 @@ pub struct QvmInstance {
     callback: QvmTrapCallback,
     user: *mut c_void,
     pub(crate) translator: Option<Arc<Translator>>,
+    pointers: Pointers,
+    max_clients: Cell<u16>,
 }
 
 /// The way from a trap back to the handle that the call came through.
@@ -41,27 +46,56 @@ pub(crate) struct Owner(*mut QvmInstance);
 /// Passes the first `N` argument words to the callback, and zero for the rest.
 #[inline(always)]
 pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i32, CallError> {
-    let handle = caller.state().0;
-    // SAFETY: `qvm_call` stored its handle, which is not destroyed until that call ends.
-    let this = unsafe { &*handle };
-    let Some(callback) = this.callback else {
-        return Err(qvm_runtime::FaultKind::UnboundTrap(caller.trap(), String::new()).into());
-    };
-    let words = caller.fresh_arguments::<N>();
-    let mut args = [0; 1 + QVM_TRAP_WORDS];
-    args[0] = caller.trap().index() as isize;
-    args[1..]
-        .iter_mut()
-        .zip(words)
-        .for_each(|(to, word)| *to = word as isize);
-    let outer = this.caller.replace(ptr::from_mut(caller).cast());
-    // SAFETY: `qvm_instance_new` was promised a callback that takes these.
-    let result = unsafe { callback(handle, this.user, args.as_mut_ptr()) };
-    this.caller.set(outer);
-    match this.failure.take() {
-        Some(failure) => Err(failure),
-        None if this.is_freed.get() => Err(CallError::host("the instance was freed")),
-        None => Ok(result as i32),
+    let this = caller.state().instance();
+    let number = caller.trap();
+    let mut args: EngineWords = [0; 1 + QVM_TRAP_WORDS];
+    args[0] = number.index() as isize;
+    for (to, word) in args[1..].iter_mut().zip(caller.fresh_arguments::<N>()) {
+        *to = word as isize;
+    }
+    if let Some(translator) = this.translator.as_ref().filter(|_| this.pointers != Pointers::Guest) {
+        let [_, mut words @ ..] = args;
+        translator.translate(number, &mut caller.memory_mut(), &mut words, this.max_clients.get())?;
+        if this.pointers == Pointers::Host {
+            args[1..].copy_from_slice(&words);
+        }
+    }
+    Owner::serve(caller, &raw mut args)
+}
+
+/// For the calls whose pointers generated code has checked.
+pub(crate) fn direct_way() -> DirectWay {
+    let function = directly::<Owner, TrapTable<Owner>, Direct<Owner>>;
+    // SAFETY: Every table here is a `TrapTable<Owner>`. A module's direct traps come from its own
+    // translator, so the callback gets what `serve` would give it.
+    unsafe { DirectWay::new(function, 0, Default::default()) }
+}
+
+impl Owner {
+    /// For a trap, which the instance outlives.
+    #[inline(always)]
+    fn instance<'a>(&self) -> &'a QvmInstance {
+        // SAFETY: `qvm_call` stored its handle, which is not destroyed until that call ends.
+        unsafe { &*self.0 }
+    }
+}
+
+impl DirectHandler<Self> for Owner {
+    #[inline(always)]
+    fn serve(caller: &mut Caller<'_, Self>, args: *mut EngineWords) -> Result<i32, CallError> {
+        let (handle, this) = (caller.state().0, caller.state().instance());
+        let Some(callback) = this.callback else {
+            return Err(qvm_runtime::FaultKind::UnboundTrap(caller.trap(), String::new()).into());
+        };
+        let outer = this.caller.replace(ptr::from_mut(caller).cast());
+        // SAFETY: `qvm_instance_new` was promised a callback that takes these.
+        let result = unsafe { callback(handle, this.user, args.cast()) };
+        this.caller.set(outer);
+        match this.failure.take() {
+            Some(failure) => Err(failure),
+            None if this.is_freed.get() => Err(CallError::host("the instance was freed")),
+            None => Ok(result as i32),
+        }
     }
 }
 
@@ -149,6 +183,8 @@ pub unsafe extern "C" fn qvm_instance_new(
             callback,
             user,
             translator: module.translator.clone(),
+            pointers: module.pointers,
+            max_clients: Cell::new(0),
         })
     };
     // SAFETY: The caller promises that it is writable.
@@ -260,6 +296,21 @@ pub unsafe extern "C" fn qvm_reset(instance: *mut QvmInstance) -> QvmStatus {
     };
     // SAFETY: The caller promises the same.
     unsafe { between_calls(instance, body) }
+}
+
+/// Gives the server's client limit, which sizes the game's client array where the option `pointers`
+/// has that checked. It is 0 at first.
+///
+/// # Safety
+/// `instance` must be live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn qvm_set_max_clients(instance: *mut QvmInstance, max_clients: u16) -> QvmStatus {
+    let body = |this: &QvmInstance| {
+        this.max_clients.set(max_clients);
+        Ok(())
+    };
+    // SAFETY: The caller promises the same.
+    unsafe { with_instance(instance, body) }
 }
 
 /// Sets the fuel left, for a module loaded with `fuel`. Not for a trap callback.

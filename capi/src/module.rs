@@ -1,6 +1,7 @@
 //! Loading.
 
 use crate::QVM_TRAP_WORDS;
+use crate::config::Pointers;
 use crate::instance::{self, Owner};
 use crate::status::{ApiError, array, boundary, create, destroy};
 use crate::{QvmConfig, QvmStatus};
@@ -15,6 +16,7 @@ pub const QVM_TRAP_NUMBERS: u32 = 4096;
 /// Verified code, whose compiled form all its instances share.
 pub struct QvmModule {
     pub(crate) module: Module,
+    pub(crate) pointers: Pointers,
     pub(crate) table: TrapTable<Owner>,
     /// For the standard traps. A game with its own numbering has none.
     pub(crate) translator: Option<Arc<Translator>>,
@@ -23,7 +25,13 @@ pub struct QvmModule {
 impl QvmModule {
     fn load(file: &[u8], config: &QvmConfig) -> Result<Self, ApiError> {
         let translator = config.translator().map(Arc::new);
-        let (config, catalog) = config.resolve();
+        let pointers = config.pointers;
+        let (mut config, catalog) = config.resolve();
+        if pointers != Pointers::Guest {
+            let unknown = || ApiError::misuse("pointers: those of a custom module are not known");
+            let translator = translator.as_ref().ok_or_else(unknown)?;
+            config = config.direct_traps(translator.direct_traps(pointers == Pointers::Host));
+        }
         let module = Module::with_config(file, &config)
             .map_err(|error| ApiError(QvmStatus::Refused, error.to_string()))?;
         let mut table = TrapTable::new();
@@ -39,7 +47,9 @@ impl QvmModule {
                 };
             }
         }
+        table.set_direct_way(instance::direct_way());
         Ok(Self {
+            pointers,
             module,
             table,
             translator,

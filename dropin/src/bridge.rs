@@ -6,8 +6,10 @@
 
 use crate::sys::{self, MAX_ARGUMENTS, Resumed, Stacks, Syscall, Words};
 use qvm_jit::Stack;
-use qvm_runtime::TrapNumber;
-use std::{cell::Cell, io, mem::ManuallyDrop, ptr};
+use qvm_runtime::direct::{HOST_SPANS, Span};
+use qvm_runtime::gate::{DirectWay, ServeDirect};
+use qvm_runtime::{TrapNumber, TrapTable};
+use std::{cell::Cell, io, mem::ManuallyDrop, ptr, sync::Arc};
 
 /// A call of `vmMain`.
 #[derive(Clone, Copy)]
@@ -40,7 +42,7 @@ struct Bridge {
     stacks: Stacks,
     game: Cell<Option<Game>>,
     /// The thread's end does not drop it, as engines exit from inside traps.
-    game_stack: Cell<Option<ManuallyDrop<Stack>>>,
+    game_stack: Cell<Option<ManuallyDrop<Arc<Stack>>>>,
     /// What the game was resumed for, other than a trap's result.
     turn: Cell<Turn>,
     answer: Cell<isize>,
@@ -90,7 +92,7 @@ impl Port {
 
     /// The engine's latest call of `vmMain`, unless it has left.
     pub fn last_command(self) -> Option<Command> {
-        match self.bridge().turn.get() {
+        match self.last_turn() {
             Turn::Calls(command) => Some(command),
             Turn::Returns(_) | Turn::Left => None,
         }
@@ -121,6 +123,22 @@ impl Port {
         self.turn_after(unsafe { sys::trap::<N>(&raw const self.bridge().stacks, words) })
     }
 
+    /// Has generated code make its direct calls as [`trap`](Self::trap) would. If the engine does not
+    /// just return, `H` goes on from [`last_turn`](Self::last_turn).
+    ///
+    /// # Safety
+    /// It must be for a `TrapTable<S>` that only this game uses, and as for [`DirectWay::new`].
+    pub unsafe fn direct_way<S, H: ServeDirect<S, TrapTable<S>>>(self, spans: [Span; HOST_SPANS]) -> DirectWay {
+        let stacks = ptr::from_ref(&self.bridge().stacks).expose_provenance();
+        // SAFETY: The caller promises the calls, and the function takes these stacks.
+        unsafe { DirectWay::new(sys::direct::<S, TrapTable<S>, H>, stacks, spans) }
+    }
+
+    /// What the game was last resumed for, other than a trap's result.
+    pub fn last_turn(self) -> Turn {
+        self.bridge().turn.get()
+    }
+
     /// Returns from the latest call of `vmMain`.
     pub fn answer(self, result: isize) -> Turn {
         let Bridge { stacks, answer, .. } = self.bridge();
@@ -133,7 +151,7 @@ impl Port {
     fn turn_after(self, resumed: Resumed) -> Turn {
         match resumed {
             Some(result) => Turn::Returns(result),
-            None => self.bridge().turn.get(),
+            None => self.last_turn(),
         }
     }
 }
@@ -159,7 +177,8 @@ impl Bridge {
     /// # Safety
     /// `syscall` must serve the game's traps, and no earlier game may be resumed until it has ended.
     unsafe fn start(&self, syscall: Syscall, game: Game) -> io::Result<()> {
-        let stack = Stack::new()?;
+        let stack = Arc::new(Stack::new()?);
+        stack.lend();
         // SAFETY: The stack is new, and is kept until the game has ended.
         let start = unsafe { sys::prepare(&stack, live) };
         self.game_stack.set(Some(ManuallyDrop::new(stack)));

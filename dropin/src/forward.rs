@@ -5,9 +5,10 @@ use crate::commands::KnownCommands;
 use crate::engine::{Ended, Engine};
 use crate::make::TRAP_LIMIT;
 use crate::symbols;
+use qvm_runtime::gate::EngineWords;
 use qvm_runtime::traps::exports::Export;
-use qvm_runtime::traps::forward::{self, Checked, Ledger, StockEngine, host_address};
-use qvm_runtime::traps::{ModuleKind, Returns, StandardTraps, Trap};
+use qvm_runtime::traps::forward::{self, Checked, Direct, DirectHandler, Ledger, StockEngine, host_address};
+use qvm_runtime::traps::{ModuleKind, Returns, StandardTraps};
 use qvm_runtime::{StockVm, Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
 
 /// The state that traps work with.
@@ -63,12 +64,25 @@ impl Host {
 
 /// The runtime serves the built-in traps, the module's error, and the null services that are not
 /// marked to be forwarded. Any other trap of the dialect goes to the engine.
-pub(crate) fn table(engine: Engine, make: StockVm) -> TrapTable<Host> {
-    let Engine { kind, dialect, .. } = engine;
+pub(crate) fn table(host: &Host, make: StockVm) -> TrapTable<Host> {
+    let Engine { kind, dialect, port } = host.engine;
     let mut table = StandardTraps::new(kind, dialect).into_table();
-    let engine_has = |trap: &Trap| make.has_extensions || !trap.is_extension();
-    forward::bind(&mut table, engine.catalog(), &engine_has);
+    forward::bind(&mut table, dialect.catalog(kind), &|trap| make.has(trap));
+    // SAFETY: The table is only for this host, on its port's stack. The same `make` has configured
+    // the module, whose direct calls are therefore ones that `send` could be given.
+    let way = unsafe { port.direct_way::<Host, Direct<Interrupted>>(host.ledger.spans()) };
+    table.set_direct_way(way);
     table
+}
+
+/// Finishes a direct call from inside which the engine has done something other than return.
+struct Interrupted;
+
+impl DirectHandler<Host> for Interrupted {
+    fn serve(caller: &mut Caller<'_, Host>, _: *mut EngineWords) -> Result<i32, CallError> {
+        let turn = caller.state().engine.port.last_turn();
+        serve_nested_calls(caller, turn)
+    }
 }
 
 impl StockEngine for Host {

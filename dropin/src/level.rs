@@ -72,7 +72,7 @@ impl Level {
             ledger.restarts = Some(Restarts::default());
         }
         let host = Host::new(engine, ledger, loaded.module.clone());
-        let table = forward::table(engine, make);
+        let table = forward::table(&host, make);
         let instance = Instance::new(&loaded.module, &table, host).map_err(CallError::host)?;
         let mut instance = Box::new(instance);
         if let Err(error) = instance.set_timeout(settings.timeout) {

@@ -124,7 +124,7 @@ impl Original {
         // its own thread runs on, the copy is as torn as what the engine's VM would see.
         let ledger = unsafe { (*self.ledger).duplicate() };
         let host = Host::new(engine, ledger, module.clone());
-        let table = forward::table(engine, self.make);
+        let table = forward::table(&host, self.make);
         let instance = Instance::new(&module, &table, host).map_err(CallError::host)?;
         // The engine may keep pointers into it until it exits.
         let instance = Box::leak(Box::new(instance));

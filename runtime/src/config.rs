@@ -1,6 +1,7 @@
 //! How a module is loaded and run.
 
 use crate::CodeCache;
+use qvm_core::direct::DirectTraps;
 use qvm_core::{
     Bounds, Builtins, EngineRules, FloatToInt, FrameModel, InstructionIndex, Limits, MemsetResult,
     NanBranches, named_choices,
@@ -172,6 +173,9 @@ impl Config {
         /// [`TrapTable::builtins`](crate::TrapTable::builtins) for any table but that of
         /// Quake 3's qagame.
         builtins: Builtins;
+        /// Which traps generated code checks by itself, for a C engine.
+        #[doc(hidden)]
+        direct_traps: DirectTraps;
     }
 
     /// What executes the module.

@@ -98,3 +98,5 @@ pub use recording::{
 };
 #[doc(hidden)]
 pub use stock::StockVm;
+#[doc(hidden)]
+pub use qvm_core::{direct, gate, named_choices};

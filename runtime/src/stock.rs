@@ -2,7 +2,7 @@
 
 use crate::Config;
 use qvm_core::{EngineRules, FloatToInt, Limits, MemsetResult, NanBranches};
-use qvm_syscalls::{Catalog, Description, Dialect, ModuleKind};
+use qvm_syscalls::{Catalog, Description, Dialect, ModuleKind, Trap, forward};
 
 /// A stock engine, as one of its modules finds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,11 @@ impl StockVm {
         }
     }
 
+    /// Whether it serves a trap of its dialect.
+    pub fn has(self, trap: &Trap) -> bool {
+        self.has_extensions || !trap.is_extension()
+    }
+
     /// Adds what a module needs to run in it. A rule that has been chosen stays.
     pub fn configure(self, config: Config, catalog: Catalog) -> Config {
         // The engines set no limit, and dropping 64 clients in turn can nest twice for each.
@@ -40,6 +45,7 @@ impl StockVm {
         config
             .limits(limits)
             .builtins(catalog.builtins())
+            .direct_traps(forward::direct_traps(catalog, &|trap| self.has(trap)))
             .follow(self.rules(catalog.description()))
             .builtin_fuel(self.limits_traps)
             .verify_code(false)

@@ -1,5 +1,6 @@
 //! The choices that change what a module means.
 
+use crate::direct::DirectTraps;
 use crate::{Builtin, Builtins, FloatToInt, MemsetResult, NanBranches};
 
 /// A word that names none of an option's choices.
@@ -172,6 +173,9 @@ pub struct Config {
     pub limits: Limits,
     /// Which trap numbers are built in.
     pub builtins: Builtins,
+    /// Which traps generated code checks by itself. It changes no result.
+    #[doc(hidden)]
+    pub direct_traps: DirectTraps,
 }
 
 impl Config {

@@ -12,6 +12,8 @@ mod accesses;
 mod analysis;
 mod builtin;
 mod config;
+#[doc(hidden)]
+pub mod direct;
 mod engine_rules;
 mod fault;
 mod image;

@@ -3,6 +3,8 @@
 
 use super::{Resumed, Stacks, Words};
 use qvm_jit::Stack;
+use qvm_runtime::direct::MAX_WORDS;
+use qvm_runtime::gate::{EngineWords, Gate, ServeDirect, directly};
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
@@ -157,3 +159,70 @@ pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -
     }
     (has_none == 0).then_some(result as i32)
 }
+
+/// # Safety
+/// As for [`trap`] and [`directly`]. The datum is the address of the [`Stacks`].
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn direct<S, C, H: ServeDirect<S, C>>(
+    cursor: i64,
+    frame: *const (),
+    site: u64,
+    words: *mut EngineWords,
+    gate: *mut Gate,
+    stacks: usize,
+) -> i32 {
+    naked_asm!(
+        "stp x0, x1, [sp, -48]!",
+        "stp x2, x3, [sp, 16]",
+        "stp x4, x30, [sp, 32]",
+        "adr x30, 3f",
+        suspend!(),
+        "mov x19, x5",
+        "ldr x20, [x19, {generation}]",
+        "ldr x21, [x19, {engine}]",
+        "mov x9, sp",
+        "mov sp, x21",
+        "str x9, [x19, {game}]",
+        "ldp x9, x10, [x3, 64]",
+        "stp x9, x10, [sp, -16]!",
+        "ldp x6, x7, [x3, 48]",
+        "ldp x4, x5, [x3, 32]",
+        "ldp x0, x1, [x3]",
+        "ldp x2, x3, [x3, 16]",
+        "ldr x9, [x19, {syscall}]",
+        "blr x9",
+        "ldr x9, [x19, {generation}]",
+        "cmp x9, x20",
+        "b.ne 2f",
+        "ldr x9, [x19, {game}]",
+        "str xzr, [x19, {game}]",
+        "mov sp, x9",
+        // If the engine has called meanwhile, the game now waits in a switch.
+        "ldr x9, [sp, 8]",
+        "adr x10, 3f",
+        "cmp x9, x10",
+        "b.ne 4f",
+        "ldp x19, x20, [sp, 16]",
+        "ldr x21, [sp, 32]",
+        "ldr x30, [sp, 200]",
+        "add sp, sp, 208",
+        "ret",
+        "4: mov w1, 0",
+        resume!(),
+        "2: mov sp, x21",
+        "mov w1, 1",
+        resume!(),
+        "3: ldp x4, x30, [sp, 32]",
+        "ldp x2, x3, [sp, 16]",
+        "ldp x0, x1, [sp], 48",
+        "b {interrupted}",
+        interrupted = sym directly::<S, C, H>,
+        engine = const offset_of!(Stacks, engine),
+        game = const offset_of!(Stacks, game),
+        generation = const offset_of!(Stacks, generation),
+        syscall = const offset_of!(Stacks, syscall),
+    )
+}
+
+// `direct` puts two words on the stack.
+const _: () = assert!(1 + MAX_WORDS <= REGISTER_WORDS + 2);

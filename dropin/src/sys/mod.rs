@@ -4,7 +4,7 @@
 //! A side that is not running has pushed its callee-saved registers and a return address, and left
 //! its stack pointer in [`Stacks`]. [`switch`] resumes the other side. [`trap`] is the cheap half:
 //! it borrows the free part of the engine's stack for one call, and then resumes the game. Calls
-//! and returns stay paired, so the CPU predicts them.
+//! and returns stay paired, so the CPU predicts them. [`direct`] does the same for generated code.
 
 #[cfg_attr(unix, path = "linux.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -15,7 +15,7 @@ mod os;
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
 
-pub(crate) use arch::{prepare, switch, trap};
+pub(crate) use arch::{direct, prepare, switch, trap};
 pub(crate) use os::{first_environment, stay_loaded};
 use std::cell::Cell;
 

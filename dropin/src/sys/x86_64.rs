@@ -3,6 +3,8 @@
 
 use super::{Resumed, Stacks, Words, os};
 use qvm_jit::Stack;
+use qvm_runtime::direct::MAX_WORDS;
+use qvm_runtime::gate::{EngineWords, Gate, ServeDirect, directly};
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 
@@ -143,4 +145,58 @@ pub(crate) unsafe fn trap<const N: usize>(stacks: *const Stacks, words: Words) -
         );
     }
     (has_none == 0).then_some(result)
+}
+
+/// A [`DirectFunction`](qvm_runtime::gate::DirectFunction) that has the engine serve the call, on
+/// its own stack. If the game is resumed by a [`switch`], it goes on in [`directly`].
+///
+/// # Safety
+/// As for [`trap`] and `directly`. The datum is the address of the [`Stacks`].
+#[unsafe(naked)]
+pub(crate) unsafe extern "sysv64" fn direct<S, C, H: ServeDirect<S, C>>(
+    cursor: i64,
+    frame: *const (),
+    site: u64,
+    words: *mut EngineWords,
+    gate: *mut Gate,
+    stacks: usize,
+) -> i32 {
+    naked_asm!(
+        system!(start_unwind_table),
+        "push r15; push r14; push r13; push r12",
+        "push rdi; push rsi; push rdx; push rcx; push r8",
+        "lea rax, [rip + 3f]; push rax",
+        suspend!(),
+        "mov rbx, r9; mov r11, rcx; mov r12, [rbx + {generation}]; mov r13, [rbx + {engine}]",
+        "mov rax, rsp; lea rsp, [r13 - 8]; mov [rbx + {game}], rax",
+        system!(borrow_bounds),
+        ".set qvm_word, {stacked}",
+        ".rept {stacked}",
+        ".set qvm_word, qvm_word - 1",
+        "push qword ptr [r11 + 48 + 8 * qvm_word]",
+        ".endr",
+        "mov rdi, [r11]; mov rsi, [r11 + 8]; mov rdx, [r11 + 16]",
+        "mov rcx, [r11 + 24]; mov r8, [r11 + 32]; mov r9, [r11 + 40]",
+        system!(call_engine),
+        "cmp r12, [rbx + {generation}]; jne 2f",
+        "mov rcx, [rbx + {game}]; mov qword ptr [rbx + {game}], 0; mov rsp, rcx",
+        system!(pop_bounds),
+        // If the engine has called meanwhile, the game now waits in a switch.
+        "pop rbx; pop rbp; lea rcx, [rip + 3f]; cmp rcx, [rsp]; jne 4f",
+        "mov r12, [rsp + 48]; mov r13, [rsp + 56]; add rsp, 80",
+        "4: xor edx, edx; ret",
+        "2: mov rsp, r13; mov edx, 1",
+        resume!(),
+        "3: pop r8; pop rcx; pop rdx; pop rsi; pop rdi",
+        "pop r12; pop r13; pop r14; pop r15",
+        "jmp {interrupted}",
+        system!(end_unwind_table),
+        this = sym direct::<S, C, H>,
+        interrupted = sym directly::<S, C, H>,
+        engine = const offset_of!(Stacks, engine),
+        game = const offset_of!(Stacks, game),
+        generation = const offset_of!(Stacks, generation),
+        syscall = const offset_of!(Stacks, syscall),
+        stacked = const (1 + MAX_WORDS - REGISTER_WORDS).next_multiple_of(2),
+    )
 }

@@ -1,6 +1,7 @@
 //! The cvars that an engine hides from bytecode, but shows to a native module.
 
 use super::info;
+use qvm_core::direct::Span;
 
 /// None is hidden by default.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,15 @@ impl PrivateCvars {
     #[inline(always)]
     pub(super) fn has_handle(&self, handle: i32) -> bool {
         self.handles.contains(&handle)
+    }
+
+    /// Handles that are surely not among them.
+    pub(super) fn public_handles(&self) -> Span {
+        let handles = self.handles.iter().map(|handle| handle.cast_unsigned());
+        let lowest = handles.clone().min().unwrap_or(u32::MAX);
+        let start = handles.max().unwrap_or(u32::MAX).wrapping_add(1);
+        let length = lowest.wrapping_sub(start);
+        Span { start, length }
     }
 
     /// Takes them out of the info string in a buffer.

@@ -1,9 +1,10 @@
 //! Binds a table's traps to a stock engine.
 
 use super::call::{StockEngine, Undeclared, forward};
-use super::spare;
+use super::{direct, spare};
 use crate::declare::{Signature, Visitor};
 use crate::{Catalog, Trap, TrapTable, services};
+use qvm_core::direct::DirectTraps;
 
 /// The most words that a stock engine takes after a trap's number.
 const ENGINE_WORDS: usize = 13;
@@ -31,6 +32,16 @@ pub fn bind<E: StockEngine>(
         catalog,
         traps: declared,
     });
+}
+
+/// Those of the same traps that generated code may forward by itself.
+pub fn direct_traps(catalog: Catalog, has: &dyn Fn(&Trap) -> bool) -> DirectTraps {
+    let is_bound = |trap: &&Trap| trap.is_forwarded && has(trap) && check(trap).is_ok();
+    let describe = |trap: &Trap| Some((trap.number, direct::with_precautions(trap)?));
+    DirectTraps {
+        traps: catalog.iter().filter(is_bound).filter_map(describe).collect(),
+        translates: true,
+    }
 }
 
 struct Binder<'a, E> {

@@ -1,9 +1,11 @@
 //! Translates traps for an engine that embeds the C API, and takes its own precautions.
 
 use super::call::Translated;
+use super::direct;
 use crate::declare::{Signature, Visitor};
 use crate::precaution::Precaution::LocatesGameData;
 use crate::{Catalog, GameData, MAX_TRAP_WORDS, Provider, Trap, services};
+use qvm_core::direct::DirectTraps;
 use qvm_core::{Fault, FaultKind, MemoryMut, TrapNumber};
 
 type Words = [isize; MAX_TRAP_WORDS];
@@ -24,6 +26,16 @@ impl Translator {
         let mut translator = Self { catalog, by_number };
         services::visit(&mut translator);
         translator
+    }
+
+    /// The traps whose pointers generated code may check by itself, and perhaps translate.
+    pub fn direct_traps(&self, translates: bool) -> DirectTraps {
+        let describe = |trap: &Trap| Some((trap.number, direct::with_pointers_checked(trap)?));
+        let served = self.catalog.iter().filter(is_served);
+        DirectTraps {
+            traps: served.filter_map(describe).collect(),
+            translates,
+        }
     }
 
     /// Replaces each pointer among a trap's words by its host address, or else changes nothing.
@@ -50,8 +62,6 @@ impl Translator {
         words: &mut Words,
         max_clients: u16,
     ) -> Result<(), Fault> {
-        let is_served =
-            |it: &&Trap| !matches!(it.provider, Provider::Builtin(_) | Provider::Nothing);
         let Some(trap) = self.catalog.get(number).filter(is_served) else {
             return Err(FaultKind::UnboundTrap(number, String::new()).into());
         };
@@ -66,6 +76,10 @@ impl Translator {
         words[..count].copy_from_slice(&translated.words[..count]);
         Ok(())
     }
+}
+
+fn is_served(trap: &&Trap) -> bool {
+    !matches!(trap.provider, Provider::Builtin(_) | Provider::Nothing)
 }
 
 impl Visitor for Translator {

@@ -6,7 +6,7 @@ mod typed;
 pub use caller::Caller;
 pub use typed::{Handler, TrapArgument, TrapResult};
 
-use qvm_core::gate::{Paused, Routed, Routes, Serve};
+use qvm_core::gate::{DirectWay, Paused, Routed, Routes, Serve};
 use qvm_core::{
     Arguments, Builtin, Builtins, CallError, FaultKind, Host, Machine, TrapCall, TrapNumber,
 };
@@ -138,6 +138,12 @@ impl<S> TrapTable<S> {
         explanation: impl Into<Cow<'static, str>>,
     ) -> &mut Self {
         self.insert(number, explanation.into(), 0, Action::Unbound)
+    }
+
+    /// Has direct calls go this way, and not to their handlers.
+    #[doc(hidden)]
+    pub fn set_direct_way(&mut self, way: DirectWay) {
+        self.routes.set_direct_way(way);
     }
 
     /// The name of a trap that is served or built in.

@@ -23,8 +23,11 @@ pub use thread::QuietThread;
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_code_convention {
-    ($(#[$attribute:meta])* unsafe fn $($rest:tt)*) => {
-        $(#[$attribute])* unsafe extern "sysv64" fn $($rest)*
+    (unsafe fn($($parameters:tt)*) $($result:tt)*) => {
+        unsafe extern "sysv64" fn($($parameters)*) $($result)*
+    };
+    ($(#[$attribute:meta])* $visibility:vis unsafe fn $($rest:tt)*) => {
+        $(#[$attribute])* $visibility unsafe extern "sysv64" fn $($rest)*
     };
 }
 
@@ -33,8 +36,11 @@ macro_rules! with_code_convention {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_code_convention {
-    ($(#[$attribute:meta])* unsafe fn $($rest:tt)*) => {
-        $(#[$attribute])* unsafe extern "C" fn $($rest)*
+    (unsafe fn($($parameters:tt)*) $($result:tt)*) => {
+        unsafe extern "C" fn($($parameters)*) $($result)*
+    };
+    ($(#[$attribute:meta])* $visibility:vis unsafe fn $($rest:tt)*) => {
+        $(#[$attribute])* $visibility unsafe extern "C" fn $($rest)*
     };
 }
 

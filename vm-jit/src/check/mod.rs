@@ -19,6 +19,8 @@
 //!         branch LTI v3, 100 ? b1(v3), b2  on the edge to b1, v3 is in 1..=99
 //! ```
 //!
+//! `traps` does the same for the pointers that a direct trap is given.
+//!
 //! Nothing here may use the optimiser's code: a fault that both shared would pass.
 
 mod range;
@@ -26,6 +28,7 @@ mod regions;
 mod rejection;
 #[cfg(test)]
 mod tests;
+mod traps;
 mod walk;
 
 use crate::ir::{Anchor, Body, Op};
@@ -67,6 +70,9 @@ pub(crate) fn check(
                 _ => needs_walk = true,
             }
         }
+    }
+    for &value in body.blocks.iter().flat_map(|block| &block.ops) {
+        traps::check_trap(program, &body, &regions, value)?;
     }
     if needs_walk {
         walk::check_accesses(&body, &regions)?;

@@ -1,6 +1,7 @@
 //! What the checker finds wrong.
 
 use crate::ir::{Claim, Place, Value};
+use qvm_core::TrapNumber;
 
 /// Why a body was not accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,6 +14,8 @@ pub(crate) enum Rejection {
     Width,
     #[error("{0:?} may lie outside memory")]
     Access(Place),
+    #[error("argument {1} of trap {0} may point outside memory")]
+    TrapPointer(TrapNumber, usize),
     #[error("{0:?} does not follow")]
     Claim(Claim),
     #[error("its blocks and values are not in SSA form")]

@@ -10,9 +10,10 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
-use qvm_core::gate::{ROUTED_TRAPS, TrapFunction};
+use qvm_core::gate::{ROUTED_TRAPS, TrapFunction, TrapFunctions};
 use qvm_core::{Builtin, FunctionIndex, TrapNumber, rules};
 use smallvec::SmallVec;
+use std::mem::offset_of;
 
 pub(super) fn signature(isa: &dyn TargetIsa, parameters: &[Type], result: Type) -> Signature {
     Signature {
@@ -132,7 +133,7 @@ impl Emitter<'_> {
     }
 
     /// Calls a guest function, a trap or a helper, with the cursor as it is at the site.
-    fn call_out(
+    pub(super) fn call_out(
         &mut self,
         code: Value,
         arguments: impl IntoIterator<Item = Value>,
@@ -204,14 +205,20 @@ impl Emitter<'_> {
             return self.call_helper(Helper::Elsewhere, [target, first], site);
         }
         let table = self.load_context(I64, Context::TRAPS);
-        let offset = (number.index() * size_of::<TrapFunction>()) as i32;
-        let function = self.builder.ins().load(I64, HOST, table, offset);
-        let frame = self.builder.ins().get_frame_pointer(I64);
-        let unit = self.unit.id;
-        let origin = self.wide(TrapSite { unit, site }.to_bits().cast_signed());
+        let first_function = offset_of!(TrapFunctions, by_number);
+        let offset = first_function + number.index() * size_of::<TrapFunction>();
+        let function = self.builder.ins().load(I64, HOST, table, offset as i32);
+        let [frame, origin] = self.pause_at(site);
         let number = self.word(number.0.cast_signed());
         let gate = self.load_context(I64, Context::GATE);
         self.call_out(function, [frame, origin, number, gate, first], site)
+    }
+
+    /// The frame and the site of a trap's [`Pause`](qvm_core::gate::Pause).
+    pub(super) fn pause_at(&mut self, site: SiteId) -> [Value; 2] {
+        let frame = self.builder.ins().get_frame_pointer(I64);
+        let unit = self.unit.id;
+        [frame, self.wide(TrapSite { unit, site }.to_bits().cast_signed())]
     }
 
     pub(super) fn bulk(&mut self, builtin: Builtin, arguments: [ir::Value; 3], site: SiteId) {

@@ -172,6 +172,16 @@ impl Emitter<'_> {
         })
     }
 
+    /// A byte or a word that is no value of the IR's.
+    pub(super) fn load_unsigned(&mut self, place: Place) -> Value {
+        let from = self.address(place);
+        let ins = self.builder.ins();
+        match place.bytes {
+            1 => ins.uload8(I32, GUEST, from.register, from.displacement),
+            _ => ins.load(I32, GUEST, from.register, from.displacement),
+        }
+    }
+
     pub(super) fn store(&mut self, place: Place, stored: ir::Value) {
         let value = match self.values[stored.index()] {
             // A whole word is stored from whichever kind of register it is in.

@@ -11,6 +11,7 @@ mod blocks;
 mod calls;
 mod conditions;
 mod context;
+mod direct;
 mod division;
 mod fuel;
 mod memory;
@@ -115,6 +116,8 @@ struct Emitter<'a> {
     parameters: SmallVec<[Value; 4]>,
     fuel: Option<Variable>,
     variables: Option<StackSlot>,
+    /// Where its direct traps put their words.
+    engine_words: Option<StackSlot>,
     /// The addresses made since the last call or label.
     addresses: SmallVec<[memory::Remembered; 4]>,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
@@ -203,6 +206,7 @@ impl<'a> Emitter<'a> {
             parameters: incoming[FIRST_ARGUMENT..].into(),
             fuel,
             variables,
+            engine_words: None,
             addresses: SmallVec::new(),
             signatures: FxHashMap::default(),
             cold: Vec::new(),

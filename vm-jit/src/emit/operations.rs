@@ -48,6 +48,9 @@ impl Emitter<'_> {
             Op::Poll(site) => self.poll(site),
             Op::CheckJump(target, site) => self.check_jump(target, site),
             Op::Call(callee, arguments, site) => return Some(self.call(callee, arguments, site)),
+            Op::Direct(number, arguments, site) => {
+                return Some(self.direct_trap(value, number, &arguments, site));
+            }
             Op::Trap(number, first, site) => return Some(self.trap(number, first, site)),
         }
         None

@@ -5,7 +5,9 @@ use super::block::{Block, Edge};
 use super::guess::Checkpoint;
 use super::ids::{BlockId, CheckId, CheckpointId, SiteId, Value};
 use super::op::Op;
+use super::passing::Passings;
 use super::site::Site;
+use rustc_hash::FxHashMap;
 use std::mem;
 
 /// How a function is compiled.
@@ -34,6 +36,8 @@ pub(crate) struct Body {
     pub sites: Vec<Site>,
     /// Only a body as built has these.
     pub checkpoints: Vec<Checkpoint>,
+    /// Only a finished body has these, for each of its direct traps.
+    pub passings: FxHashMap<Value, Passings>,
     pub variables: u32,
     /// The most stack that its inlined calls use at once.
     pub inlined_stack: u32,

@@ -17,7 +17,7 @@ fn has_result(op: &Op) -> bool {
     op.is_removable()
         || matches!(
             op,
-            Op::Call(..) | Op::Trap(..) | Op::Observed(..) | Op::Check(..)
+            Op::Call(..) | Op::Trap(..) | Op::Direct(..) | Op::Observed(..) | Op::Check(..)
         )
 }
 
@@ -174,6 +174,10 @@ impl Printer<'_> {
                     self.values(arguments.iter().flatten()),
                     self.site(site)
                 )
+            }
+            Op::Direct(trap, all, site) => {
+                let (all, site) = (self.values(&all), self.site(site));
+                format!("direct trap {trap}({all}) {site}")
             }
             Op::Trap(trap, first, site) => {
                 format!("trap {trap}({}) {}", self.value(first), self.site(site))

@@ -3,7 +3,7 @@
 use super::guess::{Guess, Pointer};
 use super::ids::{CheckpointId, SiteId, Value, Variable};
 use super::place::Place;
-use qvm_core::{Builtin, FunctionIndex, Opcode, TrapNumber, rules};
+use qvm_core::{Builtin, FunctionIndex, Opcode, TrapNumber, direct, rules};
 
 /// A comparison, named by the branch opcode that makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -109,6 +109,9 @@ pub(crate) enum Op {
     Call(Callee, [Option<Value>; rules::VALUE_ARGUMENTS], SiteId),
     /// The value is the first argument, which is in memory too.
     Trap(TrapNumber, Value, SiteId),
+    /// Only in SSA: a [direct](qvm_core::direct) trap with its arguments, and zeros after those. The
+    /// body has its [`Passing`](super::Passing)s.
+    Direct(TrapNumber, [Value; direct::MAX_WORDS], SiteId),
 }
 
 impl Op {
@@ -138,7 +141,7 @@ impl Op {
             Self::Maths(builtin, ..) => !matches!(builtin, Sqrt | Floor | Ceil),
             _ => matches!(
                 self,
-                Self::Call(..) | Self::Trap(..) | Self::Bulk(..) | Self::Observed(..)
+                Self::Call(..) | Self::Trap(..) | Self::Direct(..) | Self::Bulk(..) | Self::Observed(..)
             ),
         }
     }
@@ -175,6 +178,8 @@ impl Op {
                 [None, None]
             }
             Self::Bulk(..) | Self::Observed(..) | Self::Call(..) | Self::Trap(..) => [None, None],
+            // The checker has a rule of its own for these pointers.
+            Self::Direct(..) => [None, None],
         };
         places.into_iter().flatten()
     }
@@ -197,6 +202,7 @@ impl Op {
             }
             Self::Move(to, from) => to.operands_mut().chain(from.operands_mut()).for_each(visit),
             Self::Bulk(_, all, _) | Self::Observed(_, all, _) => all.iter_mut().for_each(visit),
+            Self::Direct(_, all, _) => all.iter_mut().for_each(visit),
             Self::Guard(Test(_, a, b), consequence, _) => {
                 [a, b]
                     .into_iter()

@@ -134,7 +134,7 @@ impl Types {
                     self.vote(stored, INTEGER);
                 }
             }
-            Op::Call(..) | Op::Set(..) | Op::Flush(..) => {}
+            Op::Call(..) | Op::Direct(..) | Op::Set(..) | Op::Flush(..) => {}
             _ => op.for_operands(|operand| self.vote(operand, INTEGER)),
         }
     }

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! This file walks the blocks. `merge` and `loops` start them, and `arithmetic`, `addresses`,
-//! `pointers`, `locals`, `memory` and `bulk` simplify what is in them.
+//! `pointers`, `locals`, `memory`, `bulk` and `traps` simplify what is in them.
 
 use super::comparisons::{negated, swapped};
 use super::interval::Interval;
@@ -159,7 +159,8 @@ impl Pass<'_> {
                 self.observe(op);
             }
             Op::Call(callee, arguments, site) => return Some(self.call(callee, arguments, site)),
-            Op::Trap(..) | Op::Observed(..) => return Some(self.clobber(op)),
+            Op::Trap(number, first, site) => return Some(self.trap(number, first, site)),
+            Op::Observed(..) => return Some(self.clobber(op)),
             _ => return Some(self.append(op, Interval::ANY)),
         }
         None
@@ -176,7 +177,7 @@ impl Pass<'_> {
             && let Some(number) = self.known_trap(target)
             && let Some(first) = arguments[0]
         {
-            return self.clobber(Op::Trap(number, first, site));
+            return self.trap(number, first, site);
         }
         let function = self.known_function(callee);
         let callee = function.map_or(callee, Callee::Function);

@@ -28,6 +28,7 @@ mod scouting;
 mod selects;
 mod sinking;
 mod threading;
+mod traps;
 mod unrolling;
 
 use crate::budget::{Budget, OverBudget};
@@ -100,6 +101,7 @@ pub(crate) fn optimise(
     }
     cleanup::sink_steps(&mut ssa);
     order::arrange(&mut ssa);
+    traps::decide_passings(program, function, &mut ssa);
 
     // Each argument of an edge is a move that register allocation must resolve.
     let edges = ssa.blocks.iter().flat_map(|block| &block.edges);

@@ -1,6 +1,6 @@
 //! An instance that runs generated code.
 
-use super::stack::{self, Extent};
+use super::stack::{self, Extent, Home};
 use crate::Code;
 use crate::helper::Helper;
 use crate::layout::{Context, Cursor, TrapSite};
@@ -39,6 +39,13 @@ pub(super) struct Entry {
 struct Setting {
     stack: Extent,
     reentries: u32,
+}
+
+impl Setting {
+    #[inline]
+    fn outermost(stack: Extent) -> Self {
+        Self { stack, reentries: 0 }
+    }
 }
 
 /// Where an entry's code runs.
@@ -101,7 +108,7 @@ pub struct Jit {
     pub(super) memory: GuestMemory,
     pub(super) thread: Thread,
     pub(super) judge: Judge,
-    stack: Stack,
+    home: Home,
     bytes_for_each_call: u32,
 }
 
@@ -116,7 +123,7 @@ impl Jit {
             memory: GuestMemory::moated(program, prefix)?,
             thread: Thread::metered(program),
             judge: Judge::new(code.options().mode, program),
-            stack: Stack::new()?,
+            home: Home::new()?,
             bytes_for_each_call: stack::bytes_for_each_call(&program.config().limits),
             code,
         };
@@ -215,7 +222,11 @@ impl Jit {
     /// The rest of the stack that the present call of `vmMain` is on, if generated code fits there.
     #[inline]
     pub(super) fn room(&self) -> Option<Room> {
-        let setting = self.innermost_entry()?.setting;
+        self.rest_of(self.innermost_entry()?.setting)
+    }
+
+    #[inline]
+    fn rest_of(&self, setting: Setting) -> Option<Room> {
         let calls = setting.stack.room() / self.bytes_for_each_call;
         (calls >= MIN_NATIVE_CALLS).then_some(Room {
             setting,
@@ -227,10 +238,7 @@ impl Jit {
     #[inline]
     fn whole_of(&self, stack: Extent) -> Room {
         Room {
-            setting: Setting {
-                stack,
-                reentries: 0,
-            },
+            setting: Setting::outermost(stack),
             switch_to: stack.top,
             calls: stack.size() / self.bytes_for_each_call,
         }
@@ -301,9 +309,13 @@ impl Machine for Jit {
         }
         // A trap may have used much of the stack, or have moved to one of the host's own.
         let spare;
-        let mut room = match self.room() {
+        let usual = match (outer, &self.home) {
+            (Some(outer), _) => self.rest_of(outer.setting),
+            (None, Home::Own(stack)) => Some(self.whole_of(Extent::of(stack))),
+            (None, Home::Borrowed(stack)) => self.rest_of(Setting::outermost(Extent::of(stack))),
+        };
+        let mut room = match usual {
             Some(room) => room,
-            None if reentries == 0 => self.whole_of(Extent::of(&self.stack)),
             None => {
                 spare = Stack::new().map_err(CallError::host)?;
                 self.whole_of(Extent::of(&spare))

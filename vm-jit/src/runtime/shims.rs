@@ -86,7 +86,7 @@ unsafe fn entry<H: HelperFunction>(
         // SAFETY: This is the call that generated code makes when it knows the number, and nothing
         // here is used again or needs dropping.
         unsafe {
-            let function = (*(*gate).link().functions())[number.index()];
+            let function = (*(*gate).link().functions()).by_number[number.index()];
             let Pause {
                 cursor,
                 frame,

@@ -5,9 +5,9 @@
 
 use crate::ir::Tier;
 use crate::layout::native_frame_limit;
-use crate::sys::Stack;
+use crate::sys::{Stack, stack_pointer};
 use qvm_core::Limits;
-use std::ptr;
+use std::{io, sync::Arc};
 
 /// What is always left for a trap, or for compiling.
 const HOST_BYTES: usize = 2 << 20;
@@ -20,6 +20,23 @@ const RUNTIME_BYTES: usize = 256 << 10;
 pub(super) struct Extent {
     floor: usize,
     pub top: usize,
+}
+
+/// Where an instance's outermost calls run.
+pub(super) enum Home {
+    /// It moves to this stack for each.
+    Own(Stack),
+    /// Its host calls it from this one.
+    Borrowed(Arc<Stack>),
+}
+
+impl Home {
+    pub fn new() -> io::Result<Self> {
+        match Stack::borrow() {
+            Some(stack) => Ok(Self::Borrowed(stack)),
+            None => Stack::new().map(Self::Own),
+        }
+    }
 }
 
 /// The most native stack that one guest call takes.
@@ -46,8 +63,7 @@ impl Extent {
     /// How many bytes are free now. There are none if this thread is on another stack.
     #[inline]
     pub fn room(self) -> u32 {
-        let marker = 0u8;
-        let here = ptr::from_ref(std::hint::black_box(&marker)).addr();
+        let here = stack_pointer();
         if !(self.floor..self.top).contains(&here) {
             return 0;
         }

@@ -13,12 +13,14 @@ mod arch;
     path = "apple_arena.rs"
 )]
 mod arena;
+mod lending;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
 pub(crate) use arch::{convention, enter, leave, notice_new_code, shim};
 pub(crate) use arena::Arena;
+pub(crate) use lending::stack_pointer;
 pub use os::Stack;
 pub(crate) use os::perf_map_path;
 

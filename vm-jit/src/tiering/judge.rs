@@ -1,8 +1,8 @@
 //! Decides what is compiled, and when. None of it changes a result.
 //!
-//! A function is hot once it has been interpreted for about as long as compiling it would take. So
-//! code that runs little is never compiled. A loop gets code of its own only if one call spends
-//! that long in it. Code that retreats is compiled again once that has cost as much.
+//! A function is hot once it has been interpreted for about as long as compiling it would take, or
+//! in many calls of `vmMain`. So code that runs little is never compiled. A loop gets code of its own
+//! only if one call spends that long in it. Code that retreats is compiled again on the same terms.
 
 use super::code::Code;
 use crate::Mode;
@@ -16,7 +16,11 @@ use qvm_interp::tier::{Meter, Thread};
 const STEPS_FOR_A_FUNCTION: u64 = 2560;
 const STEPS_FOR_AN_INSTRUCTION: u64 = 64;
 
-/// How many steps a function runs between two looks at its heat.
+/// However little a function does, it is hot once it has been interpreted in this many calls of
+/// `vmMain`.
+const REGULAR_ENTRIES: u64 = 32;
+
+/// How many steps a loop runs between two looks at its heat.
 const QUANTUM: u32 = 1024;
 
 /// About how many steps take as long as one such look.
@@ -54,6 +58,8 @@ pub(crate) struct Pace {
     entries: u32,
     /// For each function, that count when it was last found less than half hot.
     half_hot_at: Box<[u32]>,
+    /// And when it was last interpreted.
+    seen_at: Box<[u32]>,
 }
 
 impl Pace {
@@ -61,7 +67,17 @@ impl Pace {
         Self {
             entries: 0,
             half_hot_at: vec![0; program.functions().len()].into(),
+            seen_at: vec![0; program.functions().len()].into(),
         }
+    }
+
+    /// The heat that a function gets for being interpreted at all in this call of `vmMain`.
+    fn visit(&mut self, function: FunctionIndex, cost: u64) -> u64 {
+        let seen_at = std::mem::replace(&mut self.seen_at[function.index()], self.entries);
+        if seen_at == self.entries {
+            return 0;
+        }
+        cost / REGULAR_ENTRIES
     }
 
     /// For a function that has just grown hot.
@@ -153,10 +169,15 @@ impl Judge {
             next.effort = [Effort::Modest, Effort::Full][dice.below(2) as usize];
             dice.one_in(3)
         } else {
+            let function = attempt.form.function;
+            let cost = cost_of_compiling(code.program().function(function));
+            let visit = match self {
+                Self::WhenHot(pace) => pace.visit(function, cost),
+                _ => 0,
+            };
+            let lost = code.warm_by_retreat(attempt, steps + STEPS_FOR_A_RETREAT + visit);
             // Each generation must lose twice as much as the one before.
-            let lost = code.warm_by_retreat(attempt, steps + STEPS_FOR_A_RETREAT);
-            let function = code.program().function(attempt.form.function);
-            lost >> attempt.generation.0 >= cost_of_compiling(function)
+            lost >> attempt.generation.0 >= cost
         };
         if is_due {
             code.request(next).map_err(CallError::host)?;
@@ -201,15 +222,14 @@ fn warm_call(
     pace: &mut Pace,
 ) -> Result<Option<usize>, CallError> {
     if let Some(address) = code.address(function) {
-        meter.offer_calls_at = 0;
         return Ok(Some(address));
     }
     if code.is_over_budget(function) {
         leave_to_interpreter(meter);
         return Ok(None);
     }
-    let heat = code.warm(function, read(meter));
     let cost = cost_of_compiling(code.program().function(function));
+    let heat = code.warm(function, read(meter) + pace.visit(function, cost));
     let is_hot = heat >= cost;
     if is_hot {
         let attempt = Attempt::first(Form::of_call(function), pace.effort(function));
@@ -217,8 +237,6 @@ fn warm_call(
     } else if heat < cost / 2 {
         pace.half_hot_at[function.index()] = pace.entries;
     }
-    // Code is used as soon as it is ready.
-    meter.offer_calls_at = if is_hot { 0 } else { QUANTUM };
     meter.offer_loops_at = QUANTUM;
     Ok(None)
 }
@@ -229,29 +247,26 @@ fn warm_loop(
     head: InstructionIndex,
     thread: &mut Thread,
 ) -> Result<Option<usize>, CallError> {
-    let meter = thread.meter(function);
-    let steps = read(meter);
+    let steps = read(thread.meter(function));
     // The next call, if there is one, finds out whether this has made the function hot.
     code.warm(function, steps);
-    meter.offer_calls_at = 0;
-
     let loops = code.loops(function, head);
-    // Once any loop has code, every turn is looked at, so that its head is not missed.
-    let looks_always = loops.any_is_ready && !loops.is_interpreted;
-    meter.offer_loops_at = if looks_always { 0 } else { QUANTUM };
-    if loops.address.is_some() || loops.any_is_pending || loops.is_interpreted {
-        return Ok(loops.address);
+    let cost = cost_of_compiling(code.program().function(function));
+    let looped = thread.looped();
+    if !loops.any_is_pending {
+        *looped += steps;
     }
     // Each further loop of a function must earn twice as much, which bounds their number.
-    let cost = LOOP_FACTOR * cost_of_compiling(code.program().function(function));
-    let earned = thread.looped();
-    *earned += steps;
-    if *earned >> loops.count >= cost {
-        *earned = 0;
+    let has_earned = *looped >> loops.count >= LOOP_FACTOR * cost;
+    if has_earned && loops.address.is_none() && !loops.is_interpreted {
+        *looped = 0;
         let attempt = Attempt::first(Form::of_loop(function, head), Effort::Full);
         code.request(attempt).map_err(CallError::host)?;
     }
-    Ok(None)
+    // For a while after a loop has got code, every turn is looked at, so that its head is not missed.
+    let looks_always = loops.any_is_ready && *thread.looped() < cost;
+    thread.meter(function).offer_loops_at = if looks_always { 0 } else { QUANTUM };
+    Ok(loops.address)
 }
 
 /// A seeded generator. It need not be good, only repeatable.

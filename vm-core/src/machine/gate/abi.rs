@@ -1,8 +1,9 @@
 //! What generated code and a trap's function agree on.
 
 use super::failure::TrapFailure;
-use crate::{Bounds, GuestMemory, Host, Machine, TrapNumber, with_code_convention};
-use std::ptr;
+use crate::{Bounds, GuestMemory, Host, Machine, Memory, TrapNumber, with_code_convention};
+use crate::direct::{HOST_SPANS, Span};
+use std::{mem::offset_of, ptr};
 
 /// Traps with numbers below this have a place in a table of [`TrapFunctions`].
 pub const ROUTED_TRAPS: usize = 1024;
@@ -12,11 +13,61 @@ pub const ROUTED_TRAPS: usize = 1024;
 pub type TrapFunction =
     with_code_convention!(unsafe fn(i64, *const (), u64, TrapNumber, *mut Gate, i32) -> i32);
 
-/// What generated code indexes by a trap's number.
-pub type TrapFunctions = [TrapFunction; ROUTED_TRAPS];
+/// A [direct](crate::direct) call as a C engine takes it: the trap's number, and then its arguments.
+/// The words beyond those may be anything.
+pub type EngineWords = [isize; 17];
+
+/// Serves any direct call. The first three parameters are the fields of a [`Pause`], and the last is
+/// the word that [`DirectWay::new`] was given.
+pub type DirectFunction =
+    with_code_convention!(unsafe fn(i64, *const (), u64, *mut EngineWords, *mut Gate, usize) -> i32);
+
+/// Where generated code finds the functions that serve traps.
+#[derive(Clone)]
+#[repr(C)]
+pub struct TrapFunctions {
+    /// For a direct call that has passed its tests.
+    pub direct: DirectWay,
+    /// For one that has not. It goes on to the function for the trap's number.
+    pub long_way: DirectFunction,
+    /// For any other call.
+    pub by_number: [TrapFunction; ROUTED_TRAPS],
+}
+
+/// A host's way with direct calls.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct DirectWay {
+    pub(super) function: DirectFunction,
+    pub(super) datum: usize,
+    pub(super) spans: [Span; HOST_SPANS],
+}
+
+/// The associated constants are the offsets of its fields.
+impl DirectWay {
+    /// That of the function.
+    pub const FUNCTION: usize = offset_of!(Self, function);
+    /// That of the word that the function is given.
+    pub const DATUM: usize = offset_of!(Self, datum);
+    /// That of the spans that [`Allowed::ByHost`](crate::direct::Allowed::ByHost) indexes.
+    pub const SPANS: usize = offset_of!(Self, spans);
+
+    /// # Safety
+    /// With the table that gets this, and the direct traps of every module that uses that table,
+    /// `function` must be safe for any call that passes its tests. It must keep to what
+    /// [`Gate::new`] describes.
+    pub unsafe fn new(function: DirectFunction, datum: usize, spans: [Span; HOST_SPANS]) -> Self {
+        Self {
+            function,
+            datum,
+            spans,
+        }
+    }
+}
 
 /// Where a guest stopped to call out.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Pause {
     /// The guest's stack pointer in the low half. The high half is the backend's.
     pub cursor: i64,
@@ -27,8 +78,9 @@ pub struct Pause {
 }
 
 /// All that a trap needs during one run of generated code.
+#[repr(C)]
 pub struct Gate {
-    /// Written by each trap.
+    /// Written by each trap. It comes first, for those that are written in assembly.
     pub pause: Pause,
     /// Set by a trap that fails.
     pub failure: Option<TrapFailure>,
@@ -69,6 +121,19 @@ impl Gate {
             link,
             machine,
             leave,
+        }
+    }
+
+    /// Guest memory.
+    ///
+    /// # Safety
+    /// The gate must be valid, as [`Gate::new`] describes, and nothing may write memory meanwhile.
+    #[inline(always)]
+    pub(super) unsafe fn memory(&self) -> Memory<'_> {
+        Memory {
+            // SAFETY: The caller promises that these are the machine's bytes.
+            bytes: unsafe { std::slice::from_raw_parts(self.base, self.length) },
+            bounds: self.bounds,
         }
     }
 

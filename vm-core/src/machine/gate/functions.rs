@@ -1,8 +1,9 @@
 //! The functions that are made for a handler.
 
-use super::abi::{Gate, Pause, ROUTED_TRAPS, TrapFunction, TrapFunctions};
+use super::abi::{DirectWay, EngineWords, Gate, Pause, ROUTED_TRAPS, TrapFunction, TrapFunctions};
 use super::failure::TrapFailure;
 use super::paused::Paused;
+use crate::direct::{HOST_SPANS, Span};
 use crate::{Address, CallError, Machine, TrapCall, TrapNumber, rules, with_code_convention};
 use std::{ptr, sync::Arc};
 
@@ -10,6 +11,12 @@ use std::{ptr, sync::Arc};
 pub trait Serve<S, C>: Send + Sync + 'static {
     /// Gives the trap's result.
     fn serve(&self, state: &mut S, context: &C, guest: Paused<'_>) -> Result<i32, CallError>;
+}
+
+/// The same for every [direct](crate::direct) call.
+pub trait ServeDirect<S, C> {
+    /// Gives the trap's result.
+    fn serve(state: &mut S, context: &C, guest: Paused<'_>, words: *mut EngineWords) -> Result<i32, CallError>;
 }
 
 /// A handler, with the functions that were made for it.
@@ -35,7 +42,24 @@ impl Route {
 }
 
 /// The table of a host that has none of its own.
-pub(super) static THROUGH_HOST: TrapFunctions = [through_host; ROUTED_TRAPS];
+pub(super) static THROUGH_HOST: TrapFunctions = TrapFunctions::all(through_host);
+
+impl TrapFunctions {
+    /// Sends every call to one function, direct calls too.
+    pub(super) const fn all(function: TrapFunction) -> Self {
+        let nothing = Span { start: 0, length: 0 };
+        let direct = DirectWay {
+            function: long_way,
+            datum: 0,
+            spans: [nothing; HOST_SPANS],
+        };
+        Self {
+            direct,
+            long_way,
+            by_number: [function; ROUTED_TRAPS],
+        }
+    }
+}
 
 /// A host's state and context, without their types.
 #[derive(Clone, Copy)]
@@ -152,6 +176,68 @@ with_code_convention!(
             let context = &*(*link).context.cast::<C>();
             pass(gate, pause, number, first_argument, |guest| {
                 (*handler).serve(state, context, guest)
+            })
+        }
+    }
+);
+
+/// The number and the first argument of a direct call.
+///
+/// # Safety
+/// The parameters must be those of a [`DirectFunction`](super::DirectFunction).
+#[inline(always)]
+unsafe fn direct_call(cursor: i64, words: *mut EngineWords, gate: *mut Gate) -> (TrapNumber, i32) {
+    let first_argument = Address(cursor as u32).offset(rules::FIRST_ARGUMENT);
+    // SAFETY: The caller promises the gate, and that the first word has been written.
+    let (number, memory) = unsafe { (words.cast::<isize>().read(), (*gate).memory()) };
+    (TrapNumber(number as u32), memory.word(first_argument))
+}
+
+with_code_convention!(
+    /// Serves a direct call as any other. Its arguments are still in guest memory.
+    unsafe fn long_way(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        words: *mut EngineWords,
+        gate: *mut Gate,
+        _datum: usize,
+    ) -> i32 {
+        // SAFETY: The caller promises the gate and the words. This is the call that generated code
+        // makes of any other trap, and this frame has nothing to drop.
+        unsafe {
+            let (number, first_argument) = direct_call(cursor, words, gate);
+            let function = (*(*gate).link.functions).by_number[number.index()];
+            function(cursor, frame, site, number, gate, first_argument)
+        }
+    }
+);
+
+with_code_convention!(
+    /// A [`DirectFunction`](super::DirectFunction) that has `H` serve the call.
+    ///
+    /// # Safety
+    /// The gate's link must have come from a `Routes<S, C>`.
+    pub unsafe fn directly<S, C, H: ServeDirect<S, C>>(
+        cursor: i64,
+        frame: *const (),
+        site: u64,
+        words: *mut EngineWords,
+        gate: *mut Gate,
+        _datum: usize,
+    ) -> i32 {
+        let pause = Pause {
+            cursor,
+            frame,
+            site,
+        };
+        // SAFETY: The caller promises the gate, its link's types and the words.
+        unsafe {
+            let (number, first_argument) = direct_call(cursor, words, gate);
+            let state = &mut *(*gate).link.state.cast::<S>();
+            let context = &*(*gate).link.context.cast::<C>();
+            pass(gate, pause, number, first_argument, |guest| {
+                H::serve(state, context, guest, words)
             })
         }
     }

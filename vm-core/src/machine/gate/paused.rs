@@ -94,12 +94,8 @@ impl<'a> Paused<'a> {
         let Way::Gate(gate) = self.way else {
             return self.machine().memory();
         };
-        // SAFETY: These are the machine's bytes, and are borrowed as the machine would be.
-        let bytes = unsafe { slice::from_raw_parts(gate.base, gate.length) };
-        Memory {
-            bytes,
-            bounds: gate.bounds,
-        }
+        // SAFETY: The gate is valid, and its bytes are borrowed as the machine would be.
+        unsafe { gate.memory() }
     }
 
     /// Guest memory, for writing.

@@ -1,6 +1,6 @@
 //! The table of handlers, and how a backend is linked to it.
 
-use super::abi::{Link, ROUTED_TRAPS, TrapFunctions};
+use super::abi::{DirectWay, Link, ROUTED_TRAPS, TrapFunctions};
 use super::functions::{PlainFunction, Route, Serve, THROUGH_HOST, Untyped};
 use crate::{CallError, Host, Machine, TrapCall, TrapNumber};
 use std::collections::BTreeMap;
@@ -45,7 +45,7 @@ impl Table {
             None => self.routes.remove(&number),
         };
         if number.index() < ROUTED_TRAPS {
-            self.functions[number.index()] = self.route(number).function;
+            self.functions.by_number[number.index()] = self.route(number).function;
             self.plain[number.index()] = self.route(number).plain;
             self.handlers[number.index()] = self.route(number).address();
         }
@@ -63,7 +63,7 @@ impl<S, C> Routes<S, C> {
     pub fn new(fallback: impl Serve<S, C>) -> Self {
         let fallback = Route::new(fallback);
         let table = Table {
-            functions: [fallback.function; ROUTED_TRAPS],
+            functions: TrapFunctions::all(fallback.function),
             plain: [fallback.plain; ROUTED_TRAPS],
             handlers: [fallback.address(); ROUTED_TRAPS],
             routes: BTreeMap::new(),
@@ -83,6 +83,11 @@ impl<S, C> Routes<S, C> {
     /// Sends a trap to the fallback again.
     pub fn remove(&mut self, number: TrapNumber) {
         Arc::make_mut(&mut self.table).set(number, None);
+    }
+
+    /// Gives direct calls a way of their own. Without one they go to their handlers.
+    pub fn set_direct_way(&mut self, way: DirectWay) {
+        Arc::make_mut(&mut self.table).functions.direct = way;
     }
 
     /// The handlers together with what they work on.
