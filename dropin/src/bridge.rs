@@ -193,6 +193,7 @@ impl Bridge {
     }
 
     /// Runs the game until it answers or ends.
+    #[inline(always)]
     fn resume(&self, turn: Turn) -> Option<isize> {
         let stacks = &self.stacks;
         let game = stacks.game.replace(0);
@@ -225,6 +226,7 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
 }
 
 /// Runs one call of `vmMain`, and the traps that it makes. An ended game gives no answer.
+#[inline]
 pub(crate) fn call(command: Command) -> Option<isize> {
     BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)))
 }

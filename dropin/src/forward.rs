@@ -137,6 +137,7 @@ macro_rules! entrances {
 entrances!(Instance<Host>, Caller<'_, Host>);
 
 /// Runs one command, and gives its result as the engine takes it.
+#[inline(always)]
 pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, CallError> {
     // The words after a command's own arguments are whatever the engine had in its registers.
     let exports = &guest.host().exports;
@@ -173,7 +174,6 @@ fn too_many_arguments(command: i32, count: usize) -> CallError {
 
 /// Runs the calls that the engine makes from inside a trap. A fault in one is held until the trap
 /// returns, so that the engine finishes what it was doing and the backtrace is whole.
-#[cold]
 #[inline(never)]
 fn serve_nested_calls(caller: &mut Caller<'_, Host>, mut turn: Turn) -> Result<i32, CallError> {
     let engine = caller.state().engine;

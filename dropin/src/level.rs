@@ -33,6 +33,7 @@ struct Level {
 }
 
 impl Level {
+    #[cold]
     fn start(mut engine: Engine) -> Result<Self, CallError> {
         let launch = Launch::read();
         let dialect = dialect::read(engine, &launch);
@@ -94,6 +95,7 @@ impl Level {
         })
     }
 
+    #[inline(always)]
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
         let known = self.instance.state().known;
         if known.from_console == Some(command.number) && self.is_asked_for_status()? {
@@ -116,6 +118,7 @@ impl Level {
         Ok(result)
     }
 
+    #[inline(always)]
     fn call(&mut self, command: Command) -> Result<isize, CallError> {
         if self.make.limits_traps {
             // The engine counts the traps that reach it, and these count the two kinds that do not.
@@ -128,6 +131,7 @@ impl Level {
     }
 
     /// Passes on a shutdown that came during one of the drop-in's own traps.
+    #[cold]
     fn catch_up(&mut self) -> Result<isize, CallError> {
         let last = self.engine.port.last_command();
         match last.filter(|command| command.is_shutdown(self.engine.kind)) {
@@ -137,6 +141,7 @@ impl Level {
     }
 
     /// Quake3e tames players for OSP's bytecode, but not for a native module.
+    #[cold]
     fn protect_if_needed(&mut self) -> Result<(), Ended> {
         if !self.make.is_quake3e || !self.engine.cvar(c"gamename")?.eq_ignore_ascii_case("osp") {
             return Ok(());
@@ -150,6 +155,7 @@ impl Level {
     }
 
     /// The engine offers a command to each module in turn, so a second word may name another.
+    #[cold]
     fn is_asked_for_status(&self) -> Result<bool, Ended> {
         let name = self.engine.command_word(0)?;
         if !name.eq_ignore_ascii_case(STATUS_COMMAND) {
@@ -159,6 +165,7 @@ impl Level {
         Ok(named.is_none_or(|kind| kind == self.engine.kind))
     }
 
+    #[cold]
     fn print_status(&self) -> Result<(), Ended> {
         let path = module_path(self.engine);
         let module = self.instance.module();
@@ -173,6 +180,7 @@ impl Level {
         print(&self.settings.summary)
     }
 
+    #[cold]
     fn finish(mut self) -> Result<(), CallError> {
         drop(self.listed);
         let finish = |recorder: Recorder| recorder.finish(&mut self.instance);

@@ -120,14 +120,22 @@ impl<S> Instance<S> {
 
     /// The fuel left, if the module consumes any. A new instance has as much as it can hold.
     pub fn fuel(&self) -> Option<u64> {
+        self.is_metered().then(|| self.runner.fuel())
+    }
+
+    #[inline]
+    fn is_metered(&self) -> bool {
         let config = self.module().program().config();
-        (config.fuel || config.builtin_fuel).then(|| self.runner.fuel())
+        config.fuel || config.builtin_fuel
     }
 
     /// Sets the fuel left, up to `i64::MAX`. One unit is used by each function entry, backward
     /// branch and computed jump, and by each whole 64 bytes of a bulk operation.
+    #[inline]
     pub fn set_fuel(&mut self, fuel: u64) -> Result<(), InstanceError> {
-        self.fuel().ok_or(InstanceError::NotMetered)?;
+        if !self.is_metered() {
+            return Err(InstanceError::NotMetered);
+        }
         self.runner.set_fuel(fuel);
         Ok(())
     }

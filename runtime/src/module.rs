@@ -100,6 +100,7 @@ impl Module {
     }
 
     /// The verified program, for analysis with `qvm-core`.
+    #[inline]
     pub fn program(&self) -> &Program {
         &self.0.program
     }

@@ -252,6 +252,7 @@ impl Machine for Runner {
         self.engine.fuel()
     }
 
+    #[inline]
     fn set_fuel(&mut self, fuel: u64) {
         self.engine.set_fuel(fuel);
     }

@@ -38,10 +38,12 @@ impl StockVm {
     }
 
     /// Adds what a module needs to run in it. A rule that has been chosen stays.
-    pub fn configure(self, config: Config, catalog: Catalog) -> Config {
+    pub fn configure(self, mut config: Config, catalog: Catalog) -> Config {
         // The engines set no limit, and dropping 64 clients in turn can nest twice for each.
         let mut limits = Limits::default();
         limits.reentries = u32::MAX;
+        // The engine's own VM pays for all of guest memory too.
+        config.semantics.huge_pages = true;
         config
             .limits(limits)
             .builtins(catalog.builtins())

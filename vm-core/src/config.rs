@@ -173,6 +173,9 @@ pub struct Config {
     pub limits: Limits,
     /// Which trap numbers are built in.
     pub builtins: Builtins,
+    /// Whether guest memory asks for huge pages, which are quicker but are paid for whole.
+    #[doc(hidden)]
+    pub huge_pages: bool,
     /// Which traps generated code checks by itself. It changes no result.
     #[doc(hidden)]
     pub direct_traps: DirectTraps,

@@ -17,6 +17,8 @@ use std::{io, ptr, slice};
 /// A multiple of every supported page size.
 const PAGE_MULTIPLE: usize = 1 << 16;
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// Generated code adds nothing to a guest address that would reach below this moat.
 const LOWER_MOAT: usize = PAGE_MULTIPLE;
 
@@ -65,9 +67,16 @@ impl GuestMemory {
                 .ok_or_else(too_large)
         };
         let size = program.memory_size() as usize;
-        let start = after(prefix, Self::SIGNAL_DISTANCE)?;
-        let end = after(start, size + rules::PADDING_BYTES)?;
+        let wants_huge_pages = program.config().huge_pages && size >= HUGE_PAGE;
+        let slack = if wants_huge_pages { HUGE_PAGE } else { 0 };
+        let mut start = after(prefix, Self::SIGNAL_DISTANCE)?;
+        let end = after(start, slack + size + rules::PADDING_BYTES)?;
         let pages = Pages::reserve(after(end, upper_moat)?)?;
+        if wants_huge_pages {
+            let first = pages.start().addr();
+            start = (first + start).next_multiple_of(HUGE_PAGE) - first;
+            pages.prefer_huge(start..start + size);
+        }
         pages.open(0..start - LOWER_MOAT)?;
         pages.open(start..start + size + rules::PADDING_BYTES)?;
         let signal = Signal {

@@ -47,6 +47,9 @@ impl Pages {
         Ok(())
     }
 
+    /// Huge pages are not to be had for the asking here.
+    pub fn prefer_huge(&self, _range: Range<usize>) {}
+
     /// The heap takes no part of an allocation back.
     ///
     /// # Safety

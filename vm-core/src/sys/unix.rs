@@ -54,6 +54,14 @@ impl Pages {
         Ok(unsafe { mm::mprotect(self.address_of(&range), range.len(), access) }?)
     }
 
+    /// Asks for a range to be in huge pages, where the system has them.
+    pub fn prefer_huge(&self, range: Range<usize>) {
+        let _start = self.address_of(&range);
+        #[cfg(target_os = "linux")]
+        // SAFETY: The range is within this reservation, and its contents stay as they are.
+        let _ = unsafe { mm::madvise(_start, range.len(), mm::Advice::LinuxHugepage) };
+    }
+
     /// Zeroes a range by giving its pages back, and says whether the system could.
     ///
     /// # Safety

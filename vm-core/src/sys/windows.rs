@@ -50,6 +50,9 @@ impl Pages {
         Ok(())
     }
 
+    /// Huge pages are not to be had for the asking here.
+    pub fn prefer_huge(&self, _range: Range<usize>) {}
+
     /// Pages that were given back might be refused when asked for again, so none are.
     ///
     /// # Safety
