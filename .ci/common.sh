@@ -3,6 +3,9 @@
 cache=$PWD/target/ci
 cross_rust=$cache/cross-1.96.0
 
+# Nothing here is to touch the user's own cache of compiled code.
+export QVM_CACHE=off
+
 step() { printf '\n== %s (at %s s)\n' "$1" "$SECONDS"; }
 
 # Installs the packages, unless they are all there.

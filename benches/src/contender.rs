@@ -3,7 +3,8 @@
 use crate::Outcome;
 use crate::engine::{Engine, Home, Vm};
 use qvm_runtime::{
-    Address, Backend, Caller, Config, FrameModel, Instance, Module, TrapNumber, TrapTable,
+    Address, Backend, Caller, CodeCache, Config, FrameModel, Instance, Module, TrapNumber,
+    TrapTable,
 };
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,8 @@ pub fn modules() -> PathBuf {
 
 enum Runner {
     Qvm(Config),
+    /// From the cache that an earlier run has left.
+    Later,
     Gcc,
     Engine(Engine, Vm),
 }
@@ -50,6 +53,7 @@ pub fn available(interpreters: bool) -> Vec<Contender> {
     }
     add("gcc -O2", Runner::Gcc);
     add("qvm", Runner::Qvm(Config::new()));
+    add("qvm, later", Runner::Later);
     add(
         "qvm private",
         Runner::Qvm(Config::new().frame_model(FrameModel::Private)),
@@ -89,6 +93,14 @@ impl<'a> Benchmark<'a> {
         let Self { name, checksum, .. } = *self;
         let output = match &contender.runner {
             Runner::Qvm(config) => run_here(&self.file, config)?,
+            Runner::Later => {
+                let cache = CodeCache::at(self.scratch.path().join("cache"));
+                let config = Config::new().cache(cache.clone());
+                if cache.entries()?.is_empty() {
+                    run_here(&self.file, &config)?;
+                }
+                run_here(&self.file, &config)?
+            }
             Runner::Gcc => run_native(name, self.scratch.path())?,
             Runner::Engine(engine, vm) => {
                 let home = match &mut self.home {

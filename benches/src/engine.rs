@@ -35,7 +35,7 @@ pub enum Vm {
 pub enum Start {
     /// Nothing, so the run has to fill it.
     First,
-    /// What one run of the same script has left there.
+    /// What the last run on the drop-in has left there.
     Later,
     /// There is no cache.
     Uncached,
@@ -196,7 +196,9 @@ impl Home {
     /// Adds the native build of an installed module, if a variable names one. Says whether it does.
     pub fn install_native(&mut self, kind: &str, variable: &str) -> Outcome<bool> {
         if env::var_os(variable).is_none() {
-            eprintln!("leaving out the native {kind}: {variable} is not set; see docs/performance.md");
+            eprintln!(
+                "leaving out the native {kind}: {variable} is not set; see docs/performance.md"
+            );
             return Ok(false);
         }
         for (_, native) in self.modules.iter_mut().filter(|(it, _)| *it == kind) {
@@ -285,11 +287,14 @@ impl Home {
     /// Runs a script to its `quit`. `wrapper` is a command to run the server under, or is empty.
     pub fn run(&self, engine: &Engine, vm: Vm, script: &str, wrapper: &[&str]) -> Outcome<Run> {
         fs::write(self.file("bench.cfg"), script)?;
-        let cache = self.caches.path().join(engine.name);
-        let mut setting = cache.as_path();
+        let cache = CodeCache::at(self.caches.path().join(engine.name));
+        let mut setting = cache.folder();
         match vm {
-            Vm::DropIn(Start::First) => drop(CodeCache::at(&cache).clear()?),
-            Vm::DropIn(Start::Later) => drop(self.run(engine, Vm::DropIn(Start::First), script, &[])?),
+            Vm::DropIn(Start::First) => _ = cache.clear()?,
+            Vm::DropIn(Start::Later) if cache.entries()?.is_empty() => {
+                self.run(engine, Vm::DropIn(Start::First), script, &[])?;
+            }
+            Vm::DropIn(Start::Later) => {}
             _ => setting = Path::new("off"),
         }
         let mut command = self.command(engine, vm, wrapper)?;

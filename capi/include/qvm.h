@@ -77,7 +77,8 @@ typedef struct QvmModule QvmModule;
 /**
  * Serves a trap. `args[0]` is its number, and `QVM_TRAP_WORDS` sign-extended words follow:
  * integers, float bits and guest addresses. For a standard trap, only as many as it takes are
- * the guest's. The guest gets the low 32 bits of the result.
+ * the guest's. The option `pointers` can have its pointers checked and translated first. The guest
+ * gets the low 32 bits of the result.
  *
  * It runs on the calling thread, but perhaps on another stack, with at least 2 MiB free. It must
  * return: neither `longjmp` nor an exception may leave it. Use `qvm_abort` to end the call.
@@ -192,6 +193,15 @@ enum QvmStatus qvm_abort(struct QvmInstance *instance, const char *message);
 enum QvmStatus qvm_reset(struct QvmInstance *instance);
 
 /**
+ * Gives the server's client limit, which sizes the game's client array where the option `pointers`
+ * has that checked. It is 0 at first.
+ *
+ * # Safety
+ * `instance` must be live.
+ */
+enum QvmStatus qvm_set_max_clients(struct QvmInstance *instance, uint16_t max_clients);
+
+/**
  * Sets the fuel left, for a module loaded with `fuel`. Not for a trap callback.
  *
  * # Safety
@@ -300,6 +310,15 @@ enum QvmStatus qvm_module_load(const void *file,
  * `module` must be null or live.
  */
 void qvm_module_free(struct QvmModule *module);
+
+/**
+ * Puts a module's compiled code in its `cache`, which may take a second. Freeing the module and its
+ * instances does that too, so this is for one that is kept until the process ends.
+ *
+ * # Safety
+ * `module` must be null or live.
+ */
+enum QvmStatus qvm_module_save_code(const struct QvmModule *module);
 
 /**
  * Why the latest failure on this thread happened, with the guest's backtrace if it has one. The

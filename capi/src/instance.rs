@@ -53,9 +53,18 @@ pub(crate) fn serve<const N: usize>(caller: &mut Caller<'_, Owner>) -> Result<i3
     for (to, word) in args[1..].iter_mut().zip(caller.fresh_arguments::<N>()) {
         *to = word as isize;
     }
-    if let Some(translator) = this.translator.as_ref().filter(|_| this.pointers != Pointers::Guest) {
+    if let Some(translator) = this
+        .translator
+        .as_ref()
+        .filter(|_| this.pointers != Pointers::Guest)
+    {
         let [_, mut words @ ..] = args;
-        translator.translate(number, &mut caller.memory_mut(), &mut words, this.max_clients.get())?;
+        translator.translate(
+            number,
+            &mut caller.memory_mut(),
+            &mut words,
+            this.max_clients.get(),
+        )?;
         if this.pointers == Pointers::Host {
             args[1..].copy_from_slice(&words);
         }
@@ -304,7 +313,10 @@ pub unsafe extern "C" fn qvm_reset(instance: *mut QvmInstance) -> QvmStatus {
 /// # Safety
 /// `instance` must be live.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn qvm_set_max_clients(instance: *mut QvmInstance, max_clients: u16) -> QvmStatus {
+pub unsafe extern "C" fn qvm_set_max_clients(
+    instance: *mut QvmInstance,
+    max_clients: u16,
+) -> QvmStatus {
     let body = |this: &QvmInstance| {
         this.max_clients.set(max_clients);
         Ok(())

@@ -6,9 +6,11 @@ use clap::builder::{PathBufValueParser, PossibleValue, TypedValueParser};
 use clap::{Args, value_parser};
 use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Description, Dialect, ModuleKind};
-use qvm_runtime::{Backend, Bounds, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation};
-use std::path::{Path, PathBuf};
+use qvm_runtime::{
+    Backend, Bounds, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation,
+};
 use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::{env, fs, time::Duration};
 
 /// A parser for one of the runtime's named choices, which shows them in help and completions.

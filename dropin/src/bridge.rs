@@ -128,7 +128,10 @@ impl Port {
     ///
     /// # Safety
     /// It must be for a `TrapTable<S>` that only this game uses, and as for [`DirectWay::new`].
-    pub unsafe fn direct_way<S, H: ServeDirect<S, TrapTable<S>>>(self, spans: [Span; HOST_SPANS]) -> DirectWay {
+    pub unsafe fn direct_way<S, H: ServeDirect<S, TrapTable<S>>>(
+        self,
+        spans: [Span; HOST_SPANS],
+    ) -> DirectWay {
         let stacks = ptr::from_ref(&self.bridge().stacks).expose_provenance();
         // SAFETY: The caller promises the calls, and the function takes these stacks.
         unsafe { DirectWay::new(sys::direct::<S, TrapTable<S>, H>, stacks, spans) }
@@ -225,23 +228,24 @@ pub(crate) unsafe fn connect(syscall: Syscall, game: Game) -> io::Result<()> {
     })
 }
 
-/// Runs one call of `vmMain`, and the traps that it makes. An ended game gives no answer.
-#[inline]
-pub(crate) fn call(command: Command) -> Option<isize> {
-    BRIDGE.with(|bridge| bridge.resume(Turn::Calls(command)))
-}
-
-/// This thread's line, if no game is waiting on it for a call. Either there is none, or it is
+/// Runs one call of `vmMain`, and the traps that it makes. An ended game answers 0.
+///
+/// It gives back this thread's line if that is *unattended*: there is no game, or the game is
 /// running and a signal's handler has interrupted it.
 #[inline]
-pub(crate) fn unattended() -> Option<Line> {
-    BRIDGE.with(|bridge| (bridge.stacks.game.get() == 0).then(|| Port(bridge).line()))
+pub(crate) fn call(command: Command) -> Result<isize, Line> {
+    BRIDGE.with(|bridge| {
+        if bridge.stacks.game.get() == 0 {
+            return Err(Port(bridge).line());
+        }
+        Ok(bridge.resume(Turn::Calls(command)).unwrap_or(0))
+    })
 }
 
 /// Runs a game for one call, and leaves any game that has been interrupted as it was.
 ///
 /// # Safety
-/// `syscall` must serve the game's traps, and this thread's line must be [`unattended`].
+/// `syscall` must serve the game's traps, and this thread's line must be [unattended](call).
 pub(crate) unsafe fn call_aside(syscall: Syscall, game: Game, command: Command) {
     BRIDGE.with(|bridge| {
         let Bridge { stacks, .. } = bridge;

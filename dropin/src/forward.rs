@@ -7,9 +7,13 @@ use crate::make::TRAP_LIMIT;
 use crate::symbols;
 use qvm_runtime::gate::EngineWords;
 use qvm_runtime::traps::exports::Export;
-use qvm_runtime::traps::forward::{self, Checked, Direct, DirectHandler, Ledger, StockEngine, host_address};
+use qvm_runtime::traps::forward::{
+    self, Checked, Direct, DirectHandler, Ledger, StockEngine, host_address,
+};
 use qvm_runtime::traps::{ModuleKind, Returns, StandardTraps};
-use qvm_runtime::{StockVm, Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, TrapTable};
+use qvm_runtime::{
+    Address, CallError, Caller, FaultKind, Instance, MemoryMut, Module, StockVm, TrapTable,
+};
 
 /// The state that traps work with.
 pub(crate) struct Host {
@@ -65,7 +69,11 @@ impl Host {
 /// The runtime serves the built-in traps, the module's error, and the null services that are not
 /// marked to be forwarded. Any other trap of the dialect goes to the engine.
 pub(crate) fn table(host: &Host, make: StockVm) -> TrapTable<Host> {
-    let Engine { kind, dialect, port } = host.engine;
+    let Engine {
+        kind,
+        dialect,
+        port,
+    } = host.engine;
     let mut table = StandardTraps::new(kind, dialect).into_table();
     forward::bind(&mut table, dialect.catalog(kind), &|trap| make.has(trap));
     // SAFETY: The table is only for this host, on its port's stack. The same `make` has configured

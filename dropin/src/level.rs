@@ -11,7 +11,7 @@ use crate::rescue::Listed;
 use crate::settings::Settings;
 use crate::{dialect, game_data};
 use qvm_runtime::traps::forward::{Ledger, Restarts};
-use qvm_runtime::{StockVm, CallError, Instance, traps::ModuleKind};
+use qvm_runtime::{CallError, Instance, StockVm, traps::ModuleKind};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -59,8 +59,9 @@ pub extern "C" fn vm_main(command: i32, first: i32, second: i32, third: i32) -> 
         number: command,
         arguments: [first, second, third],
     };
-    let Some(line) = bridge::unattended() else {
-        return bridge::call(command).unwrap_or(0);
+    let line = match bridge::call(command) {
+        Ok(answer) => return answer,
+        Err(line) => line,
     };
     match UNSERVED.take() {
         Some(syscall) => report_no_stack(syscall),

@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::forward::{self, Host};
 use crate::settings::{CodeSettings, Settings};
 use qvm_runtime::traps::{Description, ModuleKind, forward::Ledger};
-use qvm_runtime::{StockVm, CallError, Instance, Module};
+use qvm_runtime::{CallError, Instance, Module, StockVm};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};

@@ -1,10 +1,12 @@
 //! The settings, which come from the process's [launch](crate::launch).
 
-use crate::{cache, dialect};
 use crate::engine::{Ended, Engine};
 use crate::launch::Launch;
+use crate::{cache, dialect};
 use qvm_runtime::traps::{Description, ModuleKind};
-use qvm_runtime::{StockVm, Backend, Compilation, Config, CodeCache, FrameModel, NanBranches, Optimisation};
+use qvm_runtime::{
+    Backend, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation, StockVm,
+};
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
 
 /// The choices that compiled code depends on.

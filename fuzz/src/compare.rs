@@ -6,7 +6,7 @@ use crate::settings::AMPLE_FUEL;
 use qvm_core::{Machine, Program};
 use qvm_reference::Reference;
 use qvm_runtime::traps::{Dispatcher, entry_arguments};
-use qvm_runtime::{Backend, CallError, Fault, FaultKind, FrameModel, Instance, Module};
+use qvm_runtime::{Backend, CallError, CodeCache, Fault, FaultKind, FrameModel, Instance, Module};
 use std::sync::Arc;
 
 /// Every instance gets these calls in turn, so that a call also follows a fault.
@@ -17,6 +17,9 @@ const TIERED_ROUNDS: usize = 12;
 
 /// The same for tiers that change at random, so that code is compiled again from a longer profile.
 const RANDOM_ROUNDS: usize = 3;
+
+/// The third start has code that was compiled from a stored profile.
+const CACHED_STARTS: usize = 3;
 
 /// All that can be seen after one of [`CALLS`].
 pub(crate) struct Observation {
@@ -113,18 +116,36 @@ impl Settings {
             true => &[Backend::Interp, Backend::Jit],
             false => &[Backend::Lockstep],
         };
+        let folder = settings
+            .is_cached()
+            .then(|| tempfile::tempdir().expect("a folder"));
+        let cache = folder.as_ref().map(CodeCache::at);
         for &backend in backends {
-            let module = Module::with_config(file, &settings.config(backend)).expect("it loads");
-            let mut instance =
-                Instance::new(&module, &host::table(), Seen::default()).expect("an instance");
-            for _ in 0..settings.rounds(backend) {
-                let checked = settings.check_calls(&mut instance, &expected);
-                checked.map_err(|difference| format!("{backend}: {difference}"))?;
-                instance.reset();
-                *instance.state_mut() = Seen::default();
+            let config = settings.config(backend).cache(cache.clone());
+            let starts = if cache.is_some() { CACHED_STARTS } else { 1 };
+            for start in 1..=starts {
+                let module = Module::with_config(file, &config).expect("it loads");
+                let checked = settings.check_rounds(&module, &expected);
+                checked.map_err(|difference| format!("{backend}, start {start}: {difference}"))?;
             }
         }
         Ok(())
+    }
+
+    fn check_rounds(self, module: &Module, expected: &[Observation]) -> Result<(), String> {
+        let mut instance =
+            Instance::new(module, &host::table(), Seen::default()).expect("an instance");
+        for _ in 0..self.rounds(module.backend()) {
+            self.check_calls(&mut instance, expected)?;
+            instance.reset();
+            *instance.state_mut() = Seen::default();
+        }
+        Ok(())
+    }
+
+    /// Whether the module is loaded again from what it has left in a cache.
+    fn is_cached(self) -> bool {
+        self.tiered || self.tier_seed % 4 == 1
     }
 
     fn rounds(self, backend: Backend) -> usize {

@@ -2,7 +2,7 @@
 //!
 //! A target panics when it finds a bug. See `docs/fuzzing.md`.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod case;
 mod compare;

@@ -84,6 +84,8 @@ pub use qvm_core::{
     LoadError, Memory, MemoryMut, MemsetResult, NanBranches, Position, Refusal, Step, TrapNumber,
     UnknownName, text,
 };
+#[doc(hidden)]
+pub use qvm_core::{direct, gate, named_choices};
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
 pub use recording::tape::{Difference, Mismatch};
@@ -98,5 +100,3 @@ pub use recording::{
 };
 #[doc(hidden)]
 pub use stock::StockVm;
-#[doc(hidden)]
-pub use qvm_core::{direct, gate, named_choices};

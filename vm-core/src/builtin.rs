@@ -1,6 +1,6 @@
 //! The traps that backends treat as instructions.
 
-use crate::{TrapNumber, rules};
+use crate::{TrapNumber, rules, sine};
 
 /// A pure maths or memory trap. Maths is done in double precision and then rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,8 +59,8 @@ impl Builtin {
         let x = f64::from(first);
         let result = match self {
             Self::Memset | Self::Memcpy | Self::Strncpy => return None,
-            Self::Sin => libm::sin(x),
-            Self::Cos => libm::cos(x),
+            Self::Sin => sine::sin(first).into(),
+            Self::Cos => sine::cos(first).into(),
             Self::Atan2 => libm::atan2(x, second.into()),
             Self::Sqrt => x.sqrt(),
             Self::Floor => x.floor(),

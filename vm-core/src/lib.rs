@@ -25,6 +25,7 @@ mod opcode;
 mod program;
 mod refusal;
 pub mod rules;
+mod sine;
 #[allow(unsafe_code)]
 mod sys;
 pub mod text;

@@ -4,7 +4,7 @@
 
 use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave, required_path};
-use qvm_runtime::{Backend, Compilation, Config, Replay, ReplayReport};
+use qvm_runtime::{Backend, CodeCache, Compilation, Config, Replay, ReplayReport};
 use qvm_server::{GameFile, Match, Options, Script};
 use std::fs::{self, File};
 use std::process::ExitCode;
@@ -42,6 +42,10 @@ fn compare() -> Outcome<()> {
     for &mode in Compilation::ALL {
         contenders.push((format!("`{mode}`"), Config::new().compilation(mode)));
     }
+    let folder = tempfile::tempdir()?;
+    let cached = Config::new().cache(CodeCache::at(&folder));
+    Replay::open(File::open(&recording)?, &cached)?.run()?;
+    contenders.push(("`tiered`, a later start".into(), cached));
     let runs = interleave(&contenders, rounds, |(_, config): &(String, Config)| {
         let started = Instant::now();
         let replay = Replay::open(File::open(&recording)?, config)?;

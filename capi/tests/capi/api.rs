@@ -292,3 +292,52 @@ fn a_named_dialect_decides_the_rules_that_no_option_does() {
         unsafe { qvm_instance_free(vm) };
     }
 }
+
+#[test]
+fn pointers_can_come_checked_or_translated() {
+    for (pointers, is_translated) in [(c"checked", false), (c"host", true)] {
+        let handler: &Handler = &move |vm, args| unsafe {
+            let base = if is_translated {
+                0
+            } else {
+                qvm_memory(vm, null_mut()) as isize
+            };
+            let pointer = |position| (base + *args.add(position)) as *mut [u8; 3];
+            match *args {
+                9 => pointer(2).write(*b"hi\0"),
+                0 => return CStr::from_ptr(pointer(1).cast()).count_bytes() as isize,
+                211 => return call(vm, 7).unwrap_or(0) as isize,
+                _ => _ = qvm_abort(vm, pointer(1).cast()),
+            }
+            0
+        };
+        // By the handler, from generated code, and by the handler from there.
+        for way in [
+            (c"backend", c"interp"),
+            (c"compilation", c"lazy"),
+            LOCKSTEP[0],
+        ] {
+            let vm = instance(&[(c"pointers", pointers), way], &handler);
+            assert_eq!(call(vm, 1), Ok(2));
+            assert_eq!(call(vm, 3), Err(QvmStatus::Fault));
+            assert!(error().contains("does not fit in guest memory"));
+            assert_eq!(call(vm, 2), Err(QvmStatus::Aborted));
+            assert_eq!(error(), "cannot think");
+            unsafe { qvm_instance_free(vm) };
+        }
+    }
+    let custom = [(c"module", c"custom"), (c"pointers", c"host")];
+    assert_eq!(load(&custom), Err(QvmStatus::Misuse));
+}
+
+#[test]
+fn a_kept_module_can_save_its_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = CString::new(folder.path().to_str().unwrap()).unwrap();
+    let module = load(&[(c"cache", &path), (c"compilation", c"eager")]).unwrap();
+    let entries = || folder.path().read_dir().unwrap().count();
+    assert_eq!(entries(), 0);
+    assert_eq!(unsafe { qvm_module_save_code(module) }, QvmStatus::Ok);
+    assert_eq!(entries(), 1);
+    unsafe { qvm_module_free(module) };
+}

@@ -18,7 +18,12 @@ pub struct Fill {
     /// for the way that it was used, which gives faster code
     file: PathBuf,
     /// What is to run the module, as each needs other code [default: all of them]
-    #[arg(long = "for", value_name = "LIST", value_delimiter = ',', ignore_case = true)]
+    #[arg(
+        long = "for",
+        value_name = "LIST",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
     hosts: Vec<Host>,
     /// Compile for runs with a timeout
     #[arg(long)]

@@ -1,5 +1,6 @@
 //! End-to-end tests of the `qvm` binary.
 
+mod caching;
 mod clients;
 mod confined;
 mod debugging;

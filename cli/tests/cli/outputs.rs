@@ -205,7 +205,6 @@ fn a_file_that_the_module_makes_is_not_replaced() {
 mod on_unix {
     use super::*;
     use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::Command;
 
     #[test]
     fn links_do_not_hide_a_file() {

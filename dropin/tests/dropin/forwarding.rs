@@ -1,14 +1,21 @@
 use crate::guest::{module, trap};
 use crate::mock::{self, Words, call, error, start, text, write};
 
-/// Runs code in lockstep, which fails if the drop-in misses a write of the engine's.
-fn run(code: &str, handler: impl Fn(Words) -> isize + 'static) -> isize {
-    start(
-        Some(module(&[(2, code), (9, code)])),
-        &[("qvm_backend", "lockstep")],
-        handler,
-    );
-    call(9)
+/// Runs code with direct traps, and then in lockstep, which fails if the drop-in misses a write of
+/// the engine's. Both must end alike.
+fn run(code: &str, handler: impl Fn(Words) -> isize + Copy + 'static) -> isize {
+    let run_with = |setting| {
+        start(Some(module(&[(2, code), (9, code)])), &[setting], handler);
+        let result = call(9);
+        (
+            result,
+            mock::ENGINE.with_borrow(|engine| engine.errors.clone()),
+        )
+    };
+    let direct = run_with(("qvm_compilation", "lazy"));
+    let in_lockstep = run_with(("qvm_backend", "lockstep"));
+    assert_eq!(direct, in_lockstep);
+    in_lockstep.0
 }
 
 fn assert_no_error() {

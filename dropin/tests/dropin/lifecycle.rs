@@ -1,5 +1,5 @@
 use crate::guest::{DIVIDE_BY_ZERO, module, trap};
-use crate::mock::{call, error, printed, start};
+use crate::mock::{WAYS, call, error, printed, start};
 
 fn user_command() -> String {
     trap(211, &["0", "buffer"])
@@ -7,7 +7,7 @@ fn user_command() -> String {
 
 #[test]
 fn a_trap_may_call_the_game_again() {
-    for backend in ["jit", "interp", "lockstep"] {
+    for settings in WAYS.into_iter().chain([&[("qvm_backend", "lockstep")][..]]) {
         let game = module(&[(7, &trap(8, &[])), (10, &user_command())]);
         let handler = |words: [isize; 8]| {
             if words[0] == 211 {
@@ -16,7 +16,7 @@ fn a_trap_may_call_the_game_again() {
                 21
             }
         };
-        start(Some(game), &[("qvm_backend", backend)], handler);
+        start(Some(game), settings, handler);
         assert_eq!((call(10), call(10)), (42, 42));
     }
 }
@@ -28,13 +28,15 @@ fn a_nested_fault_is_one_error_with_both_frames() {
         (10, &user_command()),
         (1, DIVIDE_BY_ZERO),
     ]);
-    start(Some(game), &[], |_| call(7) + call(7));
-    call(10);
-    assert!(error().starts_with("qvm: division by zero") && error().contains("\n  #1 "));
-    assert!(
-        printed().contains("division by zero"),
-        "the fault in shutdown is only printed"
-    );
+    for settings in WAYS {
+        start(Some(game.clone()), settings, |_| call(7) + call(7));
+        call(10);
+        assert!(error().starts_with("qvm: division by zero") && error().contains("\n  #1 "));
+        assert!(
+            printed().contains("division by zero"),
+            "the fault in shutdown is only printed"
+        );
+    }
 }
 
 #[test]
@@ -44,20 +46,24 @@ fn the_engine_may_shut_the_game_down_from_a_nested_trap() {
         (10, &user_command()),
         (1, &trap(0, &["bye"])),
     ]);
-    start(Some(game), &[], |words| {
-        call(if words[0] == 211 { 7 } else { 1 }) + 9
-    });
-    assert_eq!(call(10), 0);
-    assert!(printed().ends_with("bye\n"));
+    for settings in WAYS {
+        start(Some(game.clone()), settings, |words| {
+            call(if words[0] == 211 { 7 } else { 1 }) + 9
+        });
+        assert_eq!(call(10), 0);
+        assert!(printed().ends_with("bye\n"));
+    }
 }
 
 #[test]
 fn a_game_that_was_unloaded_in_a_trap_does_not_disturb_the_next() {
-    start(Some(module(&[(9, &trap(8, &[]))])), &[], |_| {
-        start(Some(module(&[(9, "CONST 5")])), &[], |_| 0);
-        call(9)
-    });
-    assert_eq!((call(9), call(9)), (0, 5));
+    for settings in WAYS {
+        start(Some(module(&[(9, &trap(8, &[]))])), settings, |_| {
+            start(Some(module(&[(9, "CONST 5")])), settings, |_| 0);
+            call(9)
+        });
+        assert_eq!((call(9), call(9)), (0, 5));
+    }
 }
 
 #[test]

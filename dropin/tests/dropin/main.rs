@@ -5,6 +5,7 @@
     all(target_os = "linux", target_arch = "aarch64")
 ))]
 
+mod caching;
 mod clients;
 mod confinement;
 mod dialects;

@@ -198,3 +198,7 @@ pub fn error() -> String {
 pub fn printed() -> String {
     ENGINE.with_borrow(|engine| engine.printed.clone())
 }
+
+/// The settings under which a trap goes through its handler, and directly from generated code.
+pub const WAYS: [&[(&str, &str)]; 2] =
+    [&[("qvm_backend", "interp")], &[("qvm_compilation", "lazy")]];

@@ -61,7 +61,8 @@ fn probes_give_what_they_give_on_the_engines_own_vm() {
         if is_quake3e(&home) {
             commands += "; quake3e";
         }
-        let settings = ["", "+set qvm_compilation eager +set qvm_backend lockstep"];
+        let eager = "+set qvm_compilation eager";
+        let settings = ["", eager, &format!("{eager} +set qvm_backend lockstep")];
         let lines = assert_same_output(&home, &commands, &settings);
         let floats = lines.iter().filter(|line| line.starts_with("float "));
         assert_eq!(floats.count(), 24);

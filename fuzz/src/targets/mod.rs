@@ -1,10 +1,12 @@
 //! The targets. Each takes any bytes, and panics only on a bug.
 
+mod direct;
 mod files;
 mod services;
 mod traps;
 mod vm;
 
+pub use direct::{direct, direct_calls};
 pub use files::{assembler, loader, recording};
 pub use services::{bsp, pk3, usercmd};
 pub use traps::marshalling;
@@ -14,11 +16,12 @@ pub use vm::{generated, generated_case, mutated, mutated_case};
 pub type Target = fn(&[u8]);
 
 /// Every target, by the name of its binary and of its folder in `fuzz/corpus`.
-pub const ALL: [(&str, Target); 9] = [
+pub const ALL: [(&str, Target); 10] = [
     ("loader", loader),
     ("generated", generated),
     ("mutated", mutated),
     ("marshalling", marshalling),
+    ("direct", direct),
     ("assembler", assembler),
     ("usercmd", usercmd),
     ("bsp", bsp),

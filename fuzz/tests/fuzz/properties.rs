@@ -69,3 +69,11 @@ fn backends_agree_on_mutated_modules() {
     );
     inputs.iter().for_each(|input| targets::mutated(input));
 }
+
+#[test]
+fn generated_code_checks_a_traps_words_as_the_forwarder_does() {
+    let inputs = Vec::from_iter(seeds().map(random_input));
+    let direct: usize = inputs.iter().map(|it| targets::direct_calls(it)).sum();
+    let usual = inputs.len() / 4..inputs.len() * 7 / 8;
+    assert!(usual.contains(&direct), "{direct} calls went directly");
+}

@@ -54,7 +54,8 @@ impl CacheEntry {
     /// `None` for a file that is not named as an entry is.
     pub(super) fn read(path: PathBuf) -> Option<Self> {
         let key = path.file_name()?.to_str()?.strip_suffix(SUFFIX)?;
-        let is_key = key.len() == 2 * size_of::<Sha>() && key.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_key =
+            key.len() == 2 * size_of::<Sha>() && key.bytes().all(|it| it.is_ascii_hexdigit());
         let metadata = fs::symlink_metadata(&path).ok()?;
         if !is_key || metadata.is_dir() {
             return None;
@@ -88,7 +89,9 @@ impl Place {
     /// `conditions` must spell out all else that the code depends on.
     pub fn new(cache: &CodeCache, file: &[u8], conditions: &str) -> Self {
         let module = Sha256::digest(file);
-        let key = Sha256::new_with_prefix(module).chain_update(conditions).finalize();
+        let key = Sha256::new_with_prefix(module)
+            .chain_update(conditions)
+            .finalize();
         Self {
             cache: cache.clone(),
             path: cache.folder.join(format!("{key:x}{SUFFIX}")),

@@ -16,7 +16,11 @@ const IN_HOME: &str = if cfg!(target_os = "macos") {
 
 /// It takes the environment from its caller, as an engine's may have been changed by a module.
 pub(super) fn user_caches(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
-    let absolute = |name| variable(name).map(PathBuf::from).filter(|it| it.is_absolute());
+    let absolute = |name| {
+        variable(name)
+            .map(PathBuf::from)
+            .filter(|it| it.is_absolute())
+    };
     absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(IN_HOME)))
 }
 

@@ -31,32 +31,11 @@ fn list(source: &str, config: &Config, listing: Listing) -> String {
         let text = module.listing(InstructionIndex(0), listing).unwrap();
         // The calling convention is named for the system.
         let text = text.replace("apple_aarch64", "system_v");
-        format!("; {model} frames\n{}", without_host_addresses(&text))
+        format!("; {model} frames\n{text}")
     };
     [FrameModel::Private, FrameModel::Flat]
         .map(under)
         .join("\n")
-}
-
-/// Cranelift's cold blocks hold the addresses of helpers and of the table of retreats, which differ
-/// from run to run. Those are their only 64-bit constants that are large enough to be in hex.
-fn without_host_addresses(text: &str) -> String {
-    let mut masked = String::new();
-    for block in text.split_inclusive("\n\n") {
-        if !block.contains(" cold:\n") {
-            masked += block;
-            continue;
-        }
-        let constants = block
-            .lines()
-            .filter_map(|line| line.split_once("iconst.i64 "));
-        let addresses = constants
-            .map(|(_, constant)| constant)
-            .filter(|constant| constant.starts_with("0x"));
-        let hide = |block: String, address| block.replace(address, "HOST_ADDRESS");
-        masked += &addresses.fold(block.to_owned(), hide);
-    }
-    masked
 }
 
 fn compare(pass: &str, config: &Config, listing: Listing) {

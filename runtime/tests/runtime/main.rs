@@ -2,6 +2,7 @@
 
 mod api;
 mod budgets;
+mod caching;
 mod conformance;
 mod engine_rules;
 mod faults;

@@ -4,9 +4,10 @@
 
 use crate::support::{assemble, instance, into_fault, lazy, modules, traps};
 use qvm_runtime::{
-    Backend, Caller, Compilation, Config, FaultKind, Instance, Module, TrapNumber, TrapTable,
+    Backend, Caller, Compilation, Config, FaultKind, Instance, InstructionIndex, Listing, Module,
+    TrapNumber, TrapTable,
 };
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 fn tiered() -> Config {
     Config::new().verify_code(true)
@@ -21,7 +22,7 @@ fn the_default_is_tiered() {
 fn code_that_runs_little_is_never_compiled() {
     let file = assemble("ENTER 8|CONST f|CALL|LEAVE 8|f: ENTER 8|CONST 7|LEAVE 8");
     let mut instance = instance(&file, &tiered());
-    for _ in 0..100 {
+    for _ in 0..16 {
         assert_eq!(instance.call(0, &[]).unwrap(), 7);
     }
     assert_eq!(instance.module().compiled_functions(), 0);
@@ -113,4 +114,44 @@ fn a_timeout_does_not_wait_for_the_compiler() {
     let fault = into_fault(instance.call(0, &[]).unwrap_err());
     assert_eq!(*fault.kind(), FaultKind::Interrupted);
     assert_eq!(module.compiled_functions(), 0);
+}
+
+#[test]
+fn a_long_function_that_does_little_in_each_of_many_calls_is_compiled() {
+    let unused = "CONST 64 | CONST 1 | STORE4 |".repeat(1000);
+    let file = assemble(&format!(
+        "ENTER 8 | LOCAL 16 | LOAD4 | CONST 0 | EQ out | {unused} out: PUSH | LEAVE 8"
+    ));
+    let mut instance = instance(&file, &Config::new());
+    let started = Instant::now();
+    for _ in 0..33 {
+        instance.call(0, &[]).unwrap();
+    }
+    while instance.module().compiled_functions() == 0 {
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "nothing is compiled"
+        );
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn a_function_that_has_reached_what_was_left_out_is_next_compiled_whole() {
+    let long = "CONST 64 | CONST 64 | LOAD4 | CONST 1 | ADD | STORE4 |".repeat(40);
+    let arm = |n| format!("LOCAL 16 | LOAD4 | CONST {n} | NE not{n} | {long} not{n}: ");
+    let arms = String::from_iter((1..=24).map(arm));
+    let file = assemble(&format!("ENTER 8 | {arms} PUSH | LEAVE 8"));
+    let mut first = instance(&file, &Config::new());
+    first.call(0, &[]).unwrap();
+    let module = first.module();
+    module.compile_all().unwrap();
+    let omissions = || {
+        let listing = module.listing(InstructionIndex(0), Listing::Ir);
+        listing.unwrap().matches("resume").count()
+    };
+    assert_eq!(omissions(), 24);
+    let mut second = Instance::new(module, &traps(), Vec::new()).unwrap();
+    second.call(1, &[]).unwrap();
+    assert_eq!(omissions(), 0);
 }

@@ -61,7 +61,10 @@ fn pointee(argument: &Argument) -> Option<Pointee> {
     let is_nullable = argument.nullable;
     let Some(buffer) = argument.as_buffer() else {
         let length = Length::String;
-        return Some(Pointee { length, is_nullable });
+        return Some(Pointee {
+            length,
+            is_nullable,
+        });
     };
     let is_read_as_text = buffer.direction == Direction::InOut && buffer.is_text();
     let is_searched = is_read_as_text || buffer.is_bounded_string();
@@ -80,7 +83,10 @@ fn pointee(argument: &Argument) -> Option<Pointee> {
         },
         _ => return None,
     };
-    Some(Pointee { length, is_nullable })
+    Some(Pointee {
+        length,
+        is_nullable,
+    })
 }
 
 /// What makes a precaution let a call pass unchanged, if that is only where its numbers lie.
@@ -95,7 +101,9 @@ fn demands(precaution: Precaution) -> Option<Vec<Demand>> {
         Precaution::WritesGameData => Vec::new(),
         Precaution::Client(position) => vec![demand(position, None, CLIENTS)],
         Precaution::ClientOr(_) => vec![demand(0, None, CLIENTS)],
-        Precaution::ClientField { argument, offset } => vec![demand(argument, Some(offset), CLIENTS)],
+        Precaution::ClientField { argument, offset } => {
+            vec![demand(argument, Some(offset), CLIENTS)]
+        }
         Precaution::Entity(position) | Precaution::PassEntity(position) => {
             vec![demand(position, None, ENTITIES)]
         }

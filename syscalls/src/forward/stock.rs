@@ -39,7 +39,11 @@ pub fn direct_traps(catalog: Catalog, has: &dyn Fn(&Trap) -> bool) -> DirectTrap
     let is_bound = |trap: &&Trap| trap.is_forwarded && has(trap) && check(trap).is_ok();
     let describe = |trap: &Trap| Some((trap.number, direct::with_precautions(trap)?));
     DirectTraps {
-        traps: catalog.iter().filter(is_bound).filter_map(describe).collect(),
+        traps: catalog
+            .iter()
+            .filter(is_bound)
+            .filter_map(describe)
+            .collect(),
         translates: true,
     }
 }

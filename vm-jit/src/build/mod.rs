@@ -16,10 +16,10 @@ use crate::ir::{
     BlockId, Body, Effort, Exit, Op, Place, Site, SiteId, Value, Variable, Zone, outside_frame,
     register_arguments, variable_count,
 };
-pub(crate) use refuted::{Mistakes, Refuted};
 use inlining::{Frequency, Inliner};
 use plan::Plan;
 use qvm_core::{Function, FunctionIndex, InstructionIndex, Opcode, PrivateSlot, Program, rules};
+pub(crate) use refuted::{Mistakes, Refuted};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;

@@ -251,10 +251,7 @@ mod tests {
     #[test]
     fn a_cancelled_compilation_gives_up() {
         let program = testing::program("ENTER 8|PUSH|LEAVE 8", &testing::private_frames());
-        let compiler = Compiler::new(
-            program.into(),
-            &Options::default(),
-        );
+        let compiler = Compiler::new(program.into(), &Options::default());
         let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
         let compile = || {
             compiler

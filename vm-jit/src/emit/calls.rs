@@ -218,7 +218,10 @@ impl Emitter<'_> {
     pub(super) fn pause_at(&mut self, site: SiteId) -> [Value; 2] {
         let frame = self.builder.ins().get_frame_pointer(I64);
         let unit = self.unit.id;
-        [frame, self.wide(TrapSite { unit, site }.to_bits().cast_signed())]
+        [
+            frame,
+            self.wide(TrapSite { unit, site }.to_bits().cast_signed()),
+        ]
     }
 
     pub(super) fn bulk(&mut self, builtin: Builtin, arguments: [ir::Value; 3], site: SiteId) {

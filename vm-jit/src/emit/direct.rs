@@ -54,7 +54,9 @@ impl Emitter<'_> {
                 None => self.sign_extended(argument),
             };
             let offset = (1 + position) * size_of::<isize>();
-            self.builder.ins().stack_store(I64, word, words, offset as i32);
+            self.builder
+                .ins()
+                .stack_store(I64, word, words, offset as i32);
         }
         let is_string = |pointee: &Pointee| pointee.length == Length::String;
         if trap.pointers.iter().flatten().any(is_string) {
@@ -106,7 +108,13 @@ impl Emitter<'_> {
                 let (word, last) = (self.int(pointer), self.word(last.cast_signed()));
                 self.require(call, IntCC::UnsignedLessThanOrEqual, word, last);
             }
-            (Passing::Counted, Length::Counted { count, element_bytes }) => {
+            (
+                Passing::Counted,
+                Length::Counted {
+                    count,
+                    element_bytes,
+                },
+            ) => {
                 let count = call.arguments[count];
                 self.test_elements(call, pointer, count, element_bytes);
             }
@@ -115,7 +123,13 @@ impl Emitter<'_> {
     }
 
     /// The sum cannot overflow where the count is positive.
-    fn test_elements(&mut self, call: &mut Call<'_>, first: ir::Value, count: ir::Value, bytes: u32) {
+    fn test_elements(
+        &mut self,
+        call: &mut Call<'_>,
+        first: ir::Value,
+        count: ir::Value,
+        bytes: u32,
+    ) {
         let (count, zero) = (self.sign_extended(count), self.wide(0));
         self.require(call, IntCC::SignedGreaterThan, count, zero);
         let element_bytes = self.wide(bytes.into());

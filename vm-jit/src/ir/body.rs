@@ -1,6 +1,5 @@
 //! A whole function.
 
-use serde::{Deserialize, Serialize};
 use super::block::{Block, Edge};
 use super::guess::Checkpoint;
 use super::ids::{BlockId, CheckId, CheckpointId, SiteId, Value};
@@ -8,6 +7,7 @@ use super::op::Op;
 use super::passing::Passings;
 use super::site::Site;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::mem;
 
 /// How a function is compiled.

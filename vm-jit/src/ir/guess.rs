@@ -1,9 +1,9 @@
 //! What optimised code takes for granted, and where the interpreter takes over if it is not so.
 
-use serde::{Deserialize, Serialize};
 use super::ids::Variable;
 use super::site::Site;
 use qvm_core::{InstructionIndex, Program};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// A part of guest memory.

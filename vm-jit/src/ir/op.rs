@@ -141,7 +141,11 @@ impl Op {
             Self::Maths(builtin, ..) => !matches!(builtin, Sqrt | Floor | Ceil),
             _ => matches!(
                 self,
-                Self::Call(..) | Self::Trap(..) | Self::Direct(..) | Self::Bulk(..) | Self::Observed(..)
+                Self::Call(..)
+                    | Self::Trap(..)
+                    | Self::Direct(..)
+                    | Self::Bulk(..)
+                    | Self::Observed(..)
             ),
         }
     }

@@ -1,8 +1,8 @@
 //! Where generated code is, in the guest's terms.
 
-use serde::{Deserialize, Serialize};
 use super::ids::SiteId;
 use qvm_core::{FunctionIndex, InstructionIndex};
+use serde::{Deserialize, Serialize};
 
 /// An instruction at which generated code can call out, and the inlined calls that led to it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -85,7 +85,11 @@ impl Call<'_> {
             Op::Frame(offset) => self.is_in_frames(offset.into(), bytes),
             _ => false,
         };
-        if is_proved { Passing::Proved } else { Passing::UpTo(last) }
+        if is_proved {
+            Passing::Proved
+        } else {
+            Passing::UpTo(last)
+        }
     }
 
     /// Whether bytes lie within the function's frame and those of the calls inlined in it.

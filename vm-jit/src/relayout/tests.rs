@@ -25,10 +25,7 @@ fn walk(stride: u32, config: &Config) -> Vec<Instruction> {
 }
 
 fn compiled(source: &str, config: &Config) -> Vec<Instruction> {
-    let compiler = Compiler::new(
-        testing::program(source, config).into(),
-        &Options::default(),
-    );
+    let compiler = Compiler::new(testing::program(source, config).into(), &Options::default());
     let attempt = Attempt::first(Form::of_call(FunctionIndex(0)), Effort::Full);
     let compiled = compiler.compile(&mut Workspace::default(), attempt);
     let code = compiled.unwrap().unwrap().code;

@@ -8,8 +8,8 @@ use crate::sys::{self, FrameRecord, Stack};
 use crate::tiering::Judge;
 use qvm_core::gate::{Gate, Link, TrapFailure};
 use qvm_core::{
-    Arguments, Backtrace, Builtin, CallError, FaultKind, FloatMode, FunctionIndex, GuestMemory, Host,
-    Machine, Memory, MemoryMut, Program, Signal, call_in_default_mode, rules,
+    Arguments, Backtrace, Builtin, CallError, FaultKind, FloatMode, FunctionIndex, GuestMemory,
+    Host, Machine, Memory, MemoryMut, Program, Signal, call_in_default_mode, rules,
 };
 use qvm_interp::tier::{Call, Position, Thread};
 use std::{array, io, ptr, sync::Arc};
@@ -44,7 +44,10 @@ struct Setting {
 impl Setting {
     #[inline]
     fn outermost(stack: Extent) -> Self {
-        Self { stack, reentries: 0 }
+        Self {
+            stack,
+            reentries: 0,
+        }
     }
 }
 
@@ -114,7 +117,10 @@ pub struct Jit {
 
 impl Jit {
     /// A new instance, whose generated code calls the helpers at these addresses.
-    pub(super) fn with_helpers(code: Arc<Code>, address_of: fn(Helper) -> usize) -> io::Result<Self> {
+    pub(super) fn with_helpers(
+        code: Arc<Code>,
+        address_of: fn(Helper) -> usize,
+    ) -> io::Result<Self> {
         let program = code.program();
         let functions = program.functions().len() as u32;
         let table_start = Context::slot(FunctionIndex(functions));

@@ -9,8 +9,8 @@ use crate::sys;
 use qvm_core::{CallError, FunctionIndex};
 use qvm_interp::tier::Position;
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering;
 use std::mem;
+use std::sync::atomic::Ordering;
 
 impl Jit {
     /// If generated code has just retreated, makes its function active in the interpreter, with all

@@ -57,7 +57,9 @@ impl Jit {
     /// Gives `None` if the function has no code yet, or the native stack has no room for it.
     #[inline(never)]
     fn run_natively(&mut self, host: &mut dyn Host, call: Call) -> Result<Option<u32>, CallError> {
-        let Some(mut room) = self.room() else {
+        // So near the limit, generated code would only hand the call back.
+        let has_depth = i64::from(call.position.calls_left) >= Cursor::RESERVED_CALLS;
+        let Some(mut room) = self.room().filter(|_| has_depth) else {
             return Ok(None);
         };
         // SAFETY: It is not used after this returns.

@@ -15,7 +15,9 @@ impl Stack {
     /// The last that was lent, if this thread is on it.
     pub(crate) fn borrow() -> Option<Arc<Self>> {
         let lent = LENT.try_with(|lent| lent.borrow().upgrade()).ok()??;
-        (lent.bottom()..lent.top()).contains(&stack_pointer()).then_some(lent)
+        (lent.bottom()..lent.top())
+            .contains(&stack_pointer())
+            .then_some(lent)
     }
 }
 

@@ -1,12 +1,12 @@
 //! A module's native code, which its instances share.
 
+use super::eager;
 use super::perf_map::PerfMap;
 use super::saving::{self, Experience};
 use super::shelf::Shelf;
 use super::slots::{Job, Loops, Outcome, Slots};
 use super::store::Store;
 use super::worker::Worker;
-use super::eager;
 use crate::build::Refuted;
 use crate::compiler::{Compiled, Compiler, Workspace};
 use crate::layout::{SlotOffsets, TrapSite, UnitId};

@@ -9,9 +9,9 @@ use crate::retreat::{Attempt, Form};
 use qvm_core::FunctionIndex;
 use qvm_interp::tier::Record;
 use serde::{Deserialize, Serialize};
-use std::{io, sync::Arc};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use std::{io, sync::Arc};
 
 /// Saving starts on no further function after this long. The next run goes on with the rest.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -1,8 +1,8 @@
 //! What generated code and a trap's function agree on.
 
 use super::failure::TrapFailure;
-use crate::{Bounds, GuestMemory, Host, Machine, Memory, TrapNumber, with_code_convention};
 use crate::direct::{HOST_SPANS, Span};
+use crate::{Bounds, GuestMemory, Host, Machine, Memory, TrapNumber, with_code_convention};
 use std::{mem::offset_of, ptr};
 
 /// Traps with numbers below this have a place in a table of [`TrapFunctions`].
@@ -19,8 +19,9 @@ pub type EngineWords = [isize; 17];
 
 /// Serves any direct call. The first three parameters are the fields of a [`Pause`], and the last is
 /// the word that [`DirectWay::new`] was given.
-pub type DirectFunction =
-    with_code_convention!(unsafe fn(i64, *const (), u64, *mut EngineWords, *mut Gate, usize) -> i32);
+pub type DirectFunction = with_code_convention!(
+    unsafe fn(i64, *const (), u64, *mut EngineWords, *mut Gate, usize) -> i32
+);
 
 /// Where generated code finds the functions that serve traps.
 #[derive(Clone)]

@@ -16,7 +16,12 @@ pub trait Serve<S, C>: Send + Sync + 'static {
 /// The same for every [direct](crate::direct) call.
 pub trait ServeDirect<S, C> {
     /// Gives the trap's result.
-    fn serve(state: &mut S, context: &C, guest: Paused<'_>, words: *mut EngineWords) -> Result<i32, CallError>;
+    fn serve(
+        state: &mut S,
+        context: &C,
+        guest: Paused<'_>,
+        words: *mut EngineWords,
+    ) -> Result<i32, CallError>;
 }
 
 /// A handler, with the functions that were made for it.
@@ -47,7 +52,10 @@ pub(super) static THROUGH_HOST: TrapFunctions = TrapFunctions::all(through_host)
 impl TrapFunctions {
     /// Sends every call to one function, direct calls too.
     pub(super) const fn all(function: TrapFunction) -> Self {
-        let nothing = Span { start: 0, length: 0 };
+        let nothing = Span {
+            start: 0,
+            length: 0,
+        };
         let direct = DirectWay {
             function: long_way,
             datum: 0,

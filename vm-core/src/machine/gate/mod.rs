@@ -16,7 +16,10 @@ mod functions;
 mod paused;
 mod routes;
 
-pub use abi::{DirectFunction, DirectWay, EngineWords, Gate, Link, Pause, ROUTED_TRAPS, TrapFunction, TrapFunctions};
+pub use abi::{
+    DirectFunction, DirectWay, EngineWords, Gate, Link, Pause, ROUTED_TRAPS, TrapFunction,
+    TrapFunctions,
+};
 pub use failure::TrapFailure;
 pub use functions::{Serve, ServeDirect, directly};
 pub use paused::Paused;

@@ -2,3 +2,4 @@
 
 mod corrupted;
 mod ranges;
+mod traps;
