@@ -26,8 +26,10 @@ pub enum Vm {
     Native,
     /// The engine's interpreter.
     Interpreter,
-    /// The engine's compiler, or whatever has been built in its place.
+    /// The engine's compiler.
     Compiler,
+    /// The C API, which has been built in that one's place and takes its cache from `QVM_CACHE`.
+    CApi(Start),
 }
 
 /// What is in the cache when qvm starts.
@@ -35,7 +37,7 @@ pub enum Vm {
 pub enum Start {
     /// Nothing, so the run has to fill it.
     First,
-    /// What the last run on the drop-in has left there.
+    /// What its last run has left there.
     Later,
     /// There is no cache.
     Uncached,
@@ -217,7 +219,7 @@ impl Home {
                 (Vm::DropIn(_), _) => ("0", Some(&drop_in)),
                 (Vm::Native, Some(native)) => ("0", Some(native)),
                 (Vm::Interpreter, _) => ("1", None),
-                (Vm::Compiler | Vm::Native, _) => ("2", None),
+                (Vm::Compiler | Vm::CApi(_) | Vm::Native, _) => ("2", None),
             };
             if let Some(library) = library {
                 let installed = self.file(&format!("{kind}{}.so", env::consts::ARCH));
@@ -288,17 +290,26 @@ impl Home {
     pub fn run(&self, engine: &Engine, vm: Vm, script: &str, wrapper: &[&str]) -> Outcome<Run> {
         fs::write(self.file("bench.cfg"), script)?;
         let cache = CodeCache::at(self.caches.path().join(engine.name));
-        let mut setting = cache.folder();
-        match vm {
-            Vm::DropIn(Start::First) => _ = cache.clear()?,
-            Vm::DropIn(Start::Later) if cache.entries()?.is_empty() => {
-                self.run(engine, Vm::DropIn(Start::First), script, &[])?;
-            }
-            Vm::DropIn(Start::Later) => {}
-            _ => setting = Path::new("off"),
+        let start = match vm {
+            Vm::DropIn(start) | Vm::CApi(start) => start,
+            _ => Start::Uncached,
+        };
+        if start == Start::First {
+            cache.clear()?;
         }
+        let setting = match start {
+            Start::First | Start::Later => cache.folder(),
+            Start::Uncached => Path::new("off"),
+        };
+        if start == Start::Later && cache.entries()?.is_empty() {
+            self.run_once(engine, vm, setting, &[])?;
+        }
+        self.run_once(engine, vm, setting, wrapper)
+    }
+
+    fn run_once(&self, engine: &Engine, vm: Vm, cache: &Path, wrapper: &[&str]) -> Outcome<Run> {
         let mut command = self.command(engine, vm, wrapper)?;
-        command.env("QVM_CACHE", setting);
+        command.env("QVM_CACHE", cache);
         let before = cpu_of_ended_children();
         let mut child = command
             .stdin(Stdio::piped())

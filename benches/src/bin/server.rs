@@ -22,11 +22,12 @@ fn contenders(engine: &Engine, starts: &[(Start, &str)], has_native: bool) -> Ve
     if engine.name == "Quake3e"
         && let Some(engine) = Engine::quake3e_with_c_api()
     {
-        all.push(Contender {
-            name: engine.name.into(),
-            engine,
-            vm: Vm::Compiler,
-        });
+        let contender = |&(start, name): &(Start, &str)| Contender {
+            name: format!("The C API, {name}"),
+            engine: engine.clone(),
+            vm: Vm::CApi(start),
+        };
+        all.extend(Start::NAMED[..2].iter().map(contender));
     }
     all
 }
