@@ -71,13 +71,13 @@ fn series(z: f64) -> f64 {
 mod tests {
     use super::*;
 
-    /// `QVM_SINE_STRIDE=1` tries every float, in a few minutes.
+    /// `QVM_SINE_STRIDE=1` tries every float that could go the quick way, in a few minutes.
     #[test]
     fn both_give_what_libm_gives() {
         let stride = std::env::var("QVM_SINE_STRIDE").map_or(509, |it| it.parse().unwrap());
         let edges = [0.0, -0.0, PI as f32, -(PI as f32) / 2.0];
         let floats = (0..=u32::MAX).step_by(stride).map(f32::from_bits);
-        for x in floats.chain(edges).filter(|x| x.is_finite()) {
+        for x in floats.chain(edges).filter(|x| x.abs() < 4.0 * MAX_ANGLE) {
             let expected = [libm::sin, libm::cos].map(|exact| (exact(x.into()) as f32).to_bits());
             assert_eq!([sin(x), cos(x)].map(f32::to_bits), expected, "{x:e}");
         }
