@@ -3,7 +3,7 @@
 use crate::profile::Profile;
 use crate::record::Record;
 use crate::steps::Steps;
-use qvm_core::{FunctionIndex, Program};
+use qvm_core::{FunctionIndex, Program, fork};
 use std::sync::{Arc, OnceLock};
 
 /// A program prepared for interpretation, which its instances share.
@@ -35,6 +35,8 @@ impl Code {
 
     /// What a function has been seen to do, if it [has run](Self::has_run).
     pub fn profile(&self, function: FunctionIndex) -> Option<Profile<'_>> {
+        // The compiler's thread may be the one to make the steps, and a child would wait for it.
+        let _postponed = fork::postpone();
         self.has_run(function)
             .then(|| Profile(self.steps(function)))
     }
