@@ -82,7 +82,7 @@ static void level(const char *path) {
 }
 
 int main(int count, char **arguments) {
-    assert(count == 3);
+    assert(count >= 3);
     module_length = fread(module, 1, sizeof module, fopen(arguments[2], "rb"));
     for (int i = 0; i < 3; i++)
         level(arguments[1]);
