@@ -64,16 +64,19 @@ impl Engine {
 
     fn receive(caller: &mut Caller<'_, Self>, words: &[isize]) -> i32 {
         let Range { start, end } = caller.memory().all().as_ptr_range();
-        let classify = |&word: &isize| match word.cast_unsigned() {
-            address if (start.addr()..end.addr()).contains(&address) => {
-                Received::InGuest(address - start.addr())
+        let classify = |(argument, &word): (&Argument, &isize)| {
+            let is_number = matches!(argument.kind, ArgumentKind::Int | ArgumentKind::Float);
+            match word.cast_unsigned() {
+                address if is_number || address == 0 => Received::Number(word),
+                address if (start.addr()..end.addr()).contains(&address) => {
+                    Received::InGuest(address - start.addr())
+                }
+                _ => Received::Elsewhere,
             }
-            _ if i32::try_from(word).is_ok() => Received::Number(word),
-            _ => Received::Elsewhere,
         };
         let engine = caller.state_mut();
-        let arguments = &words[..engine.trap.arguments.len()];
-        engine.calls.push(arguments.iter().map(classify).collect());
+        let arguments = engine.trap.arguments.iter().zip(words);
+        engine.calls.push(arguments.map(classify).collect());
         7
     }
 }
