@@ -89,10 +89,12 @@ impl<S> Instance<S> {
         tape::hash(self.memory())
     }
 
-    /// Puts guest memory back as it was when new, as a map restart needs. The embedder's state and
-    /// the fuel stay as they are.
+    /// Puts guest memory back as it was when new, as a map restart needs. The level of a
+    /// [`World`](crate::traps::services::World) service starts again too. The rest of the
+    /// embedder's state and the fuel stay as they are.
     pub fn reset(&mut self) {
         self.runner.reset();
+        self.table.reset(&mut self.state);
     }
 
     /// Saves guest memory and fuel.

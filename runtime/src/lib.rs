@@ -62,6 +62,7 @@ mod cache;
 mod config;
 mod engine;
 mod error;
+mod idle;
 mod instance;
 mod interrupt;
 mod module;

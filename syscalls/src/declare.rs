@@ -38,10 +38,13 @@ pub(crate) trait Visitor {
 /// - `reads`: the same, and guest memory;
 /// - `calls`: a [`Guest`](crate::Guest), which it may call again;
 /// - `glue`: there is no method. A free function of that name gets the guest and the dialect.
+///
+/// `with` adds items to the trait, and `reset by` names the one that a reset of the instance calls.
 macro_rules! service {
     (
         $(#[$about:meta])*
         $visibility:vis trait $Service:ident as $binder:ident $(by $provider:ident)? {
+            $(reset by $reset:ident;)?
             $(with { $($item:tt)* })?
             $(
                 $(#[$doc:meta])*
@@ -115,6 +118,7 @@ macro_rules! service {
                 mut self,
                 service: impl Fn(&mut S) -> &mut T + Copy + Send + Sync + 'static,
             ) -> Self {
+                $(self.on_reset(move |state| service(state).$reset());)?
                 $(self.serve($binder::$method::TRAPS, service, $binder::$method::serve);)*
                 self
             }

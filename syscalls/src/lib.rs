@@ -41,7 +41,12 @@ mod declare;
 
 pub mod abi;
 mod adapter;
-#[cfg(any(feature = "collision", feature = "filesystem", feature = "usercmd"))]
+#[cfg(any(
+    feature = "collision",
+    feature = "console",
+    feature = "filesystem",
+    feature = "usercmd"
+))]
 pub mod bindings;
 mod buffers;
 mod catalog;
@@ -54,6 +59,7 @@ mod guest;
 mod layout;
 mod marshal;
 mod maths;
+pub mod md3;
 mod precaution;
 pub mod services;
 mod signature;

@@ -27,6 +27,12 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Err(io::Error::new(ErrorKind::FileTooLarge, cause))
 }
 
+/// Whether a path has this extension, in any case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
 /// The file at `path`, or the only one whose name differs from that in case alone.
 pub fn file_in_any_case(path: &Path) -> Option<PathBuf> {
     let found = if path.exists() {

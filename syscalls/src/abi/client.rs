@@ -120,3 +120,19 @@ structs! {
     /// a font's glyphs.
     Font = fontInfo_t { bytes: [u8; 20548], }
 }
+
+impl Orientation {
+    /// At the origin, and not turned.
+    pub const UNMOVED: Self = Self {
+        origin: [0.0; 3],
+        axis: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
+    };
+}
+
+impl Snapshot {
+    /// Those of its `entities` that are in use.
+    pub fn sent_entities(&self) -> &[EntityState] {
+        let count = usize::try_from(self.num_entities).unwrap_or_default();
+        &self.entities[..count.min(self.entities.len())]
+    }
+}

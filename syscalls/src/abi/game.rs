@@ -188,3 +188,11 @@ structs! {
         string: [u8; 1024],
     }
 }
+
+impl PlayerState {
+    /// Where the player looks from.
+    pub fn eye(&self) -> Vec3 {
+        let [x, y, z] = self.origin;
+        [x, y, z + self.viewheight as f32]
+    }
+}

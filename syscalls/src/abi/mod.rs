@@ -174,6 +174,7 @@ macro_rules! structs {
 
 mod bots;
 mod client;
+mod constants;
 mod game;
 
-pub use {bots::*, client::*, game::*};
+pub use {bots::*, client::*, constants::*, game::*};

@@ -5,9 +5,23 @@
 //! | `collision` | `World`, `MapModels` | `GameWorld`, `ClientMap` |
 //! | `filesystem` | `Files` | `qvm_filesystem::Filesystem` |
 //! | `usercmd` | `Usercmds` | `[qvm_usercmd::Client]`, one for each slot |
+//! | `console` | `Cvars`, `MenuCvars` | `qvm_console::CvarTable` |
+//! | `console` | `Commands` | Any `CommandHost` |
+//! | `engine` | `Console`, `Clock` | `ConsoleSink`, `GameClock` |
+//! | `engine` | `Clients`, `Usercmds` | Any `SlotHost`, and its `ClientSlots` |
+//! | `engine` | `Session` | Any `FeedHost`, with its `ClientFeed` |
+//!
+//! `engine` has all the others. It also brings `SnapshotChooser` for a server, and `Models` for a
+//! renderer. All that have a state are `Clone`, for rollback.
 
 #[cfg(feature = "collision")]
 mod client_map;
+#[cfg(feature = "console")]
+mod commands;
+#[cfg(feature = "console")]
+mod cvars;
+#[cfg(feature = "engine")]
+mod engine;
 #[cfg(feature = "filesystem")]
 mod files;
 #[cfg(feature = "usercmd")]
@@ -15,11 +29,11 @@ mod usercmds;
 #[cfg(feature = "collision")]
 mod world;
 
+#[cfg(feature = "console")]
+pub use commands::{CommandHost, run_queued_commands};
+#[cfg(feature = "engine")]
+pub use engine::*;
 #[cfg(feature = "collision")]
 pub use {client_map::ClientMap, world::GameWorld};
 
-/// Blames the module for what a service refused.
-#[cold]
-fn refused(cause: impl ToString) -> qvm_core::CallError {
-    qvm_core::FaultKind::BadTrapCall(cause.to_string()).into()
-}
+use crate::services::refused;

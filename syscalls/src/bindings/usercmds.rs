@@ -11,13 +11,12 @@ use zerocopy::transmute;
 impl Usercmds for [Client] {
     #[inline]
     fn usercmd(&mut self, client: ClientNumber, command: &mut Usercmd) -> Served {
-        *command = transmute!(slot(self, client)?.last_command.to_bytes());
+        *command = slot(self, client)?.last_command.into();
         Ok(())
     }
 
     fn bot_usercmd(guest: &mut dyn Guest<Self>, client: ClientNumber, command: &Usercmd) -> Served {
-        let command = qvm_usercmd::Usercmd::from_bytes(&transmute!(*command));
-        if slot(guest.service(), client)?.store_command(command) {
+        if slot(guest.service(), client)?.store_command((*command).into()) {
             guest.call(qagame::client_think(client))?;
         }
         Ok(())
@@ -39,5 +38,19 @@ impl From<Description> for qvm_usercmd::Dialect {
             Rule::Q3 => Self::Q3,
             Rule::Urt => Self::Urt,
         }
+    }
+}
+
+impl From<qvm_usercmd::Usercmd> for Usercmd {
+    #[inline]
+    fn from(command: qvm_usercmd::Usercmd) -> Self {
+        transmute!(command.to_bytes())
+    }
+}
+
+impl From<Usercmd> for qvm_usercmd::Usercmd {
+    #[inline]
+    fn from(command: Usercmd) -> Self {
+        Self::from_bytes(&transmute!(command))
     }
 }

@@ -36,21 +36,29 @@ pub struct GameWorld {
     capsule_flag: i32,
     tokens: TokenCursor,
     max_clients: u16,
-    /// Room for the result of a box query.
-    found: Vec<EntityId>,
+    found: Scratch,
+}
+
+/// Room for the result of a box query. A clone makes its own when it needs some.
+#[derive(Debug, Default)]
+struct Scratch(Vec<EntityId>);
+
+impl Clone for Scratch {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl GameWorld {
     /// A level about to start, on a server with `max_clients` slots.
     pub fn new(map: Arc<Map>, max_clients: u16) -> Self {
-        let (world, found) = (World::new(map), vec![EntityId::NONE; EntityId::COUNT]);
         Self {
-            world,
+            world: World::new(map),
             data: None,
             capsule_flag: capsule_flag(Description::default()),
             tokens: TokenCursor::default(),
             max_clients,
-            found,
+            found: Scratch::default(),
         }
     }
 
@@ -102,6 +110,10 @@ impl GameWorld {
 }
 
 impl services::World for GameWorld {
+    fn restart(&mut self) {
+        *self = Self::new(self.world.map().clone(), self.max_clients);
+    }
+
     fn max_clients(&self) -> u16 {
         self.max_clients
     }
@@ -244,11 +256,12 @@ impl services::World for GameWorld {
             Bounds::new(mins, maxs),
             entities.room().min(EntityId::COUNT),
         );
+        self.found.0.resize(EntityId::COUNT, EntityId::NONE);
         let count = with_entities!(self, memory, |live| {
             self.world
-                .entities_in_box(&live, &bounds, &mut self.found[..room])
+                .entities_in_box(&live, &bounds, &mut self.found.0[..room])
         });
-        for id in &self.found[..count] {
+        for id in &self.found.0[..count] {
             entities.push(EntityNumber(id.0));
         }
         Ok(count as i32)

@@ -60,7 +60,11 @@ service! {
 service! {
     /// The map and the entities in it.
     pub trait World as world {
+        reset by restart;
         with {
+            /// Forgets what the game has made of the level, as its instance has been reset.
+            fn restart(&mut self) {}
+
             /// The server's client limit, which is the length of the game's client array.
             fn max_clients(&self) -> u16;
 

@@ -29,6 +29,12 @@ pub use media::{Cinematics, Renderer, Sound};
 /// What a service's method returns.
 pub type Served<T = ()> = Result<T, qvm_core::CallError>;
 
+/// The error that blames the module for a request that cannot be met.
+#[cold]
+pub fn refused(cause: impl ToString) -> qvm_core::CallError {
+    qvm_core::FaultKind::BadTrapCall(cause.to_string()).into()
+}
+
 pub(crate) const PRINT: &[Trap] = common::console::print::TRAPS;
 
 impl Trap {

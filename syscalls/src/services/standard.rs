@@ -94,6 +94,10 @@ impl<S: 'static> StandardTraps<S> {
         self.table
     }
 
+    pub(crate) fn on_reset(&mut self, hook: impl Fn(&mut S) + Send + Sync + 'static) {
+        self.table.reset_hooks.push(Arc::new(hook));
+    }
+
     /// Binds the dialect's traps that stand for these declarations. `F` finds the service.
     pub(crate) fn serve<F: Clone + Send + Sync + 'static>(
         &mut self,

@@ -64,7 +64,10 @@ fn unbound<S>(caller: &mut Caller<'_, S>) -> Result<i32, CallError> {
 pub struct TrapTable<S> {
     entries: Arc<BTreeMap<TrapNumber, Entry>>,
     routes: Routes<S, Self>,
+    pub(crate) reset_hooks: Vec<ResetHook<S>>,
 }
+
+type ResetHook<S> = Arc<dyn Fn(&mut S) + Send + Sync>;
 
 impl<S> TrapTable<S> {
     /// A table with no traps.
@@ -72,6 +75,7 @@ impl<S> TrapTable<S> {
         Self {
             routes: Routes::new(Bound(|caller: &mut Caller<'_, S>| unbound(caller))),
             entries: Arc::default(),
+            reset_hooks: Vec::new(),
         }
     }
 
@@ -146,6 +150,12 @@ impl<S> TrapTable<S> {
         self.routes.set_direct_way(way);
     }
 
+    /// Tells the services that the module's memory is as new.
+    #[doc(hidden)]
+    pub fn reset(&self, state: &mut S) {
+        self.reset_hooks.iter().for_each(|hook| hook(state));
+    }
+
     /// The name of a trap that is served or built in.
     pub fn name(&self, number: TrapNumber) -> Option<&str> {
         let entry = self
@@ -202,6 +212,7 @@ impl<S> Clone for TrapTable<S> {
         Self {
             routes: self.routes.clone(),
             entries: Arc::clone(&self.entries),
+            reset_hooks: self.reset_hooks.clone(),
         }
     }
 }

@@ -25,6 +25,7 @@ pub struct World {
     map: Arc<Map>,
     portals: Portals,
     sectors: Sectors,
+    /// Up to the last that has been used, so that a clone is small.
     slots: Vec<Slot>,
 }
 
@@ -71,7 +72,7 @@ impl World {
         Self {
             portals: Portals::new(&map),
             sectors: Sectors::new(map.world_model().bounds()),
-            slots: vec![Slot::default(); EntityId::COUNT],
+            slots: Vec::new(),
             map,
         }
     }
@@ -114,7 +115,7 @@ impl World {
 
     /// The link of an entity that is linked now.
     pub fn linked(&self, id: EntityId) -> Option<&Link> {
-        let slot = &self.slots[id.slot()?];
+        let slot = self.slots.get(id.slot()?)?;
         slot.sector.and(slot.last_link.as_ref())
     }
 
@@ -251,7 +252,11 @@ impl World {
     }
 
     fn slot_mut(&mut self, id: EntityId) -> Result<&mut Slot, WorldError> {
-        Ok(&mut self.slots[id.slot().ok_or(WorldError::NoSuchEntity(id))?])
+        let slot = id.slot().ok_or(WorldError::NoSuchEntity(id))?;
+        if slot >= self.slots.len() {
+            self.slots.resize_with(slot + 1, Slot::default);
+        }
+        Ok(&mut self.slots[slot])
     }
 
     fn model_of(&self, entity: &Entity) -> Result<Model<'_>, WorldError> {
