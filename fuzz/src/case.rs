@@ -101,6 +101,7 @@ impl fmt::Display for Case {
             tiered,
             optimise,
             tier_seed,
+            rollback,
         } = self.settings;
         write!(
             f,
@@ -122,7 +123,7 @@ impl fmt::Display for Case {
         )?;
         write!(f, "raw-nans={raw_nans} tiered={tiered} ")?;
         write!(f, "tier-seed={tier_seed} optimise={optimise} ")?;
-        writeln!(f, "tame={}", self.tame)?;
+        writeln!(f, "rollback={rollback} tame={}", self.tame)?;
         f.write_str(&self.assembly)
     }
 }
@@ -157,6 +158,7 @@ impl FromStr for Case {
                 Some(("tiered", value)) => settings.tiered = value.parse()?,
                 Some(("optimise", value)) => settings.optimise = value.parse()?,
                 Some(("tier-seed", value)) => settings.tier_seed = value.parse()?,
+                Some(("rollback", value)) => settings.rollback = value.parse()?,
                 Some(("tame", value)) => case.tame = value.parse()?,
                 _ => return Err(format!("unknown setting {setting:?}").into()),
             }

@@ -2,6 +2,7 @@
 
 use crate::Settings;
 use crate::host::{self, Seen};
+use crate::rollback::History;
 use crate::settings::AMPLE_FUEL;
 use qvm_core::{Machine, Program};
 use qvm_reference::Reference;
@@ -112,9 +113,11 @@ impl Settings {
             return Ok(());
         };
         // Lockstep runs both, and says more about a difference, but makes NaNs canonical.
-        let backends: &[Backend] = match self.raw_nans {
-            true => &[Backend::Interp, Backend::Jit],
-            false => &[Backend::Lockstep],
+        // Its checkpoints are of the interpreter's memory, so they say nothing of the JIT's marks.
+        let backends: &[Backend] = match (self.raw_nans, self.rollback) {
+            (true, _) => &[Backend::Interp, Backend::Jit],
+            (false, true) => &[Backend::Lockstep, Backend::Jit],
+            (false, false) => &[Backend::Lockstep],
         };
         let folder = settings
             .is_cached()
@@ -136,8 +139,12 @@ impl Settings {
         let mut instance =
             Instance::new(module, &host::table(), Seen::default()).expect("an instance");
         for _ in 0..self.rounds(module.backend()) {
-            self.check_calls(&mut instance, expected)?;
-            instance.reset();
+            let mut history = self.rollback.then(|| History::new(&mut instance));
+            self.check_calls(&mut instance, expected, history.as_mut())?;
+            match history {
+                Some(history) => history.rewind(&mut instance)?,
+                None => instance.reset(),
+            }
             *instance.state_mut() = Seen::default();
         }
         Ok(())
@@ -161,6 +168,7 @@ impl Settings {
         self,
         instance: &mut Instance<Seen>,
         expected: &[Observation],
+        mut history: Option<&mut History>,
     ) -> Result<(), String> {
         for ((command, arguments), expected) in CALLS.iter().zip(expected) {
             // The bits of a raw NaN may differ, and from then on so may anything. The call must
@@ -178,6 +186,9 @@ impl Settings {
                 }
                 result if is_decided => expected.check(result, instance)?,
                 _ => {}
+            }
+            if let Some(history) = &mut history {
+                history.add(instance)?;
             }
         }
         Ok(())
@@ -243,7 +254,9 @@ mod tests {
             let config = settings.config(Backend::Interp);
             let module = Module::with_config(&program(constants), &config).unwrap();
             let mut instance = Instance::new(&module, &host::table(), Seen::default()).unwrap();
-            let found = settings.check_calls(&mut instance, &expected).unwrap_err();
+            let found = settings
+                .check_calls(&mut instance, &expected, None)
+                .unwrap_err();
             assert!(found.starts_with(difference), "{found}");
         }
     }

@@ -8,6 +8,7 @@ mod case;
 mod compare;
 mod generate;
 mod host;
+mod rollback;
 mod settings;
 mod shape;
 mod shrink;

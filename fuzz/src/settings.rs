@@ -45,6 +45,8 @@ pub struct Settings {
     pub optimise: Optimisation,
     /// If not 0, the seed of the points at which the JIT moves between its tiers.
     pub tier_seed: u8,
+    /// Whether writes mark cards, and the instance is rolled back where it would be reset.
+    pub rollback: bool,
 }
 
 impl Settings {
@@ -54,6 +56,10 @@ impl Settings {
         if settings != Self::of_a_plain_embedder() && input.int_in_range(0..=1) == Ok(1) {
             settings.tier_seed = input.int_in_range(1..=u8::MAX).unwrap_or(1);
         }
+        // It takes no input of its own, and so has no effect on which program is generated.
+        let ahead = input.peek_bytes(8).unwrap_or(&[1]);
+        let sum: u32 = ahead.iter().copied().map(u32::from).sum();
+        settings.rollback = sum.is_multiple_of(3) && settings != Self::of_a_plain_embedder();
         settings
     }
 
@@ -76,6 +82,7 @@ impl Settings {
             tiered: one_in(16),
             optimise: Optimisation::ALL[usize::from(one_in(10))],
             tier_seed: 0,
+            rollback: false,
         };
         let (scarce_fuel, shallow, middling) = (one_in(10), one_in(8), one_in(2));
         if scarce_fuel {
@@ -140,6 +147,7 @@ impl Settings {
             .fuel(self.fuel > 0)
             .interruptible(self.interruptible)
             .observable(self.observable)
+            .rollback(self.rollback)
             .limits(limits)
     }
 }

@@ -167,6 +167,9 @@ impl Config {
         interruptible: bool;
         /// Lets an [`Observer`](crate::Observer) see built-in traps and take samples.
         observable: bool;
+        /// Makes every write note where it was, so that [checkpoints](crate::Instance::checkpoint)
+        /// cost in proportion to what has changed. Without it they compare all of memory.
+        rollback: bool;
         /// What the loader refuses and where execution faults.
         limits: Limits;
         /// Which trap numbers are built in. Pass

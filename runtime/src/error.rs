@@ -21,6 +21,9 @@ pub enum InstanceError {
     /// The module was loaded without [`Config::interruptible`](crate::Config::interruptible).
     #[error("the module was not loaded to be interruptible; see Config::interruptible")]
     NotInterruptible,
+    /// The checkpoint is not of an instance of this [`Module`](crate::Module) or of a clone of it.
+    #[error("the checkpoint is of another module, or of another load of this one")]
+    OtherModule,
     /// The system refused memory or a thread.
     #[error("the system refused memory or a thread: {0}")]
     System(#[from] io::Error),

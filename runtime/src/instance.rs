@@ -3,7 +3,7 @@
 use crate::engine::Engine;
 use crate::recording::tape;
 use crate::runner::Runner;
-use crate::{InstanceError, InterruptHandle, Module, Observer, Sampler};
+use crate::{Checkpoint, InstanceError, InterruptHandle, Module, Observer, Sampler};
 #[cfg(feature = "storage")]
 use crate::{Snapshot, StorageError, recording::header::Header, recording::tape::Player};
 use qvm_core::{CallError, Machine, Memory, MemoryMut, TrapNumber};
@@ -13,6 +13,8 @@ use std::io;
 use std::{fmt, time::Duration};
 
 /// A module with its own guest memory, a trap table, and the embedder's state `S`.
+///
+/// It is `Send` and `Sync` when `S` is.
 pub struct Instance<S> {
     runner: Runner,
     table: TrapTable<S>,
@@ -97,7 +99,21 @@ impl<S> Instance<S> {
         self.table.reset(&mut self.state);
     }
 
-    /// Saves guest memory and fuel.
+    /// Saves guest memory and fuel, to [go back to](Self::roll_back) in this process.
+    ///
+    /// With [`Config::rollback`](crate::Config::rollback) it costs in proportion to what has been
+    /// written since the last checkpoint or rollback. Without, it compares all of memory.
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.runner.checkpoint()
+    }
+
+    /// Goes to a checkpoint of any instance of the same [`Module`], as often as you like and in any
+    /// order. The embedder's state stays as it is. On an error nothing changes.
+    pub fn roll_back(&mut self, checkpoint: &Checkpoint) -> Result<(), InstanceError> {
+        self.runner.roll_back(checkpoint)
+    }
+
+    /// Saves guest memory and fuel, in a form that can be stored.
     #[cfg(feature = "storage")]
     pub fn snapshot(&self) -> Snapshot {
         let (header, fuel) = (Header::of(self.module()), self.runner.fuel());

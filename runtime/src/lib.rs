@@ -41,6 +41,7 @@
 //! | Keep compiled code for the next start | [`CodeCache`] |
 //! | Stop a guest that runs too long | [`Instance::set_fuel`], [`Instance::set_timeout`], [`InterruptHandle`] |
 //! | Restart a map, or save and restore one | [`Instance::reset`], [`Instance::snapshot`] |
+//! | Go back some frames, cheaply | [`Instance::checkpoint`], [`Config::rollback`] |
 //! | Check the JIT against the interpreter | [`Backend::Lockstep`] |
 //! | Repeat a run without its engine | [`Instance::record`], [`Replay`] |
 //! | Trace or profile | [`Observer`] |
@@ -62,12 +63,14 @@ mod cache;
 mod config;
 mod engine;
 mod error;
+mod exclusive;
 mod idle;
 mod instance;
 mod interrupt;
 mod module;
 mod observer;
 mod recording;
+mod rollback;
 mod runner;
 mod stock;
 mod watchdog;
@@ -99,5 +102,6 @@ pub use recording::{
     snapshot::Snapshot,
     stored::StorageError,
 };
+pub use rollback::Checkpoint;
 #[doc(hidden)]
 pub use stock::StockVm;

@@ -2,6 +2,7 @@
 
 use crate::engine::jit;
 use crate::{Backend, CompileError, Config, Listing};
+use qvm_core::direct::DirectTraps;
 use qvm_core::{Accesses, InstructionIndex, LoadError, Program};
 use sha2::{Digest, Sha256};
 use std::{fmt, io, sync::Arc};
@@ -47,6 +48,10 @@ impl Module {
     fn load(file: &[u8], config: &Config, teacher: Option<&jit::Code>) -> Result<Self, LoadError> {
         let mut semantics = config.semantics.clone();
         semantics.canonical_nans |= config.backend == Backend::Lockstep;
+        if semantics.rollback {
+            // What an engine writes in a direct trap marks no card.
+            semantics.direct_traps = DirectTraps::default();
+        }
         let program = Arc::new(Program::load(file, &semantics)?);
         let wants_jit = matches!(config.backend, Backend::Jit | Backend::Lockstep);
         let prepare = || jit::Code::new(file, &program, config, teacher);

@@ -1,7 +1,9 @@
 //! An instance without its host: the backend, and whatever watches its outermost calls.
 
 use crate::engine::Engine;
+use crate::exclusive::Exclusive;
 use crate::recording::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::rollback::{Checkpoint, Contents};
 use crate::watchdog::Watchdog;
 use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
 use qvm_core::{
@@ -19,10 +21,12 @@ pub(crate) struct Runner {
     /// In lockstep, the JIT, which repeats what `engine` did.
     shadow: Option<Box<dyn Engine>>,
     tap: Tap,
-    recording: Option<Recording>,
+    recording: Option<Exclusive<Recording>>,
     watchdog: Option<Watchdog>,
     interrupt: InterruptHandle,
     calls: u64,
+    /// What memory held before its latest writes.
+    baseline: Contents,
 }
 
 impl Runner {
@@ -62,11 +66,12 @@ impl Runner {
             recording: None,
             watchdog: None,
             calls: 0,
+            baseline: Contents::new(&module.0.program),
         })
     }
 
     pub fn observe(&mut self, observer: Box<dyn Observer>) {
-        self.tap.observers.push(observer);
+        self.tap.observers.push(Exclusive::new(observer));
     }
 
     pub fn sampler(&self) -> Sampler {
@@ -88,6 +93,22 @@ impl Runner {
         Ok(())
     }
 
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.baseline.catch_up(self.engine.memory_mut());
+        Checkpoint {
+            memory: self.baseline.clone(),
+            fuel: self.fuel(),
+        }
+    }
+
+    /// Lockstep and recordings take this for writes by the host.
+    pub fn roll_back(&mut self, checkpoint: &Checkpoint) -> Result<(), InstanceError> {
+        let memory = self.tap.journalled(self.engine.memory_mut());
+        self.baseline.go_to(&checkpoint.memory, memory)?;
+        self.set_fuel(checkpoint.fuel);
+        Ok(())
+    }
+
     pub fn restoring_tape(&self) -> Tape {
         Tape::restoring(self.memory(), self.module.program().initialised().len())
     }
@@ -99,13 +120,14 @@ impl Runner {
         }
         self.finish_recording()?;
         self.resynchronise();
-        self.recording = Some(Recording::new(&self.module, to, &self.restoring_tape())?);
+        let recording = Recording::new(&self.module, to, &self.restoring_tape())?;
+        self.recording = Some(Exclusive::new(recording));
         self.tap.taping = true;
         Ok(())
     }
 
     pub fn finish_recording(&mut self) -> io::Result<()> {
-        let Some(mut recording) = self.recording.take() else {
+        let Some(mut recording) = self.recording.take().map(Exclusive::into_inner) else {
             return Ok(());
         };
         let memory = self.engine.memory();
@@ -156,7 +178,7 @@ impl Runner {
             self.resynchronise();
         }
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
-        if let Some(recording) = &mut self.recording {
+        if let Some(recording) = self.recording.as_mut().map(Exclusive::get) {
             let note = interrupted.then(|| Interruption::of(&result));
             recording.append(&self.tap.tape, note, self.engine.memory());
         }
@@ -266,6 +288,7 @@ impl Engine for Runner {
     fn reset(&mut self) {
         self.tap.collect_writes(self.engine.memory());
         self.engine.reset();
+        self.baseline = Contents::new(&self.module.0.program);
         if self.tap.taping {
             self.tap.tape.clear();
             self.tap.tape.push(Event::Reset);

@@ -169,6 +169,8 @@ pub struct Config {
     pub interruptible: bool,
     /// Whether the host hears of built-in traps and can take samples. It changes no result.
     pub observable: bool,
+    /// Whether every write marks its card of memory, for rollback. It changes no result.
+    pub rollback: bool,
     /// The limits.
     pub limits: Limits,
     /// Which trap numbers are built in.

@@ -48,6 +48,6 @@ pub use machine::{
     Activation, Arguments, Host, Machine, Step, Stepping, TrapCall, call_in_default_mode, gate,
 };
 #[doc(hidden)]
-pub use memory::{GuestMemory, Journal, Signal};
+pub use memory::{CARD_BYTES, CARD_TABLE_GAP, Cards, GuestMemory, Journal, Signal};
 #[doc(hidden)]
 pub use sys::{FloatMode, Pages, QuietThread, fork, memory_left};

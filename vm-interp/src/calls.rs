@@ -205,10 +205,12 @@ impl<'a, O: Owner> Run<'a, O> {
         let stack_floor = self.program.stack_floor().0;
         let Parts { thread, memory, .. } = self.owner.parts();
         let active = *thread.current();
+        let (memory, cards) = memory.parts_mut();
         let executor = Executor {
             config,
             polls: config.fuel || config.interruptible || config.observable,
-            memory: memory.bytes_mut(),
+            memory,
+            cards,
             registers: window(&mut thread.registers, active.first_register),
             writers: &mut thread.writers,
             stack_floor,

@@ -3,7 +3,7 @@
 use crate::registers::{Operand, Register, Registers};
 use crate::steps::RegisterStep;
 use crate::tally::Reach;
-use qvm_core::{Address, Bounds, Config, FaultKind, InstructionIndex, Opcode, rules};
+use qvm_core::{Address, Bounds, Cards, Config, FaultKind, InstructionIndex, Opcode, rules};
 use std::{hint::cold_path, ops::Range};
 
 /// Why execution of one function's steps paused.
@@ -41,6 +41,7 @@ pub(crate) struct Executor<'a> {
     pub polls: bool,
     /// Guest memory with its padding.
     pub memory: &'a mut [u8],
+    pub cards: Cards<'a>,
     pub registers: &'a mut Registers,
     pub writers: &'a mut [u32],
     pub stack_floor: u32,
@@ -253,6 +254,7 @@ impl Executor<'_> {
     ) -> Result<(), Pause> {
         let range = self.locate(address, N)?;
         self.memory[range.clone()].copy_from_slice(&bytes);
+        self.cards.mark(range.start);
         note_writer(self.writers, range, step.at);
         Ok(())
     }

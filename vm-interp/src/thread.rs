@@ -61,7 +61,9 @@ impl Call {
         arguments: &Arguments,
     ) -> Result<Self, Fault> {
         let stack_pointer = outer.pushed(program, rules::ENTRY_BYTES)?;
-        let pushed = &mut memory.bytes_mut()[stack_pointer as usize..];
+        let (all, mut cards) = memory.parts_mut();
+        cards.mark(stack_pointer as usize);
+        let pushed = &mut all[stack_pointer as usize..];
         let (reserved, words) = pushed.split_at_mut(rules::FIRST_ARGUMENT as usize);
         reserved.fill(0);
         let bytes = arguments.map(i32::to_le_bytes);

@@ -199,7 +199,10 @@ impl Reference {
             return Err(FaultKind::OutOfBounds(Address(address)).into());
         }
         let start = (address % size) as usize;
-        Ok(&mut self.memory.bytes_mut()[start..start + width])
+        let (bytes, mut cards) = self.memory.parts_mut();
+        // A load leaves a mark too, which costs rollback only a comparison.
+        cards.mark(start);
+        Ok(&mut bytes[start..start + width])
     }
 
     fn load_word(&mut self, address: u32) -> Result<u32, Fault> {

@@ -17,7 +17,7 @@ use qvm_interp::Interpreter;
 use qvm_reference::Reference;
 
 /// A machine as its owner sees it, between calls.
-pub(crate) trait Engine: Machine + Send {
+pub(crate) trait Engine: Machine + Send + Sync {
     fn reset(&mut self);
 
     fn signal(&self) -> &Signal;

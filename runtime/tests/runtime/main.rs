@@ -16,6 +16,7 @@ mod masks;
 #[expect(dead_code, reason = "the example's `main` is only compiled")]
 mod readme;
 mod retreats;
+mod rollback;
 mod services;
 mod stopping;
 mod storage;

@@ -1,13 +1,13 @@
 //! The pages behind guest memory. They never move, and cost nothing until touched.
 //!
 //! ```text
-//! | the backend's prefix, the signal | moat | guest memory, padding | moat |
+//! | the backend's prefix, the signal | moat | guest memory, padding, any card table | moat |
 //! ```
 //!
 //! The moats are inaccessible. No correct code touches them: they turn a wrong address in
 //! generated code into the death of the process, where it would otherwise be an escape.
 
-use super::{Memory, MemoryMut};
+use super::{CARD_TABLE_GAP, Cards, Memory, MemoryMut};
 use crate::sys::Pages;
 use crate::{Bounds, Program, rules};
 use std::sync::Arc;
@@ -32,6 +32,8 @@ pub struct GuestMemory {
     /// The exposed address of guest address 0, which every trap needs.
     base: usize,
     size: usize,
+    /// 0 unless the program was loaded for rollback.
+    card_table_bytes: usize,
     bounds: Bounds,
 }
 
@@ -67,10 +69,16 @@ impl GuestMemory {
                 .ok_or_else(too_large)
         };
         let size = program.memory_size() as usize;
+        let (card_table_bytes, length) = if program.config().rollback {
+            let table = Cards::table_bytes(size);
+            (table, size + CARD_TABLE_GAP + table)
+        } else {
+            (0, size + rules::PADDING_BYTES)
+        };
         let wants_huge_pages = program.config().huge_pages && size >= HUGE_PAGE;
         let slack = if wants_huge_pages { HUGE_PAGE } else { 0 };
         let mut start = after(prefix, Self::SIGNAL_DISTANCE)?;
-        let end = after(start, slack + size + rules::PADDING_BYTES)?;
+        let end = after(start, slack + length)?;
         let pages = Pages::reserve(after(end, upper_moat)?)?;
         if wants_huge_pages {
             let first = pages.start().addr();
@@ -78,7 +86,7 @@ impl GuestMemory {
             pages.prefer_huge(start..start + size);
         }
         pages.open(0..start - LOWER_MOAT)?;
-        pages.open(start..start + size + rules::PADDING_BYTES)?;
+        pages.open(start..start + length)?;
         let signal = Signal {
             pages: Arc::new(pages),
             start,
@@ -87,6 +95,7 @@ impl GuestMemory {
             base: signal.base().expose_provenance(),
             signal,
             size,
+            card_table_bytes,
             bounds: program.config().bounds,
         };
         memory.initialise(program);
@@ -95,20 +104,22 @@ impl GuestMemory {
 
     /// Puts memory back as it was when new, at the same address.
     pub fn reset(&mut self, program: &Program) {
-        if !self.discard_pages() {
-            self.bytes_mut().fill(0);
-        }
+        let first_kept = if self.discard_pages() { self.size } else { 0 };
+        let (bytes, mut cards) = self.parts_mut();
+        bytes[first_kept..].fill(0);
+        cards.clear();
         self.initialise(program);
     }
 
     fn initialise(&mut self, program: &Program) {
-        self.bytes_mut()[..program.initialised().len()].copy_from_slice(program.initialised());
+        let (bytes, _) = self.parts_mut();
+        bytes[..program.initialised().len()].copy_from_slice(program.initialised());
     }
 
     fn discard_pages(&mut self) -> bool {
         let Signal { pages, start } = &self.signal;
         // SAFETY: The range is guest memory, and `&mut self` excludes every borrow of it.
-        unsafe { pages.discard(*start..start + self.size + rules::PADDING_BYTES) }
+        unsafe { pages.discard(*start..start + self.size) }
     }
 
     /// The host address of guest address 0. The prefix lies before it, in the same allocation.
@@ -117,39 +128,82 @@ impl GuestMemory {
         ptr::with_exposed_provenance_mut(self.base)
     }
 
-    /// All of memory and its padding.
+    /// All of memory with its padding, and the table in which each write must be marked.
     #[inline]
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: These bytes are mapped for as long as `self` lives. A `Signal` shares the
-        // mapping but touches only its own word, so `&mut self` makes the borrow unique.
-        unsafe { slice::from_raw_parts_mut(self.base(), self.size + rules::PADDING_BYTES) }
+    pub fn parts_mut(&mut self) -> (&mut [u8], Cards<'_>) {
+        let view = self.view_mut();
+        (view.bytes, view.cards)
+    }
+
+    /// The parts of a view, for whoever cannot keep a borrow.
+    #[inline]
+    pub(crate) fn raw(&self) -> RawMemory {
+        RawMemory {
+            base: self.base(),
+            length: self.size + rules::PADDING_BYTES,
+            card_table_bytes: self.card_table_bytes,
+            bounds: self.bounds,
+        }
     }
 
     /// A checked view.
     #[inline]
     pub fn view(&self) -> Memory<'_> {
-        // SAFETY: As in `bytes_mut`; `&self` excludes writers.
-        let bytes = unsafe { slice::from_raw_parts(self.base(), self.size + rules::PADDING_BYTES) };
-        Memory {
-            bytes,
-            bounds: self.bounds,
-        }
+        // SAFETY: The bytes are mapped for as long as `self` lives. A `Signal` shares the mapping
+        // but touches only its own word, so `&self` excludes writers.
+        unsafe { self.raw().view() }
     }
 
     /// A checked view for writing.
     #[inline]
     pub fn view_mut(&mut self) -> MemoryMut<'_> {
-        MemoryMut {
-            bounds: self.bounds,
-            bytes: self.bytes_mut(),
-            journal: None,
-        }
+        // SAFETY: As in `view`; `&mut self` makes the borrow unique.
+        unsafe { self.raw().view_mut() }
     }
 
     /// The way for other threads to reach code that runs on this memory.
     #[inline]
     pub fn signal(&self) -> &Signal {
         &self.signal
+    }
+}
+
+/// Where a [`GuestMemory`] is.
+#[derive(Clone, Copy)]
+pub(crate) struct RawMemory {
+    pub base: *mut u8,
+    /// With the padding.
+    pub length: usize,
+    card_table_bytes: usize,
+    bounds: Bounds,
+}
+
+impl RawMemory {
+    /// # Safety
+    /// For `'a`, the memory must live and nothing may write it.
+    #[inline(always)]
+    pub unsafe fn view<'a>(self) -> Memory<'a> {
+        Memory {
+            // SAFETY: The caller promises these bytes.
+            bytes: unsafe { slice::from_raw_parts(self.base, self.length) },
+            bounds: self.bounds,
+        }
+    }
+
+    /// # Safety
+    /// For `'a`, the memory must live and nothing else may use it.
+    #[inline(always)]
+    pub unsafe fn view_mut<'a>(self) -> MemoryMut<'a> {
+        let size = self.length - rules::PADDING_BYTES;
+        let table = self.base.wrapping_add(size + CARD_TABLE_GAP);
+        MemoryMut {
+            // SAFETY: The caller promises these bytes.
+            bytes: unsafe { slice::from_raw_parts_mut(self.base, self.length) },
+            // SAFETY: The table is empty, or is mapped with the memory, past its padding.
+            cards: Cards(unsafe { slice::from_raw_parts_mut(table, self.card_table_bytes) }),
+            bounds: self.bounds,
+            journal: None,
+        }
     }
 }
 

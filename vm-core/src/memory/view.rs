@@ -1,6 +1,6 @@
 //! Checked access to guest memory, for traps and embedders.
 
-use super::Journal;
+use super::{Cards, Journal};
 use crate::{Address, Bounds, Fault, FaultKind, rules};
 use std::ffi::CStr;
 use std::ops::Range;
@@ -130,9 +130,10 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// Guest memory, for writing. Lockstep and recording see whatever is written through it.
+/// Guest memory, for writing. Lockstep, recording and rollback see whatever is written through it.
 pub struct MemoryMut<'a> {
     pub(crate) bytes: &'a mut [u8],
+    pub(crate) cards: Cards<'a>,
     pub(crate) bounds: Bounds,
     pub(crate) journal: Option<&'a mut Journal>,
 }
@@ -147,7 +148,7 @@ impl<'a> MemoryMut<'a> {
         }
     }
 
-    /// The host address of guest address 0. What is written through it is not journalled.
+    /// The host address of guest address 0. What is written through it is neither journalled nor marked.
     #[doc(hidden)]
     #[inline]
     pub fn as_mut_ptr(&mut self) -> *mut u8 {
@@ -159,6 +160,7 @@ impl<'a> MemoryMut<'a> {
     pub fn reborrow(&mut self) -> MemoryMut<'_> {
         MemoryMut {
             bytes: self.bytes,
+            cards: self.cards.reborrow(),
             bounds: self.bounds,
             journal: self.journal.as_deref_mut(),
         }
@@ -170,6 +172,23 @@ impl<'a> MemoryMut<'a> {
     pub fn journalled(self, journal: &'a mut Journal) -> Self {
         Self {
             journal: Some(journal),
+            ..self
+        }
+    }
+
+    /// Lists in order the cards that may have been written since this was last called, or else
+    /// since memory was new. The padding is one more card. Without marks, all are listed.
+    #[doc(hidden)]
+    pub fn take_written_cards(&mut self) -> Vec<usize> {
+        self.cards.take(self.as_ref().size())
+    }
+
+    /// The same view, whose writes mark no card.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn unmarked(self) -> Self {
+        Self {
+            cards: Cards(&mut []),
             ..self
         }
     }
@@ -209,18 +228,23 @@ impl<'a> MemoryMut<'a> {
             std::hint::cold_path();
             journal.open(self.bytes, range.clone());
         }
+        self.cards.mark_range(range);
         self.bytes
     }
 
     /// Declares the buffers whose address the host keeps, replacing any earlier list.
     ///
     /// A C engine writes to the entity and client arrays whenever it likes. Lockstep and
-    /// recording look for changes in these buffers after every trap and before every call.
+    /// recording look for changes in these buffers after every trap and before every call. Once any
+    /// is kept, checkpoints compare all of memory.
     pub fn keep(&mut self, buffers: &[(Address, usize)]) -> Result<(), Fault> {
         let ranges = buffers
             .iter()
             .map(|&(at, length)| self.as_ref().range(at, length as i64));
         let ranges = ranges.collect::<Result<_, _>>()?;
+        if !buffers.is_empty() {
+            self.cards.distrust();
+        }
         if let Some(journal) = &mut self.journal {
             journal.keep(self.bytes, ranges);
         }

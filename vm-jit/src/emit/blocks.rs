@@ -14,6 +14,7 @@ impl Emitter<'_> {
         if id != Body::ENTRY {
             let block = self.block(id);
             self.switch_to(block);
+            self.marked.begin_block();
         }
         for &phi in &self.body[id].phis {
             if let Some(extended) = self.extended[phi.index()] {
@@ -25,6 +26,9 @@ impl Emitter<'_> {
                 self.define(value, made);
             }
             self.check_budget()?;
+        }
+        if id == Body::ENTRY {
+            self.marked.end_entry();
         }
         self.exit(&self.body[id]);
         self.check_budget()

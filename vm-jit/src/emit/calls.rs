@@ -1,5 +1,6 @@
 //! Function entry, calls, and the ways out to the runtime.
 
+use super::cards::Marked;
 use super::{Cold, Deferred, Emitter, HOST, Label};
 use crate::budget::OverBudget;
 use crate::helper::{Helper, Raise};
@@ -299,6 +300,7 @@ impl Emitter<'_> {
         {
             self.check_budget()?;
             self.switch_to(block);
+            self.marked = Marked::default();
             for flush in flushes {
                 self.store(flush.place, flush.value);
             }

@@ -121,12 +121,16 @@ impl Emitter<'_> {
     }
 
     fn masked(&mut self, place: Place) -> Value {
-        let sum = self.guest_address(place);
-        let mask = self.word(self.unit.program.memory_size() as i32 - 1);
-        let masked = self.builder.ins().band(sum, mask);
+        let masked = self.masked_guest_address(place);
         let offset = self.builder.ins().uextend(I64, masked);
         let base = self.base();
         self.builder.ins().iadd(base, offset)
+    }
+
+    pub(super) fn masked_guest_address(&mut self, place: Place) -> Value {
+        let sum = self.guest_address(place);
+        let mask = self.word(self.unit.program.memory_size() as i32 - 1);
+        self.builder.ins().band(sum, mask)
     }
 
     /// The sum of a place's parts, wrapping at 32 bits.
@@ -183,6 +187,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, place: Place, stored: ir::Value) {
+        self.mark_cards(place);
         let value = match self.values[stored.index()] {
             // A whole word is stored from whichever kind of register it is in.
             Some(value) if place.bytes == 4 => value,
@@ -222,6 +227,7 @@ impl Emitter<'_> {
     }
 
     fn store_vectors(&mut self, to: Place, vectors: impl IntoIterator<Item = Value>) {
+        self.mark_cards(to);
         let start = self.address(to);
         for (offset, vector) in vector_offsets(to.bytes).zip(vectors) {
             let displacement = start.displacement + offset;

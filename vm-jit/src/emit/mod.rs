@@ -9,6 +9,7 @@
 mod arithmetic;
 mod blocks;
 mod calls;
+mod cards;
 mod conditions;
 mod context;
 mod direct;
@@ -120,6 +121,7 @@ struct Emitter<'a> {
     engine_words: Option<StackSlot>,
     /// The addresses made since the last call or label.
     addresses: SmallVec<[memory::Remembered; 4]>,
+    marked: cards::Marked,
     signatures: FxHashMap<(SmallVec<[Type; 6]>, Type), SigRef>,
     cold: Vec<Deferred>,
     /// The stores for the next cold block.
@@ -208,6 +210,7 @@ impl<'a> Emitter<'a> {
             variables,
             engine_words: None,
             addresses: SmallVec::new(),
+            marked: cards::Marked::default(),
             signatures: FxHashMap::default(),
             cold: Vec::new(),
             flushes: Vec::new(),

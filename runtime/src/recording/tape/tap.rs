@@ -1,6 +1,7 @@
 //! Sits between a machine and its host, writing the tape and telling observers.
 
 use super::{Event, Outcome, Tape};
+use crate::exclusive::Exclusive;
 use crate::{Guest, Observer};
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, Host, Journal, Machine, Memory, MemoryMut,
@@ -13,7 +14,7 @@ use std::ops::ControlFlow;
 const MAX_CALL_BYTES: usize = 512 << 20;
 
 pub(crate) struct Tap {
-    pub observers: Vec<Box<dyn Observer>>,
+    pub observers: Vec<Exclusive<Box<dyn Observer>>>,
     /// Whether anything reads the tape.
     pub taping: bool,
     pub tape: Tape,
@@ -74,7 +75,7 @@ impl Tap {
     fn tell(&mut self, mut news: impl FnMut(&mut dyn Observer)) {
         self.observers
             .iter_mut()
-            .for_each(|observer| news(&mut **observer));
+            .for_each(|observer| news(&mut **observer.get()));
     }
 }
 
@@ -222,7 +223,7 @@ impl Host for TappedHost<'_> {
 
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
         let mut observers = self.tap.observers.iter_mut();
-        observers.try_for_each(|observer| observer.step(step))
+        observers.try_for_each(|observer| observer.get().step(step))
     }
 
     fn step_failed(&mut self, step: Step<'_>, error: &CallError) {

@@ -2,7 +2,8 @@
 
 use super::failure::TrapFailure;
 use crate::direct::{HOST_SPANS, Span};
-use crate::{Bounds, GuestMemory, Host, Machine, Memory, TrapNumber, with_code_convention};
+use crate::memory::RawMemory;
+use crate::{GuestMemory, Host, Machine, Memory, TrapNumber, with_code_convention};
 use std::{mem::offset_of, ptr};
 
 /// Traps with numbers below this have a place in a table of [`TrapFunctions`].
@@ -85,10 +86,7 @@ pub struct Gate {
     pub pause: Pause,
     /// Set by a trap that fails.
     pub failure: Option<TrapFailure>,
-    /// Guest memory with its padding.
-    pub(super) base: *mut u8,
-    pub(super) length: usize,
-    pub(super) bounds: Bounds,
+    pub(super) memory: RawMemory,
     pub(super) link: Link,
     pub(super) machine: *mut dyn Machine,
     /// Leaves the guest after a failure.
@@ -112,13 +110,10 @@ impl Gate {
         memory: &GuestMemory,
         leave: unsafe fn(*mut Self) -> !,
     ) -> Self {
-        let view = memory.view();
         Self {
             pause: Self::NOWHERE,
             failure: None,
-            base: memory.base(),
-            length: view.bytes.len(),
-            bounds: view.bounds,
+            memory: memory.raw(),
             link,
             machine,
             leave,
@@ -131,11 +126,8 @@ impl Gate {
     /// The gate must be valid, as [`Gate::new`] describes, and nothing may write memory meanwhile.
     #[inline(always)]
     pub(super) unsafe fn memory(&self) -> Memory<'_> {
-        Memory {
-            // SAFETY: The caller promises that these are the machine's bytes.
-            bytes: unsafe { std::slice::from_raw_parts(self.base, self.length) },
-            bounds: self.bounds,
-        }
+        // SAFETY: The caller promises that these are the machine's bytes.
+        unsafe { self.memory.view() }
     }
 
     /// The link that it was made with.

@@ -1,10 +1,11 @@
 //! A handler's view of the guest that called it.
 
 use super::abi::Gate;
+use crate::memory::RawMemory;
 use crate::{Address, Machine, Memory, MemoryMut, TrapCall, rules};
+use std::array;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::{array, slice};
 
 /// A guest that waits for a trap's result.
 pub struct Paused<'a> {
@@ -105,12 +106,7 @@ impl<'a> Paused<'a> {
             return self.machine_mut().memory_mut();
         };
         // SAFETY: As in `memory`, and `&mut self` makes the borrow unique.
-        let bytes = unsafe { slice::from_raw_parts_mut(gate.base, gate.length) };
-        MemoryMut {
-            bytes,
-            bounds: gate.bounds,
-            journal: None,
-        }
+        unsafe { gate.memory.view_mut() }
     }
 
     /// The first `N` argument words, for a handler that has not yet written guest memory.
@@ -119,9 +115,10 @@ impl<'a> Paused<'a> {
         if N <= 1 {
             return [self.first_argument; N];
         }
-        let Way::Gate(&Gate { base, length, .. }) = self.way else {
+        let Way::Gate(gate) = self.way else {
             return self.arguments_from_machine();
         };
+        let RawMemory { base, length, .. } = gate.memory;
         let start = self.call.arguments.0 as usize;
         let end = start as u64 + (4 * N + rules::PADDING_BYTES) as u64;
         if end > length as u64 || !start.is_multiple_of(4) {
