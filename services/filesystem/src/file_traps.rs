@@ -5,6 +5,7 @@ use std::io::{Seek, SeekFrom, Write};
 use crate::config::game_folder;
 use crate::error::check_limit;
 use crate::handle_table::{Access, OpenFile, Output};
+use crate::open_file::lock;
 use crate::{Dialect, Error, Filesystem, Handle, OpenMode, SeekOrigin, folder};
 
 impl Filesystem {
@@ -20,11 +21,11 @@ impl Filesystem {
                 let total = self.handles.open_member_bytes() + contents.size();
                 check_limit(total, limits.open_member_bytes, "bytes in open pak members")?;
             }
-            (contents.size() as i32, Access::Read(contents))
+            (contents.size() as i32, Access::Read(contents.into()))
         } else {
             (
                 0,
-                Access::Write(self.open_output(name, mode == OpenMode::Append)?),
+                Access::Write(self.open_output(name, mode == OpenMode::Append)?.into()),
             )
         };
         let position = match &access {
@@ -74,11 +75,12 @@ impl Filesystem {
         let written = written.saturating_add(start.saturating_sub(size) + bytes.len() as u64);
         check_limit(written, self.config.limits.written_bytes, "bytes written")?;
 
-        let Output { path, file, .. } = output;
+        let mut file = lock(&output.file);
         let sought = file.seek(SeekFrom::Start(start));
         let result = sought
             .and_then(|_| file.write_all(bytes))
-            .map_err(Error::io(path));
+            .map_err(Error::io(&output.path));
+        drop(file);
         if result.is_ok() {
             *position = start + bytes.len() as u64;
         }
@@ -140,6 +142,7 @@ impl Filesystem {
             &mut self.handles.created_files,
             self.config.limits.created_files,
         )?;
+        let file = file.into();
         Ok(Output { path, file, append })
     }
 }

@@ -2,38 +2,43 @@
 
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use crate::error::check_limit;
-use crate::open_file::Contents;
+use crate::open_file::{Contents, lock};
 use crate::{Error, Handle};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct HandleTable {
     pub slots: Vec<Option<OpenFile>>,
     pub written_bytes: u64,
     pub created_files: u64,
 }
 
+#[derive(Clone)]
 pub(crate) struct OpenFile {
     pub position: u64,
     pub access: Access,
 }
 
+/// Clones share the file, and seek before each use.
+#[derive(Clone)]
 pub(crate) enum Access {
-    Read(Contents),
-    Write(Output),
+    Read(Arc<Contents>),
+    Write(Arc<Output>),
 }
 
 pub(crate) struct Output {
     pub path: PathBuf,
-    pub file: File,
+    pub file: Mutex<File>,
     pub append: bool,
 }
 
 impl Output {
     /// Asks the host, as another handle may have changed the file.
     pub fn size(&self) -> Result<u64, Error> {
-        Ok(self.file.metadata().map_err(Error::io(&self.path))?.len())
+        let metadata = lock(&self.file).metadata();
+        Ok(metadata.map_err(Error::io(&self.path))?.len())
     }
 }
 

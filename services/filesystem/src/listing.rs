@@ -45,7 +45,7 @@ impl Filesystem {
     pub fn list(&self, directory: impl AsRef<[u8]>, extension: impl AsRef<[u8]>) -> Listing {
         let (directory, extension) = (directory.as_ref(), extension.as_ref());
         let mut names = Vec::new();
-        for layer in &self.layers {
+        for layer in self.layers.iter() {
             match layer {
                 Layer::Folder(path) if self.pure_list.is_empty() => {
                     // The trap cannot report an error, and most layers lack the directory.

@@ -3,8 +3,14 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Error;
+
+/// A panic elsewhere cannot have left a file in a state that matters.
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(crate) struct Contents {
     /// Names the file in errors.
@@ -14,8 +20,8 @@ pub(crate) struct Contents {
 }
 
 enum Backing {
-    Loose(File),
-    Packed(Unpacking),
+    Loose(Mutex<File>),
+    Packed(Mutex<Unpacking>),
 }
 
 /// A member, unpacked only as far as it has been read. What is unpacked is kept, so that seeking
@@ -63,7 +69,7 @@ impl Contents {
         Self {
             label,
             size,
-            backing: Backing::Loose(file),
+            backing: Backing::Loose(file.into()),
         }
     }
 
@@ -71,7 +77,7 @@ impl Contents {
         Self {
             label,
             size,
-            backing: Backing::Packed(member),
+            backing: Backing::Packed(member.into()),
         }
     }
 
@@ -85,15 +91,17 @@ impl Contents {
     }
 
     /// Fills as much of `buffer` as the file has from `position` on, and returns how much.
-    pub(crate) fn read_at(&mut self, position: u64, buffer: &mut [u8]) -> Result<usize, Error> {
-        let mut read = || match &mut self.backing {
+    pub(crate) fn read_at(&self, position: u64, buffer: &mut [u8]) -> Result<usize, Error> {
+        let mut read = || match &self.backing {
             Backing::Loose(file) => {
+                let file = &mut *lock(file);
                 file.seek(SeekFrom::Start(position))?;
                 let wanted = buffer.len() as u64;
                 io::copy(&mut file.take(wanted), &mut &mut *buffer).map(|count| count as usize)
             }
             Backing::Packed(_) if position >= self.size => Ok(0),
             Backing::Packed(member) => {
+                let mut member = lock(member);
                 member.reach(self.size.min(position + buffer.len() as u64))?;
                 (&member.unpacked[position as usize..]).read(buffer)
             }
@@ -105,9 +113,14 @@ impl Contents {
         let bytes = match self.backing {
             Backing::Loose(file) => {
                 let mut bytes = Vec::with_capacity(self.size as usize);
+                let file = &*lock(&file);
                 file.take(self.size).read_to_end(&mut bytes).map(|_| bytes)
             }
-            Backing::Packed(mut member) => member.reach(self.size).map(|()| member.unpacked),
+            Backing::Packed(member) => {
+                let mut member = lock(&member);
+                let reached = member.reach(self.size);
+                reached.map(|()| std::mem::take(&mut member.unpacked))
+            }
         };
         bytes.map_err(Error::io(&self.label))
     }

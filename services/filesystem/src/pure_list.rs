@@ -6,7 +6,7 @@ use crate::scan::Layer;
 use crate::{Checksum, Pak};
 
 /// The paks that a server allows, with each one's places in its list. Empty allows everything.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PureList {
     pub places: HashMap<Checksum, VecDeque<usize>>,
 }

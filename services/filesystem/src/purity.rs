@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::error::check_limit;
 use crate::pure_list::PureList;
@@ -121,7 +122,7 @@ impl Filesystem {
     pub fn referenced_paks(&self) -> Result<PakList, Error> {
         let Config {
             dialect, base_game, ..
-        } = &self.config;
+        } = &*self.config;
         let mut list = PakList::default();
         for MountedPak { pak, game, usage } in self.paks() {
             let is_mod = !name::starts_with(game.as_bytes(), base_game);
@@ -136,7 +137,7 @@ impl Filesystem {
 
     /// Forgets which paks have been used.
     pub fn clear_references(&mut self) {
-        for layer in &mut self.layers {
+        for layer in Arc::make_mut(&mut self.layers) {
             if let Layer::Pak(mounted) = layer {
                 mounted.usage = Usage::default();
             }
@@ -146,14 +147,11 @@ impl Filesystem {
     /// Restricts reading to the paks that a server lists, as a client does. They move to the
     /// front at the next restart. An empty list lifts the restriction and restores the order.
     pub fn set_pure_list(&mut self, checksums: &[Checksum]) -> Result<(), Error> {
-        self.pure_list = PureList::default();
+        let mut list = PureList::default();
         for (place, &checksum) in checksums.iter().enumerate() {
-            self.pure_list
-                .places
-                .entry(checksum)
-                .or_default()
-                .push_back(place);
+            list.places.entry(checksum).or_default().push_back(place);
         }
+        self.pure_list = list.into();
         if checksums.is_empty() && self.reordered {
             self.restart(self.feed)?;
         }
@@ -167,7 +165,7 @@ impl Filesystem {
             return self.restart(feed);
         }
         if self.config.dialect == Dialect::Q3 && !self.reordered {
-            self.reordered = self.pure_list.reorder(&mut self.layers);
+            self.reordered = self.pure_list.reorder(Arc::make_mut(&mut self.layers));
         }
         Ok(())
     }

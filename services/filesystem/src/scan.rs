@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::config::game_folder;
 use crate::usage::Usage;
@@ -13,13 +14,15 @@ use crate::{Config, Dialect, Error, Pak, host, name};
 pub(crate) const DOWNLOAD_FOLDER: &str = "download";
 
 /// One place to search.
+#[derive(Clone)]
 pub(crate) enum Layer {
     Folder(PathBuf),
     Pak(MountedPak),
 }
 
+#[derive(Clone)]
 pub(crate) struct MountedPak {
-    pub pak: Pak,
+    pub pak: Arc<Pak>,
     /// The name of the folder that it is published under.
     pub game: String,
     pub usage: Usage,
@@ -35,7 +38,7 @@ impl Layer {
 
     fn from_pak(pak: Pak, game: &str) -> Self {
         Self::Pak(MountedPak {
-            pak,
+            pak: pak.into(),
             game: game.into(),
             usage: Usage::default(),
         })

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::error::check_file_size;
 use crate::handle_table::HandleTable;
@@ -13,16 +14,20 @@ use crate::{Config, Dialect, Error, Member, Pak, folder, host, name};
 
 /// A search path over folders and paks, with a module's open files.
 /// It holds one host file open for each open handle, and no others.
+///
+/// A clone is cheap, as it shares the paks' directories and the host's files. It has its own
+/// handles, positions and referenced paks. What either writes to disk, both see.
+#[derive(Clone)]
 pub struct Filesystem {
-    pub(crate) config: Config,
-    pub(crate) layers: Vec<Layer>,
+    pub(crate) config: Arc<Config>,
+    pub(crate) layers: Arc<Vec<Layer>>,
     pub(crate) feed: i32,
-    pub(crate) pure_list: PureList,
+    pub(crate) pure_list: Arc<PureList>,
     /// Whether the pure list has moved a pak since the last scan.
     pub(crate) reordered: bool,
     pub(crate) handles: HandleTable,
-    pub(crate) stand_ins: StandIns,
-    skipped: Vec<Error>,
+    pub(crate) stand_ins: Arc<StandIns>,
+    skipped: Arc<[Error]>,
 }
 
 /// A place on the search path.
@@ -66,26 +71,25 @@ impl Filesystem {
         let config = config.tidied()?;
         let Scan { layers, skipped } = Scan::run(&config)?;
         Ok(Self {
-            config,
-            layers,
+            config: config.into(),
+            layers: layers.into(),
             feed: 0,
-            pure_list: PureList::default(),
+            pure_list: Arc::default(),
             reordered: false,
             handles: HandleTable::default(),
-            stand_ins: StandIns::default(),
-            skipped,
+            stand_ins: Arc::default(),
+            skipped: skipped.into(),
         })
     }
 
     /// Scans again with a new checksum feed, forgets which paks were used, and puts those of the
     /// pure list first. Open files stay open.
     pub fn restart(&mut self, feed: i32) -> Result<(), Error> {
-        Scan {
-            layers: self.layers,
-            skipped: self.skipped,
-        } = Scan::run(&self.config)?;
+        let mut scan = Scan::run(&self.config)?;
         self.feed = feed;
-        self.reordered = self.pure_list.reorder(&mut self.layers);
+        self.reordered = self.pure_list.reorder(&mut scan.layers);
+        self.layers = scan.layers.into();
+        self.skipped = scan.skipped.into();
         Ok(())
     }
 
@@ -115,7 +119,7 @@ impl Filesystem {
     /// Has `maker` asked for each file that is not found, by its name in lower case with forward
     /// slashes. What it gives reads as a pak's member does, but is never listed.
     pub fn set_stand_ins(&mut self, maker: fn(&str) -> Option<Vec<u8>>) {
-        self.stand_ins.set_maker(maker);
+        Arc::make_mut(&mut self.stand_ins).set_maker(maker);
     }
 
     /// The last three files that could not be opened because nothing has them, the newest first.
@@ -140,7 +144,7 @@ impl Filesystem {
             Err(Error::NotFound(_)) => {}
             Err(other) => return Err(other),
         }
-        for layer in &self.layers {
+        for layer in self.layers.iter() {
             if let Layer::Folder(folder) = layer
                 && let Some(stored) = loose_spelling(folder, name)?
             {
@@ -171,7 +175,9 @@ impl Filesystem {
     pub(crate) fn open_contents(&mut self, given: &[u8]) -> Result<Contents, Error> {
         let name = name::for_reading(given)?;
         let found = match self.find(given, name, Reach::Pure) {
-            Err(missing @ Error::NotFound(_)) => return self.stand_ins.open(name).ok_or(missing),
+            Err(missing @ Error::NotFound(_)) => {
+                return Arc::make_mut(&mut self.stand_ins).open(name).ok_or(missing);
+            }
             found => found?,
         };
         check_file_size(name, found.size(), self.config.limits.file_bytes)?;
@@ -179,7 +185,7 @@ impl Filesystem {
             Found::Loose(contents) => Ok(contents),
             Found::Packed { layer, pak, member } => {
                 let contents = pak.open_member(member)?;
-                if let Layer::Pak(mounted) = &mut self.layers[layer] {
+                if let Layer::Pak(mounted) = &mut Arc::make_mut(&mut self.layers)[layer] {
                     mounted.usage.record(self.config.dialect, name);
                 }
                 Ok(contents)

@@ -14,7 +14,7 @@ const MAX_NAME_BYTES: usize = 255;
 
 type Maker = fn(&str) -> Option<Vec<u8>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct StandIns {
     maker: Option<Maker>,
     read: BTreeSet<String>,

@@ -172,3 +172,25 @@ fn loose_files_and_folders_are_listed_in_byte_order() {
     assert_eq!(&buffer, b".\0..\0sub.skin\0\xee\xee");
     assert_eq!(files.list("models", "").write_to(&mut []), 0);
 }
+
+#[test]
+fn a_clone_has_its_own_positions_and_shares_the_disk() {
+    fn snapshot<T: Clone + Send + Sync>(state: &T) -> T {
+        state.clone()
+    }
+    let tree = tree();
+    for name in ["three.bin", "loose.bin"] {
+        let mut files = tree.mount(Dialect::Q3);
+        let (input, _) = files.open(name, Read).unwrap();
+        let (output, _) = files.open("log.txt", Write).unwrap();
+        assert_eq!(next_four(&mut files, input), [0, 1, 2, 3]);
+        let mut saved = snapshot(&files);
+
+        assert_eq!(next_four(&mut files, input), [4, 5, 6, 7]);
+        files.write(output, b"first").unwrap();
+        files.close_all();
+        assert_eq!(next_four(&mut saved, input), [4, 5, 6, 7]);
+        saved.write(output, b"F").unwrap();
+        assert_eq!(tree.get("home/mod/log.txt"), b"First");
+    }
+}
