@@ -2,12 +2,14 @@
 
 mod direct;
 mod files;
+mod script;
 mod services;
 mod traps;
 mod vm;
 
 pub use direct::{direct, direct_calls};
 pub use files::{assembler, loader, recording};
+pub use script::script;
 pub use services::{bsp, pk3, usercmd};
 pub use traps::marshalling;
 pub use vm::{generated, generated_case, mutated, mutated_case};
@@ -16,7 +18,7 @@ pub use vm::{generated, generated_case, mutated, mutated_case};
 pub type Target = fn(&[u8]);
 
 /// Every target, by the name of its binary and of its folder in `fuzz/corpus`.
-pub const ALL: [(&str, Target); 10] = [
+pub const ALL: [(&str, Target); 11] = [
     ("loader", loader),
     ("generated", generated),
     ("mutated", mutated),
@@ -24,6 +26,7 @@ pub const ALL: [(&str, Target); 10] = [
     ("direct", direct),
     ("assembler", assembler),
     ("usercmd", usercmd),
+    ("script", script),
     ("bsp", bsp),
     ("pk3", pk3),
     ("recording", recording),

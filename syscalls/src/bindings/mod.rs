@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `collision` | `World`, `MapModels` | `GameWorld`, `ClientMap` |
 //! | `filesystem` | `Files` | `qvm_filesystem::Filesystem` |
+//! | `scripts` | `Files`, `Scripts` | `Assets` |
 //! | `usercmd` | `Usercmds` | `[qvm_usercmd::Client]`, one for each slot |
 //! | `console` | `Cvars`, `MenuCvars` | `qvm_console::CvarTable` |
 //! | `console` | `Commands` | Any `CommandHost` |
@@ -14,6 +15,8 @@
 //! `engine` has all the others. It also brings `SnapshotChooser` for a server, and `Models` for a
 //! renderer. All that have a state are `Clone`, for rollback.
 
+#[cfg(feature = "scripts")]
+mod assets;
 #[cfg(feature = "collision")]
 mod client_map;
 #[cfg(feature = "console")]
@@ -29,6 +32,8 @@ mod usercmds;
 #[cfg(feature = "collision")]
 mod world;
 
+#[cfg(feature = "scripts")]
+pub use assets::Assets;
 #[cfg(feature = "console")]
 pub use commands::{CommandHost, run_queued_commands};
 #[cfg(feature = "engine")]

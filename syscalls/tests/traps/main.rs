@@ -1,6 +1,7 @@
 //! The standard traps, served without a backend's help.
 
 mod adapting;
+mod assets;
 mod catalog;
 mod client_map;
 mod describing;

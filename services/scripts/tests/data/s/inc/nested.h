@@ -1,0 +1,6 @@
+
+
+
+nested
+#include "s/inc/values.h"
+"tail"

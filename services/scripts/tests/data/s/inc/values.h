@@ -1,0 +1,5 @@
+#ifndef VALUES
+#define VALUES
+#define VALUE 42
+first
+#endif

@@ -1,0 +1,6 @@
+#define EMPTY
+a EMPTY b
+"s" EMPTY c
+#ifdef EMPTY
+defined
+#endif
