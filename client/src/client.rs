@@ -1,23 +1,19 @@
 //! A cgame module that watches a match.
 
-use crate::engine::{self, Engine, FRAME_MILLISECONDS, MONO, Phase};
-use crate::{Error, Menu, Report};
+use crate::{Cgame, Engine, Error, FRAME_MILLISECONDS, Menu, Picture, Report, Speakers, headless};
 use qvm_runtime::{Config, Instance};
-use qvm_server::internal::{Delivery, Family};
 use qvm_server::{GameFile, Match, Options, Progress};
-use qvm_syscalls::exports::cgame;
+use qvm_syscalls::bindings::{ConsoleSink, Update};
 use qvm_syscalls::services::Served;
-use qvm_syscalls::{Guest, ModuleKind, abi::ClientNumber};
+use qvm_syscalls::{ModuleKind, abi::Usercmd};
 use std::{io, mem};
 
 /// A client that sees a match through player 0. It sends nothing back, so the match is the same
 /// with it as without.
 #[derive(Debug)]
 pub struct Client {
-    instance: Instance<Engine>,
+    cgame: Cgame<Picture, Speakers>,
     menu: Option<Menu>,
-    /// That of the level for which the module has been started.
-    level_id: Option<i32>,
 }
 
 impl Client {
@@ -30,11 +26,10 @@ impl Client {
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
         let kind = ModuleKind::Cgame;
-        let instance = engine::load(kind, file, options, config, Box::new(console));
+        let instance = headless::load(kind, file, options, config, ConsoleSink::new(console));
         Ok(Self {
-            instance: instance.map_err(Error::of(kind))?,
+            cgame: Cgame::of(instance.map_err(Error::of(kind))?),
             menu: None,
-            level_id: None,
         })
     }
 
@@ -50,12 +45,12 @@ impl Client {
 
     /// The instance, to read its memory, fuel or [`Engine`].
     pub fn instance(&self) -> &Instance<Engine> {
-        &self.instance
+        self.cgame.instance()
     }
 
     /// The instance, to give it fuel, a timeout, an observer or a recording.
     pub fn instance_mut(&mut self) -> &mut Instance<Engine> {
-        &mut self.instance
+        self.cgame.instance_mut()
     }
 
     /// Plays a match as [`Match::play`] does, draws it, and shuts the modules down.
@@ -64,7 +59,8 @@ impl Client {
         game: &mut Match,
         progress: impl FnMut(&Progress),
     ) -> Result<qvm_server::Report, Error> {
-        let report = game.play_for(Some(&mut |delivery| self.receive(delivery)), progress)?;
+        let mut watcher = |update, usercmds| self.show_frame(update, usercmds);
+        let report = game.play_watched(Some(&mut watcher), progress)?;
         self.shut_down()?;
         Ok(report)
     }
@@ -72,72 +68,45 @@ impl Client {
     /// Shuts down those of the cgame and the ui that are running, as after a match that was
     /// stopped early.
     pub fn shut_down(&mut self) -> Result<(), Error> {
-        self.with_cgame(Self::end_level)?;
+        self.cgame.shut_down()?;
         self.with_menu(Menu::close)
     }
 
     /// What the cgame has done, even if the match could not be finished.
     pub fn report(&self) -> Report {
-        Report::of(&self.instance)
+        Report::of(self.instance())
     }
 
-    fn receive(&mut self, delivery: Delivery) -> Result<(), Error> {
-        if self.level_id != Some(delivery.level_id) {
-            self.with_cgame(|client| client.connect(&delivery))?;
-            self.with_menu(Menu::draw_connect_screen)?;
-            self.with_cgame(|client| client.start_level(delivery.level_id))?;
-        }
-        let (usercmds, snapshot_time) = (delivery.usercmds, delivery.snapshot.server_time);
-        let engine = self.instance.state_mut();
-        let family = Family::of(engine.catalog.description());
-        engine.connection.receive(delivery, family);
-
+    fn show_frame(&mut self, update: Update, usercmds: [Usercmd; 2]) -> Result<(), Error> {
         // The first frame lies between two snapshots, and the second on the newer.
+        let snapshot_time = update.snapshot.server_time;
         let times = [snapshot_time - FRAME_MILLISECONDS, snapshot_time];
+        self.receive(update)?;
         for (time, usercmd) in times.into_iter().zip(usercmds) {
-            self.instance.state_mut().connection.add_usercmd(usercmd);
-            self.with_cgame(|client| client.draw(time))?;
-            self.with_menu(|menu| menu.frame(time))?;
+            self.cgame.add_usercmd(usercmd);
+            self.draw(time)?;
         }
         Ok(())
     }
 
-    fn connect(&mut self, delivery: &Delivery) -> Served {
-        if self.level_id.is_some() {
-            self.end_level()?;
-            self.instance.reset();
+    /// As [`Cgame::receive`], with the ui's screen while the level loads.
+    fn receive(&mut self, mut update: Update) -> Result<(), Error> {
+        if let Some(gamestate) = update.gamestate.take() {
+            let (client, map) = (gamestate.client, gamestate.map.clone());
+            let time = update.snapshot.server_time - FRAME_MILLISECONDS;
+            self.cgame.connect(gamestate, time)?;
+            let engine = self.cgame.engine_mut();
+            engine.renderer.begin_level(map);
+            engine.sound.forget_handles();
+            self.with_menu(Menu::draw_connect_screen)?;
+            self.cgame.start(client)?;
         }
-        self.instance.state_mut().connect(delivery)
+        self.cgame.receive(update)
     }
 
-    fn start_level(&mut self, level_id: i32) -> Served {
-        // A connection numbers its snapshots and commands from 1.
-        Guest::call(&mut self.instance, cgame::init(0, 0, ClientNumber(0)))?;
-        self.instance.state_mut().phase = Phase::Playing;
-        self.level_id = Some(level_id);
-        Ok(())
-    }
-
-    fn end_level(&mut self) -> Served {
-        if self.level_id.take().is_some() {
-            Guest::call(&mut self.instance, cgame::shutdown())?;
-            self.instance.state_mut().assets.close_all();
-        }
-        Ok(())
-    }
-
-    fn draw(&mut self, time: i32) -> Served {
-        self.instance.state_mut().begin_frame(time);
-        engine::run_queued_commands(&mut self.instance)?;
-        Guest::call(
-            &mut self.instance,
-            cgame::draw_active_frame(time, MONO, false),
-        )
-        .map(drop)
-    }
-
-    fn with_cgame(&mut self, step: impl FnOnce(&mut Self) -> Served) -> Result<(), Error> {
-        step(self).map_err(Error::of(ModuleKind::Cgame))
+    fn draw(&mut self, time: i32) -> Result<(), Error> {
+        self.cgame.draw(time)?;
+        self.with_menu(|menu| menu.frame(time))
     }
 
     /// Each instance owns its engine, so the parts that they share are lent for the step.
@@ -145,11 +114,11 @@ impl Client {
         let Some(menu) = &mut self.menu else {
             return Ok(());
         };
-        let own = self.instance.state_mut();
+        let own = self.cgame.engine_mut();
         let mut exchange = |menu: &mut Menu| {
             let other = menu.instance_mut().state_mut();
-            mem::swap(&mut own.cvars, &mut other.cvars);
-            mem::swap(&mut own.connection, &mut other.connection);
+            mem::swap(&mut own.shell.cvars, &mut other.shell.cvars);
+            mem::swap(&mut own.feed, &mut other.feed);
             mem::swap(&mut own.phase, &mut other.phase);
         };
         exchange(menu);

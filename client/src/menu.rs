@@ -1,18 +1,20 @@
 //! A ui module, and someone who fiddles with it.
 
-use crate::engine::{self, Engine, FRAME_MILLISECONDS, Phase, keys};
-use crate::{Error, Report};
+use crate::engine::{self, Phase, keys};
+use crate::{Engine, Error, FRAME_MILLISECONDS, Report, headless};
 use oorandom::Rand32;
 use qvm_runtime::{CallError, Config, Instance};
-use qvm_server::internal::MAX_SECONDS;
-use qvm_server::{GameFile, Options};
+use qvm_server::{GameFile, Options, Script};
+use qvm_syscalls::ModuleKind;
+use qvm_syscalls::bindings::{ConsoleSink, run_queued_commands};
 use qvm_syscalls::exports::{ExportCall, ui};
 use qvm_syscalls::services::Served;
-use qvm_syscalls::{Guest, ModuleKind};
 use std::{io, mem};
 
 /// The constants that say which versions of the interface an engine accepts, with Quake 3's.
 const API_VERSIONS: [(&str, i32); 2] = [("UI_OLD_API_VERSION", 4), ("UI_API_VERSION", 6)];
+
+const MAX_SECONDS: u32 = Script::MAX_SECONDS;
 
 const MAIN_MENU: i32 = 1;
 const IN_GAME_MENU: i32 = 2;
@@ -61,7 +63,7 @@ impl Menu {
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
         let kind = ModuleKind::Ui;
-        let instance = engine::load(kind, file, options, config, Box::new(console));
+        let instance = headless::load(kind, file, options, config, ConsoleSink::new(console));
         Ok(Self {
             instance: instance.map_err(Error::of(kind))?,
             random: Rand32::new(seed),
@@ -112,7 +114,7 @@ impl Menu {
 
     pub(crate) fn frame(&mut self, time: i32) -> Served {
         self.engine().begin_frame(time);
-        engine::run_queued_commands(&mut self.instance)?;
+        run_queued_commands(&mut engine::guest(&mut self.instance))?;
         if mem::take(&mut self.engine().wants_to_quit) {
             self.close()?;
             self.instance.reset();
@@ -178,6 +180,6 @@ impl Menu {
     }
 
     fn call(&mut self, call: ExportCall) -> Served<i32> {
-        Guest::call(&mut self.instance, call)
+        engine::call(&mut self.instance, call)
     }
 }

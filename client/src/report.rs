@@ -29,11 +29,11 @@ impl Report {
         Self {
             state: instance.memory_hash(),
             frames: engine.frames,
-            scene: engine.picture.log.hash(),
-            entities: engine.picture.entities,
-            draws: engine.picture.draws,
-            audio: engine.speakers.log.hash(),
-            sounds: engine.speakers.started,
+            scene: engine.renderer.log.hash(),
+            entities: engine.renderer.entities,
+            draws: engine.renderer.draws,
+            audio: engine.sound.log.hash(),
+            sounds: engine.sound.started,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Generated files, for those without which a cgame or a ui gives up.
 
-use qvm_server::internal::{Family, Maker, stand_ins_for_game};
+use qvm_server::Family;
 
 /// More than any game has.
 const Q3_ANIMATIONS: usize = 128;
@@ -12,7 +12,7 @@ const SKINS: [&str; 3] = ["default", "red", "blue"];
 const NO_MENUS: &str = "{ }";
 
 /// The stand-ins that a family's client modules need, which include its game's.
-pub(crate) fn for_client(family: Family) -> Maker {
+pub(crate) fn for_client(family: Family) -> fn(&str) -> Option<Vec<u8>> {
     match family {
         Family::Quake3 => |name| player_file(name).or_else(|| common(Family::Quake3, name)),
         Family::UrbanTerror => |name| common(Family::UrbanTerror, name),
@@ -41,7 +41,7 @@ fn jedi_outcast(name: &str) -> Option<Vec<u8>> {
 }
 
 fn common(family: Family, name: &str) -> Option<Vec<u8>> {
-    stand_ins_for_game(family)(name).or_else(|| menu_script(name))
+    family.stand_ins()(name).or_else(|| menu_script(name))
 }
 
 fn player_file(name: &str) -> Option<Vec<u8>> {

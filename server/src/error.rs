@@ -1,6 +1,7 @@
 //! Why the server could not start or go on.
 
 use qvm_runtime::{CallError, Fault, InstanceError, LoadError};
+use qvm_syscalls::abi::ClientNumber;
 use std::{io, path::PathBuf};
 
 /// Why the server could not start or go on. Text from modules, maps and paks is escaped.
@@ -53,7 +54,19 @@ pub enum Error {
     /// An option is out of range, or contradicts another.
     #[error("{0}")]
     BadOption(String),
-    /// The game would not let a scripted player join.
+    /// A console command could not be run. Holds why.
+    #[error("{}", .0.escape_debug())]
+    Command(String),
+    /// The game has not been started, or has been shut down.
+    #[error("the game is not running")]
+    NotRunning,
+    /// Every slot has a client. Holds how many there are.
+    #[error("all {0} slots are taken: set sv_maxclients")]
+    Full(usize),
+    /// The server has no such slot.
+    #[error("there is no slot {0}")]
+    NoClient(ClientNumber),
+    /// The game would not let a player join.
     #[error("the game refused player {player}: {reason:?}")]
     Refused {
         /// The player's slot.

@@ -2,7 +2,8 @@
 
 use crate::Error;
 use bstr::ByteSlice;
-use qvm_filesystem::{Limits, Pak, host};
+use qvm_filesystem::host::{self, has_extension};
+use qvm_filesystem::{Limits, Pak};
 use qvm_syscalls::ModuleKind;
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -57,12 +58,6 @@ impl GameFile {
     pub fn pak(&self) -> Option<&Path> {
         self.pak.as_deref()
     }
-}
-
-/// Ignores case.
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension()
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 fn is_pak(path: &Path) -> bool {

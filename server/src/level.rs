@@ -1,9 +1,10 @@
 //! Finds and loads a map.
 
-use crate::game_file::{has_extension, read_whole};
+use crate::game_file::read_whole;
 use crate::{Description, Error, arena, family::Family};
 use qvm_collision::{Contents, Map};
-use qvm_filesystem::{Error as FileError, Filesystem, Source, host};
+use qvm_filesystem::host::{self, has_extension};
+use qvm_filesystem::{Error as FileError, Filesystem, Source};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -49,7 +50,7 @@ impl Level {
 
     /// A map on the search path, named in any case. The level has the name as it is stored.
     pub fn named(name: &str, files: &mut Filesystem, dialect: Description) -> Result<Self, Error> {
-        match files.stored_name(&format!("{FOLDER}{name}{EXTENSION}")) {
+        match files.stored_name(&file_name(name)) {
             Ok(stored) => Self::load(&map_name(&stored), &files.read_file(&stored)?, dialect),
             Err(FileError::NotFound(_)) => {
                 let folder = |source| match source {
@@ -64,6 +65,20 @@ impl Level {
             }
             Err(other) => Err(other.into()),
         }
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+
+    /// Whether there is a map of that name. This one may have no file.
+    pub fn can_change_to(&self, name: &str, files: &Filesystem) -> bool {
+        self.is_named(name) || files.stored_name(&file_name(name)).is_ok()
+    }
+
+    /// Where a client looks for it.
+    pub fn file_name(&self) -> String {
+        file_name(&self.name)
     }
 
     fn from_file(path: &Path, dialect: Description) -> Result<Self, Error> {
@@ -88,6 +103,10 @@ impl Level {
 pub(crate) fn contents(dialect: Description, name: &str, in_quake_3: Contents) -> Contents {
     let own = dialect.constant(name);
     own.map_or(in_quake_3, |bits| Contents(bits.cast_unsigned()))
+}
+
+fn file_name(map: &str) -> String {
+    format!("{FOLDER}{map}{EXTENSION}")
 }
 
 /// A map's name without the folder and the extension that it may come with.

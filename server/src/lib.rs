@@ -1,8 +1,9 @@
 //! A headless game server for qagame modules.
 //!
-//! A [`Server`] makes single calls on the real clock. A [`Match`] plays a game with scripted
-//! players on simulated time, with the same result on every run, backend and CPU. A [`scenario`]
-//! tests a game from a text file.
+//! A [`Game`] is all of a server but its network and its pace: you connect players, give it their
+//! input, advance it and read what to draw. A [`Match`] plays one with scripted players, with the
+//! same result on every run, backend and CPU. A [`scenario`] tests one from a text file. A
+//! [`Server`] makes single calls on the real clock.
 //!
 //! ```no_run
 //! use qvm_runtime::Config;
@@ -23,36 +24,28 @@ mod arena;
 mod engine;
 mod error;
 mod family;
+mod game;
 mod game_file;
 mod level;
-mod md3;
 mod options;
 mod play;
 pub mod scenario;
 mod server;
-mod simulation;
 mod stand_ins;
 mod userinfo;
+mod wire;
 
 pub use engine::Engine;
 pub use error::Error;
+pub use family::Family;
+pub use game::{Game, SavedGame};
 pub use game_file::GameFile;
 pub use options::Options;
-pub use play::{Match, Progress, Report, Score, Script};
+pub use play::{Match, Progress, Report, Score, Script, Watcher};
 pub use qvm_syscalls::{Description, Dialect};
+pub use qvm_usercmd::ClientState;
 pub use server::Server;
 
-/// The parts that `qvm-client` and the command share. They may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::engine::clock::Clock;
-    pub use crate::engine::commands::{CommandBuffer, MAX_COMMANDS_PER_FRAME};
-    pub use crate::engine::cvars::{CvarTable, Flags};
-    pub use crate::engine::refused;
-    pub use crate::engine::scripts::Assets;
-    pub use crate::family::Family;
-    pub use crate::game_file::has_extension;
-    pub use crate::md3::{Md3Frame, Md3Header, Md3Tag};
-    pub use crate::play::{Delivery, MAX_SECONDS};
-    pub use crate::stand_ins::{Maker, for_game as stand_ins_for_game};
-}
+/// Matches and scenarios have the engines' usual frames.
+const FRAME_MILLISECONDS: i32 = 50;
+const FRAMES_PER_SECOND: u32 = 20;

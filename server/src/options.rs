@@ -2,6 +2,7 @@
 
 use crate::family::Family;
 use crate::{Description, Error, GameFile};
+use qvm_console::{CvarFlags, CvarTable};
 use qvm_filesystem::{Config, Filesystem};
 use std::path::{Path, PathBuf};
 
@@ -33,8 +34,26 @@ impl Options {
         found.map(|(_, value)| value.as_str())
     }
 
+    /// The cvars that an engine starts with: its own, as names, defaults and flags, and then those
+    /// of the dialect and of these options. `game` is the mod's folder.
+    pub fn first_cvars(
+        &self,
+        own: &[(&str, &str, CvarFlags)],
+        game: &str,
+    ) -> Result<CvarTable, Error> {
+        let refuse = |cause: qvm_console::Error| Error::BadOption(cause.to_string());
+        let mut cvars = CvarTable::default();
+        for (name, default, flags) in own {
+            cvars.declare(name, default, *flags).map_err(refuse)?;
+        }
+        for (name, value) in &self.cvars {
+            cvars.preset(name, value).map_err(refuse)?;
+        }
+        cvars.assign("fs_game", game).map_err(refuse)?;
+        Ok(cvars)
+    }
+
     /// Mounts the search path of a module.
-    #[doc(hidden)]
     pub fn mount(&self, file: &GameFile) -> Result<Filesystem, Error> {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));

@@ -1,16 +1,17 @@
-//! A module with its engine.
+//! A module whose calls its user makes one by one.
 
-use crate::engine::{self, Clock, Engine};
-use crate::{Error, GameFile, Options};
+use crate::{Engine, Error, Game, GameFile, Options};
+use qvm_console::Command;
 use qvm_runtime::traps::Description;
-use qvm_runtime::{Config, Instance, Module, NanBranches};
+use qvm_runtime::{Config, Instance, NanBranches};
+use qvm_syscalls::bindings::{ConsoleSink, GameClock};
 use qvm_syscalls::{exports::qagame, services::Network};
 use std::io;
 
 /// A qagame module with every trap served and a map loaded, on the real clock.
 #[derive(Debug)]
 pub struct Server {
-    pub(crate) instance: Instance<Engine>,
+    game: Game,
 }
 
 impl Server {
@@ -24,14 +25,10 @@ impl Server {
         config: Config,
         console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
     ) -> Result<Self, Error> {
-        let dialect = options.dialect;
-        let traps = engine::traps(dialect);
-        let config = Self::configure(config, dialect).builtins(traps.builtins());
-        let module = Module::with_config(file.bytes(), &config)?;
-        let engine = Engine::new(file, options, Clock::real(), Box::new(console))?;
-        Ok(Self {
-            instance: Instance::new(&module, &traps, engine)?,
-        })
+        let config = Self::configure(config, options.dialect);
+        let mut game = Game::load(file, options, config, ConsoleSink::new(console))?;
+        game.set_clock(GameClock::real());
+        Ok(Self { game })
     }
 
     /// Adds the rules that a server follows.
@@ -44,22 +41,24 @@ impl Server {
 
     /// Calls `vmMain` once, with a command and up to twelve arguments.
     pub fn run(&mut self, command: i32, arguments: &[i32]) -> Result<i32, Error> {
-        Ok(self.instance.call(command, arguments)?)
+        let is_running = &mut self.game.services_mut().is_running;
+        if command == qagame::init(0, 0, false).command() {
+            *is_running = true;
+        } else if command == qagame::shutdown(false).command() {
+            *is_running = false;
+        }
+        Ok(self.instance_mut().call(command, arguments)?)
     }
 
-    /// Adds console commands to those that the module has queued, and runs them.
+    /// Runs console commands, as [`Game::execute`] does. A `map` shuts down a game that has been
+    /// started, and starts it on that map.
     pub fn execute(&mut self, commands: &str) -> Result<(), Error> {
-        self.instance
-            .state_mut()
-            .commands
-            .append(commands.as_bytes());
-        self.instance.state_mut().commands.append(b"\n");
-        Ok(engine::run_queued_commands(&mut self.instance)?)
+        self.game.execute(commands)
     }
 
     /// Gives Urban Terror's game a line from its auth server, as `vmMain` 13.
     pub fn auth_packet(&mut self, line: &[u8]) -> Result<(), Error> {
-        self.instance.state_mut().commands.begin(line);
+        self.game.services_mut().shell.command = Command::parse(line);
         self.run(qagame::authserver_packet().command(), &[])
             .map(drop)
     }
@@ -67,16 +66,16 @@ impl Server {
     /// Gives Urban Terror's traps 600 and 601 a network. By default, only numeric addresses
     /// resolve and nothing is sent.
     pub fn set_network(&mut self, network: impl Network + Send + 'static) {
-        self.instance.state_mut().network = Box::new(network);
+        self.game.set_network(network);
     }
 
     /// The instance, to read its memory, fuel or [`Engine`].
     pub fn instance(&self) -> &Instance<Engine> {
-        &self.instance
+        self.game.instance()
     }
 
     /// The instance, to give it fuel, a timeout, an observer or a recording.
     pub fn instance_mut(&mut self) -> &mut Instance<Engine> {
-        &mut self.instance
+        self.game.instance_mut()
     }
 }

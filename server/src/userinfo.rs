@@ -1,7 +1,7 @@
-//! What a player says of itself, and the info strings that carry it.
+//! What a player says of itself.
 
 use crate::family::Family;
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
 /// Keys of the userinfo that are sent only to a module that names them.
 const OPTIONAL_KEYS: &[(&str, &str)] = &[
@@ -36,25 +36,4 @@ pub(crate) fn usual(slot: usize, family: Family, module_data: &[u8]) -> String {
 
 pub(crate) fn name(slot: usize) -> String {
     format!("Player{slot}")
-}
-
-/// The value of a key, in any case.
-pub(crate) fn value<'i>(info: &'i [u8], key: &str) -> Option<&'i [u8]> {
-    let found = pairs(info).find(|(other, _)| other.eq_ignore_ascii_case(key.as_bytes()));
-    found.map(|(_, value)| value)
-}
-
-/// An info string with another value for a key. An empty value removes the key.
-pub(crate) fn with_value(info: &[u8], key: &str, value: &str) -> BString {
-    let kept = pairs(info).filter(|(other, _)| !other.eq_ignore_ascii_case(key.as_bytes()));
-    let added = (!value.is_empty()).then_some((key.as_bytes(), value.as_bytes()));
-    let pieces = kept
-        .chain(added)
-        .flat_map(|(key, value)| [b"\\", key, b"\\", value]);
-    bstr::concat(pieces).into()
-}
-
-fn pairs(info: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    let mut parts = info.strip_prefix(b"\\").unwrap_or(info).split_str("\\");
-    std::iter::from_fn(move || parts.next().zip(parts.next()))
 }

@@ -1,8 +1,8 @@
 //! The files that a command reads.
 
 use super::place::Identity;
+use qvm_filesystem::host::has_extension;
 use qvm_filesystem::{Filesystem, Source, host};
-use qvm_server::internal::has_extension;
 use qvm_tools::Sources;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -104,7 +104,7 @@ fn a_restart_is_a_command_and_a_new_map_starts_the_cgame_again() {
         "changing.qvm",
         handling(&[(0, trap(14, &["2", "text"]))], 0, text),
     );
-    for (command, starts) in [("map_restart", 1), ("map arena", 2)] {
+    for (command, starts) in [("map_restart 0", 1), ("map arena", 2)] {
         let mut play =
             folder.command("play changing.qvm --seconds 1 --cgame cgame.qvm --verbose --set");
         let output = play.arg(format!("once={command}")).output().unwrap();

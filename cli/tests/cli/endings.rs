@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 /// A game that runs `body`, which starts at instruction 9, in each frame after the first second.
 fn late_in_a_match(body: &str) -> Folder {
     Folder::with_module(&format!(
-        r#"ENTER 12 | LOCAL 20 | LOAD4 | CONST 8 | NE done | LOCAL 24 | LOAD4 | CONST 1500 | LTI done
+        r#"ENTER 12 | LOCAL 20 | LOAD4 | CONST 8 | NE done | LOCAL 24 | LOAD4 | CONST 1900 | LTI done
            {body} | done: PUSH | LEAVE 12 | .lit | text: .string "stuck\n""#
     ))
 }

@@ -62,6 +62,8 @@ fn started(mut command: Command) -> (Child, impl Read) {
     command.stdin(Stdio::null());
     command.stdout(writer.try_clone().unwrap()).stderr(writer);
     let child = command.spawn().unwrap();
+    // It holds the pipe open, which would then never end.
+    drop(command);
     let mut console = BufReader::new(reader);
     let mut lines = console.by_ref().lines();
     assert!(lines.any(|line| line.unwrap() == "here"));

@@ -1,7 +1,6 @@
 //! Jedi Outcast's traps for which the dialect's null answers will not do.
 
-use super::Engine;
-use super::named::{fill, other_arguments};
+use super::named::{Handler, bind_for_both, fill, other_arguments};
 use qvm_syscalls::services::Served;
 use qvm_syscalls::{Caller, StandardTraps, Value};
 use zerocopy::IntoBytes;
@@ -14,66 +13,39 @@ const GLYPH_HEIGHT: f32 = 16.0;
 const SKELETON_NAME: &[u8] = b"models/players/_humanoid/_humanoid";
 const SKELETON: i32 = 1;
 
-type Handler = fn(&mut Caller<'_, Engine>, &[Value]) -> Served<i32>;
-
-/// Each is named without its `CG_` or `UI_`.
-const HANDLERS: &[(&str, Handler)] = &[
-    ("R_FONT_STRLENPIXELS", text_width),
-    ("R_FONT_STRHEIGHTPIXELS", text_height),
-    ("R_FONT_DRAWSTRING", draw),
-    ("R_DRAWROTATEPIC", draw),
-    ("R_DRAWROTATEPIC2", draw),
-    ("ANYLANGUAGE_READCHARFROMSTRING", first_character),
-    ("G2_INITGHOUL2MODEL", load_skeleton),
-    ("G2_DUPLICATEGHOUL2INSTANCE", copy_skeleton),
-    ("G2_HAVEWEGHOULMODELS", is_skeleton),
-    ("G2_GETGLANAME", skeleton_name),
-];
-
 /// Does nothing in a dialect that has no such traps.
-pub(super) fn bind(mut traps: StandardTraps<Engine>) -> StandardTraps<Engine> {
-    for &(name, handler) in HANDLERS {
-        traps = traps
-            .bind_named(&format!("CG_{name}"), handler)
-            .bind_named(&format!("UI_{name}"), handler);
+pub(super) fn bind<E: 'static>(mut traps: StandardTraps<E>) -> StandardTraps<E> {
+    let handlers: [(&str, Handler<E>); _] = [
+        ("R_FONT_STRLENPIXELS", text_width),
+        ("R_FONT_STRHEIGHTPIXELS", text_height),
+        ("ANYLANGUAGE_READCHARFROMSTRING", first_character),
+        ("G2_INITGHOUL2MODEL", load_skeleton),
+        ("G2_DUPLICATEGHOUL2INSTANCE", copy_skeleton),
+        ("G2_HAVEWEGHOULMODELS", is_skeleton),
+        ("G2_GETGLANAME", skeleton_name),
+    ];
+    for (name, handler) in handlers {
+        traps = bind_for_both(traps, name, handler);
     }
     traps
 }
 
-fn text_width(_: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn text_width<E>(_: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [Value::String(text), _font, Value::Float(scale)] = arguments else {
         return Err(other_arguments("R_FONT_STRLENPIXELS"));
     };
     Ok((text.len() as f32 * GLYPH_WIDTH * scale) as i32)
 }
 
-fn text_height(_: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn text_height<E>(_: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [_font, Value::Float(scale)] = arguments else {
         return Err(other_arguments("R_FONT_STRHEIGHTPIXELS"));
     };
     Ok((GLYPH_HEIGHT * scale) as i32)
 }
 
-/// Counts a draw, and hashes its arguments, whatever they are.
-fn draw(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
-    let memory = caller.memory();
-    let bytes_of = |argument: &Value| match argument {
-        Value::Int(number) => number.as_bytes().to_vec(),
-        Value::Float(number) => number.as_bytes().to_vec(),
-        Value::String(at) | Value::Buffer(at) => memory.all()[at.clone()].to_vec(),
-        _ => Vec::new(),
-    };
-    let parts = Vec::from_iter(arguments.iter().map(bytes_of));
-    let picture = &mut caller.state_mut().picture;
-    picture.draws += 1;
-    picture
-        .log
-        .note("draw", &Vec::from_iter(parts.iter().map(Vec::as_slice)))?;
-    Ok(0)
-}
-
 /// In a Western language, a character is a byte.
-fn first_character(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn first_character<E>(caller: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [Value::String(text), Value::Buffer(length), is_punctuation] = arguments else {
         return Err(other_arguments("ANYLANGUAGE_READCHARFROMSTRING"));
     };
@@ -92,7 +64,7 @@ fn first_character(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Serv
     Ok(character.into())
 }
 
-fn load_skeleton(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn load_skeleton<E>(caller: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [Value::Buffer(handle), ..] = arguments else {
         return Err(other_arguments("G2_INITGHOUL2MODEL"));
     };
@@ -100,7 +72,7 @@ fn load_skeleton(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served
     Ok(0)
 }
 
-fn copy_skeleton(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn copy_skeleton<E>(caller: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [Value::Int(original), Value::Buffer(copy)] = arguments else {
         return Err(other_arguments("G2_DUPLICATEGHOUL2INSTANCE"));
     };
@@ -108,11 +80,11 @@ fn copy_skeleton(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served
     Ok(0)
 }
 
-fn is_skeleton(_: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn is_skeleton<E>(_: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     Ok(matches!(arguments, [Value::Int(SKELETON)]).into())
 }
 
-fn skeleton_name(caller: &mut Caller<'_, Engine>, arguments: &[Value]) -> Served<i32> {
+fn skeleton_name<E>(caller: &mut Caller<'_, E>, arguments: &[Value]) -> Served<i32> {
     let [_skeleton, _model, Value::Buffer(name)] = arguments else {
         return Err(other_arguments("G2_GETGLANAME"));
     };

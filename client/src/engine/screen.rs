@@ -1,17 +1,14 @@
 //! The screen that the modules believe in.
 
-use super::{Engine, MONO, Phase};
+use super::{ClientEngine, MONO, Phase};
 use qvm_syscalls::abi::DisplayConfig;
 use qvm_syscalls::services::{Display, Served};
 use qvm_syscalls::{Guest, ModuleKind, exports::cgame};
 
-const WIDTH: i32 = 640;
-const HEIGHT: i32 = 480;
-
 /// Enough that no module starts to economise.
 const FREE_BYTES: i32 = 64 << 20;
 
-impl Display for Engine {
+impl<R, S> Display for ClientEngine<R, S> {
     /// A cgame that is loading gets to draw its progress, from within its own call.
     fn update_screen(guest: &mut dyn Guest<Self>) -> Served {
         let engine = guest.service();
@@ -28,15 +25,16 @@ impl Display for Engine {
     }
 
     fn display_config(&mut self, config: &mut DisplayConfig) -> Served {
+        let [width, height] = self.screen_size;
         *config = DisplayConfig {
             max_texture_size: 2048,
             num_texture_units: 2,
             color_bits: 32,
             depth_bits: 24,
             stencil_bits: 8,
-            vid_width: WIDTH,
-            vid_height: HEIGHT,
-            window_aspect: WIDTH as f32 / HEIGHT as f32,
+            vid_width: width.into(),
+            vid_height: height.into(),
+            window_aspect: f32::from(width) / f32::from(height),
             ..DisplayConfig::default()
         };
         Ok(())

@@ -3,8 +3,7 @@
 use super::conventions::Conventions;
 use super::joining::Joining;
 use super::weapons::Weapons;
-use crate::engine::eye;
-use crate::simulation::FRAME_MILLISECONDS;
+use crate::FRAME_MILLISECONDS;
 use oorandom::Rand32;
 use qvm_collision::{Contents, Map, Sweep};
 use qvm_syscalls::abi::{PlayerState, Vec3};
@@ -37,11 +36,10 @@ pub(super) struct Scene<'a> {
     pub time: i32,
 }
 
-/// One packet's worth of input.
-pub(super) struct Input {
+/// One frame's input.
+pub(crate) struct Input {
     pub text: Option<&'static str>,
-    /// The last packet's final command, which clients repeat in case of loss, and two new ones.
-    pub commands: [Usercmd; 3],
+    pub commands: [Usercmd; 2],
 }
 
 #[derive(Debug)]
@@ -54,7 +52,7 @@ pub(super) struct Player {
     heading: f32,
     next_turn: i32,
     last_origin: Vec3,
-    last_command: Usercmd,
+    last_weapon: u8,
 }
 
 impl Player {
@@ -67,7 +65,7 @@ impl Player {
             heading: 0.0,
             next_turn: 0,
             last_origin: [0.0; 3],
-            last_command: Usercmd::default(),
+            last_weapon: 0,
         }
     }
 
@@ -86,12 +84,8 @@ impl Player {
             server_time: scene.time + milliseconds,
             ..command
         };
-        let commands = [
-            self.last_command,
-            after(FRAME_MILLISECONDS / 2),
-            after(FRAME_MILLISECONDS),
-        ];
-        self.last_command = commands[2];
+        let commands = [after(FRAME_MILLISECONDS / 2), after(FRAME_MILLISECONDS)];
+        self.last_weapon = command.weapon;
         Input {
             text: self.joining.command(&me, scene.time),
             commands,
@@ -116,9 +110,9 @@ impl Player {
         self.steer(scene, me, enemies.first().copied());
 
         let mut near = enemies.into_iter().take_while(|enemy| range(enemy) < SIGHT);
-        let target = near.find(|&enemy| is_clear(scene.map, eye(me), enemy, Contents::SOLID));
+        let target = near.find(|&enemy| is_clear(scene.map, me.eye(), enemy, Contents::SOLID));
         let [pitch, yaw] = match target {
-            Some(target) => direction(eye(me), target).map(|angle| angle + self.spread(AIM_ERROR)),
+            Some(target) => direction(me.eye(), target).map(|angle| angle + self.spread(AIM_ERROR)),
             None => [0.0, self.heading],
         };
         let wire_angle = |radians: f32, axis: usize| {
@@ -178,7 +172,7 @@ impl Player {
                 .find(|&gun| weapons.is_loaded(gun) && !self.one_in(4))
                 .unwrap_or(held);
         }
-        Some(self.last_command.weapon)
+        Some(self.last_weapon)
             .filter(|&last| weapons.is_loaded(last))
             .unwrap_or(held)
     }
@@ -215,7 +209,7 @@ fn is_clear(map: &Map, from: Vec3, to: Vec3, mask: Contents) -> bool {
 }
 
 fn is_safe(map: &Map, conventions: &Conventions, me: &PlayerState, heading: f32) -> bool {
-    let (start @ [x, y, z], (sin, cos)) = (eye(me), libm::sincosf(heading));
+    let (start @ [x, y, z], (sin, cos)) = (me.eye(), libm::sincosf(heading));
     let ahead = [x + cos * LOOK_AHEAD, y + sin * LOOK_AHEAD, z];
     let barriers = conventions.barriers;
     let fall = Sweep::ray(

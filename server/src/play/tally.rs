@@ -1,8 +1,8 @@
 //! Counts kills, and keeps a bounded record of where things happened.
 
 use super::conventions::Conventions;
+use super::obituaries::Obituary;
 use super::player::distance;
-use crate::engine::Obituary;
 use qvm_syscalls::abi::{ClientNumber, PlayerState, Vec3};
 
 /// A longer match is sampled more thinly.

@@ -5,7 +5,7 @@ use super::error::{Cause, shown};
 use super::stage::{Stage, no_state};
 use super::statement::{Claim, Expectation};
 use super::transcript::Transcript;
-use crate::userinfo;
+use qvm_console::info;
 
 /// What became of a claim.
 struct Observation {
@@ -25,7 +25,7 @@ pub(super) fn judge(expectation: &Expectation, stage: &Stage, since: &str) -> Re
 }
 
 fn observe(claim: &Claim, stage: &Stage, since: &str) -> Result<Observation, Cause> {
-    let engine = stage.simulation.instance().state();
+    let engine = stage.game.engine();
     Ok(match claim {
         Claim::Console(text) => {
             let subject = format!("since {since}, the game printed");
@@ -41,13 +41,13 @@ fn observe(claim: &Claim, stage: &Stage, since: &str) -> Result<Observation, Cau
             key,
             comparison,
         } => {
-            let whole = engine.published_config_string(*index);
+            let whole = engine.slots().config_strings().get(*index);
             let subject = format!("config string {index}");
             match key {
-                None => of_value(&subject, &whole, comparison.as_ref()),
+                None => of_value(&subject, whole, comparison.as_ref()),
                 Some(key) => {
-                    let value = userinfo::value(&whole, key).unwrap_or_default();
-                    let subject = format!("{subject} is \"{}\"\nits key {key}", shown(&whole));
+                    let value = info::value(whole, key).unwrap_or_default();
+                    let subject = format!("{subject} is \"{}\"\nits key {key}", shown(whole));
                     of_value(&subject, value, comparison.as_ref())
                 }
             }

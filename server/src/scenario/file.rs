@@ -4,10 +4,10 @@ use super::error::Mistake;
 use super::parser::Parser;
 use super::statement::{Claim, Named, Plan, Statement};
 use super::words::Parsed;
-use crate::game_file::has_extension;
-use crate::{Description, Options, engine};
+use crate::{Description, Options};
 use bstr::ByteSlice;
-use qvm_filesystem::host;
+use qvm_filesystem::host::{self, has_extension};
+use qvm_syscalls::bindings::ConfigStrings;
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 256 << 10;
@@ -118,7 +118,7 @@ impl Scenario {
 }
 
 fn check_claim(claim: &Claim, dialect: Description) -> Parsed<()> {
-    let count = engine::config_string_count(dialect);
+    let count = ConfigStrings::new(dialect).count();
     match claim {
         Claim::State(_, field, comparison) => field.resolve(dialect, comparison).map(drop),
         Claim::ConfigString { index, .. } if *index >= count => Err(format!(

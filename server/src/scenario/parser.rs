@@ -8,7 +8,7 @@ use super::statement::{
     Welcome,
 };
 use super::words::{Parsed, Words};
-use crate::simulation::{FRAME_MILLISECONDS, FRAMES_PER_SECOND};
+use crate::{FRAME_MILLISECONDS, FRAMES_PER_SECOND};
 use qvm_syscalls::abi::Vec3;
 use std::collections::HashMap;
 

@@ -5,8 +5,7 @@ use super::expectation::judge;
 use super::file::Scenario;
 use super::stage::{Console, Stage};
 use super::statement::{NumberedStatement, Statement};
-use crate::simulation::Simulation;
-use crate::{Engine, Error, GameFile, Options};
+use crate::{Engine, Error, Game, GameFile, Options};
 use qvm_runtime::{Config, Instance};
 use std::io;
 
@@ -22,11 +21,12 @@ const ENDING: &str = "(as the game shuts down, after this line)";
 pub struct Run<'s> {
     steps: &'s [NumberedStatement],
     stage: Stage,
+    seed: u64,
     has_started: bool,
 }
 
 impl<'s> Run<'s> {
-    /// Loads the module and the map, as [`Server::new`](crate::Server::new) does. A map or a cvar
+    /// Loads the module and the map, as [`Game::new`] does. A map or a cvar
     /// in `options` takes the place of the one that the scenario starts with.
     pub fn new(
         scenario: &'s Scenario,
@@ -57,17 +57,23 @@ impl<'s> Run<'s> {
             _ => failure(&plan.steps[0], STARTING, error),
         };
         let (options, seed) = (scenario.options(options), plan.seed.unwrap_or(DEFAULT_SEED));
-        let simulation = Simulation::new(file, &options, config, seed, print).map_err(blame)?;
+        let game = Game::new(file, &options, config, print).map_err(blame)?;
         Ok(Self {
             steps: &plan.steps,
-            stage: Stage::new(simulation, printed, &plan.players),
+            stage: Stage::new(game, printed, &plan.players),
+            seed,
             has_started: false,
         })
     }
 
+    /// The game, to set it up before the run or to look at it afterwards.
+    pub fn game_mut(&mut self) -> &mut Game {
+        &mut self.stage.game
+    }
+
     /// The instance, to give it fuel, a timeout, an observer or a recording, or to look at it.
     pub fn instance_mut(&mut self) -> &mut Instance<Engine> {
-        self.stage.simulation.instance_mut()
+        self.stage.game.instance_mut()
     }
 
     /// Starts the level, takes the steps up to the first that fails, and shuts the game down if
@@ -78,7 +84,7 @@ impl<'s> Run<'s> {
         let started = if std::mem::replace(&mut self.has_started, true) {
             Err(Error::BadOption("this run has already been played".into()))
         } else {
-            self.stage.simulation.start_level(false)
+            self.stage.game.start(self.seed)
         };
         started.map_err(|error| failure(first, STARTING, error))?;
 
@@ -99,7 +105,7 @@ impl<'s> Run<'s> {
             follows_expectation = matches!(step.statement, Statement::Expect(_));
         }
 
-        let ended = self.stage.simulation.shut_down();
+        let ended = self.stage.game.shut_down();
         ended.map_err(|error| failure(last, ENDING, error))
     }
 }

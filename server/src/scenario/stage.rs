@@ -4,12 +4,12 @@ use super::controls::Controls;
 use super::error::{Cause, shown};
 use super::statement::{Action, PlayerAction, PlayerId, Welcome};
 use super::transcript::Transcript;
-use crate::engine::{self, MAX_INFO_BYTES, MAX_WATCHED_COMMANDS, cvars::Flags};
-use crate::simulation::{FRAME_MILLISECONDS, Simulation, client};
-use crate::userinfo;
+use crate::{Error, FRAME_MILLISECONDS, Game};
 use bstr::BString;
-use qvm_syscalls::abi::{PlayerState, Vec3};
-use qvm_syscalls::exports::qagame;
+use qvm_console::info;
+use qvm_syscalls::abi::{ClientNumber, PlayerState, Vec3};
+use qvm_syscalls::bindings::{ClientKind, ClientSlot, ServerCommand};
+use qvm_syscalls::services::refused;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What the module has printed. The server holds a copy, to print to.
@@ -26,7 +26,7 @@ impl Console {
 pub(super) struct Player {
     pub name: String,
     /// None unless it is connected.
-    pub slot: Option<usize>,
+    pub slot: Option<ClientNumber>,
     drop_reason: Option<BString>,
     controls: Controls,
     pub server_commands: Transcript,
@@ -44,19 +44,21 @@ impl Player {
 
 #[derive(Debug)]
 pub(super) struct Stage {
-    pub simulation: Simulation,
+    pub game: Game,
     pub console: Console,
     players: Vec<Player>,
 }
 
 impl Stage {
-    pub fn new(simulation: Simulation, console: Console, names: &[String]) -> Self {
+    pub fn new(mut game: Game, console: Console, names: &[String]) -> Self {
+        // The line after a `map_restart` expects the new level.
+        game.instance_mut().state_mut().delays_restarts = false;
         let player = |name: &String| Player {
             name: name.clone(),
             ..Player::default()
         };
         Self {
-            simulation,
+            game,
             console,
             players: names.iter().map(player).collect(),
         }
@@ -67,17 +69,14 @@ impl Stage {
     }
 
     /// The slot of a player that must be connected.
-    pub fn slot(&self, player: PlayerId) -> Result<usize, Cause> {
+    pub fn slot(&self, player: PlayerId) -> Result<ClientNumber, Cause> {
         let player = self.player(player);
         player.slot.ok_or_else(|| Cause::Unmet(player.absence()))
     }
 
     /// A `playerState_t`, in the dialect's layout.
-    pub fn state(&self, slot: usize) -> Result<&[u8], Cause> {
-        let instance = self.simulation.instance();
-        let data = instance.state().world.game_data();
-        data.and_then(|data| data.player_bytes(instance.memory(), client(slot)))
-            .ok_or_else(no_state)
+    pub fn state(&self, client: ClientNumber) -> Result<&[u8], Cause> {
+        self.game.player_bytes(client).ok_or_else(no_state)
     }
 
     pub fn forget_output(&mut self) {
@@ -90,17 +89,15 @@ impl Stage {
     pub fn perform(&mut self, action: &Action) -> Result<(), Cause> {
         match action {
             Action::Set { cvar, value } => {
-                let cvars = &mut self.simulation.engine().cvars;
-                cvars.request(cvar.as_bytes(), value.as_bytes(), Flags::NONE)?;
+                self.game
+                    .cvars_mut()
+                    .request(cvar, value)
+                    .map_err(refused)?;
             }
             Action::Console(command) => {
                 // A command of the game's own may be waiting to change the level.
                 self.run_commands()?;
-                self.simulation
-                    .engine()
-                    .commands
-                    .append(format!("{command}\n").as_bytes());
-                self.run_commands()?;
+                self.game.execute(command).map_err(unmet_or_failed)?;
             }
             Action::Wait { frames } => (0..*frames).try_for_each(|_| self.frame())?,
             Action::Connect {
@@ -110,29 +107,29 @@ impl Stage {
             } => self.connect(*player, userinfo, welcome)?,
             Action::Player(player, action) => self.perform_as(*player, action)?,
         }
+        self.game.services_mut().publish()?;
         self.hear_server();
         Ok(())
     }
 
     fn perform_as(&mut self, player: PlayerId, action: &PlayerAction) -> Result<(), Cause> {
-        let slot = self.slot(player)?;
-        let (simulation, controls) = (&mut self.simulation, &mut self.players[player.0].controls);
+        let client = self.slot(player)?;
+        let (game, controls) = (&mut self.game, &mut self.players[player.0].controls);
         match action {
             PlayerAction::Userinfo(pairs) => {
-                let info = &mut simulation.engine().slots[slot].userinfo;
-                *info = changed_userinfo(info.clone(), pairs)?;
-                simulation.call(qagame::client_userinfo_changed(client(slot)))?;
+                let present = game.engine().slots().get(client).map(ClientSlot::userinfo);
+                let changed = with_pairs(present.unwrap_or_default().into(), pairs);
+                game.set_userinfo(client, changed)
+                    .map_err(unmet_or_failed)?;
             }
-            PlayerAction::Disconnect => {
-                engine::drop_client(simulation.instance_mut(), client(slot), b"disconnected")?;
-            }
-            PlayerAction::Command(text) => simulation.send(slot, Some(text), &[])?,
+            PlayerAction::Disconnect => game.drop_client(client, "disconnected")?,
+            PlayerAction::Command(text) => game.give_command(client, text)?,
             PlayerAction::Hold(held) => held.iter().for_each(|&it| controls.hold(it)),
             PlayerAction::Release(held) => held.iter().for_each(|&it| controls.release(it)),
             PlayerAction::ReleaseAll => controls.release_all(),
             PlayerAction::Weapon(weapon) => controls.weapon = Some(*weapon),
             PlayerAction::Aim(angles) => controls.aim = Some(*angles),
-            PlayerAction::Place(origin) => self.place(slot, *origin).ok_or_else(no_state)?,
+            PlayerAction::Place(origin) => self.place(client, *origin).ok_or_else(no_state)?,
         }
         Ok(())
     }
@@ -147,17 +144,16 @@ impl Stage {
         if self.player(player).slot.is_some() {
             return Err(Cause::Unmet(format!("{name} is connected already")));
         }
-        let engine = self.simulation.engine();
-        let count = engine.slots.len();
-        let free = (0..count).find(|&slot| !engine.is_occupied(slot));
-        let slot = free.ok_or_else(|| {
-            Cause::Unmet(format!("all {count} slots are taken: set sv_maxclients"))
-        })?;
-        let info = changed_userinfo(self.simulation.usual_userinfo(slot).into(), pairs)?;
-        let refusal = self.simulation.join(slot, info, true)?;
+        let client = self.game.free_slot().map_err(unmet_or_failed)?;
+        let userinfo = with_pairs(self.game.usual_userinfo(client), pairs);
+        let refusal = match self.game.join(client, &userinfo) {
+            Ok(()) => None,
+            Err(Error::Refused { reason, .. }) => Some(reason),
+            Err(other) => return Err(unmet_or_failed(other)),
+        };
 
         let joined = &mut self.players[player.0];
-        joined.slot = Some(slot);
+        joined.slot = Some(client);
         joined.controls = Controls::default();
         match (refusal, welcome) {
             (None, Welcome::Admitted) => Ok(()),
@@ -171,14 +167,9 @@ impl Stage {
     }
 
     /// The game links the player's entity there when it next thinks.
-    fn place(&mut self, slot: usize, origin: Vec3) -> Option<()> {
-        let instance = self.simulation.instance_mut();
-        let data = instance.state().world.game_data()?;
-        let layout = data.description().layout_of::<PlayerState>();
-        let start = data.player_address(instance.memory(), client(slot))?.0 as usize;
-        let range = start..start + layout.size();
-        let mut memory = instance.memory_mut();
-        let state = &mut memory.all_for_writing(&range)[range];
+    fn place(&mut self, client: ClientNumber, origin: Vec3) -> Option<()> {
+        let layout = self.game.dialect().layout_of::<PlayerState>();
+        let state = self.game.player_bytes_mut(client)?;
         for (axis, coordinate) in origin.into_iter().enumerate() {
             layout.field("origin")?.set_float(state, axis, coordinate)?;
             layout.field("velocity")?.set_float(state, axis, 0.0)?;
@@ -187,67 +178,60 @@ impl Stage {
     }
 
     fn run_commands(&mut self) -> Result<(), Cause> {
-        let simulation = &mut self.simulation;
-        engine::run_queued_commands(simulation.instance_mut())?;
-        if let Some(change) = simulation.engine().level_change.take()
-            && let Some(level) = simulation.level_after(&change)?
-        {
-            simulation.replace_level(&change, level, 0)?;
-            simulation.readmit_clients(&change)?;
-        }
+        self.game.run_commands()?;
         self.hear_server();
         Ok(())
     }
 
     fn frame(&mut self) -> Result<(), Cause> {
         self.run_commands()?;
-        let time = self.simulation.time + FRAME_MILLISECONDS;
-        let dialect = self.simulation.engine().dialect;
-        for index in 0..self.players.len() {
-            let Some(slot) = self.players[index].slot else {
-                continue;
-            };
-            let state = self.state(slot).map(|bytes| dialect.decode(bytes));
-            let command = self.players[index]
-                .controls
-                .usercmd(&state.unwrap_or_default(), time);
-            self.simulation.send(slot, None, &[command])?;
+        let time = self.game.time() + FRAME_MILLISECONDS;
+        for player in &mut self.players {
+            let Some(client) = player.slot else { continue };
+            let state = self.game.player(client).unwrap_or_default();
+            self.game
+                .give_usercmd(client, player.controls.usercmd(&state, time))?;
         }
-        self.simulation.advance(FRAME_MILLISECONDS)?;
+        self.game.run_frame(FRAME_MILLISECONDS as u16)?;
         self.hear_server();
         Ok(())
     }
 
     /// Takes each player's server commands, and notes who has been dropped.
     fn hear_server(&mut self) {
-        let engine = self.simulation.engine();
         for player in &mut self.players {
-            let Some(slot) = player.slot else { continue };
+            let Some(client) = player.slot else { continue };
             // A new level may have fewer slots, and a bot may have taken this one.
-            let Some(held) = engine.slots.get_mut(slot).filter(|held| !held.is_bot) else {
+            let slot = self.game.engine().slots().get(client);
+            let Some(slot) = slot.filter(|slot| slot.kind != ClientKind::Bot) else {
                 player.slot = None;
                 continue;
             };
-            let commands = held.watched.replace(Vec::new()).unwrap_or_default();
-            commands
-                .iter()
-                .for_each(|command| player.server_commands.add_command(command));
-            player.server_commands.is_incomplete |= commands.len() == MAX_WATCHED_COMMANDS;
-            player.drop_reason.clone_from(&held.drop_reason);
-            player.slot = engine.is_occupied(slot).then_some(slot);
+            let is_full = slot.unread_commands() == ClientSlot::MAX_UNREAD_COMMANDS;
+            player.drop_reason.clone_from(&slot.drop_reason);
+            player.slot = slot.is_occupied().then_some(client);
+            while let Some(command) = self.game.next_command(client) {
+                if let ServerCommand::Text(text) = command {
+                    player.server_commands.add_command(&text);
+                }
+            }
+            player.server_commands.is_incomplete |= is_full;
         }
     }
 }
 
-fn changed_userinfo(mut info: BString, pairs: &[(String, String)]) -> Result<BString, Cause> {
+fn with_pairs(mut userinfo: BString, pairs: &[(String, String)]) -> BString {
     for (key, value) in pairs {
-        info = userinfo::with_value(&info, key, value);
+        userinfo = info::with_value(&userinfo, key, value);
     }
-    match info.len() {
-        ..=MAX_INFO_BYTES => Ok(info),
-        length => Err(Cause::Unmet(format!(
-            "the userinfo would have {length} bytes; the limit is {MAX_INFO_BYTES}"
-        ))),
+    userinfo
+}
+
+/// What a line has asked in vain fails that line, and is no error of the server's.
+fn unmet_or_failed(error: Error) -> Cause {
+    match error {
+        Error::BadOption(_) | Error::Command(_) | Error::Full(_) => Cause::Unmet(error.to_string()),
+        other => other.into(),
     }
 }
 

@@ -6,16 +6,16 @@ mod urban_terror;
 
 use crate::family::Family;
 
-/// Makes the stand-in for a file, by its name in lower case.
-pub type Maker = fn(&str) -> Option<Vec<u8>>;
-
-/// The stand-ins that a family's game modules need.
-pub fn for_game(family: Family) -> Maker {
-    match family {
-        Family::Quake3 => smokin_guns::file,
-        Family::UrbanTerror => urban_terror::file,
-        Family::Tremulous => tremulous::file,
-        Family::JediOutcast => |_| None,
+impl Family {
+    /// Makes the stand-in for a file that its games need, by its name in lower case. Give it to
+    /// [`Filesystem::set_stand_ins`](qvm_filesystem::Filesystem::set_stand_ins).
+    pub fn stand_ins(self) -> fn(&str) -> Option<Vec<u8>> {
+        match self {
+            Self::Quake3 => smokin_guns::file,
+            Self::UrbanTerror => urban_terror::file,
+            Self::Tremulous => tremulous::file,
+            Self::JediOutcast => |_| None,
+        }
     }
 }
 

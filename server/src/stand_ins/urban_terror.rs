@@ -4,8 +4,8 @@
 //! hit by the surface's name. So a stand-in is a figure of named boxes, in one frame.
 
 use super::padded;
-use crate::md3::{Md3Frame, Md3Header, Md3Surface, Md3Tag, Md3Vertex};
 use qvm_syscalls::abi::Orientation;
+use qvm_syscalls::md3::{Md3Frame, Md3Header, Md3Surface, Md3Tag, Md3Vertex};
 use zerocopy::IntoBytes;
 
 const ANIMATIONS: usize = 80;

@@ -16,9 +16,9 @@ fn commands_run_in_the_order_that_the_module_chose() {
 fn quotes_and_comments_hide_semicolons() {
     let mut rig = Rig::plain();
     rig.server
-        .execute("say \"a; b\" c // d; e\r\n\r\n")
+        .execute("shout \"a; b\" c // d; e\r\n\r\n")
         .unwrap();
-    assert_eq!(rig.log.take(), "(9 0 say)");
+    assert_eq!(rig.log.take(), "(9 0 shout)");
     rig.trap(14, &[Int(0), Str("say \"a; b\" c")]);
     rig.trap(9, &[1, RESULT, 64].map(Int));
     assert_eq!((rig.trap(8, &[]), rig.string(RESULT)), (3, "a; b".into()));

@@ -38,8 +38,9 @@ fn flags_choose_the_clients_that_are_sent_an_entity() {
         (0x2, 0b011, false),
     ] {
         let mut rig = with_entity(flags | BROADCAST, single_client);
-        // Client 2 stands above the arena's platform.
+        // Client 2 stands above the arena's platform, and follows nobody else.
         rig.put(CLIENTS + 2 * 468 + 28, &[200f32.to_bits() as i32]);
+        rig.put(CLIENTS + 2 * 468 + 140, &[2]);
         let first = rig.trap(209, &[Int(2), Int(0)]);
         assert_eq!(first, if is_sent { 9 } else { -1 }, "{flags:#x}");
     }

@@ -166,7 +166,7 @@ fn a_death_may_be_logged_as_die() {
         &[log],
         "  0:01Die: 1 0 MOD_X: a killed b\n",
     );
-    assert_eq!(played.report.kills, 44);
+    assert_eq!(played.report.kills, 46);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn a_dialects_file_renumbers_traps_and_commands() {
     "#;
     let dialect = Description::from_toml(file).unwrap();
     let played = play(dialect, &[(20, calling(999, &["text"]))], "x");
-    assert_eq!(played.printed, "x".repeat(44));
+    assert_eq!(played.printed, "x".repeat(46));
 }
 
 #[test]

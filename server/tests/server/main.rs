@@ -1,6 +1,7 @@
 //! The server, with modules written as text, the probe modules and a real game.
 
 mod commands;
+mod driving;
 mod entities;
 mod families;
 mod hostile;
@@ -11,3 +12,4 @@ mod rig;
 mod scripts;
 mod services;
 mod setup;
+mod stock;

@@ -45,7 +45,7 @@ fn players_think_forty_times_a_second_on_every_backend() {
         assert_eq!(seen, [(1, 120), (2, 240)]);
         assert_eq!(
             game.instance().memory().word(Address(4)),
-            2400,
+            2550,
             "the last usercmd's time"
         );
         assert_eq!(report.state, game.instance().memory_hash());
@@ -64,7 +64,7 @@ fn logged_kills_are_counted() {
     );
     let report = game.play(|_| ()).unwrap();
     let rows = Vec::from_iter(report.scoreboard.iter().map(|row| (row.kills, row.deaths)));
-    assert_eq!((report.kills, rows), (44, vec![(0, 0), (0, 44), (44, 0)]));
+    assert_eq!((report.kills, rows), (47, vec![(0, 0), (0, 47), (47, 0)]));
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_game_that_always_restarts_still_ends() {
     ] {
         let (mut game, log) = plain(0, &restart, command);
         assert_eq!(game.play(|_| ()).unwrap().thinks, 240);
-        assert_eq!(log.take().lines().count(), starts);
+        assert_eq!(log.take().matches(command).count(), starts);
     }
 }
 
@@ -174,7 +174,7 @@ fn cvars_after<const N: usize>(commands: &str, names: [&str; N]) -> [String; N] 
     let options = options(|o| (o.basepath, o.map) = (Some(root.path().into()), Some("a".into())));
     let (mut game, _) = game(0, "", "", &options, Config::new());
     let queued = format!("wait; {commands}");
-    game.server_mut().execute(&queued).unwrap();
+    game.game_mut().execute(&queued).unwrap();
     game.play(|_| ()).unwrap();
     let engine = game.instance().state();
     names.map(|name| String::from_utf8_lossy(engine.cvar(name).unwrap()).into())

@@ -84,7 +84,8 @@ pub struct Rig {
 
 impl Rig {
     /// A negative command is the address of the trap to call. For any other, the module prints
-    /// `(COMMAND CLIENT ARGV0)`, with the numbers as the characters that far from `0`.
+    /// `(COMMAND CLIENT ARGV0)`, with the numbers as the characters that far from `0`. It
+    /// takes every console command.
     pub fn new(backend: Backend, options: &Options) -> Self {
         let forward = |n: u32| format!("CONST {}\nLOAD4\nARG {}\n", WORDS + 4 * n, 8 + 4 * n);
         let digit = |to: u32, local: u32| {
@@ -99,7 +100,8 @@ impl Rig {
             &calling(9, &["0", "heard+5", "64"]),
             &calling(0, &["heard"]),
             &calling(0, &["close"]),
-            "CONST 0\nLEAVE 80\n.lit\n.string \"\"\nclose: .string \")\"\nheard: .string \"(c c \"\n",
+            "LOCAL 88\nLOAD4\nCONST 9\nEQ taken\nCONST 0\nLEAVE 80\ntaken:\nCONST 1\nLEAVE 80\n",
+            ".lit\n.string \"\"\nclose: .string \")\"\nheard: .string \"(c c \"\n",
             &format!(".bss\n.zero {}\n", END - 0x1000),
         ];
         let (file, log) = (assembled(&source.concat()), Log::default());

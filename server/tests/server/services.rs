@@ -111,14 +111,14 @@ fn dropping_a_client_tells_the_game_once() {
 }
 
 #[test]
-fn a_bot_reads_its_latest_server_commands() {
+fn a_bot_reads_its_server_commands_in_order() {
     let mut rig = Rig::plain();
     let bot = rig.trap(34, &[]);
     for number in 0..100 {
         rig.trap(17, &[Int(-1), Str(&format!("print {number}"))]);
     }
     let next = || (rig.trap(210, &[bot, RESULT, 64].map(Int)) != 0).then(|| rig.string(RESULT));
-    let expected = (36..100).map(|number| format!("print {number}"));
+    let expected = (0..100).map(|number| format!("print {number}"));
     assert_eq!(
         Vec::from_iter(std::iter::from_fn(next)),
         Vec::from_iter(expected)

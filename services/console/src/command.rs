@@ -45,6 +45,16 @@ impl Command {
         bstr::join(" ", self.words.iter().skip(index)).into()
     }
 
+    /// A line that has these words, with quotes around those that need them.
+    pub fn line(&self) -> BString {
+        let written = self.words.iter().map(|word| {
+            let is_plain = Self::parse(word).words == [word.clone()] && !word.contains(&b';');
+            let quote: &[u8] = if is_plain { b"" } else { b"\"" };
+            [quote, word, quote].concat()
+        });
+        bstr::join(" ", written).into()
+    }
+
     /// Makes a space of whatever in its arguments would end a command. Games put a player's words
     /// into console commands, as for a vote.
     pub fn defuse(&mut self) {

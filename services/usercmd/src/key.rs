@@ -45,7 +45,7 @@ impl CommandHash {
 }
 
 /// A byte of text as it arrives: the engines let no `%` and nothing outside ASCII through.
-pub(crate) fn printable(byte: u8) -> u8 {
+pub fn printable(byte: u8) -> u8 {
     if byte == b'%' || !byte.is_ascii() {
         b'.'
     } else {

@@ -39,7 +39,7 @@ pub use client::{Client, ClientState, Level, Purity};
 pub use command::Usercmd;
 pub use delivery::{Delivery, DropReason, Event};
 pub use error::Error;
-pub use key::Key;
+pub use key::{Key, printable};
 pub use limits::{MAX_COMMANDS, MAX_PACKET_BYTES, MAX_TEXT_BYTES};
 pub use packet::{Header, IgnoreReason, Packet, ReliableCommand};
 

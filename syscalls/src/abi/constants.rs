@@ -21,10 +21,10 @@ constants! { i32:
     SVF_USE_CURRENT_ORIGIN = 0x80;
     /// In `r.sv_flags`: only the client `r.single_client` is sent it.
     SVF_SINGLECLIENT = 0x100;
-    /// In `r.sv_flags`: it collides as a capsule.
-    SVF_CAPSULE = 0x200;
     /// In `r.sv_flags`: its client is not sent changes of the server info.
-    SVF_NOSERVERINFO = 0x400;
+    SVF_NOSERVERINFO = 0x200;
+    /// In `r.sv_flags`: it collides as a capsule.
+    SVF_CAPSULE = 0x400;
     /// In `r.sv_flags`: every client but `r.single_client` is sent it.
     SVF_NOTSINGLECLIENT = 0x800;
 

@@ -2,7 +2,7 @@
 
 use super::refused;
 use crate::abi::{FileHandle, ScriptToken};
-use crate::services::{Files, Scripts, Served};
+use crate::services::{Console, Files, Scripts, Served};
 use crate::{Description, Dialect, List, Text};
 use bstr::BStr;
 use qvm_filesystem::Filesystem;
@@ -14,7 +14,7 @@ use zerocopy::FromZeros;
 pub struct Assets {
     /// The search path, and the open files.
     pub files: Filesystem,
-    /// The open scripts. Print its `take_messages` to show the mistakes in them.
+    /// The open scripts.
     pub scripts: qvm_scripts::Scripts,
 }
 
@@ -23,6 +23,14 @@ impl Assets {
     pub fn new(files: Filesystem, dialect: impl Into<Description>) -> Self {
         let scripts = qvm_scripts::Scripts::new(dialect.into().into());
         Self { files, scripts }
+    }
+
+    /// Prints the mistakes that the module has met in its scripts since the last call.
+    pub fn print_messages(&mut self, console: &mut impl Console) -> Served {
+        for message in self.scripts.take_messages() {
+            console.print(format!("{message}\n").as_str().into())?;
+        }
+        Ok(())
     }
 
     /// Closes every file and script, as when a module is unloaded.

@@ -166,7 +166,7 @@ impl Outline {
             name: "q3",
             family: Dialect::Q3,
             rules: Rules::quake3(),
-            constants: BTreeMap::from([(CAPSULE_FLAG, 0x400)]),
+            constants: BTreeMap::from([(CAPSULE_FLAG, crate::abi::SVF_CAPSULE)]),
             structs,
             modules,
         }

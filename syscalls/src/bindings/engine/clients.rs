@@ -124,7 +124,7 @@ impl<T: SlotHost> Clients for T {
     ) -> Served<EntityNumber> {
         self.slots().slot_mut(client)?;
         let view = SnapshotChooser::new(self.world(), memory).view(client);
-        let found = view.and_then(|view| view.entities().nth(index.try_into().ok()?));
+        let found = view.entities().nth(index.cast_unsigned() as usize);
         Ok(found.unwrap_or(EntityNumber(-1)))
     }
 

@@ -116,6 +116,7 @@ impl ClientSlot {
 pub struct ClientSlots {
     slots: Vec<ClientSlot>,
     config_strings: ConfigStrings,
+    last_broadcast: Option<Arc<[u8]>>,
 }
 
 impl ClientSlots {
@@ -124,6 +125,7 @@ impl ClientSlots {
         Self {
             slots: vec![ClientSlot::vacant(); count],
             config_strings: ConfigStrings::new(dialect),
+            last_broadcast: None,
         }
     }
 
@@ -201,12 +203,19 @@ impl ClientSlots {
         if text.len() > MAX_COMMAND_BYTES {
             return;
         }
-        let command = ServerCommand::Text(text.into());
+        let text = Arc::<[u8]>::from(text);
+        let command = ServerCommand::Text(text.clone());
         if client == ClientNumber::NONE {
+            self.last_broadcast = Some(text);
             self.slots.iter_mut().for_each(|slot| slot.queue(&command));
         } else if let Ok(slot) = self.slot_mut(client) {
             slot.queue(&command);
         }
+    }
+
+    /// Takes the last command that was sent to all, even if there was nobody to get it.
+    pub fn take_last_broadcast(&mut self) -> Option<Arc<[u8]>> {
+        self.last_broadcast.take()
     }
 
     /// Gives the config strings for a client's gamestate. From now on it is told of each change,

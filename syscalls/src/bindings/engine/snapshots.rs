@@ -108,9 +108,10 @@ impl<'g> SnapshotChooser<'g> {
         Some(EntityState { number, ..state })
     }
 
-    /// What a client can see, if the game has a state for it.
-    pub fn view(&self, client: ClientNumber) -> Option<View> {
-        let player = self.data?.player(self.memory, client)?;
+    /// What a client can see. If the game has no state for it, that is all zeros.
+    pub fn view(&self, client: ClientNumber) -> View {
+        let player = self.data.and_then(|data| data.player(self.memory, client));
+        let player = player.unwrap_or_default();
         let mut view = View {
             player,
             area_mask: [u8::MAX; 32],
@@ -123,7 +124,7 @@ impl<'g> SnapshotChooser<'g> {
         while let Some(eye) = further_eyes.pop() {
             self.look_from(eye, &mut view, &mut further_eyes);
         }
-        Some(view)
+        view
     }
 
     /// A view as a cgame gets it. The times and flags are left at 0.

@@ -1,20 +1,18 @@
-//! A renderer that draws nothing. Every name gets a handle, whether or not there is such a file.
+//! The headless client's renderer.
 
-use super::Engine;
 use super::log::{Handles, Log, NO_HANDLE};
-use super::model::{Model, UNMOVED};
+use crate::engine::empty_map;
 use bstr::BStr;
-use qvm_collision::TokenCursor;
-use qvm_server::internal::refused;
+use qvm_collision::{Map, TokenCursor};
+use qvm_filesystem::Filesystem;
 use qvm_syscalls::abi::{
     Color, Font, MarkFragment, Orientation, PolyVertex, RenderEntity, RenderView, Unalign, Vec3,
 };
+use qvm_syscalls::bindings::Models;
 use qvm_syscalls::services::{Renderer, Served};
 use qvm_syscalls::{List, Text};
-use std::collections::HashMap;
+use std::sync::Arc;
 use zerocopy::{Immutable, IntoBytes};
-
-const MAX_TAG_BYTES: usize = 64 << 20;
 
 const WHITE: Color = [1.0; 4];
 /// The light everywhere, out of 255. It comes from above.
@@ -39,67 +37,70 @@ struct Glyph {
     shader_name: [u8; 32],
 }
 
+/// A renderer that draws nothing. Every name gets a handle, whether or not there is such a file.
+pub struct Picture {
+    pub(crate) log: Log,
+    pub(crate) entities: u64,
+    pub(crate) draws: u64,
+    files: Filesystem,
+    map: Arc<Map>,
+    level: Loaded,
+}
+
+/// What a new level forgets.
 #[derive(Default)]
-pub(crate) struct Picture {
-    pub log: Log,
-    pub entities: u64,
-    pub draws: u64,
+struct Loaded {
     model_handles: Handles,
     skin_handles: Handles,
     shader_handles: Handles,
-    /// By handle. None for a model without a file that can be read.
-    models: HashMap<i32, Option<Model>>,
-    tag_bytes: usize,
+    models: Models,
+    /// The highest handle whose file has been looked for.
+    last_model: i32,
+    entity_tokens: TokenCursor,
 }
 
 impl Picture {
-    pub fn forget_handles(&mut self) {
-        *self = Self {
-            log: std::mem::take(&mut self.log),
-            entities: self.entities,
-            draws: self.draws,
-            ..Self::default()
-        };
+    pub(crate) fn new(files: Filesystem) -> Self {
+        Self {
+            log: Log::default(),
+            entities: 0,
+            draws: 0,
+            files,
+            map: empty_map(),
+            level: Loaded::default(),
+        }
     }
 
-    fn model(&self, handle: i32) -> Option<&Model> {
-        self.models.get(&handle)?.as_ref()
+    pub(crate) fn begin_level(&mut self, map: Arc<Map>) {
+        self.map = map;
+        self.level = Loaded::default();
     }
 }
 
-impl Renderer for Engine {
+impl Renderer for Picture {
     fn load_world(&mut self, name: &BStr) -> Served {
-        self.picture.log.note("world", &[name])
+        self.log.note("world", &[name])
     }
 
     fn register_model(&mut self, name: &BStr) -> Served<i32> {
-        let picture = &mut self.picture;
-        let handle = picture.model_handles.register(name, &mut picture.log)?;
-        if handle == NO_HANDLE || picture.models.contains_key(&handle) {
+        let level = &mut self.level;
+        let handle = level.model_handles.register(name, &mut self.log)?;
+        if handle == NO_HANDLE || handle <= level.last_model {
             return Ok(handle);
         }
-        let file = self.assets.files.read_file(name).ok();
-        let model = file.and_then(|file| Model::parse(&file));
-        picture.tag_bytes += model.as_ref().map_or(0, Model::size);
-        if picture.tag_bytes > MAX_TAG_BYTES {
-            return Err(refused(format!(
-                "the models' tags are over {MAX_TAG_BYTES} bytes in all"
-            )));
+        level.last_model = handle;
+        if let Ok(file) = self.files.read_file(name) {
+            level.models.load(handle, &file)?;
         }
-        picture.models.insert(handle, model);
         Ok(handle)
     }
 
     fn register_skin(&mut self, name: &BStr) -> Served<i32> {
-        self.picture
-            .skin_handles
-            .register(name, &mut self.picture.log)
+        self.level.skin_handles.register(name, &mut self.log)
     }
 
     fn register_shader(&mut self, name: &BStr) -> Served<i32> {
-        self.picture
-            .shader_handles
-            .register(name, &mut self.picture.log)
+        self.level.shader_handles.register(name, &mut self.log)
     }
 
     fn register_shader_without_mipmaps(&mut self, name: &BStr) -> Served<i32> {
@@ -128,18 +129,17 @@ impl Renderer for Engine {
     }
 
     fn remap_shader(&mut self, old: &BStr, new: &BStr, time_offset: Option<&BStr>) -> Served {
-        self.picture
-            .log
+        self.log
             .note("remap", &[old, new, time_offset.unwrap_or_default()])
     }
 
     fn clear_scene(&mut self) -> Served {
-        self.picture.log.note("clear", &[])
+        self.log.note("clear", &[])
     }
 
     fn add_entity(&mut self, entity: &RenderEntity) -> Served {
-        self.picture.entities += 1;
-        self.picture.log.note("entity", &[entity.as_bytes()])
+        self.entities += 1;
+        self.log.note("entity", &[entity.as_bytes()])
     }
 
     fn add_polygon(&mut self, shader: i32, vertices: &[Unalign<PolyVertex>]) -> Served {
@@ -154,8 +154,7 @@ impl Renderer for Engine {
         _polygons: i32,
     ) -> Served {
         let numbers = [shader, vertices_each];
-        self.picture
-            .log
+        self.log
             .note("polygons", &[numbers.as_bytes(), vertices.as_bytes()])
     }
 
@@ -168,8 +167,7 @@ impl Renderer for Engine {
         blue: f32,
     ) -> Served {
         let light = [intensity, red, green, blue];
-        self.picture
-            .log
+        self.log
             .note("light", &[origin.as_bytes(), light.as_bytes()])
     }
 
@@ -182,19 +180,17 @@ impl Renderer for Engine {
         blue: f32,
     ) -> Served {
         let light = [intensity, red, green, blue];
-        self.picture
-            .log
+        self.log
             .note("additive light", &[origin.as_bytes(), light.as_bytes()])
     }
 
     fn render_scene(&mut self, view: &RenderView) -> Served {
-        self.picture.draws += 1;
-        self.picture.log.note("scene", &[view.as_bytes()])
+        self.draws += 1;
+        self.log.note("scene", &[view.as_bytes()])
     }
 
     fn set_color(&mut self, color: Option<&Color>) -> Served {
-        self.picture
-            .log
+        self.log
             .note("color", &[color.unwrap_or(&WHITE).as_bytes()])
     }
 
@@ -210,16 +206,15 @@ impl Renderer for Engine {
         t2: f32,
         shader: i32,
     ) -> Served {
-        self.picture.draws += 1;
+        self.draws += 1;
         let place = [x, y, width, height, s1, t1, s2, t2];
-        self.picture
-            .log
+        self.log
             .note("picture", &[place.as_bytes(), shader.as_bytes()])
     }
 
     fn model_bounds(&mut self, model: i32, mins: &mut Vec3, maxs: &mut Vec3) -> Served {
-        if let Some(Model { first_frame, .. }) = self.picture.model(model) {
-            (*mins, *maxs) = (first_frame.mins, first_frame.maxs);
+        if let Some(bounds) = self.level.models.bounds(model) {
+            [*mins, *maxs] = bounds;
         }
         Ok(())
     }
@@ -233,9 +228,11 @@ impl Renderer for Engine {
         fraction: f32,
         name: &BStr,
     ) -> Served<bool> {
-        let model = self.picture.model(model);
-        let found = model.and_then(|model| model.tag(name, [start_frame, end_frame], fraction));
-        *result = found.unwrap_or(UNMOVED);
+        let found = self
+            .level
+            .models
+            .tag(model, name, [start_frame, end_frame], fraction);
+        *result = found.unwrap_or(Orientation::UNMOVED);
         Ok(found.is_some())
     }
 
@@ -286,10 +283,13 @@ impl Renderer for Engine {
 
     /// After the last token, it starts again.
     fn entity_token(&mut self, token: &mut Text) -> Served<bool> {
-        let next = self.entity_tokens.next_token(self.map.entity_string());
+        let next = self
+            .level
+            .entity_tokens
+            .next_token(self.map.entity_string());
         token.set(next.unwrap_or_default());
         if next.is_none() {
-            self.entity_tokens = TokenCursor::default();
+            self.level.entity_tokens = TokenCursor::default();
         }
         Ok(next.is_some())
     }

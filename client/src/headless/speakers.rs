@@ -1,4 +1,4 @@
-//! A sound system that plays nothing. Every name gets a handle.
+//! The headless client's sound system.
 
 use super::log::{Handles, Log};
 use bstr::BStr;
@@ -6,15 +6,16 @@ use qvm_syscalls::abi::{EntityNumber, Matrix, Vec3};
 use qvm_syscalls::services::{Served, Sound};
 use zerocopy::IntoBytes;
 
+/// A sound system that plays nothing. Every name gets a handle.
 #[derive(Default)]
-pub(crate) struct Speakers {
-    pub log: Log,
-    pub started: u64,
+pub struct Speakers {
+    pub(crate) log: Log,
+    pub(crate) started: u64,
     handles: Handles,
 }
 
 impl Speakers {
-    pub fn forget_handles(&mut self) {
+    pub(crate) fn forget_handles(&mut self) {
         self.handles = Handles::default();
     }
 }

@@ -1,6 +1,6 @@
 //! What the network does to an entity's state.
 
-use qvm_server::internal::Family;
+use crate::Family;
 use qvm_syscalls::abi::EntityState;
 
 /// Cuts each field to the bits that are sent of it. Modules rely on that: a game leaves an event's

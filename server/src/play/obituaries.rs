@@ -1,20 +1,16 @@
-//! Passes on what the game prints, and notes the kills in it.
+//! Notes the kills in what a game prints.
 
-use bstr::{BStr, ByteSlice};
-use qvm_runtime::CallError;
+use bstr::ByteSlice;
 use qvm_syscalls::abi::ClientNumber;
-use qvm_syscalls::services::{self, Served};
-use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// More kills than this between two frames are not a game's.
 const MAX_OBITUARIES: usize = 1024;
 
-pub(crate) type Sink = Box<dyn FnMut(&[u8]) -> io::Result<()> + Send>;
-
 /// A death. Games number their events differently, but all log `Kill: KILLER VICTIM CAUSE:`,
 /// or the same with `Die:`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Obituary {
+pub(super) struct Obituary {
     /// No client's number if the map did it.
     pub killer: ClientNumber,
     pub victim: ClientNumber,
@@ -36,25 +32,24 @@ impl Obituary {
     }
 }
 
-pub(crate) struct Console {
-    sink: Sink,
-    pub obituaries: Vec<Obituary>,
-}
+/// The deaths that have yet to be counted. The game's console holds a copy, to add to.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Obituaries(Arc<Mutex<Vec<Obituary>>>);
 
-impl Console {
-    pub fn new(sink: Sink) -> Self {
-        Self {
-            sink,
-            obituaries: Vec::new(),
+impl Obituaries {
+    pub fn note(&self, printed: &[u8]) {
+        if let Some(obituary) = Obituary::parse(printed) {
+            let mut list = self.list();
+            list.push(obituary);
+            list.truncate(MAX_OBITUARIES);
         }
     }
-}
 
-impl services::Console for Console {
-    fn print(&mut self, text: &BStr) -> Served {
-        if self.obituaries.len() < MAX_OBITUARIES {
-            self.obituaries.extend(Obituary::parse(text));
-        }
-        (self.sink)(text).map_err(CallError::host)
+    pub fn take(&self) -> Vec<Obituary> {
+        std::mem::take(&mut self.list())
+    }
+
+    fn list(&self) -> MutexGuard<'_, Vec<Obituary>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
