@@ -90,6 +90,18 @@ impl Delivery {
         self.header
     }
 
+    /// Takes the packet as one of this level, whichever it names.
+    pub fn accept_any_level(&mut self) {
+        self.level.server_id = self.header.server_id;
+    }
+
+    /// Leaves out the packet's usercmds. Call it before the first step.
+    pub fn discard_moves(&mut self) {
+        if let Stage::Header(_, tail) = &mut self.stage {
+            *tail = Tail::End;
+        }
+    }
+
     /// Updates `client` up to the next event, or returns `None` when the packet is used up.
     pub fn step(&mut self, client: &mut Client) -> Option<Event> {
         loop {

@@ -31,8 +31,20 @@ const MARKED_CODEWORDS: [u16; 257] = [
     0x6b9, 0x68d, 0x0af, 0x064, 0x900,
 ];
 
+/// Each symbol's bits and their number.
+static CODEWORDS: [[u16; 2]; 257] = {
+    let mut codewords = [[0; 2]; 257];
+    let mut symbol = 0;
+    while symbol < codewords.len() {
+        let length = MARKED_CODEWORDS[symbol].ilog2() as u16;
+        codewords[symbol] = [MARKED_CODEWORDS[symbol] ^ (1 << length), length];
+        symbol += 1;
+    }
+    codewords
+};
+
 /// The symbol that every run of `LONGEST` bits starts with.
-const SYMBOLS: [u16; 1 << LONGEST] = {
+static SYMBOLS: [u16; 1 << LONGEST] = {
     let mut symbols = [0; 1 << LONGEST];
     let mut symbol = 0;
     while (symbol as usize) < MARKED_CODEWORDS.len() {
@@ -48,13 +60,14 @@ const SYMBOLS: [u16; 1 << LONGEST] = {
 };
 
 /// The bits of a symbol's codeword and their number.
+#[inline]
 pub(crate) const fn codeword(symbol: u16) -> (u32, u32) {
-    let marked = MARKED_CODEWORDS[symbol as usize] as u32;
-    let length = marked.ilog2();
-    (marked ^ (1 << length), length)
+    let [bits, length] = CODEWORDS[symbol as usize];
+    (bits as u32, length as u32)
 }
 
 /// The symbol at the start of `LONGEST` upcoming bits.
+#[inline]
 pub(crate) fn symbol(upcoming: u32) -> u16 {
     SYMBOLS[upcoming as usize]
 }
