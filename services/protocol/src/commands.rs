@@ -7,8 +7,9 @@ use std::{collections::VecDeque, sync::Arc};
 
 /// The engines keep this many commands, of which one is the last that was acknowledged.
 const RING: usize = 64;
-/// The text of the commands in one message. Coding can make it half as long again.
-const BYTES_IN_MESSAGE: usize = 6000;
+/// The text of the commands in one message. It holds the longest config string, and leaves room
+/// for a player even if each byte takes 11 bits.
+const BYTES_IN_MESSAGE: usize = 9000;
 const MAX_WAITING_BYTES: usize = 128 << 10;
 /// What a command takes beside its text.
 const OVERHEAD: usize = 32;

@@ -158,6 +158,7 @@ impl Request {
                 datagram(&[CONNECT, &adaptive::compress(&quoted)])
             }
             Self::GetInfo { tag } => datagram(&[b"getinfo ", tag]),
+            Self::GetStatus { tag } if tag.is_empty() => datagram(&[b"getstatus"]),
             Self::GetStatus { tag } => datagram(&[b"getstatus ", tag]),
             Self::Rcon { password, command } => datagram(&[b"rcon ", password, b" ", command]),
         }

@@ -44,7 +44,7 @@ impl BitWriter {
     ///
     /// # Panics
     /// If `width` is over 32.
-    #[inline]
+    #[inline(always)] // A constant width unrolls the loop.
     pub fn write(&mut self, value: u32, width: u32) {
         let (raw, coded) = layout(width);
         let (mut bits, mut count) = (u64::from(low_bits(value, raw)), raw);
@@ -134,7 +134,7 @@ impl<'a> BitReader<'a> {
     ///
     /// # Panics
     /// If `width` is over 32.
-    #[inline]
+    #[inline(always)] // A constant width unrolls the loop.
     pub fn read(&mut self, width: u32) -> Result<u32, Error> {
         let (raw, coded) = layout(width);
         let mut value = self.peek(raw);

@@ -99,3 +99,22 @@ fn entities_that_do_not_fit_come_in_later_snapshots() {
         assert!(crowd(salt).entities.starts_with(&partial.entities));
     }
 }
+
+#[test]
+fn the_most_commands_still_leave_room_for_a_snapshot() {
+    let longest_codes = Update::Command(vec![b'K'; 142]);
+    let mut crowd = game::snapshot(0, 1);
+    crowd.entities = (0..1023).map(|number| [number; ENTITY_WORDS]).collect();
+    let mut updates = vec![gamestate()];
+    updates.extend(vec![Update::Snapshot(crowd.clone().into()); 20]);
+    updates.extend(vec![longest_codes.clone(); 63]);
+    crowd.player.fill(0x4b4b_4b4b);
+    crowd
+        .entities
+        .iter_mut()
+        .for_each(|state| state[1..].fill(0x4b4b_4b4b));
+    updates.push(Update::Snapshot(crowd.into()));
+    let seen = read(&write(&updates)).unwrap();
+    assert_eq!(seen.len(), updates.len());
+    assert!(seen[seen.len() - 2] == longest_codes);
+}

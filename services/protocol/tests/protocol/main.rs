@@ -2,6 +2,9 @@
 
 mod connection;
 mod demos;
+#[cfg(target_os = "linux")]
+mod engine;
 mod game;
 mod link;
+mod recorded;
 mod strangers;
