@@ -1,7 +1,8 @@
 //! The commands, with their examples.
 
 use crate::commands::{
-    cache, check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, test, text,
+    cache, check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, serve, test,
+    text, watch,
 };
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
@@ -44,6 +45,21 @@ pub enum Command {
         "qvm play qagame.qvm --cgame cgame.qvm --seconds 10 --json"
     ))]
     Play(play::Play),
+    /// Run a server that stock clients can join
+    ///
+    /// Its console is on standard input and output. It contacts no other host.
+    #[command(after_help = examples!(
+        "qvm serve --basepath ~/quake3 --homepath ~/.q3a --game mymod --map q3dm17"
+        "qvm serve qagame.qvm --basepath ~/quake3 --map q3dm1 --players 3 --sanitize=warn"
+        "qvm serve --basepath ~/quake3 --exec server.cfg --listen 0.0.0.0"
+    ))]
+    Serve(serve::Serve),
+    /// Play a demo in the headless client
+    #[command(after_help = examples!(
+        "qvm play qagame.qvm --write-demo match.dm_68"
+        "qvm watch match.dm_68 --cgame cgame.qvm --json"
+    ))]
+    Watch(watch::Watch),
     /// Run scripted tests of a qagame module
     #[command(after_help = examples!(
         "qvm test tests/ --module vm/qagame.qvm"
@@ -142,6 +158,8 @@ impl Command {
     pub fn prints_json(&self) -> bool {
         match self {
             Self::Play(play) => play.game.json,
+            Self::Serve(serve) => serve.json,
+            Self::Watch(watch) => watch.json,
             Self::Test(test) => test.json,
             Self::Menu(menu) => menu.json,
             Self::Demo(demo) => demo.game.json,

@@ -4,12 +4,14 @@
 
 mod arguments;
 mod commands;
+mod demo_file;
 mod detection;
 mod editor;
 mod failure;
 mod files;
 mod input;
 mod instruments;
+mod listener;
 mod options;
 mod output;
 mod session;
@@ -58,6 +60,8 @@ fn execute(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Run(run) => commands::run::run(&run),
         Command::Play(play) => commands::play::play(&play),
+        Command::Serve(serve) => commands::serve::serve(&serve),
+        Command::Watch(watch) => commands::watch::watch(&watch),
         Command::Test(test) => commands::test::test(&test),
         Command::Menu(menu) => commands::menu::menu(&menu),
         Command::Demo(demo) => commands::demo::demo(&demo),

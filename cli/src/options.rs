@@ -382,6 +382,18 @@ pub struct MatchOptions {
     /// Draw the map from above, with the players' paths and kills
     #[arg(long, value_name = "OUT.svg")]
     pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub demo: DemoOptions,
+}
+
+#[derive(Args)]
+pub struct DemoOptions {
+    /// Write what one player saw, for a stock client or `qvm watch`
+    #[arg(long, value_name = "FILE.dm_68")]
+    pub write_demo: Option<PathBuf>,
+    /// That player's name or slot [default: the first to enter]
+    #[arg(long, value_name = "PLAYER", requires = "write_demo")]
+    pub demo_player: Option<String>,
 }
 
 /// Which standard table names a module's traps.
@@ -407,7 +419,7 @@ impl Table {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text
         .parse()
         .ok()

@@ -2,7 +2,7 @@
 
 use crate::failure::CommandFailure;
 use crate::input::Input;
-use crate::options::{Execution, MatchOptions};
+use crate::options::Execution;
 use crate::output;
 use crate::session::{Role, Session};
 use anyhow::Result;
@@ -11,9 +11,9 @@ use qvm_runtime::{
     Backend,
     traps::{Description, ModuleKind},
 };
-use qvm_server::{Match, Progress};
+use qvm_server::{Demo, Match, Progress};
 use serde_json::json;
-use std::fmt;
+use std::{fmt, io::Read, path::Path};
 
 /// The client's modules, read but not yet loaded.
 pub struct ClientSessions<'a> {
@@ -22,29 +22,27 @@ pub struct ClientSessions<'a> {
 }
 
 impl<'a> ClientSessions<'a> {
-    /// Reads the client's modules, if the options name any.
+    /// Reads the client's modules.
     pub fn open(
-        options: &'a MatchOptions,
-        game_dialect: Description,
+        cgame: &'a Path,
+        ui: Option<&'a Path>,
+        game_dialect: Option<Description>,
         backend: Option<Backend>,
         execution: &'a Execution,
-    ) -> Result<Option<Self>> {
-        let Some(cgame) = &options.cgame else {
-            return Ok(None);
-        };
+    ) -> Result<Self> {
         let open = |path, kind| {
             let role = Role {
                 is_subject: kind == ModuleKind::Cgame,
-                game_dialect: Some(game_dialect),
+                game_dialect,
                 ..Role::subject(kind)
             };
             let input = Input::open(path, Some(kind))?;
             Session::new(input, role, execution, backend)
         };
         let cgame = open(cgame, ModuleKind::Cgame)?;
-        let ui = options.ui.as_ref().map(|ui| open(ui, ModuleKind::Ui));
+        let ui = ui.map(|ui| open(ui, ModuleKind::Ui));
         let ui = ui.transpose()?;
-        Ok(Some(Self { cgame, ui }))
+        Ok(Self { cgame, ui })
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Session<'a>> {
@@ -91,26 +89,38 @@ impl<'a> Viewer<'a> {
         qagame: &Session<'_>,
         progress: impl FnMut(&Progress),
     ) -> Result<qvm_server::Report> {
-        self.client.watch(game, progress).map_err(|error| {
-            let (session, missing) = match (error.module, self.ui.as_ref().zip(self.client.menu()))
-            {
-                (ModuleKind::Cgame, _) => (
-                    &self.cgame,
-                    Vec::from_iter(self.client.instance().state().missing_files()),
-                ),
-                (ModuleKind::Ui, Some((ui, menu))) => {
-                    (ui, menu.instance().state().missing_files().collect())
-                }
-                _ => (qagame, game.instance().state().missing_files().collect()),
-            };
-            let explained = session.explain(error.cause);
-            match CommandFailure::with_missing_files(explained, missing.into_iter())
-                .downcast::<CommandFailure>()
-            {
-                Ok(failure) => failure.in_module(error.module).into(),
-                Err(other) => other,
-            }
+        let outcome = self.client.watch(game, progress);
+        outcome.map_err(|error| match error.module {
+            ModuleKind::Qagame => blame(qagame, error, game.instance().state().missing_files()),
+            _ => self.explain(error),
         })
+    }
+
+    pub fn open_demo<R: Read>(&self, input: R) -> Result<Demo<R>> {
+        let files = self.client.instance().state().files().clone();
+        let demo = Demo::new(input, &self.cgame.game_options(), files);
+        demo.map_err(|error| self.cgame.explain(error))
+    }
+
+    /// Returns the milliseconds that were shown.
+    pub fn watch_demo(&mut self, demo: &mut Demo<impl Read>, seconds: Option<u32>) -> Result<u64> {
+        let outcome = self.client.watch_demo(demo, seconds);
+        outcome.map_err(|error| match error.module {
+            ModuleKind::Qagame => self.cgame.explain(error.cause),
+            _ => self.explain(error),
+        })
+    }
+
+    pub fn dialect(&self) -> Description {
+        self.cgame.dialect
+    }
+
+    fn explain(&self, error: qvm_client::Error) -> anyhow::Error {
+        let (session, instance) = match self.ui.as_ref().zip(self.client.menu()) {
+            Some((ui, menu)) if error.module == ModuleKind::Ui => (ui, menu.instance()),
+            _ => (&self.cgame, self.client.instance()),
+        };
+        blame(session, error, instance.state().missing_files())
     }
 
     /// As [`Session::save_if_stopped`]. The client makes the calls, as its modules share cvars.
@@ -147,6 +157,20 @@ impl<'a> Viewer<'a> {
             .menu()
             .map(|menu| Seen::new(ModuleKind::Ui, menu.report()));
         [cgame].into_iter().chain(ui)
+    }
+}
+
+/// Explains an error, and says which module's it is.
+fn blame<'n>(
+    session: &Session<'_>,
+    error: qvm_client::Error,
+    missing_files: impl Iterator<Item = &'n str>,
+) -> anyhow::Error {
+    let explained = session.explain(error.cause);
+    match CommandFailure::with_missing_files(explained, missing_files).downcast::<CommandFailure>()
+    {
+        Ok(failure) => failure.in_module(error.module).into(),
+        Err(other) => other,
     }
 }
 

@@ -2,11 +2,14 @@
 
 use crate::{Cgame, Engine, Error, FRAME_MILLISECONDS, Menu, Picture, Report, Speakers, headless};
 use qvm_runtime::{Config, Instance};
-use qvm_server::{GameFile, Match, Options, Progress};
+use qvm_server::{Demo, GameFile, Match, Options, Progress};
 use qvm_syscalls::bindings::{ConsoleSink, Update};
 use qvm_syscalls::services::Served;
 use qvm_syscalls::{ModuleKind, abi::Usercmd};
 use std::{io, mem};
+
+/// A demo that jumps further, in milliseconds, is not drawn in between.
+const MAX_DEMO_GAP: u32 = 1000;
 
 /// A client that sees a match through player 0. It sends nothing back, so the match is the same
 /// with it as without.
@@ -65,6 +68,38 @@ impl Client {
         Ok(report)
     }
 
+    /// Plays a demo to its end or for so many seconds, with a frame for each 25 ms of it, and shuts
+    /// the modules down. Returns the milliseconds that were shown.
+    pub fn watch_demo(
+        &mut self,
+        demo: &mut Demo<impl io::Read>,
+        seconds: Option<u32>,
+    ) -> Result<u64, Error> {
+        self.cgame.set_demo_playback(true);
+        let limit = seconds.map_or(u64::MAX, |seconds| 1000 * u64::from(seconds));
+        let mut shown = 0;
+        let mut next_time = None;
+        while shown < limit
+            && let Some(update) = demo.next().transpose()?
+        {
+            let newest = update.snapshot.server_time;
+            let is_near = |time: &i32| time.abs_diff(newest) <= MAX_DEMO_GAP;
+            let goes_on = next_time
+                .filter(is_near)
+                .filter(|_| update.gamestate.is_none());
+            let mut time = goes_on.unwrap_or(newest);
+            self.receive(update)?;
+            while time <= newest && time < i32::MAX && shown < limit {
+                self.draw(time)?;
+                time = time.saturating_add(FRAME_MILLISECONDS);
+                shown += FRAME_MILLISECONDS as u64;
+            }
+            next_time = Some(time);
+        }
+        self.shut_down()?;
+        Ok(shown)
+    }
+
     /// Shuts down those of the cgame and the ui that are running, as after a match that was
     /// stopped early.
     pub fn shut_down(&mut self) -> Result<(), Error> {
@@ -93,7 +128,10 @@ impl Client {
     fn receive(&mut self, mut update: Update) -> Result<(), Error> {
         if let Some(gamestate) = update.gamestate.take() {
             let (client, map) = (gamestate.client, gamestate.map.clone());
-            let time = update.snapshot.server_time - FRAME_MILLISECONDS;
+            let time = update
+                .snapshot
+                .server_time
+                .saturating_sub(FRAME_MILLISECONDS);
             self.cgame.connect(gamestate, time)?;
             let engine = self.cgame.engine_mut();
             engine.renderer.begin_level(map);

@@ -54,6 +54,9 @@ pub enum Error {
     /// An option is out of range, or contradicts another.
     #[error("{0}")]
     BadOption(String),
+    /// A demo could not be read or written.
+    #[error("the demo: {0}")]
+    Demo(qvm_protocol::Error),
     /// A console command could not be run. Holds why.
     #[error("{}", .0.escape_debug())]
     Command(String),

@@ -2,11 +2,14 @@
 
 use crate::game_file::read_whole;
 use crate::{Description, Error, arena, family::Family};
-use qvm_collision::{Contents, Map};
+use qvm_collision::{Contents, Map, MapBuilder};
 use qvm_filesystem::host::{self, has_extension};
 use qvm_filesystem::{Error as FileError, Filesystem, Source};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// The handles after these stand for a capsule and a box.
+const MAX_INLINE_MODELS: usize = 254;
 
 const FOLDER: &str = "maps/";
 const EXTENSION: &str = ".bsp";
@@ -73,7 +76,23 @@ impl Level {
 
     /// Whether there is a map of that name. This one may have no file.
     pub fn can_change_to(&self, name: &str, files: &Filesystem) -> bool {
-        self.is_named(name) || files.stored_name(&file_name(name)).is_ok()
+        self.is_named(name) || Self::exists(name, files)
+    }
+
+    pub fn exists(name: &str, files: &Filesystem) -> bool {
+        files.stored_name(&file_name(name)).is_ok()
+    }
+
+    /// A map with nothing in it, but with every inline model that a cgame may ask for.
+    pub fn empty(name: &str) -> Self {
+        let mut builder = MapBuilder::new();
+        for _ in 1..MAX_INLINE_MODELS {
+            builder.start_model();
+        }
+        Self {
+            name: name.into(),
+            map: Arc::new(builder.build().expect("an empty map is within every limit")),
+        }
     }
 
     /// Where a client looks for it.

@@ -3,7 +3,7 @@
 //! A [`Game`] is all of a server but its network and its pace: you connect players, give it their
 //! input, advance it and read what to draw. A [`Match`] plays one with scripted players, with the
 //! same result on every run, backend and CPU. A [`scenario`] tests one from a text file. A
-//! [`Server`] makes single calls on the real clock.
+//! [`NetServer`] lets stock clients play one. A [`Server`] makes single calls on the real clock.
 //!
 //! ```no_run
 //! use qvm_runtime::Config;
@@ -21,12 +21,14 @@
 #![forbid(unsafe_code)]
 
 mod arena;
+mod demo;
 mod engine;
 mod error;
 mod family;
 mod game;
 mod game_file;
 mod level;
+mod network;
 mod options;
 mod play;
 pub mod scenario;
@@ -35,11 +37,13 @@ mod stand_ins;
 mod userinfo;
 mod wire;
 
+pub use demo::{Demo, is_demo};
 pub use engine::Engine;
 pub use error::Error;
 pub use family::Family;
 pub use game::{Game, SavedGame};
 pub use game_file::GameFile;
+pub use network::{NetServer, Sender};
 pub use options::Options;
 pub use play::{Match, Progress, Report, Score, Script, Watcher};
 pub use qvm_syscalls::{Description, Dialect};

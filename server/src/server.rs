@@ -28,6 +28,7 @@ impl Server {
         let config = Self::configure(config, options.dialect);
         let mut game = Game::load(file, options, config, ConsoleSink::new(console))?;
         game.set_clock(GameClock::real());
+        game.instance_mut().state_mut().is_called_by_hand = true;
         Ok(Self { game })
     }
 

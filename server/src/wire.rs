@@ -1,7 +1,37 @@
-//! What the network does to an entity's state.
+//! States as they are on the network.
 
-use crate::Family;
-use qvm_syscalls::abi::EntityState;
+use crate::{Description, Dialect, Error, Family, Game};
+use qvm_syscalls::abi::{EntityState, GameState, PlayerState, Usercmd};
+use zerocopy::transmute;
+
+/// Refuses a dialect whose engine has other messages. `what` says what it then cannot do.
+pub fn require_quake_3(dialect: Description, what: &str) -> Result<(), Error> {
+    let is_alike = dialect.family() == Dialect::Q3
+        && dialect.layout_of::<EntityState>().size() == size_of::<EntityState>()
+        && dialect.layout_of::<PlayerState>().size() == size_of::<PlayerState>()
+        && dialect.layout_of::<GameState>().size() == size_of::<GameState>()
+        && dialect.layout_of::<Usercmd>().size() == size_of::<Usercmd>();
+    if !is_alike {
+        return Err(Error::BadOption(format!(
+            "a game of the dialect {dialect} cannot {what}: only q3's network protocol is known"
+        )));
+    }
+    Ok(())
+}
+
+pub fn entity_words(state: EntityState) -> qvm_protocol::EntityState {
+    transmute!(state)
+}
+
+pub fn player_words(state: PlayerState) -> qvm_protocol::PlayerState {
+    transmute!(state)
+}
+
+/// How much of an area mask is sent.
+pub fn area_mask_bytes(game: &Game) -> usize {
+    let areas = game.services().level.map.area_count();
+    areas.div_ceil(8).min(32)
+}
 
 /// Cuts each field to the bits that are sent of it. Modules rely on that: a game leaves an event's
 /// sequence in the high bits of `e_type`, and not every cgame masks them.

@@ -13,5 +13,7 @@ pub mod paks;
 pub mod play;
 pub mod replay;
 pub mod run;
+pub mod serve;
 pub mod test;
 pub mod text;
+pub mod watch;

@@ -1,5 +1,6 @@
 //! `qvm play`.
 
+use crate::demo_file::DemoFile;
 use crate::failure::{CommandFailure, Usage};
 use crate::files::{Format, Inputs, OutputFile, Outputs};
 use crate::options::{BackendOption, Execution, MatchOptions};
@@ -65,9 +66,11 @@ pub fn play_match(
         ..Role::subject(ModuleKind::Qagame)
     };
     let mut session = Session::new(Input::open(path, None)?, role, execution, backend)?;
-    let mut client = ClientSessions::open(options, session.dialect, backend, execution)?;
-    let plot = claim_outputs(&mut session, client.as_mut(), options)?;
-    let has_result = options.json || plot.is_some();
+    let (ui, dialect) = (options.ui.as_deref(), Some(session.dialect));
+    let open_client = |cgame| ClientSessions::open(cgame, ui, dialect, backend, execution);
+    let mut client = options.cgame.as_deref().map(open_client).transpose()?;
+    let (plot, mut demo) = claim_outputs(&mut session, client.as_mut(), options)?;
+    let has_result = options.json || plot.is_some() || options.demo.write_demo.is_some();
     let (config, console) = (session.config(has_result), session.console());
     let started = Instant::now();
     let game = Match::new(
@@ -81,6 +84,7 @@ pub fn play_match(
     session.start(game.instance_mut())?;
     let viewer = client.map(|client| Viewer::start(client, script.seed, has_result));
     let mut viewer = viewer.transpose()?;
+    demo.start(game.game_mut(), &session)?;
 
     let is_noisy = execution.verbose || execution.watching.trace_traps.is_some();
     let bar = if is_noisy {
@@ -114,6 +118,7 @@ pub fn play_match(
     };
     let client_stand_ins = viewer.iter().flat_map(Viewer::stand_ins);
     warn_of_stand_ins(game.instance().state().stand_ins().chain(client_stand_ins));
+    let outcome = demo.finish(game.game_mut(), outcome);
     let finished = match &mut viewer {
         Some(viewer) => viewer.finish(outcome),
         None => session.finish(game.instance_mut(), outcome),
@@ -152,12 +157,12 @@ pub fn play_match(
     Err(CommandFailure::with_result_of(error, result))
 }
 
-/// Reserves every output of a match, and gives the file for its plot.
+/// Reserves every output of a match, and gives the files for its plot and its demo.
 fn claim_outputs<'a>(
     game: &mut Session<'a>,
     client: Option<&mut ClientSessions<'a>>,
-    options: &MatchOptions,
-) -> Result<Option<OutputFile>> {
+    options: &'a MatchOptions,
+) -> Result<(Option<OutputFile>, DemoFile<'a>)> {
     let mut sessions = vec![game];
     sessions.extend(client.into_iter().flat_map(ClientSessions::iter_mut));
     let mut inputs = Inputs::default();
@@ -168,7 +173,8 @@ fn claim_outputs<'a>(
     for session in sessions {
         session.claim_outputs(&mut outputs)?;
     }
-    outputs.claim_if_given("--plot", options.plot.as_deref(), Format::Svg)
+    let plot = outputs.claim_if_given("--plot", options.plot.as_deref(), Format::Svg)?;
+    Ok((plot, DemoFile::claim(&options.demo, &mut outputs)?))
 }
 
 struct Played {

@@ -1,9 +1,10 @@
 //! `qvm test`.
 
+use crate::demo_file::DemoFile;
 use crate::failure::{CommandFailure, Usage};
 use crate::files::{Inputs, Outputs};
 use crate::input::Input;
-use crate::options::{BackendOption, Execution};
+use crate::options::{BackendOption, DemoOptions, Execution};
 use crate::output::{self, safe};
 use crate::session::{Role, Session, warn_of_stand_ins};
 use crate::stop;
@@ -31,6 +32,8 @@ pub struct Test {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    demo: DemoOptions,
+    #[command(flatten)]
     backend: BackendOption,
     #[command(flatten)]
     execution: Execution,
@@ -44,7 +47,7 @@ struct Suite {
 
 pub fn test(test: &Test) -> Result<()> {
     let suites = read_suites(test)?;
-    check_options(&test.execution, &suites)?;
+    check_options(test, &suites)?;
     let mut sessions = Vec::new();
     let mut mistakes = Vec::new();
     for suite in &suites {
@@ -62,14 +65,15 @@ pub fn test(test: &Test) -> Result<()> {
         sessions.push(session);
     }
     refuse(&mistakes)?;
-    claim_outputs(&suites, &mut sessions)?;
+    let mut demo = claim_outputs(&suites, &mut sessions, &test.demo)?;
 
     let mut results = Results {
         as_json: test.json,
         verdicts: Vec::new(),
     };
     let mut pairs = suites.iter().zip(&mut sessions);
-    let outcome = pairs.try_for_each(|(suite, session)| run_suite(suite, session, &mut results));
+    let outcome =
+        pairs.try_for_each(|(suite, session)| run_suite(suite, session, &mut demo, &mut results));
     results.conclude(outcome)
 }
 
@@ -152,14 +156,16 @@ fn refuse(mistakes: &[Mistake]) -> Result<()> {
 }
 
 /// Some options are about one instance, or one module.
-fn check_options(execution: &Execution, suites: &[Suite]) -> Result<()> {
+fn check_options(test: &Test, suites: &[Suite]) -> Result<()> {
+    let execution = &test.execution;
     let watching = &execution.watching;
     let scenarios: usize = suites.iter().map(|suite| suite.scenarios.len()).sum();
-    let is_about_instance = execution.record.is_some() || watching.profile.is_some();
+    let is_about_instance =
+        execution.record.is_some() || watching.profile.is_some() || test.demo.write_demo.is_some();
     ensure!(
         scenarios == 1 || !is_about_instance,
         Usage(format!(
-            "--record and --profile take one scenario, not {scenarios}"
+            "--record, --profile and --write-demo take one scenario, not {scenarios}"
         ))
     );
     let is_about_module =
@@ -174,7 +180,11 @@ fn check_options(execution: &Execution, suites: &[Suite]) -> Result<()> {
     Ok(())
 }
 
-fn claim_outputs(suites: &[Suite], sessions: &mut [Session<'_>]) -> Result<()> {
+fn claim_outputs<'a>(
+    suites: &[Suite],
+    sessions: &mut [Session<'_>],
+    demo: &'a DemoOptions,
+) -> Result<DemoFile<'a>> {
     let mut inputs = Inputs::default();
     for scenario in suites.iter().flat_map(|suite| &suite.scenarios) {
         inputs.add("the scenario", scenario.path());
@@ -193,10 +203,15 @@ fn claim_outputs(suites: &[Suite], sessions: &mut [Session<'_>]) -> Result<()> {
     for session in sessions {
         session.claim_outputs(&mut outputs)?;
     }
-    Ok(())
+    DemoFile::claim(demo, &mut outputs)
 }
 
-fn run_suite(suite: &Suite, session: &mut Session<'_>, results: &mut Results) -> Result<()> {
+fn run_suite(
+    suite: &Suite,
+    session: &mut Session<'_>,
+    demo: &mut DemoFile<'_>,
+    results: &mut Results,
+) -> Result<()> {
     let mut last_run = None;
     let mut stand_ins = BTreeSet::new();
     let outcome = suite.scenarios.iter().try_for_each(|scenario| {
@@ -211,6 +226,7 @@ fn run_suite(suite: &Suite, session: &mut Session<'_>, results: &mut Results) ->
             Ok(run) => {
                 let run = last_run.insert(run);
                 session.start(run.instance_mut())?;
+                demo.start(run.game_mut(), session)?;
                 let played = run.play();
                 session.save_if_stopped(run.instance_mut());
                 let engine = run.instance_mut().state();
@@ -229,7 +245,10 @@ fn run_suite(suite: &Suite, session: &mut Session<'_>, results: &mut Results) ->
     });
     warn_of_stand_ins(stand_ins.iter().map(String::as_str));
     match &mut last_run {
-        Some(run) => session.finish(run.instance_mut(), outcome),
+        Some(run) => {
+            let outcome = demo.finish(run.game_mut(), outcome);
+            session.finish(run.instance_mut(), outcome)
+        }
         None => outcome,
     }
 }

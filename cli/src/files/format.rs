@@ -17,6 +17,7 @@ const RECORDING_MAGIC: &[u8] = b"QVMTAPE\n";
 pub enum Format {
     Module,
     Recording,
+    Demo,
     Assembly,
     /// What the JIT makes of a module, as text.
     Listing,
@@ -32,6 +33,7 @@ impl Format {
         match self {
             Self::Module => MODULE_MAGICS.iter().any(|magic| start.starts_with(magic)),
             Self::Recording => start.starts_with(RECORDING_MAGIC),
+            Self::Demo => qvm_server::is_demo(start),
             Self::Assembly => is_disassembly(text) || assembles(text),
             Self::Listing => is_listing(text),
             Self::Lcov => is_lcov(text),
@@ -74,6 +76,7 @@ impl Display for Format {
         f.write_str(match self {
             Self::Module => "a module",
             Self::Recording => "a recording",
+            Self::Demo => "a demo",
             Self::Assembly => "assembly text",
             Self::Listing => "a listing",
             Self::Lcov => "lcov coverage",

@@ -33,6 +33,8 @@ pub struct Role {
     pub is_subject: bool,
     /// Whether it is only called once, and not played.
     pub is_one_call: bool,
+    /// Whether its command looks out for a signal, and then shuts it down.
+    pub stops_itself: bool,
     /// The dialect of the game, for a client's module.
     pub game_dialect: Option<Description>,
 }
@@ -43,6 +45,7 @@ impl Role {
             kind,
             is_subject: true,
             is_one_call: false,
+            stops_itself: false,
             game_dialect: None,
         }
     }
@@ -167,13 +170,23 @@ impl<'a> Session<'a> {
         adopt(instance.module());
         let catalog = self.dialect.catalog(self.role.kind);
         // After a signal, the debugger lets no more of the module run.
-        if self.options.game.has_home() && editor::debugger().is_none() {
-            self.saver = Saver::attach(instance, &catalog);
-        }
-        if self.saver.is_none()
-            && let Ok(handle) = instance.interrupt_handle()
-        {
-            stop::register(handle);
+        let can_save = editor::debugger().is_none();
+        if can_save && self.role.stops_itself {
+            let guest = instance.interrupt_handle()?;
+            stop::register_listener(move |_| {
+                if !stop::lets_modules_save() {
+                    guest.interrupt();
+                }
+            });
+        } else {
+            if can_save && self.options.game.has_home() {
+                self.saver = Saver::attach(instance, &catalog);
+            }
+            if self.saver.is_none()
+                && let Ok(handle) = instance.interrupt_handle()
+            {
+                stop::register(handle);
+            }
         }
         self.watch.start(instance, catalog)?;
         if let Some(fuel) = self.options.fuel {

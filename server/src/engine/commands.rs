@@ -29,7 +29,10 @@ impl CommandHost for Engine {
             let files = &mut services.assets.files;
             reply = services.shell.run(|name| read_config(files, name));
         }
-        if reply == Reply::Unknown && is_taken_by_game(guest, &command)? {
+        if reply == Reply::Unknown
+            && guest.service().takes_commands()
+            && is_taken_by_game(guest, &command)?
+        {
             return Ok(());
         }
         let engine = guest.service();

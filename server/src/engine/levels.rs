@@ -75,17 +75,22 @@ impl Services {
 
     /// Forgets the last map, and gets ready for this one, with at most so many slots.
     pub fn begin_map(&mut self, level: Level, max_clients: u16) -> Served {
+        self.assign("nextmap", NEXT_MAP)?;
+        self.assign("cl_paused", 0)?;
+        self.level = level;
+        self.apply_settings(max_clients)
+    }
+
+    /// Gives the latched cvars their new values, and the level its slots and its world.
+    pub fn apply_settings(&mut self, max_clients: u16) -> Served {
         for cvar in LATCHED {
             let declared = self.shell.cvars.declare(cvar, "", CvarFlags::empty());
             declared.map_err(refused)?;
         }
-        self.assign("nextmap", NEXT_MAP)?;
-        self.assign("cl_paused", 0)?;
         let wanted = self.shell.cvars.integer("sv_maxclients");
         self.slots
             .begin_map(wanted.clamp(1, max_clients.into()) as usize);
-        self.world = GameWorld::new(level.map.clone(), self.slots.count() as u16);
-        self.level = level;
+        self.world = GameWorld::new(self.level.map.clone(), self.slots.count() as u16);
         self.describe_level()
     }
 

@@ -1,6 +1,7 @@
 //! The services behind the qagame traps.
 
 mod commands;
+mod console;
 mod levels;
 mod operator;
 
@@ -61,10 +62,12 @@ const CVARS: &[(&str, &str, CvarFlags)] = &[
 pub struct Engine {
     pub(crate) dialect: Description,
     pub(crate) catalog: Catalog,
-    pub(crate) console: ConsoleSink,
+    pub(crate) console: console::Console,
     pub(crate) network: SyncWrapper<Box<dyn Network + Send>>,
     /// Whether `map_restart` counts down, as in the engines.
     pub(crate) delays_restarts: bool,
+    /// Whether its user makes the calls, and so may not have started it.
+    pub(crate) is_called_by_hand: bool,
     /// The first few since they were last looked at.
     pub(crate) failed_commands: Vec<FailedCommand>,
     pub(crate) services: Services,
@@ -128,13 +131,19 @@ impl Engine {
         Ok(Self {
             dialect,
             catalog: dialect.catalog(ModuleKind::Qagame),
-            console,
+            console: console::Console::new(console),
             network: SyncWrapper::new(Box::new(NoNetwork)),
             delays_restarts: true,
+            is_called_by_hand: false,
             failed_commands: Vec::new(),
             services,
             bots: NoBots,
         })
+    }
+
+    /// Whether the module may be offered a command.
+    pub(crate) fn takes_commands(&self) -> bool {
+        self.services.is_running || self.is_called_by_hand
     }
 
     /// A cvar's value.

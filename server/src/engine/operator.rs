@@ -1,11 +1,11 @@
 //! The console commands that only a server has.
 
 use super::{Engine, LevelChange, Services};
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BString, ByteSlice};
 use qvm_console::{Command, CvarFlags, Reply, info, numbers::leading_integer};
 use qvm_syscalls::Guest;
 use qvm_syscalls::abi::{CS_WARMUP, ClientNumber};
-use qvm_syscalls::bindings::{ClientKind, ClientSlot, ClientSlots, drop_client};
+use qvm_syscalls::bindings::{ClientKind, ClientSlot, drop_client};
 use qvm_syscalls::services::Served;
 
 /// How long a `map_restart` that names no delay counts down.
@@ -28,14 +28,17 @@ pub(super) fn run(guest: &mut dyn Guest<Engine>, command: &Command) -> Served<Re
         (b"kickall", _) => kick(guest, |_| true)?,
         (b"kickbots", _) => kick(guest, is_bot)?,
         (b"kick" | b"clientkick" | b"kicknum", [who]) => {
-            let Some(client) = find_client(&services.slots, who) else {
+            let Some(client) = services.slots.find(who) else {
                 return Ok(absent(who));
             };
             drop_client(guest, client, KICKED)?;
             Reply::SILENT
         }
         (b"dumpuser", [who]) => {
-            let slot = find_client(&services.slots, who).and_then(|it| services.slots.get(it));
+            let slot = services
+                .slots
+                .find(who)
+                .and_then(|it| services.slots.get(it));
             slot.map_or_else(|| absent(who), |slot| listed(slot.userinfo()))
         }
         (b"kick" | b"clientkick" | b"kicknum" | b"dumpuser", _) => usage("PLAYER"),
@@ -46,7 +49,7 @@ pub(super) fn run(guest: &mut dyn Guest<Engine>, command: &Command) -> Served<Re
             command.text_from(1),
         ),
         (b"say", []) => usage("TEXT"),
-        (b"tell", [who, _, ..]) => match find_client(&services.slots, who) {
+        (b"tell", [who, _, ..]) => match services.slots.find(who) {
             Some(client) => chat(services, client, "console_tell", command.text_from(2)),
             None => absent(who),
         },
@@ -108,36 +111,6 @@ fn kick(guest: &mut dyn Guest<Engine>, is_chosen: fn(&ClientSlot) -> bool) -> Se
         drop_client(guest, client, KICKED)?;
     }
     Ok(Reply::SILENT)
-}
-
-/// The client with this number, or else with this name in any case, with or without its colours.
-fn find_client(slots: &ClientSlots, who: &[u8]) -> Option<ClientNumber> {
-    let number = who.to_str().ok().and_then(|text| text.parse().ok());
-    let numbered = slots
-        .occupied()
-        .find(|(client, _)| Some(client.0) == number);
-    let is_named = |name: &BStr| name.eq_ignore_ascii_case(who);
-    let named = || {
-        let mut occupied = slots.occupied();
-        occupied.find(|(_, slot)| is_named(slot.name()) || is_named(plain(slot.name()).as_ref()))
-    };
-    numbered.or_else(named).map(|(client, _)| client)
-}
-
-/// A name without its colours, such as `^1`, and its unprintable bytes.
-fn plain(mut name: &[u8]) -> BString {
-    let mut kept = BString::default();
-    loop {
-        name = match name {
-            [] => return kept,
-            [b'^', colour, rest @ ..] if colour.is_ascii_alphanumeric() => rest,
-            [byte @ b' '..=b'~', rest @ ..] => {
-                kept.push(*byte);
-                rest
-            }
-            [_, rest @ ..] => rest,
-        };
-    }
 }
 
 fn absent(who: &[u8]) -> Reply {

@@ -2,12 +2,13 @@
 
 use super::Game;
 use crate::Error;
-use qvm_console::{Command, CommandBuffer, CvarTable};
-use qvm_syscalls::bindings::run_queued_commands;
+use qvm_console::{Command, CommandBuffer, CvarTable, Reply};
+use qvm_syscalls::bindings::{read_config, run_queued_commands};
+use qvm_syscalls::services::Console;
 
 impl Game {
     /// Adds console commands to those that the module has queued, and runs them as far as a `wait`
-    /// lets it.
+    /// lets it. Before the game is started, they only join the queue.
     ///
     /// A command that fails says so on the console, and the rest go on. If it is one of these
     /// very commands, and not from a file or the module, that is also an [`Error::Command`].
@@ -16,6 +17,9 @@ impl Game {
         let engine = self.instance.state_mut();
         if !engine.services.shell.buffer.append(&text) {
             return Err(Error::Command("the command buffer is full".into()));
+        }
+        if !engine.takes_commands() {
+            return Ok(());
         }
         engine.failed_commands.clear();
         self.run_commands()?;
@@ -28,6 +32,28 @@ impl Game {
             Some(failure) => Err(Error::Command(failure.reason.to_string())),
             None => Ok(()),
         }
+    }
+
+    /// Reads a config of the search path, by its name in any case.
+    pub fn read_config(&mut self, name: &str) -> Option<Vec<u8>> {
+        read_config(&mut self.services_mut().assets.files, name.as_bytes())
+    }
+
+    /// Adds a config's text to the queue, or says by its name why that cannot be.
+    pub fn queue_config(&mut self, name: &str, text: &[u8]) -> Result<(), Error> {
+        match self
+            .services_mut()
+            .shell
+            .append_script(name.as_bytes(), text)
+        {
+            Reply::Failed(reason) => Err(Error::Command(reason.to_string())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints on the console, as the module does.
+    pub fn print(&mut self, text: &[u8]) -> Result<(), Error> {
+        Ok(self.instance.state_mut().console.print(text.into())?)
     }
 
     /// The cvars, to change. Clients hear of that with the next frame.

@@ -56,7 +56,7 @@ impl Game {
         let seed = services.random.rand_i32() & i32::MAX;
         self.call(qagame::init(self.time(), seed, is_restart))?;
         for milliseconds in SETTLING_FRAMES {
-            self.run_frame(milliseconds)?;
+            self.run_unseen_frame(milliseconds)?;
         }
         if !is_restart {
             self.services_mut().map_started()?;

@@ -8,6 +8,7 @@ mod views;
 
 pub use rollback::SavedGame;
 
+use crate::demo::Recorder;
 use crate::engine::{self, Engine, LevelChange, Services};
 use crate::{Description, Error, GameFile, Options};
 use qvm_runtime::{Config, Instance, Module};
@@ -44,6 +45,7 @@ const MAX_TIME: i32 = 0x7000_0000;
 #[derive(Debug)]
 pub struct Game {
     instance: Instance<Engine>,
+    pub(crate) recorder: Option<Box<Recorder>>,
 }
 
 impl Game {
@@ -76,16 +78,27 @@ impl Game {
         let module = Module::with_config(file.bytes(), &config.builtins(traps.builtins()))?;
         let engine = Engine::new(file, options, console)?;
         let instance = Instance::new(&module, &traps, engine)?;
-        Ok(Self { instance })
+        Ok(Self {
+            instance,
+            recorder: None,
+        })
     }
 
     /// Starts the first level, and lets it settle for 400 ms. `seed` decides the random numbers of
     /// this level and of all later ones.
+    ///
+    /// Commands that have been queued run first, as a server's config does, and may choose the map.
     pub fn start(&mut self, seed: u64) -> Result<(), Error> {
         if self.services().wire.server_id != 0 {
             return Err(Error::BadOption("the game has already been started".into()));
         }
         self.services_mut().random = oorandom::Rand32::new(seed);
+        self.run_commands()?;
+        if self.services().is_running {
+            return Ok(());
+        }
+        let max_clients = engine::max_clients(self.dialect());
+        self.services_mut().apply_settings(max_clients)?;
         self.start_level(false)
     }
 
@@ -165,6 +178,11 @@ impl Game {
     }
 
     pub(crate) fn run_frame(&mut self, milliseconds: u16) -> Result<(), Error> {
+        self.run_unseen_frame(milliseconds)?;
+        self.record_frame()
+    }
+
+    fn run_unseen_frame(&mut self, milliseconds: u16) -> Result<(), Error> {
         let services = self.services_mut();
         let time = services.time.saturating_add(milliseconds.into());
         services.time = time;

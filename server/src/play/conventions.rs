@@ -76,6 +76,6 @@ impl Conventions {
     }
 }
 
-pub(super) fn score(state: &PlayerState) -> i32 {
+pub(crate) fn score(state: &PlayerState) -> i32 {
     state.persistant[SCORE]
 }

@@ -10,6 +10,7 @@ mod report;
 mod tally;
 mod weapons;
 
+pub(crate) use conventions::score;
 pub(crate) use opponents::Opponents;
 pub use report::{Progress, Report, Score};
 

@@ -82,7 +82,7 @@ impl Shell {
             (b"toggle", _) => usage("CVAR [VALUE VALUE...]"),
             (b"vstr", [cvar]) => {
                 let text = self.cvars.text(cvar).to_owned();
-                self.queue_first(cvar, &text)
+                queue_script(cvar, &text, |text| self.buffer.insert(text))
             }
             (b"print" | b"reset" | b"unset" | b"vstr", _) => usage("CVAR"),
             (b"exec" | b"execq", [script]) => self.exec(script, read_script),
@@ -115,14 +115,11 @@ impl Shell {
         Reply::line(&[cvar, remark.as_bytes()])
     }
 
-    /// Queues a script's text first. `name` is for the reply if it cannot be.
-    pub fn queue_script(&mut self, name: &[u8], text: &[u8]) -> Reply {
-        if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            return Reply::failed(&[name, b" is in UTF-16: save it as UTF-8"]);
-        }
-        // The engines take a file for a C string.
-        let end = text.find_byte(0).unwrap_or(text.len());
-        self.queue_first(name, &text[..end])
+    /// Queues a script's text last. `name` is for the reply if it cannot be.
+    pub fn append_script(&mut self, name: &[u8], text: &[u8]) -> Reply {
+        queue_script(name, text, |text| {
+            self.buffer.append([text, b"\n"].concat())
+        })
     }
 
     fn show(&self, name: &[u8]) -> Reply {
@@ -141,18 +138,24 @@ impl Shell {
         };
         let name = [name, extension.as_bytes()].concat();
         match read(&name) {
-            Some(text) => self.queue_script(&name, &text),
+            Some(text) => queue_script(&name, &text, |text| self.buffer.insert(text)),
             None => Reply::failed(&[b"couldn't exec ", &name]),
         }
     }
+}
 
-    fn queue_first(&mut self, name: &[u8], text: &[u8]) -> Reply {
-        if self.buffer.insert(text) {
-            return Reply::SILENT;
-        }
-        let limit = format!("{} KiB", CommandBuffer::MAX_BYTES >> 10);
-        Reply::failed(&[name, b" overfills the command buffer's ", limit.as_bytes()])
+/// `queue` says whether the text fitted.
+fn queue_script(name: &[u8], text: &[u8], queue: impl FnOnce(&[u8]) -> bool) -> Reply {
+    if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return Reply::failed(&[name, b" is in UTF-16: save it as UTF-8"]);
     }
+    // The engines take a file for a C string.
+    let end = text.find_byte(0).unwrap_or(text.len());
+    if queue(&text[..end]) {
+        return Reply::SILENT;
+    }
+    let limit = format!("{} KiB", CommandBuffer::MAX_BYTES >> 10);
+    Reply::failed(&[name, b" overfills the command buffer's ", limit.as_bytes()])
 }
 
 fn flag_of_set(command: &[u8]) -> CvarFlags {

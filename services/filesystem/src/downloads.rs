@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use crate::{Checksum, Dialect, Error, Filesystem, name};
+use crate::{Checksum, Dialect, Error, Filesystem, Pak, name};
 
 /// A pak to fetch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +70,53 @@ impl fmt::Display for Downloads {
     }
 }
 
+/// Why a server does not hand out a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Withheld {
+    /// It is none of the paks that the level needs.
+    #[error("it is not a pak that the server uses")]
+    Unreferenced,
+    /// It is one of id Software's.
+    #[error("it is a retail pak")]
+    Retail,
+}
+
+/// Quake 3's `pak0` to `pak8`, which are known by these under any name.
+const RETAIL_CHECKSUMS: [u32; 9] = [
+    1_566_731_103,
+    298_122_907,
+    412_165_236,
+    2_991_495_316,
+    1_197_932_710,
+    4_087_071_573,
+    3_709_064_859,
+    908_855_077,
+    977_125_798,
+];
+
 impl Filesystem {
+    /// The pak that a client asks a server for as `remote`, such as `mod/maps.pk3`. It must be
+    /// [referenced](Self::referenced_paks) now, and among the `published` names too.
+    pub fn downloadable(&self, remote: &str, published: &str) -> Result<&Pak, Withheld> {
+        let is_asked_for = |name: &str| remote.eq_ignore_ascii_case(&format!("{name}.pk3"));
+        let is_listed = |names: &str| names.split_ascii_whitespace().any(is_asked_for);
+        let referenced = self.referenced_paks().unwrap_or_default();
+        if !is_listed(published) || !is_listed(&referenced.names) {
+            return Err(Withheld::Unreferenced);
+        }
+        let named = self
+            .paks()
+            .map(|it| (format!("{}/{}", it.game, it.pak.name()), &it.pak));
+        let mut asked_for = named.filter(|(name, _)| is_asked_for(name));
+        let (name, pak) = asked_for.next().ok_or(Withheld::Unreferenced)?;
+        let has_retail_checksum = RETAIL_CHECKSUMS.contains(&pak.checksum().0.cast_unsigned());
+        if has_retail_checksum || is_retail(self.config.dialect, &name) {
+            return Err(Withheld::Retail);
+        }
+        Ok(pak)
+    }
+
     /// Which of a server's referenced paks are not mounted here. `names` is its
     /// `sv_referencedPakNames`; a checksum without a name is ignored, and so is the reverse.
     pub fn missing_paks(&self, checksums: &[Checksum], names: &str) -> Downloads {

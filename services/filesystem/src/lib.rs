@@ -46,7 +46,7 @@ mod zip;
 
 pub use checksum::Checksum;
 pub use config::{Config, Dialect, Limits};
-pub use downloads::{Download, Downloads};
+pub use downloads::{Download, Downloads, Withheld};
 pub use error::Error;
 pub use handle::{Handle, OpenMode, SeekOrigin};
 pub use listing::Listing;

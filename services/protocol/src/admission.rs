@@ -60,8 +60,9 @@ impl Allowance {
         interval: 100,
     };
 
-    /// When the allowance will be whole again if it is used now, unless it is used up.
-    fn spend(self, now: Time, whole_at: Time) -> Option<Time> {
+    /// When the allowance will be whole again if it is used now, unless it is used up. `whole_at`
+    /// is what this last gave, or 0.
+    pub fn spend(self, now: Time, whole_at: Time) -> Option<Time> {
         let later = whole_at.max(now) + Time::from(self.interval);
         (later - now <= Time::from(self.burst) * Time::from(self.interval)).then_some(later)
     }

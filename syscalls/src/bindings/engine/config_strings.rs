@@ -44,6 +44,13 @@ impl ConfigStrings {
         values.map(|(index, value)| (*index, BStr::new(value)))
     }
 
+    /// The numbers of those that differ from an earlier clone's.
+    pub fn changes_since(&self, earlier: &Self) -> impl Iterator<Item = usize> {
+        let is_shared = Arc::ptr_eq(&self.values, &earlier.values);
+        let candidates = if is_shared { 0..0 } else { 0..self.count };
+        candidates.filter(move |&index| self.get(index) != earlier.get(index))
+    }
+
     /// Changes one, unless there is no such string or the value has over 16,000 bytes.
     pub fn set(&mut self, index: usize, value: Arc<[u8]>) -> Served {
         if index >= self.count {

@@ -4,13 +4,18 @@ use super::{ConfigStrings, ServerCommand};
 use crate::Description;
 use crate::abi::{CS_SERVERINFO, CS_SYSTEMINFO, ClientNumber, Usercmd};
 use crate::services::{Served, refused};
-use bstr::{BStr, BString};
+use bstr::{BStr, BString, ByteSlice};
 use qvm_console::{CvarFlags, CvarTable, info};
 use qvm_usercmd::ClientState;
 use std::sync::Arc;
 
 /// The engines ignore a longer server command.
 const MAX_COMMAND_BYTES: usize = 1022;
+
+const MAX_SENT_COMMANDS: usize = 4096;
+
+/// Whom a command was sent to, and its text.
+type SentCommand = (ClientNumber, Arc<[u8]>);
 
 /// Who is in a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +122,7 @@ pub struct ClientSlots {
     slots: Vec<ClientSlot>,
     config_strings: ConfigStrings,
     last_broadcast: Option<Arc<[u8]>>,
+    sent: Option<Vec<SentCommand>>,
 }
 
 impl ClientSlots {
@@ -126,6 +132,7 @@ impl ClientSlots {
             slots: vec![ClientSlot::vacant(); count],
             config_strings: ConfigStrings::new(dialect),
             last_broadcast: None,
+            sent: None,
         }
     }
 
@@ -156,6 +163,19 @@ impl ClientSlots {
     /// The slots that have a client.
     pub fn occupied(&self) -> impl Iterator<Item = (ClientNumber, &ClientSlot)> {
         self.iter().filter(|(_, slot)| slot.is_occupied())
+    }
+
+    /// The client with this number, or else with this name in any case, with or without its colours.
+    pub fn find(&self, who: &[u8]) -> Option<ClientNumber> {
+        let number = who.to_str().ok().and_then(|text| text.parse().ok());
+        let numbered = self.occupied().find(|(client, _)| Some(client.0) == number);
+        let is_named = |name: &BStr| name.eq_ignore_ascii_case(who);
+        let named = || {
+            let mut occupied = self.occupied();
+            occupied
+                .find(|(_, slot)| is_named(slot.name()) || is_named(plain(slot.name()).as_ref()))
+        };
+        numbered.or_else(named).map(|(client, _)| client)
     }
 
     /// The slots that have none.
@@ -204,6 +224,9 @@ impl ClientSlots {
             return;
         }
         let text = Arc::<[u8]>::from(text);
+        if let Some(sent) = self.sent.as_mut().filter(|it| it.len() < MAX_SENT_COMMANDS) {
+            sent.push((client, text.clone()));
+        }
         let command = ServerCommand::Text(text.clone());
         if client == ClientNumber::NONE {
             self.last_broadcast = Some(text);
@@ -211,6 +234,16 @@ impl ClientSlots {
         } else if let Ok(slot) = self.slot_mut(client) {
             slot.queue(&command);
         }
+    }
+
+    /// Starts or stops keeping a copy of each command that is [sent](Self::send), as for a demo.
+    pub fn keep_sent_commands(&mut self, keeps: bool) {
+        self.sent = keeps.then(Vec::new);
+    }
+
+    /// Takes the first 4,096 of those copies, each with its recipient.
+    pub fn take_sent_commands(&mut self) -> Vec<SentCommand> {
+        self.sent.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// Takes the last command that was sent to all, even if there was nobody to get it.
@@ -241,5 +274,21 @@ impl ClientSlots {
         for slot in &mut self.slots {
             slot.needs_gamestate = true;
         }
+    }
+}
+
+/// A name without its colours, such as `^1`, and its unprintable bytes.
+fn plain(mut name: &[u8]) -> BString {
+    let mut kept = BString::default();
+    loop {
+        name = match name {
+            [] => return kept,
+            [b'^', colour, rest @ ..] if colour.is_ascii_alphanumeric() => rest,
+            [byte @ b' '..=b'~', rest @ ..] => {
+                kept.push(*byte);
+                rest
+            }
+            [_, rest @ ..] => rest,
+        };
     }
 }

@@ -59,6 +59,11 @@ impl View {
         })
     }
 
+    /// The same as a set: bit `n % 64` of word `n / 64` stands for entity `n`.
+    pub fn entity_bits(&self) -> [u64; EntityNumber::COUNT / WORD_BITS] {
+        self.chosen
+    }
+
     /// Adds an entity, and says whether it is new and there was room.
     fn add(&mut self, entity: EntityNumber) -> bool {
         let slot = entity.0 as usize;
