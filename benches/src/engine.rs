@@ -310,7 +310,7 @@ impl Home {
     fn run_once(&self, engine: &Engine, vm: Vm, cache: &Path, wrapper: &[&str]) -> Outcome<Run> {
         let mut command = self.command(engine, vm, wrapper)?;
         command.env("QVM_CACHE", cache);
-        let before = cpu_of_ended_children();
+        let before: Duration = cpu_of_ended_children().iter().sum();
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -345,13 +345,13 @@ impl Home {
         Ok(Run {
             console,
             marks,
-            cpu: cpu_of_ended_children() - before,
+            cpu: cpu_of_ended_children().iter().sum::<Duration>() - before,
         })
     }
 }
 
-/// Quake3e takes modules only from paks.
-fn write_pak(path: &Path, name: &str, module: &[u8]) -> Outcome<()> {
+/// Writes a pak of one file, as Quake3e takes modules only from paks.
+pub fn write_pak(path: &Path, name: &str, module: &[u8]) -> Outcome<()> {
     let mut archive = rawzip::ZipArchiveWriter::new(fs::File::create(path)?);
     let (mut entry, config) = archive.new_file(name).start()?;
     let mut writer = config.wrap(&mut entry);
@@ -383,7 +383,8 @@ fn read_clock(clock: libc::clockid_t) -> io::Result<Duration> {
     Ok(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-fn cpu_of_ended_children() -> Duration {
+/// The CPU time of the processes that this one has waited for: in their own code, and in the kernel.
+pub fn cpu_of_ended_children() -> [Duration; 2] {
     // SAFETY: All zeros is a valid `rusage`, and the call writes only that.
     let usage = unsafe {
         let mut usage: libc::rusage = mem::zeroed();
@@ -392,5 +393,5 @@ fn cpu_of_ended_children() -> Duration {
     };
     let duration =
         |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    duration(usage.ru_utime) + duration(usage.ru_stime)
+    [usage.ru_utime, usage.ru_stime].map(duration)
 }

@@ -1,6 +1,7 @@
 //! What the benchmark commands share. `docs/performance.md` describes them.
 
 pub mod contender;
+pub mod crowd;
 pub mod engine;
 pub mod profile;
 pub mod report;

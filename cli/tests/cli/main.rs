@@ -4,6 +4,7 @@ mod caching;
 mod clients;
 mod confined;
 mod debugging;
+mod demos;
 mod dialects;
 mod endings;
 mod examining;
@@ -16,5 +17,7 @@ mod running;
 #[cfg(unix)]
 mod saving;
 mod scenarios;
+#[cfg(target_os = "linux")]
+mod serving;
 mod usage;
 mod workbench;

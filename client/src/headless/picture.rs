@@ -60,7 +60,8 @@ struct Loaded {
 }
 
 impl Picture {
-    pub(crate) fn new(files: Filesystem) -> Self {
+    /// One that finds its models in these files.
+    pub fn new(files: Filesystem) -> Self {
         Self {
             log: Log::default(),
             entities: 0,
@@ -71,7 +72,8 @@ impl Picture {
         }
     }
 
-    pub(crate) fn begin_level(&mut self, map: Arc<Map>) {
+    /// Forgets its handles, and takes the map of a new gamestate.
+    pub fn begin_level(&mut self, map: Arc<Map>) {
         self.map = map;
         self.level = Loaded::default();
     }

@@ -34,9 +34,10 @@ impl Game {
         }
     }
 
-    /// Reads a config of the search path, by its name in any case.
+    /// Reads a config of the search path, by its name in any case, with or without `.cfg`.
     pub fn read_config(&mut self, name: &str) -> Option<Vec<u8>> {
-        read_config(&mut self.services_mut().assets.files, name.as_bytes())
+        let files = &mut self.services_mut().assets.files;
+        read_config(files, &qvm_console::config_name(name.as_bytes()))
     }
 
     /// Adds a config's text to the queue, or says by its name why that cannot be.

@@ -6,6 +6,7 @@ mod entities;
 mod families;
 mod hostile;
 mod matches;
+mod network;
 mod probes;
 mod real_game;
 mod rig;

@@ -3,9 +3,9 @@
 use crate::rig::{Log, data, from_environment, options};
 use qvm_runtime::Config;
 use qvm_server::{Game, GameFile};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 const CONFIGS: [&str; 3] = ["words", "cvars", "levels"];
 const FIRST_MAP: &str = "oa_dm1";
@@ -96,10 +96,10 @@ fn configs_do_what_they_do_in_debians_server() {
 }
 
 #[test]
-#[ignore = "needs ioq3ded, OpenArena's paks in QVM_BASEPATH, and the whole repository"]
+#[ignore = "needs ioq3ded, and OpenArena's paks in QVM_BASEPATH"]
 fn scripts_have_the_tokens_that_they_have_in_debians_server() {
     let home = home();
-    let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("../services/scripts/tests/data/s");
+    let scripts = data("scripts");
     copy_folder(&scripts, &home.path().join("mod/s"));
     let entries = scripts.read_dir().unwrap().map(Result::unwrap);
     let files = entries.filter(|entry| entry.path().is_file());

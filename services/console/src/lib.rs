@@ -32,5 +32,5 @@ pub use buffer::CommandBuffer;
 pub use command::Command;
 pub use cvar::{Cvar, CvarFlags};
 pub use error::Error;
-pub use shell::{Reply, Shell};
+pub use shell::{Reply, Shell, config_name};
 pub use table::{CvarHandle, CvarTable, Request};

@@ -130,18 +130,23 @@ impl Shell {
     }
 
     fn exec(&mut self, name: &[u8], read: impl FnOnce(&[u8]) -> Option<Vec<u8>>) -> Reply {
-        let last_part = name.rsplit_str("/").next().unwrap_or_default();
-        let extension = if last_part.contains(&b'.') {
-            ""
-        } else {
-            ".cfg"
-        };
-        let name = [name, extension.as_bytes()].concat();
+        let name = config_name(name);
         match read(&name) {
             Some(text) => queue_script(&name, &text, |text| self.buffer.insert(text)),
             None => Reply::failed(&[b"couldn't exec ", &name]),
         }
     }
+}
+
+/// The file that `exec` reads for a name: with `.cfg`, unless it has an extension.
+pub fn config_name(name: &[u8]) -> Vec<u8> {
+    let last_part = name.rsplit_str("/").next().unwrap_or_default();
+    let extension = if last_part.contains(&b'.') {
+        ""
+    } else {
+        ".cfg"
+    };
+    [name, extension.as_bytes()].concat()
 }
 
 /// `queue` says whether the text fitted.
