@@ -9,6 +9,7 @@ mod detection;
 mod editor;
 mod failure;
 mod files;
+mod idle;
 mod input;
 mod instruments;
 mod listener;

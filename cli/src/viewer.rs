@@ -1,9 +1,9 @@
 //! The client that `--cgame` adds to a match.
 
 use crate::failure::CommandFailure;
+use crate::idle::Idleness;
 use crate::input::Input;
 use crate::options::Execution;
-use crate::output;
 use crate::session::{Role, Session};
 use anyhow::Result;
 use qvm_client::{Client, Menu, Report};
@@ -136,12 +136,19 @@ impl<'a> Viewer<'a> {
 
     /// As [`Session::finish`].
     pub fn finish<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        let report = self.client.report();
-        let is_blank = outcome.is_ok() && report.frames > 0 && report.draws == 0;
-        if is_blank && let Some(misfit) = self.cgame.misfit() {
-            output::warn(misfit);
-        }
         self.cgame.finish(self.client.instance_mut(), outcome)
+    }
+
+    /// For each of its modules that has drawn nothing.
+    pub fn idleness(&self) -> impl Iterator<Item = Idleness> {
+        let missing = self.client.instance().state().missing_files();
+        let cgame = Idleness::of_picture(&self.cgame, &self.client.report(), missing);
+        let ui = self.ui.as_ref().zip(self.client.menu());
+        let ui = ui.and_then(|(session, menu)| {
+            let missing = menu.instance().state().missing_files();
+            Idleness::of_picture(session, &menu.report(), missing)
+        });
+        cgame.into_iter().chain(ui)
     }
 
     pub fn stand_ins(&self) -> impl Iterator<Item = &str> {

@@ -5,6 +5,9 @@ use qvm_server::Family;
 /// More than any game has.
 const Q3_ANIMATIONS: usize = 128;
 
+/// The second is World of Padman's.
+const PLAYER_FOLDERS: [&str; 2] = ["models/players/", "models/wop_players/"];
+
 /// Modules only ask whether these exist.
 const SKIN_FILES: [&str; 4] = ["lower_.skin", "upper_.skin", "head_.skin", "icon_.tga"];
 const SKINS: [&str; 3] = ["default", "red", "blue"];
@@ -45,7 +48,8 @@ fn common(family: Family, name: &str) -> Option<Vec<u8>> {
 }
 
 fn player_file(name: &str) -> Option<Vec<u8>> {
-    let (_player, file) = name.strip_prefix("models/players/")?.split_once('/')?;
+    let within = PLAYER_FOLDERS.iter().find_map(|it| name.strip_prefix(it))?;
+    let (_player, file) = within.split_once('/')?;
     if file == "animation.cfg" {
         // The first frame, the length, the frames that loop, and the rate.
         return Some("0 1 0 10\n".repeat(Q3_ANIMATIONS).into());

@@ -1,7 +1,7 @@
 //! Finds a module's bytes in a `.qvm` or a pak.
 
 use crate::Error;
-use bstr::ByteSlice;
+use bstr::{BStr, ByteSlice};
 use qvm_filesystem::host::{self, has_extension};
 use qvm_filesystem::{Limits, Pak};
 use qvm_syscalls::ModuleKind;
@@ -12,6 +12,9 @@ use std::path::{Path, PathBuf};
 
 /// What Tremulous and Jedi Outcast call their game modules.
 const OTHER_GAME_NAMES: &[&str] = &["vm/game.qvm", "vm/jk2mpgame.qvm"];
+
+/// How many of a pak's members a message names.
+const NAMES_SHOWN: usize = 16;
 
 /// A module's file, not yet verified.
 #[derive(Clone, Debug)]
@@ -88,16 +91,20 @@ fn choose_module(pak: &Pak, kind: ModuleKind) -> Result<Vec<u8>, Error> {
         .members()
         .iter()
         .map(|it| it.name().to_ascii_lowercase());
-    // macOS adds `._NAME` for each file, to hold its metadata.
-    let is_module = |name: &Vec<u8>| name.ends_with(b".qvm") && !last_part(name).starts_with(b"._");
+    let is_module = |name: &Vec<u8>| is_file_of_type(name, b".qvm");
     let modules = Vec::from_iter(BTreeSet::from_iter(names.filter(is_module)));
     // A zip of a mod's folder has that folder's name before `vm`.
     let is_namesake = |name: &&Vec<u8>| last_part(name) == last_part(wanted.as_bytes());
     let namesakes = Vec::from_iter(modules.iter().filter(is_namesake));
     match (&modules[..], &namesakes[..]) {
         ([only], _) | (_, &[only]) => Ok(only.clone()),
+        ([], _) if inner_paks(pak).next().is_some() => {
+            let paks = Vec::from_iter(inner_paks(pak).take(NAMES_SHOWN));
+            let cause = format!("it holds paks and no module: unpack it, and name one of {paks:?}");
+            Err(unreadable(pak.path())(io::Error::other(cause)))
+        }
         _ => {
-            let shown = modules.iter().take(16);
+            let shown = modules.iter().take(NAMES_SHOWN);
             Err(Error::NoModule {
                 pak: pak.path().into(),
                 found: shown.map(|name| name.as_bstr().to_string()).collect(),
@@ -105,6 +112,17 @@ fn choose_module(pak: &Pak, kind: ModuleKind) -> Result<Vec<u8>, Error> {
             })
         }
     }
+}
+
+/// Mods ship as a zip of the folder with their paks. No engine looks into a pak within another.
+fn inner_paks(zip: &Pak) -> impl Iterator<Item = &BStr> {
+    let names = zip.members().iter().map(|member| member.name().as_bstr());
+    names.filter(|name| is_file_of_type(name, b".pk3"))
+}
+
+fn is_file_of_type(name: &[u8], extension: &[u8]) -> bool {
+    // macOS adds `._NAME` for each file, to hold its metadata.
+    name.to_ascii_lowercase().ends_with(extension) && !last_part(name).starts_with(b"._")
 }
 
 fn last_part(name: &[u8]) -> &[u8] {

@@ -1,6 +1,5 @@
 //! What a server is given to work with.
 
-use crate::family::Family;
 use crate::{Description, Error, GameFile};
 use qvm_console::{CvarFlags, CvarTable};
 use qvm_filesystem::{Config, Filesystem};
@@ -15,7 +14,7 @@ pub struct Options {
     /// The folder under which the module may write. Without one, nothing is written to disk.
     pub homepath: Option<PathBuf>,
     /// The game folder: its name in any case, or its path. It is searched before those that the cvars `fs_basegame` and
-    /// `com_basegame` name, of which the last is `baseq3`, `q3ut4` or `base` by default.
+    /// `com_basegame` name, of which the last is `baseq3`, `q3ut4` or the dialect's own by default.
     pub game: Option<String>,
     /// A map's name, or the path of a `.bsp` file. Without one, the built-in arena is used.
     pub map: Option<String>,
@@ -43,8 +42,13 @@ impl Options {
     ) -> Result<CvarTable, Error> {
         let refuse = |cause: qvm_console::Error| Error::BadOption(cause.to_string());
         let mut cvars = CvarTable::default();
-        for (name, default, flags) in own {
-            cvars.declare(name, default, *flags).map_err(refuse)?;
+        for &(name, default, flags) in own {
+            let default = self.dialect.cvar(name).unwrap_or(default);
+            cvars.declare(name, default, flags).map_err(refuse)?;
+        }
+        for (name, default) in self.dialect.cvars() {
+            let flags = CvarFlags::empty();
+            cvars.declare(name, default, flags).map_err(refuse)?;
         }
         for (name, value) in &self.cvars {
             cvars.preset(name, value).map_err(refuse)?;
@@ -58,9 +62,6 @@ impl Options {
         let root =
             |given: &Option<PathBuf>, cvar| given.clone().or(self.cvar(cvar).map(Into::into));
         let mut config = Config::new(self.dialect.into());
-        if let Family::Tremulous | Family::JediOutcast = Family::of(self.dialect) {
-            config.base_game = "base".into();
-        }
         config.install = root(&self.basepath, "fs_basepath");
         config.home = root(&self.homepath, "fs_homepath");
         config.game = self.game.clone().or(self.cvar("fs_game").map(Into::into));
@@ -73,6 +74,7 @@ impl Options {
         config.parent_game = self.cvar("fs_basegame").map(Into::into);
         config.base_game = self
             .cvar("com_basegame")
+            .or(self.dialect.cvar("com_basegame"))
             .map_or(config.base_game, Into::into);
         config.paks.extend(file.pak().map(Into::into));
         Ok(Filesystem::mount(config)?)

@@ -36,6 +36,10 @@ named_choices! {
         TremulousGpp = "tremulous-gpp",
         /// Jedi Outcast's multiplayer game.
         Jk2 = "jk2",
+        /// World of Padman from 1.7 on.
+        Wop = "wop",
+        /// World of Padman 1.5 and 1.6.
+        Wop1_6 = "wop-1.6",
     }
 }
 

@@ -150,8 +150,9 @@ fn read_magic(file: &[u8]) -> Result<Version, Refusal> {
 
 /// What a file is, if it is of a kind that people take for a module.
 fn other_format(file: &[u8]) -> Option<&'static str> {
-    const STARTS: [(&[u8], &str); 10] = [
+    const STARTS: [(&[u8], &str); 11] = [
         (b"PK\x03\x04", "a zip or pk3 archive"),
+        (b"\0asm", "a WebAssembly module"),
         (b"IBSP", "a map"),
         (b"QVMTAPE\n", "a recording, which `qvm replay` runs"),
         (b"QVMSNAP\n", "a snapshot"),

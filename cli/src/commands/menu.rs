@@ -1,6 +1,7 @@
 //! `qvm menu`.
 
 use super::play::{DEFAULT_SECONDS, DEFAULT_SEED};
+use crate::idle::{self, Idleness};
 use crate::options::{BackendOption, Execution};
 use crate::session::{Role, Session, warn_of_stand_ins};
 use crate::{failure::CommandFailure, input::Input, output, viewer::Seen};
@@ -74,11 +75,20 @@ pub fn drive(
     warn_of_stand_ins(menu.instance().state().stand_ins());
     let finished = session.finish(menu.instance_mut(), outcome);
 
-    let seen = Seen::new(ModuleKind::Ui, menu.report());
+    let report = menu.report();
+    let mut warnings = Vec::new();
+    if finished.is_ok() {
+        let missing = menu.instance().state().missing_files();
+        warnings.extend(Idleness::of_picture(&session, &report, missing));
+    }
+    warnings.iter().for_each(Idleness::warn);
+
+    let seen = Seen::new(ModuleKind::Ui, report);
     let mut result = seen.json();
     result["seconds"] = script.seconds.into();
     result["dialect"] = session.dialect.name().into();
     result["seed"] = script.seed.into();
+    result["warnings"] = idle::json(&warnings);
     let dialect = output::safe(session.dialect);
     match finished {
         Ok(_) if as_json => output::print_json(&result),

@@ -3,6 +3,7 @@
 use crate::demo_file::DemoFile;
 use crate::failure::{CommandFailure, Usage};
 use crate::files::{Format, Inputs, OutputFile, Outputs};
+use crate::idle::{self, Idleness};
 use crate::options::{BackendOption, Execution, MatchOptions};
 use crate::output::{self, heading, safe};
 use crate::session::{Role, Session, warn_of_stand_ins};
@@ -126,7 +127,14 @@ pub fn play_match(
     let has_run = !finished.as_ref().is_err_and(|error| error.is::<Usage>());
     let plot = plot.filter(|_| has_run);
     let plotted = plot.map_or(Ok(()), |file| file.write(game.plot()?.as_bytes()));
+    let mut warnings = Vec::new();
+    if finished.is_ok() {
+        warnings.extend(Idleness::of_match(&session, &report));
+        warnings.extend(viewer.iter().flat_map(Viewer::idleness));
+    }
+    warnings.iter().for_each(Idleness::warn);
     let played = Played {
+        warnings,
         report,
         seen: viewer.iter().flat_map(Viewer::seen).collect(),
         script,
@@ -135,14 +143,7 @@ pub fn play_match(
         elapsed,
     };
     let error = match (finished, plotted) {
-        (Ok(_), Ok(())) => {
-            // Another game's module may run to the end, with nothing done.
-            let is_idle = played.report.kills == 0 && script.players > 0 && seconds > 0;
-            if is_idle && let Some(misfit) = session.misfit() {
-                output::warn(misfit);
-            }
-            return played.print(options.json);
-        }
+        (Ok(_), Ok(())) => return played.print(options.json),
         (Ok(_), Err(error)) => error,
         (Err(error), plotted) => {
             plotted.unwrap_or_else(output::error);
@@ -180,6 +181,7 @@ fn claim_outputs<'a>(
 struct Played {
     report: Report,
     seen: Vec<Seen>,
+    warnings: Vec<Idleness>,
     script: Script,
     dialect: Description,
     backend: Backend,
@@ -219,6 +221,7 @@ impl Played {
             "seconds": script.seconds,
             "seed": script.seed,
             "scoreboard": Vec::from_iter(report.scoreboard.iter().map(row)),
+            "warnings": idle::json(&self.warnings),
         });
         for seen in &self.seen {
             result[seen.kind.to_string()] = seen.json();

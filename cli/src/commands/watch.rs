@@ -3,6 +3,7 @@
 use super::play::DEFAULT_SEED;
 use crate::failure::CommandFailure;
 use crate::files::{Inputs, Outputs};
+use crate::idle::{self, Idleness};
 use crate::options::{BackendOption, Execution};
 use crate::output::{self, safe};
 use crate::session::warn_of_stand_ins;
@@ -72,7 +73,10 @@ pub fn watch(watch: &Watch) -> Result<()> {
     }
     let milliseconds =
         finished.map_err(|error| CommandFailure::with_result_of(error, result.clone()))?;
+    let warnings = Vec::from_iter(viewer.idleness());
+    warnings.iter().for_each(Idleness::warn);
     if watch.json {
+        result["warnings"] = idle::json(&warnings);
         result["seconds"] = (milliseconds / 1000).into();
         return output::print_json(&result);
     }

@@ -260,6 +260,10 @@ impl<'a> Session<'a> {
         file.finish()
     }
 
+    pub fn kind(&self) -> ModuleKind {
+        self.role.kind
+    }
+
     /// What the module seems to be, unless that is what it was run as.
     pub fn misfit(&self) -> Option<String> {
         Detection::new(&self.input, Some(self.dialect))?.misfit(self.role.kind, self.dialect)

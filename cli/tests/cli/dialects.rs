@@ -28,6 +28,10 @@ fn every_table_is_detected_unless_an_earlier_one_is_the_same() {
         for &kind in ModuleKind::ALL {
             let expected = match (dialect, kind) {
                 (Dialect::Urt, ModuleKind::Cgame) => Dialect::Q3,
+                // One more trap may be a mod's own. Real modules are known by their cvars.
+                (Dialect::Wop | Dialect::Wop1_6, ModuleKind::Cgame) => Dialect::Q3,
+                (Dialect::Wop1_6, ModuleKind::Qagame) => Dialect::Q3,
+                (Dialect::Wop1_6, ModuleKind::Ui) => Dialect::Wop,
                 (Dialect::TremulousSvn, ModuleKind::Qagame) => Dialect::Tremulous1_1,
                 _ => dialect,
             };
@@ -158,6 +162,33 @@ fn a_game_is_taken_from_a_pak_by_its_familys_name() {
         folder.write("mod.pk3", pak(&[("vm/cgame.qvm", &other), (name, &game)]));
         assert_eq!(folder.ok("run mod.pk3").out, "hello\n");
     }
+}
+
+#[test]
+fn a_zip_of_paks_is_to_be_unpacked() {
+    let inner = pak(&[("vm/qagame.qvm", &module(crate::harness::HELLO))]);
+    let members = [("mod/Pak0.PK3", &*inner), ("__MACOSX/mod/._Pak0.PK3", b"")];
+    let folder = Folder::new();
+    folder.write("mod.zip", pak(&members));
+    assert_holds(
+        folder.fails("play mod.zip"),
+        r#"unpack it, and name one of ["mod/Pak0.PK3"]"#,
+    );
+}
+
+#[test]
+fn a_dialect_gives_its_cvars_unless_the_user_does() {
+    let show = trap(7, &["name", "buffer", "64"]) + &trap(0, &["buffer"]);
+    let folder = Folder::new();
+    folder.write(
+        "m.qvm",
+        handling(&[(0, show)], 0, r#"name: .string "VERSION""#),
+    );
+    assert_eq!(folder.ok("run m.qvm --dialect jk2").out, "JK2MP: v1.04");
+    assert_eq!(
+        folder.ok("run m.qvm --dialect jk2 --set version=mine").out,
+        "mine"
+    );
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod dialects;
 mod endings;
 mod examining;
 mod harness;
+mod idleness;
 mod matches;
 mod names;
 mod outputs;

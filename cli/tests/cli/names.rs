@@ -35,6 +35,7 @@ fn a_file_of_another_format_is_named() {
     let folder = Folder::new();
     for (start, what) in [
         (&0x1272_1443_u32.to_le_bytes()[..], "Spearmint's format"),
+        (b"\0asm\x01\0\0\0", "this is a WebAssembly module"),
         (b"IBSP", "this is a map"),
         (b"QVMTAPE\n", "qvm replay"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),

@@ -28,8 +28,24 @@ pub(super) struct Conventions {
     pub barriers: Contents,
     spectating: i32,
     in_intermission: i32,
-    /// The place in `stats` of a player's team, if it is not in `persistant`.
-    team_stat: Option<usize>,
+    team: TeamPlace,
+}
+
+/// Where in a player's state its team is.
+#[derive(Clone, Copy, Debug)]
+enum TeamPlace {
+    Stats(usize),
+    Persistant(usize),
+}
+
+impl TeamPlace {
+    fn of(dialect: Description) -> Self {
+        let place = |name| usize::try_from(dialect.constant(name)?).ok();
+        match place("STAT_TEAM") {
+            Some(place) => Self::Stats(place),
+            None => Self::Persistant(place("PERS_TEAM").unwrap_or(TEAM)),
+        }
+    }
 }
 
 impl Conventions {
@@ -37,7 +53,6 @@ impl Conventions {
     pub fn of(dialect: Description, module_data: &[u8]) -> Self {
         let family = Family::of(dialect);
         let player_clip = contents(dialect, "CONTENTS_PLAYERCLIP", Contents::PLAYER_CLIP);
-        let team_stat = dialect.constant("STAT_TEAM");
         Self {
             family,
             armoury: Armoury::of(family, module_data),
@@ -47,15 +62,16 @@ impl Conventions {
             in_intermission: dialect
                 .constant("PM_INTERMISSION")
                 .unwrap_or(IN_INTERMISSION),
-            team_stat: team_stat.and_then(|place| place.try_into().ok()),
+            team: TeamPlace::of(dialect),
         }
     }
 
     pub fn team(&self, state: &PlayerState) -> i32 {
-        match self.team_stat {
-            Some(place) => state.stats.get(place).copied().unwrap_or(NO_TEAM),
-            None => state.persistant[TEAM],
-        }
+        let team = match self.team {
+            TeamPlace::Stats(place) => state.stats.get(place),
+            TeamPlace::Persistant(place) => state.persistant.get(place),
+        };
+        team.copied().unwrap_or(NO_TEAM)
     }
 
     pub fn is_alive(&self, state: &PlayerState) -> bool {

@@ -135,6 +135,24 @@ fn a_jedi_spectator_has_another_number() {
 }
 
 #[test]
+fn a_dialect_says_where_the_team_is() {
+    // World of Padman has the team in `persistant[1]`, and a rank where Quake 3 has the team.
+    let said = |dialect: Dialect, place: usize| {
+        let spectate = store(&format!("clients+{}", 248 + 4 * place), 3);
+        let handlers = [locate(), (BEGIN, spectate), echo_commands()];
+        play(dialect.into(), &handlers, "").printed
+    };
+    assert_eq!(
+        [said(Dialect::Wop, 1), said(Dialect::Wop, 3)],
+        ["teamfree;", ""]
+    );
+    assert_eq!(
+        [said(Dialect::Q3, 1), said(Dialect::Q3, 3)],
+        ["", "teamfree;"]
+    );
+}
+
+#[test]
 fn a_menu_of_classes_is_answered() {
     let offer = (BEGIN, calling(17, &["1", "text"]));
     let played = play(

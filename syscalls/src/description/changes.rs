@@ -2,7 +2,7 @@
 
 use super::error::{Blame, Mistake};
 use super::file::{Entry, File, Parsed, Removal, Run, Shift, StructChanges, Table, parse_number};
-use super::outline::{Item, Numbering, Outline, StructKey, StructOutline};
+use super::outline::{EngineCvar, Item, Numbering, Outline, StructKey, StructOutline};
 use super::pool::keep;
 use super::syntax::{FieldLine, capitalised, dialect_name, identifier, is_primitive};
 use crate::layout::is_same_name;
@@ -15,6 +15,7 @@ pub(super) const LAST_COMMAND: u32 = 63;
 
 const MOST_STRUCTS: usize = 256;
 const MOST_FIELDS: usize = 512;
+const MOST_CVARS: usize = 256;
 
 impl File {
     pub fn apply_to(&self, base: &Outline) -> Result<Outline, Mistake> {
@@ -36,6 +37,15 @@ impl File {
         for (name, value) in &self.constants {
             let name = capitalised(name.get_ref()).at(name)?;
             outline.constants.insert(name, value.0);
+        }
+        for (key, default) in &self.cvars {
+            let name = keep(identifier(key.get_ref()).at(key)?);
+            let default = keep(&default.0);
+            let cvars = &mut outline.cvars;
+            cvars.insert(name.to_ascii_lowercase(), EngineCvar { name, default });
+            if cvars.len() > MOST_CVARS {
+                return Err(format!("a dialect has at most {MOST_CVARS} cvars")).at(key);
+            }
         }
         for (name, changes) in &self.structs {
             change_struct(&mut outline.structs, name, changes)?;

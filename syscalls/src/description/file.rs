@@ -17,6 +17,9 @@ pub(super) const FORMAT: i64 = 1;
 pub(super) const MOST_FILE_BYTES: usize = 1 << 20;
 const MOST_ABOUT_BYTES: usize = 1024;
 
+/// What fits in a module's copy of a cvar.
+const MOST_CVAR_BYTES: usize = 255;
+
 /// A table's values in the order in which they were written.
 pub(super) type Table<T> = IndexMap<Spanned<String>, T>;
 pub(super) type List<T> = Vec<Spanned<T>>;
@@ -29,6 +32,7 @@ pub(super) struct File {
     pub base: Option<Spanned<Parsed<Dialect>>>,
     pub rules: RuleChanges,
     pub constants: Table<Bits>,
+    pub cvars: Table<CvarText>,
     pub structs: Table<StructChanges>,
     pub qagame: ModuleChanges,
     pub cgame: ModuleChanges,
@@ -181,6 +185,34 @@ impl TryFrom<String> for About {
             ));
         }
         Ok(Self(text))
+    }
+}
+
+/// A cvar's value, which may be written as a whole number.
+pub(super) struct CvarText(pub String);
+
+impl FromStr for CvarText {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // An info string could not hold these.
+        let is_refused = |letter: char| letter.is_control() || r#"\";"#.contains(letter);
+        if text.len() > MOST_CVAR_BYTES || text.contains(is_refused) {
+            return Err(format!(
+                "a cvar has one line of up to {MOST_CVAR_BYTES} bytes, with no backslash, double \
+                 quote or semicolon"
+            ));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl<'de> Deserialize<'de> for CvarText {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let visitor = UntaggedEnumVisitor::new()
+            .string(|text| text.parse().map_err(de::Error::custom))
+            .i64(|number| Ok(Self(number.to_string())));
+        visitor.deserialize(from)
     }
 }
 

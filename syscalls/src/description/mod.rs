@@ -140,6 +140,21 @@ impl Description {
         constants.get(&*name.to_ascii_uppercase()).copied()
     }
 
+    /// Its `[cvars]`: those that its engine has before any module starts, with their defaults.
+    pub fn cvars(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.0
+            .outline
+            .cvars
+            .values()
+            .map(|it| (it.name, it.default))
+    }
+
+    /// The default of one of its `[cvars]`, by its name in any case.
+    pub fn cvar(self, name: &str) -> Option<&'static str> {
+        let found = self.0.outline.cvars.get(&name.to_ascii_lowercase());
+        found.map(|cvar| cvar.default)
+    }
+
     /// The struct with this C name.
     pub fn layout(self, name: &str) -> Option<&'static Layout> {
         self.0.structs.layout(name)
@@ -277,6 +292,8 @@ fn built_in_text(dialect: Dialect) -> Option<&'static str> {
         Dialect::TremulousSvn => include_str!("../../dialects/tremulous-svn.toml"),
         Dialect::TremulousGpp => include_str!("../../dialects/tremulous-gpp.toml"),
         Dialect::Jk2 => include_str!("../../dialects/jk2.toml"),
+        Dialect::Wop => include_str!("../../dialects/wop.toml"),
+        Dialect::Wop1_6 => include_str!("../../dialects/wop-1.6.toml"),
     })
 }
 

@@ -43,8 +43,17 @@ pub(super) struct Outline {
     pub family: Dialect,
     pub rules: Rules,
     pub constants: BTreeMap<&'static str, i32>,
+    /// By their names in lower case.
+    pub cvars: BTreeMap<String, EngineCvar>,
     pub structs: BTreeMap<StructKey, StructOutline>,
     pub modules: [ModuleOutline; 3],
+}
+
+/// A cvar that the engine has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct EngineCvar {
+    pub name: &'static str,
+    pub default: &'static str,
 }
 
 /// What two spellings of a struct's name have in common.
@@ -167,6 +176,7 @@ impl Outline {
             family: Dialect::Q3,
             rules: Rules::quake3(),
             constants: BTreeMap::from([(CAPSULE_FLAG, crate::abi::SVF_CAPSULE)]),
+            cvars: BTreeMap::new(),
             structs,
             modules,
         }

@@ -35,6 +35,10 @@ impl Display for Listing<'_> {
         for (name, value) in &outline.constants {
             writeln!(f, "{name} = {value}")?;
         }
+        writeln!(f, "\n[cvars]")?;
+        for cvar in outline.cvars.values() {
+            writeln!(f, "{} = {}", cvar.name, cvar.default.to_toml_value())?;
+        }
         for &module in ModuleKind::ALL {
             self.write_module(f, module)?;
         }

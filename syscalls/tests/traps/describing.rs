@@ -151,6 +151,24 @@ fn every_description_prints_as_a_file_that_reads_back_equal() {
 }
 
 #[test]
+fn cvars_are_inherited_and_replaced_whatever_their_case() {
+    let jedi = Description::from(Dialect::Jk2);
+    assert_eq!(jedi.cvar("VERSION"), Some("JK2MP: v1.04"));
+    let mine = jedi
+        .with_toml("cvars = { Version = ' JK2MV', protocol = 16 }")
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(mine.cvars()),
+        [
+            ("com_basegame", "base"),
+            ("protocol", "16"),
+            ("Version", " JK2MV")
+        ]
+    );
+    assert_eq!(Description::from_toml(mine.to_toml()), Ok(mine));
+}
+
+#[test]
 fn a_line_deleted_from_a_printed_file_removes_its_trap() {
     let printed = Description::default().to_toml();
     let edited = printed.replace("45 = \"G_FS_SEEK\" # (file, offset, origin)\n", "");

@@ -29,6 +29,12 @@ fn in_the_keys_and_values() {
             "unknown field `alias`",
         ),
         ("[constants]\nBIG = 0x100000000", "out of range"),
+        ("[cvars]\n'two words' = 1", "is not a name"),
+        (
+            "[cvars]\nversion = 'a;quit'",
+            "no backslash, double quote or semicolon",
+        ),
+        ("[cvars]\nversion = 1.04", "expected a"),
         ("[ui]\nremove = 3", "expected a sequence"),
         ("[ui.traps]\n1 = 'UI_PRINT'\n1 = 'UI_ERROR'", "duplicate"),
         (

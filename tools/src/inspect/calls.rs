@@ -3,7 +3,7 @@
 use super::AddressTaken;
 use crate::Symbols;
 use qvm_core::{
-    Address, FunctionIndex, Image, InstructionIndex, Opcode, Program, TrapNumber, rules,
+    Address, FunctionIndex, Image, InstructionIndex, Node, Opcode, Program, TrapNumber, rules,
 };
 use std::collections::BTreeMap;
 
@@ -18,21 +18,29 @@ pub(super) struct CallSite {
     pub at: InstructionIndex,
     pub caller: FunctionIndex,
     pub target: Target,
-    /// Argument words set since the previous call.
-    pub arguments: usize,
+    /// The previous call, or else the caller's ENTER.
+    after: usize,
+}
+
+impl CallSite {
+    /// The position of each argument that is set for it, and the instruction that pushes the value.
+    pub fn arguments<'p>(&self, program: &'p Program) -> impl Iterator<Item = (usize, &'p Node)> {
+        let pairs = program.nodes()[self.after..self.at.index()].array_windows();
+        let settings = pairs.filter(|[_, node]| node.opcode == Opcode::Arg);
+        settings.map(|[pushed, setting]| {
+            let offset = (setting.operand as usize).saturating_sub(rules::FIRST_ARGUMENT as usize);
+            (offset / 4, pushed)
+        })
+    }
 }
 
 pub(super) fn find(program: &Program) -> Vec<CallSite> {
     let nodes = program.nodes();
     let mut calls = Vec::new();
     for (caller, function) in (0..).map(FunctionIndex).zip(program.functions()) {
-        let mut arguments = 0;
+        let mut previous = function.entry.index();
         for at in function.range() {
-            if nodes[at].opcode == Opcode::Arg {
-                let offset =
-                    (nodes[at].operand as usize).saturating_sub(rules::FIRST_ARGUMENT as usize);
-                arguments = arguments.max(offset / 4 + 1);
-            } else if nodes[at].opcode == Opcode::Call {
+            if nodes[at].opcode == Opcode::Call {
                 let constant =
                     (nodes[at - 1].opcode == Opcode::Const).then_some(nodes[at - 1].operand);
                 let target = constant.and_then(|to| match TrapNumber::from_call_target(to) {
@@ -49,7 +57,7 @@ pub(super) fn find(program: &Program) -> Vec<CallSite> {
                     at,
                     caller,
                     target,
-                    arguments: std::mem::take(&mut arguments),
+                    after: std::mem::replace(&mut previous, at.index()),
                 });
             }
         }

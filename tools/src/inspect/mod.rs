@@ -2,9 +2,12 @@
 
 mod calls;
 mod commands;
+mod evidence;
+mod fit;
 mod identify;
 mod listing;
 mod report;
+mod signs;
 mod strings;
 
 pub use identify::Fingerprint;

@@ -109,7 +109,7 @@ records! {
         /// The table that fits best.
         #[serde(flatten)]
         interface: Interface,
-        /// How many of the module's traps are in it, with as many arguments as the module passes.
+        /// How many of the module's traps are in it, with the arguments that the module passes.
         fitting_traps: usize,
         /// Whether eight in ten fit, and at most one in ten has other arguments. If not, the
         /// module is probably another game's.

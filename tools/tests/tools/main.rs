@@ -1,5 +1,6 @@
 //! Tests of the tools, on modules written as assembly.
 
+mod detection;
 mod inspection;
 mod observers;
 mod round_trip;
