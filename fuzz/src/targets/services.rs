@@ -81,6 +81,12 @@ pub fn bsp(input: &[u8]) {
             ] {
                 std::hint::black_box(model.trace(&sweep));
             }
+            for [x, y, z] in [[0.0, 0.0, -30.0], [20.0, -9.0, -0.25]] {
+                let near = [start[0] + x, start[1] + y, start[2] + z];
+                let step = Sweep::ray(start, near, Contents::ALL).with_shape(Shape::Box, player);
+                let [found, walked] = [model.trace(&step), model.trace_by_walking(&step)];
+                assert_eq!(format!("{found:?}"), format!("{walked:?}"));
+            }
             std::hint::black_box((model.contents(start), map.in_pvs(start, end)));
         }
     }

@@ -20,6 +20,9 @@ impl Bounds {
     /// The box around nothing, from which a union starts.
     pub(crate) const EMPTY: Self = Self::new([f32::INFINITY; 3], [f32::NEG_INFINITY; 3]);
 
+    /// The box around everything.
+    pub(crate) const ALL: Self = Self::new([f32::NEG_INFINITY; 3], [f32::INFINITY; 3]);
+
     /// The box between two corners.
     pub const fn new(mins: Vec3, maxs: Vec3) -> Self {
         Self { mins, maxs }
@@ -44,6 +47,13 @@ impl Bounds {
         Self::new(
             from_fn(|i| least(self.mins[i], other.mins[i])),
             from_fn(|i| greatest(self.maxs[i], other.maxs[i])),
+        )
+    }
+
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self::new(
+            from_fn(|i| self.mins[i].max(other.mins[i])),
+            from_fn(|i| self.maxs[i].min(other.maxs[i])),
         )
     }
 

@@ -37,6 +37,7 @@ mod placement;
 mod polygon;
 mod probe;
 mod reach;
+mod shortcut;
 mod solids;
 mod sweep;
 mod tokens;

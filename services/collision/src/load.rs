@@ -6,11 +6,12 @@ use std::collections::HashSet;
 use md4::{Digest, Md4};
 use zerocopy::little_endian::{F32, I32};
 
-use crate::brush::{BOX_SIDES, Side};
+use crate::brush::{BOX_SIDES, Side, starts_as_box};
 use crate::bsp::{self, File, PATCH_SURFACE, Run, Table};
 use crate::budget::Budget;
 use crate::patch::{MAX_GRID_SIDE, Patch};
 use crate::reach::Reach;
+use crate::shortcut::Shortcut;
 use crate::solids::{Group, MAX_SOLIDS_OF_A_KIND, Solids, StoredBrush};
 use crate::tree::{Cell, Child, Node, Tree};
 use crate::visibility::Visibility;
@@ -88,9 +89,12 @@ impl Map {
         let (models, cells) = (grouper.models()?, grouper.cells(&used)?);
         let clusters = count(cells.iter().filter_map(|cell| Some(cell.leaf.cluster?.0)));
         let visibility = visibility(&file, clusters)?;
+        let area_count = count(cells.iter().filter_map(|cell| Some(cell.leaf.area?.0)));
+        let tree = Tree::new(nodes, cells, &mut grouper.references)?;
         Ok(Self {
-            area_count: count(cells.iter().filter_map(|cell| Some(cell.leaf.area?.0))),
-            tree: Tree::new(nodes, cells, &mut grouper.references)?,
+            area_count,
+            shortcut: Shortcut::new(&tree, &solids),
+            tree,
             solids,
             models,
             visibility,
@@ -219,6 +223,7 @@ impl<'a> Tables<'a> {
         Ok(StoredBrush {
             reach: Reach::new(bounds, self.material(brush.shader)?.contents),
             bounds,
+            starts_as_box: starts_as_box(&all_sides[sides.clone()]),
             sides,
         })
     }

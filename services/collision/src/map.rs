@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
+use crate::shortcut::Shortcut;
 use crate::solids::{Group, Solids};
 use crate::tree::Tree;
 use crate::visibility::Visibility;
@@ -12,6 +13,7 @@ use crate::{Bounds, Cluster, Contents, Leaf, Vec3};
 pub struct Map {
     pub(crate) solids: Solids,
     pub(crate) tree: Tree,
+    pub(crate) shortcut: Shortcut,
     /// Never empty. The first is the world, whose solids are in the tree instead.
     pub(crate) models: Vec<(Bounds, Group)>,
     pub(crate) visibility: Visibility,

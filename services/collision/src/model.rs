@@ -73,13 +73,20 @@ impl Model<'_> {
 
     /// Moves a shape until it hits the model.
     pub fn trace(&self, sweep: &Sweep) -> Trace {
+        if let Body::World(map) = self.body
+            && let Some(trace) = map.shortcut.trace(&map.solids, sweep)
+        {
+            return trace.finished_along(sweep);
+        }
+        self.trace_by_walking(sweep)
+    }
+
+    /// The same without the shortcut for short moves, which tests compare with this.
+    #[doc(hidden)]
+    pub fn trace_by_walking(&self, sweep: &Sweep) -> Trace {
         let capsule = Capsule::fitting(sweep.shape, &sweep.size.centred().1);
-        let trace = self.collide(&Probe::new(sweep, capsule));
-        trace.finished_at(if trace.fraction == 1.0 {
-            sweep.end
-        } else {
-            lerp(sweep.start, sweep.end, trace.fraction)
-        })
+        let probe = Probe::new(sweep, capsule);
+        self.collide(&probe).finished_along(sweep)
     }
 
     /// Moves a shape until it hits the model, which is moved and turned. As in the engines, a

@@ -167,7 +167,7 @@ impl<T> Overlap<T> {
     }
 
     /// Adds a plane. `None` means that the move starts outside and does not enter in time.
-    #[inline]
+    #[inline(always)]
     pub fn narrow(&mut self, heights: Heights, plane: T) -> Option<()> {
         if heights.start <= 0.0 && heights.end <= 0.0 {
             return Some(());

@@ -16,7 +16,12 @@ pub(crate) struct StoredBrush {
     pub reach: Reach,
     pub bounds: Bounds,
     pub sides: Range<usize>,
+    pub starts_as_box: bool,
 }
+
+/// A brush's index, or the number of brushes plus a patch's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SolidId(pub u32);
 
 /// Indices of brushes and patches, each listed once, in the order that decides ties.
 #[derive(Debug)]
@@ -59,8 +64,43 @@ fn on_stack<const WORDS: usize>(query: impl FnOnce(&mut Visited)) {
 
 impl Solids {
     #[inline]
+    pub fn count(&self) -> usize {
+        self.brushes.len() + self.patches.len()
+    }
+
+    pub fn members(&self, group: &Group) -> impl Iterator<Item = SolidId> {
+        let first_patch = self.brushes.len() as u32;
+        let patches = group.patches.iter().map(move |n| first_patch + n);
+        group.brushes.iter().copied().chain(patches).map(SolidId)
+    }
+
+    #[inline]
+    pub fn reach(&self, SolidId(n): SolidId) -> &Reach {
+        match self.brushes.get(n as usize) {
+            Some(stored) => &stored.reach,
+            None => &self.patches[n as usize - self.brushes.len()].reach,
+        }
+    }
+
+    /// The solid, if it is a brush whose first sides are those of its bounds.
+    #[inline]
+    pub fn usual_brush(&self, SolidId(n): SolidId) -> Option<Brush<'_>> {
+        let stored = self.brushes.get(n as usize)?;
+        stored.starts_as_box.then(|| self.brush(stored))
+    }
+
+    /// Shortens `trace` if the move runs into a solid sooner.
+    #[inline]
+    pub fn clip_one(&self, SolidId(n): SolidId, probe: &Probe, trace: &mut Trace) {
+        match self.brushes.get(n as usize) {
+            Some(stored) => self.brush(stored).clip(probe, trace),
+            None => self.patches[n as usize - self.brushes.len()].clip(probe, trace),
+        }
+    }
+
+    #[inline]
     pub fn with_visited(&self, query: impl FnOnce(&mut Visited)) {
-        match (self.brushes.len() + self.patches.len()).div_ceil(64) {
+        match self.count().div_ceil(64) {
             0..=64 => on_stack::<64>(query),
             65..=512 => on_stack::<512>(query),
             _ => on_stack::<{ 2 * MAX_SOLIDS_OF_A_KIND / 64 }>(query),

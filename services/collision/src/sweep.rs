@@ -1,6 +1,6 @@
 //! The question that a trace asks, and its answer.
 
-use crate::vector::portable;
+use crate::vector::{lerp, portable};
 use crate::{Bounds, Contents, Plane, SurfaceFlags, Vec3};
 
 /// The form of the moving object.
@@ -87,6 +87,22 @@ impl Trace {
         contents: Contents::NONE,
     };
 
+    /// Whether no solid has had any effect on it.
+    #[inline]
+    pub(crate) fn is_clear(&self) -> bool {
+        self.fraction == 1.0 && !self.start_solid
+    }
+
+    /// Unlike `==`, this tells the two zeros apart.
+    #[inline(always)]
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        let bits = |it: &Self| {
+            let [x, y, z] = it.plane.normal;
+            [it.fraction, x, y, z, it.plane.dist].map(f32::to_bits)
+        };
+        self == other && bits(self) == bits(other)
+    }
+
     pub(crate) fn stick_in(&mut self, contents: Contents) {
         self.all_solid = true;
         self.start_solid = true;
@@ -94,7 +110,17 @@ impl Trace {
         self.contents = contents;
     }
 
-    #[inline]
+    /// Ends at its fraction of a move, and a whole move exactly at its end.
+    #[inline(always)]
+    pub(crate) fn finished_along(self, sweep: &Sweep) -> Self {
+        self.finished_at(if self.fraction == 1.0 {
+            sweep.end
+        } else {
+            lerp(sweep.start, sweep.end, self.fraction)
+        })
+    }
+
+    #[inline(always)]
     pub(crate) fn finished_at(mut self, end: Vec3) -> Self {
         self.end = end.map(portable);
         self.fraction = portable(self.fraction);

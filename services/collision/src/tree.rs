@@ -6,7 +6,7 @@ use crate::budget::Budget;
 use crate::geometry::SKIN;
 use crate::probe::Probe;
 use crate::reach::Reach;
-use crate::solids::{Group, Solids, Visited};
+use crate::solids::{Group, SolidId, Solids, Visited};
 use crate::vector::{dot, lerp};
 use crate::{Area, Bounds, Cluster, Damage, Lump, MapError, Plane, Trace, Vec3};
 
@@ -14,7 +14,7 @@ use crate::{Area, Bounds, Cluster, Damage, Lump, MapError, Plane, Trace, Vec3};
 const MAX_DEPTH: usize = 1024;
 
 /// The engines take any shape but a point to reach this far across a slanted plane.
-const SLANTED_MARGIN: f32 = 2048.0;
+pub(crate) const SLANTED_MARGIN: f32 = 2048.0;
 
 /// A convex cell of the map's partition of space.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(crate) enum Child {
     Leaf(u32),
 }
 
-const ROOT: Child = Child::Node(0);
+pub(crate) const ROOT: Child = Child::Node(0);
 
 #[derive(Debug)]
 pub(crate) struct Node {
@@ -96,6 +96,18 @@ impl Tree {
             tree.nodes[n].reach = front.union(back);
         }
         Ok(tree)
+    }
+
+    pub fn node(&self, index: u32) -> &Node {
+        &self.nodes[index as usize]
+    }
+
+    /// The solids that any leaf lists, each once.
+    pub fn listed_solids(&self, solids: &Solids) -> Vec<SolidId> {
+        let mut is_listed = vec![false; solids.count()];
+        let members = self.cells.iter().flat_map(|it| solids.members(&it.solids));
+        let is_new = |id: &SolidId| !std::mem::replace(&mut is_listed[id.0 as usize], true);
+        members.filter(is_new).collect()
     }
 
     pub fn cell_at(&self, point: Vec3) -> &Cell {

@@ -9,4 +9,5 @@ mod paks;
 mod queries;
 mod recording;
 mod sample;
+mod shortcut;
 mod tokens;
