@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use std::{fmt, marker::PhantomData, ops::Deref};
 use zerocopy::{Immutable, IntoBytes};
 
-/// A result up to this size needs no allocation. It holds a list of every entity.
-const INLINE_BYTES: usize = 4096;
+/// A result up to this size needs no allocation. The compiler copies the room for it in each call,
+/// which for a page would cost more than to allocate.
+const INLINE_BYTES: usize = 512;
 
 /// A checked buffer for a result.
 #[derive(Clone, Copy, Default)]
