@@ -359,6 +359,8 @@ pub struct Execution {
 /// The options of every command that plays a match.
 #[derive(Args)]
 #[command(next_help_heading = "Match")]
+// clap leaves the group of a struct with a flattened field empty.
+#[group(args = ["players", "seconds", "seed", "cgame", "ui", "json", "plot", "write_demo"])]
 pub struct MatchOptions {
     /// How many scripted players join [default: 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=64))]

@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use wide::f32x4;
+
 use crate::vector::{Vec3, add, dot, midpoint, negate, sub};
 
 /// How far short of a surface a trace stops.
@@ -100,6 +102,15 @@ impl Bounds {
     pub(crate) fn misses(&self, other: &Self) -> bool {
         let apart = |i: usize| (self.mins[i] > other.maxs[i]) | (self.maxs[i] < other.mins[i]);
         apart(0) || apart(1) || apart(2)
+    }
+
+    /// The same in one branch, for a search among boxes of which nearly all miss.
+    #[inline]
+    pub(crate) fn mostly_misses(&self, other: &Self) -> bool {
+        let lanes = |[x, y, z]: Vec3| f32x4::from([x, y, z, 0.0]);
+        let is_above = lanes(self.mins).simd_gt(lanes(other.maxs));
+        let is_below = lanes(self.maxs).simd_lt(lanes(other.mins));
+        (is_above | is_below).any()
     }
 
     /// The corner that lies furthest behind a plane with these sign bits.

@@ -93,6 +93,7 @@ impl Map {
     }
 
     /// Whether anything in `target` may be visible from `viewer`, with every door open.
+    #[inline]
     pub fn cluster_sees(&self, viewer: Cluster, target: Cluster) -> bool {
         self.visibility.sees(Some(viewer), Some(target))
     }

@@ -180,7 +180,7 @@ impl Solids {
         let brushes = group.brushes.iter().map(|&n| &self.brushes[n as usize]);
         brushes
             .filter(|stored| {
-                !stored.reach.bounds.misses(&Bounds::point(point))
+                !stored.reach.bounds.mostly_misses(&Bounds::point(point))
                     && self.brush(stored).holds(point)
             })
             .fold(Contents::NONE, |all, stored| all | stored.reach.contents)

@@ -39,6 +39,7 @@ impl Visibility {
 
     /// As in the engines, a viewer without a row uses the first, and a target without a cluster
     /// is the bit just before the viewer's row.
+    #[inline]
     pub fn sees(&self, viewer: Option<Cluster>, target: Option<Cluster>) -> bool {
         let Some(rows) = &self.rows else {
             return target.is_some();

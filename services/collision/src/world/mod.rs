@@ -277,7 +277,7 @@ impl World {
     ) -> Option<B> {
         self.sectors
             .near(bounds, |id| match entities.abs_bounds(id) {
-                Some(other) if !other.misses(bounds) => visit(id),
+                Some(other) if !other.mostly_misses(bounds) => visit(id),
                 _ => Continue(()),
             })
     }

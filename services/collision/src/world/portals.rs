@@ -53,6 +53,7 @@ impl Portals {
     }
 
     /// Whether both areas exist and open portals lead from one to the other.
+    #[inline]
     pub fn connected(&self, a: Area, b: Area) -> bool {
         self.region(a)
             .is_some_and(|region| self.region(b) == Some(region))
