@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 /// Datagrams are left to gather for up to this many milliseconds. Waking for each costs more than
 /// serving it, and no client sees anything of its input before the next frame.
-const GATHERING: u64 = 5;
+const GATHERING: u64 = 10;
 /// After so many datagrams, a frame that is due comes first.
-const MAX_BATCH: usize = 128;
+const MAX_BATCH: usize = 256;
+/// With so many in a batch, a pause might overfill the socket's buffer.
+const BUSY_BATCH: usize = 96;
 /// More than any datagram that is valid.
 const DATAGRAM_BYTES: usize = 16_400;
 const MAX_LINE_BYTES: u64 = 8192;
@@ -46,16 +48,20 @@ impl Listener {
     pub fn run(&mut self, server: &mut NetServer, length: Option<Duration>) -> Result<(), Error> {
         let started = Instant::now();
         let mut buffer = vec![0; DATAGRAM_BYTES];
+        let mut ticked = self.now();
         while !server.game().wants_to_quit() && stop::reason().is_none() {
             if length.is_some_and(|length| started.elapsed() >= length) {
                 break;
             }
-            let is_drained = self.receive(server, &mut buffer)?;
+            // The wait is no part of a ping, so they count as having come halfway through it.
+            let arrival = ticked.midpoint(self.now());
+            let count = self.receive(server, arrival, &mut buffer)?;
             if let Ok(line) = self.typed.try_recv() {
                 server.execute(&line)?;
             }
-            let due = server.tick(self.now(), &mut self.sender())?;
-            if is_drained {
+            ticked = self.now();
+            let due = server.tick(ticked, &mut self.sender())?;
+            if count < BUSY_BATCH {
                 let pause = due.saturating_sub(self.now()).min(GATHERING);
                 thread::sleep(Duration::from_millis(pause));
             }
@@ -67,20 +73,19 @@ impl Listener {
         server.shut_down(self.now(), reason, &mut self.sender())
     }
 
-    /// Takes a batch of datagrams, and says whether that was all.
-    fn receive(&self, server: &mut NetServer, buffer: &mut [u8]) -> Result<bool, Error> {
-        let now = self.now();
-        for _ in 0..MAX_BATCH {
+    /// Takes a batch of datagrams, and says how many.
+    fn receive(&self, server: &mut NetServer, now: u64, buffer: &mut [u8]) -> Result<usize, Error> {
+        for count in 0..MAX_BATCH {
             match self.socket.recv_from(buffer) {
                 Ok((length, from)) => {
                     server.receive(now, from, &buffer[..length], &mut self.sender())?;
                 }
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(true),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(count),
                 // Windows reports here that some client has gone.
                 Err(_) => {}
             }
         }
-        Ok(false)
+        Ok(MAX_BATCH)
     }
 
     /// A datagram that cannot be sent is lost, as any may be.
