@@ -146,6 +146,9 @@ impl NetServer {
         if now >= self.next_frame {
             self.run_frames(now)?;
             self.drop_silent_peers(now)?;
+            for slot in 0..self.peers.len() {
+                self.change_userinfo(now, slot)?;
+            }
             self.pass_on_commands(now)?;
             self.write_snapshots(now);
         }

@@ -27,6 +27,12 @@ const COMMANDS: Allowance = Allowance {
     interval: 500,
 };
 
+/// Each change of a userinfo goes out to every client. Past this, only the latest is kept.
+const USERINFO_CHANGES: Allowance = Allowance {
+    burst: 5,
+    interval: 1000,
+};
+
 /// Bits of `sv_allowDownload`.
 const DOWNLOADS_ON: i32 = 1;
 const NO_UDP_DOWNLOADS: i32 = 4;
@@ -40,8 +46,11 @@ pub(super) struct Peer {
     pub has_spoken: bool,
     /// Its work so far, counted from a start that follows the clock.
     work: u64,
-    /// When its allowance of commands will be whole again.
+    /// When its allowances will be whole again.
     commands_whole_at: Time,
+    userinfo_whole_at: Time,
+    /// A `userinfo` command that waits for its allowance.
+    next_userinfo: Option<String>,
 }
 
 impl Peer {
@@ -53,6 +62,8 @@ impl Peer {
             has_spoken: false,
             work: 0,
             commands_whole_at: 0,
+            userinfo_whole_at: 0,
+            next_userinfo: None,
         }
     }
 
@@ -157,8 +168,8 @@ impl NetServer {
             }
             b"disconnect" => self.game.give_command(client, text)?,
             b"userinfo" => {
-                self.game.give_command(client, text)?;
-                self.set_pace(slot);
+                peer.next_userinfo = Some(text.into());
+                self.change_userinfo(now, slot)?;
             }
             _ => {
                 let is_protected = engine.cvars().integer("sv_floodProtect") != 0;
@@ -169,6 +180,20 @@ impl NetServer {
                 }
                 self.game.give_command(client, text)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Gives the game a client's new userinfo, if it has one and it is time.
+    pub(super) fn change_userinfo(&mut self, now: Time, slot: usize) -> Result<(), Error> {
+        self.dismiss_if_dropped(now, slot);
+        if let Some(peer) = &mut self.peers[slot]
+            && let Some(whole_at) = USERINFO_CHANGES.spend(now, peer.userinfo_whole_at)
+            && let Some(command) = peer.next_userinfo.take()
+        {
+            peer.userinfo_whole_at = whole_at;
+            self.game.give_command(ClientNumber(slot as i32), command)?;
+            self.set_pace(slot);
         }
         Ok(())
     }

@@ -292,6 +292,31 @@ fn a_client_that_vanishes_or_floods_holds_up_nobody() {
 }
 
 #[test]
+fn a_flood_of_userinfo_is_thinned_to_its_last() {
+    let mut net = Net::new("");
+    net.join(1, "");
+    for number in 0..100 {
+        let command = format!(r"userinfo \name\{number}");
+        net.visitors[0]
+            .connection
+            .send_command(command.as_bytes())
+            .unwrap();
+    }
+    net.run(2000);
+    assert_eq!(net.log.take().matches("client 4 0").count(), 6);
+    assert_eq!(
+        net.server
+            .game()
+            .engine()
+            .slots()
+            .get(FIRST)
+            .unwrap()
+            .name(),
+        "99"
+    );
+}
+
+#[test]
 fn a_client_that_falls_too_far_behind_is_dropped() {
     for command in ["sc 0 900 500", "sc 0 5 2000"] {
         let mut net = Net::new("");
