@@ -4,7 +4,7 @@ use crate::instruments;
 use crate::output::{self, WriteError};
 use crate::stop::{self, Reason};
 use qvm_runtime::traps::ModuleKind;
-use qvm_runtime::{CallError, Fault, FaultKind, Frame, Mismatch};
+use qvm_runtime::{CallError, Fault, FaultKind, Mismatch};
 use qvm_tools::Symbols;
 use serde_json::{Value, json};
 use std::fmt::{self, Display};
@@ -189,22 +189,10 @@ impl CommandFailure {
     }
 
     fn at(self, fault: &Fault, symbols: &Symbols) -> Self {
-        let frame = |frame: &Frame| {
-            let mut fields = json!({
-                "function": symbols.function_name(frame.function),
-                "entry": frame.function.0,
-                "instruction": frame.instruction.0,
-            });
-            if let Some(line) = symbols.line(frame.instruction) {
-                fields["file"] = json!(line.file.name);
-                fields["line"] = json!(line.number);
-            }
-            fields
-        };
         let backtrace = fault.backtrace();
         let details = symbols.backtrace(backtrace);
         Self {
-            backtrace: backtrace.frames().iter().map(frame).collect(),
+            backtrace: instruments::backtrace_json(backtrace, symbols),
             details: details.to_string(),
             ..self
         }

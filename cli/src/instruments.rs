@@ -1,13 +1,15 @@
 //! The sanitizer and coverage, as a run's options ask for them.
 
+use crate::accepted::Accepted;
 use crate::editor;
 use crate::files::OutputFile;
 use crate::options::{Sanitize, Watching};
 use crate::output;
 use anyhow::Result;
-use qvm_runtime::{Module, traps::Catalog};
+use qvm_runtime::{Backtrace, Frame, Module, traps::Catalog};
 use qvm_tools::Symbols;
 use qvm_workbench::{Coverage, Finding, Sanitizer};
+use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -22,6 +24,32 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub fn take_finding() -> Option<Finding> {
     lock(&STOPPED_FOR).take()
+}
+
+fn report_as_json(finding: &Finding, symbols: &Symbols, is_accepted: bool) {
+    output::add_finding(json!({
+        "kind": finding.kind.to_string(),
+        "message": finding.message,
+        "accepted": is_accepted,
+        "backtrace": backtrace_json(&finding.backtrace, symbols),
+    }));
+}
+
+/// The frames of a backtrace, the innermost first.
+pub fn backtrace_json(backtrace: &Backtrace, symbols: &Symbols) -> Vec<Value> {
+    let frame = |frame: &Frame| {
+        let mut fields = json!({
+            "function": symbols.function_name(frame.function),
+            "entry": frame.function.0,
+            "instruction": frame.instruction.0,
+        });
+        if let Some(line) = symbols.line(frame.instruction) {
+            fields["file"] = json!(line.file.name);
+            fields["line"] = json!(line.number);
+        }
+        fields
+    };
+    backtrace.frames().iter().map(frame).collect()
 }
 
 /// One line that says what was found.
@@ -42,6 +70,7 @@ fn show_to_editor(finding: &Finding, then: ControlFlow<()>) -> ControlFlow<()> {
 #[derive(Default)]
 pub struct Instruments {
     sanitize: Option<Sanitize>,
+    accepted: Accepted,
     /// The kind and instruction of each warning so far.
     warned: Arc<Mutex<HashSet<(String, u32)>>>,
     is_covering: bool,
@@ -56,6 +85,10 @@ impl Instruments {
             is_covering: options.coverage.is_some(),
             ..Self::default()
         }
+    }
+
+    pub fn accept(&mut self, accepted: Accepted) {
+        self.accepted = accepted;
     }
 
     pub fn write_coverage_to(&mut self, file: Option<OutputFile>) {
@@ -81,13 +114,19 @@ impl Instruments {
     ) -> Option<Sanitizer> {
         let mode = self.sanitize?;
         let (names, warned) = (symbols.clone(), Arc::clone(&self.warned));
+        let accepted = self.accepted.clone();
         let report = move |finding: &Finding| {
+            let innermost = finding.backtrace.frames()[0];
+            let is_accepted = accepted.has(finding.kind, &names.function_name(innermost.function));
+            report_as_json(finding, &names, is_accepted);
+            if is_accepted {
+                return ControlFlow::Continue(());
+            }
             if mode == Sanitize::Stop {
                 *lock(&STOPPED_FOR) = Some(finding.clone());
                 return show_to_editor(finding, ControlFlow::Break(()));
             }
-            let site = finding.backtrace.frames()[0].instruction;
-            if !lock(&warned).insert((finding.kind.to_string(), site.0)) {
+            if !lock(&warned).insert((finding.kind.to_string(), innermost.instruction.0)) {
                 return ControlFlow::Continue(());
             }
             let backtrace = names.backtrace(&finding.backtrace);

@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod accepted;
 mod arguments;
 mod commands;
 mod demo_file;

@@ -208,6 +208,14 @@ pub struct Watching {
         help_heading = "Diagnosis"
     )]
     pub sanitize: Option<Sanitize>,
+    /// Let the sanitizer pass over the findings in this file: a kind and a function on each line
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "sanitize",
+        help_heading = "Diagnosis"
+    )]
+    pub accept: Option<PathBuf>,
     /// Write what ran, for lcov: by line with --sources, and else by function
     #[arg(long, value_name = "FILE", help_heading = "Diagnosis")]
     pub coverage: Option<PathBuf>,

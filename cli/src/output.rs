@@ -6,10 +6,12 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use qvm_tools::printable;
+use serde_json::Value;
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A result cannot be written. Holds the message.
 #[derive(Debug)]
@@ -87,12 +89,33 @@ pub fn withhold_json() {
     IS_JSON_DONE.store(true, Ordering::Relaxed);
 }
 
-/// Prints the command's one JSON value. A signal may race to print another, which is dropped.
+/// The sanitizer's findings that are yet to go into a result.
+fn findings() -> MutexGuard<'static, Vec<Value>> {
+    static FINDINGS: Mutex<Vec<Value>> = Mutex::new(Vec::new());
+    FINDINGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn add_finding(finding: Value) {
+    findings().push(finding);
+}
+
+pub fn take_findings() -> Vec<Value> {
+    std::mem::take(&mut findings())
+}
+
+/// Prints the command's one JSON value, with any findings that have not been taken. A signal may race to print another, which is dropped.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     if IS_JSON_DONE.swap(true, Ordering::Relaxed) {
         return Ok(());
     }
-    let json = serde_json::to_string_pretty(value)?;
+    let json = match take_findings() {
+        none if none.is_empty() => serde_json::to_string_pretty(value)?,
+        findings => {
+            let mut result = serde_json::to_value(value)?;
+            result["findings"] = findings.into();
+            serde_json::to_string_pretty(&result)?
+        }
+    };
     // JSON allows DEL and the C1 controls raw, but terminals act on them.
     print(fmt::from_fn(|f| {
         for piece in json.split_inclusive(|c| ('\x7f'..='\u{9f}').contains(&c)) {

@@ -63,7 +63,7 @@ impl Replay {
         if let Some(symbols) = &self.watching.symbols {
             inputs.add("the symbol file", symbols);
         }
-        watch.list_sources(&mut inputs);
+        watch.list_files(&mut inputs);
         self.table.list_inputs(&mut inputs);
         watch.claim_outputs(&mut Outputs::new(inputs)?)
     }
@@ -118,7 +118,7 @@ pub fn replay(command: &Replay) -> Result<()> {
     let mut replay =
         qvm_runtime::Replay::open(file, &config).map_err(|error| command.failed(error))?;
     adopt(replay.module());
-    watch.read_sources(replay.module().file())?;
+    watch.read_files(replay.module().file())?;
     command.claim_outputs(&mut watch)?;
     let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
     analysis.choose_table(table.kind, table.dialect()?);

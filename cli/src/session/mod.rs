@@ -84,7 +84,7 @@ impl<'a> Session<'a> {
             let symbols = input.symbols(watching.symbols.as_deref())?;
             let mut watch = Watch::new(watching, input.path, symbols);
             watch.admit(backend)?;
-            watch.read_sources(input.file.bytes())?;
+            watch.read_files(input.file.bytes())?;
             watch
         } else {
             Watch::bystander(watching, input.path, input.symbols(None)?)
@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
         let named_symbols = self.options.watching.symbols.as_deref();
         let named_symbols = named_symbols.filter(|_| self.role.is_subject);
         self.input.list(&role, named_symbols, inputs);
-        self.watch.list_sources(inputs);
+        self.watch.list_files(inputs);
         self.options.game.list_inputs(inputs);
         // If it cannot be mounted, starting the run says why.
         if let Ok(files) = self.game_options().mount(&self.input.file) {

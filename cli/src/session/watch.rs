@@ -2,6 +2,7 @@
 
 use super::profile;
 use super::watched::Watched;
+use crate::accepted::Accepted;
 use crate::editor;
 use crate::failure::Usage;
 use crate::files::{Format, Inputs, OutputFile, Outputs};
@@ -48,15 +49,21 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Reads the files of `--sources`, which must fit this module.
-    pub fn read_sources(&mut self, module: &[u8]) -> Result<()> {
+    /// Reads the file of `--accept`, and those of `--sources`, which must fit this module.
+    pub fn read_files(&mut self, module: &[u8]) -> Result<()> {
+        if let Some(path) = &self.options.accept {
+            self.instruments.accept(Accepted::open(path)?);
+        }
         let symbols = self.symbols.clone();
         self.symbols = input::with_sources(symbols, &self.options.sources, module)?;
         Ok(())
     }
 
-    /// Adds the files that [`read_sources`](Self::read_sources) has found.
-    pub fn list_sources(&self, inputs: &mut Inputs) {
+    /// Adds the files that [`read_files`](Self::read_files) has found.
+    pub fn list_files(&self, inputs: &mut Inputs) {
+        if let Some(path) = &self.options.accept {
+            inputs.add("the accepted findings", path);
+        }
         inputs.add_sources(&self.options.sources, self.symbols.sources());
     }
 

@@ -403,3 +403,16 @@ fn a_scenario_loads_and_changes_real_maps() {
         "1 passed, 0 failed",
     );
 }
+
+#[test]
+fn no_break_spaces_and_comments_in_latin_1_are_read() {
+    let folder = Folder::with_module("ENTER 8 | CONST 0 | LEAVE 8");
+    let steps = "console set\u{a0}a\u{a0}1\nexpect\u{a0}cvar a = 1 ".as_bytes();
+    folder.write(
+        "s.scenario",
+        [b"#caf\xe9\n", steps, b"// na\xefve\n"].concat(),
+    );
+    folder.ok("test s.scenario --module m.qvm");
+    folder.write("s.scenario", b"console echo caf\xe9\n");
+    assert_holds(folder.fails("test s.scenario --module m.qvm"), "as UTF-8");
+}

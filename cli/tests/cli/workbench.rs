@@ -33,6 +33,17 @@ fn backtraces_traces_profiles_and_disassembly_show_lines() {
 }
 
 #[test]
+fn sources_are_found_below_a_folder() {
+    let folder = sample();
+    folder.make_folder("vm/game");
+    for name in ["errors.asm", "helpers.asm"] {
+        folder.write(&format!("vm/game/{name}"), folder.read(name));
+    }
+    let fault = folder.fails("run errors.qvm --sources vm -- 5");
+    assert_holds(&fault, "at helpers.c:19\n");
+}
+
+#[test]
 fn stale_sources_are_refused_before_the_run() {
     let folder = sample();
     let text = String::from_utf8(folder.read("helpers.asm")).unwrap();
@@ -69,6 +80,25 @@ fn the_sanitizer_stops_a_run_and_its_replay_or_warns() {
     ] {
         assert_holds(folder.exits(2, line).err, "cannot watch the JIT");
     }
+}
+
+#[test]
+fn an_accepted_finding_is_listed_but_only_a_new_one_fails() {
+    let folder = sample();
+    folder.ok("run errors.qvm --record run.rec -- 9");
+    let replay = "replay run.rec --sanitize --sources . --accept known.txt";
+    folder.write(
+        "known.txt",
+        "\u{feff}format 1\r\n\r\nGlobal-Overrun  sum # inherited\r\n",
+    );
+    let findings = &folder.json(replay)["findings"];
+    assert_eq!(findings[0]["accepted"], true);
+    assert_eq!(findings[0]["backtrace"][0]["function"], "sum");
+
+    folder.write("known.txt", "null sum\nglobal-overrun other");
+    assert_holds(folder.fails(replay), "sanitizer: global-overrun");
+    folder.write("known.txt", "\noverrun sum");
+    assert_holds(folder.fails(replay), "known.txt:2: ");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::error::Mistake;
 use super::parser::Parser;
 use super::statement::{Claim, Named, Plan, Statement};
-use super::words::Parsed;
+use super::words::{Parsed, without_comment};
 use crate::{Description, Options};
 use bstr::ByteSlice;
 use qvm_filesystem::host::{self, has_extension};
@@ -33,10 +33,7 @@ impl Scenario {
         let bytes = bytes.replace("\r\n", "\n");
         let mut parser = Parser::default();
         for (number, line) in (1..).zip(bytes.split(|byte| b"\r\n".contains(byte))) {
-            let read = match line.to_str() {
-                Ok(text) if !text.contains('\0') => parser.read_line(number, text),
-                _ => Err("this is not UTF-8 text: save the scenario as UTF-8".into()),
-            };
+            let read = text_of(line).and_then(|text| parser.read_line(number, &text));
             read.map_err(|message| mistake(Some(number), message))?;
         }
         if parser.plan.steps.is_empty() {
@@ -115,6 +112,20 @@ impl Scenario {
             message,
         }
     }
+}
+
+/// A line's text. Its comment may be in any encoding, and the no-break spaces that come with
+/// copying from a web page are spaces.
+fn text_of(line: &[u8]) -> Parsed<String> {
+    let text = line
+        .to_str_lossy()
+        .replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ");
+    let is_garbled =
+        !line.is_utf8() && without_comment(&text).contains(char::REPLACEMENT_CHARACTER);
+    if is_garbled || text.contains('\0') {
+        return Err("this is not UTF-8 text: save the scenario as UTF-8".into());
+    }
+    Ok(text)
 }
 
 fn check_claim(claim: &Claim, dialect: Description) -> Parsed<()> {

@@ -127,6 +127,14 @@ impl<'l> Words<'l> {
     }
 }
 
+/// What a line says.
+pub(super) fn without_comment(line: &str) -> &str {
+    if line.trim_start().starts_with('#') {
+        return "";
+    }
+    Words::new(line).rest("").unwrap_or_default()
+}
+
 /// `#1` is a word, as a player may say it.
 fn starts_comment(text: &str) -> bool {
     let after_hash = text.strip_prefix('#');

@@ -3,8 +3,10 @@
 use super::SourceError;
 use super::assembly::{self, Unit};
 use crate::{FileError, read_file};
+use qvm_filesystem::host::has_extension;
 use std::fs;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 /// The most `.asm` files that are read.
 const MAX_FILES: usize = 4096;
@@ -16,7 +18,7 @@ pub(super) struct Origin {
     pub is_named: bool,
 }
 
-/// Reads each file, and each `.asm` file in each folder.
+/// Reads each file, and each `.asm` file in or below each folder.
 pub(super) fn read_units(paths: &[PathBuf]) -> Result<(Vec<Origin>, Vec<Unit>), SourceError> {
     let mut origins = Vec::new();
     for path in paths {
@@ -41,13 +43,17 @@ pub(super) fn read_units(paths: &[PathBuf]) -> Result<(Vec<Origin>, Vec<Unit>), 
 }
 
 fn assembly_in(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
-    let unreadable = |error| FileError::Io(folder.into(), error);
+    let is_shown = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder).map_err(unreadable)? {
-        let path = entry.map_err(unreadable)?.path();
-        let extension = path.extension().unwrap_or_default();
-        if extension.eq_ignore_ascii_case("asm") && path.is_file() {
-            files.push(path);
+    for entry in WalkDir::new(folder).into_iter().filter_entry(is_shown) {
+        let entry = entry.map_err(|error| FileError::Io(folder.into(), error.into()))?;
+        if has_extension(entry.path(), "asm") && entry.path().is_file() {
+            files.push(entry.into_path());
+        }
+        if files.len() > MAX_FILES {
+            break;
         }
     }
     if files.is_empty() {

@@ -1,7 +1,9 @@
 //! Breakpoints on lines, functions and instructions.
 
+use super::condition::Condition;
+use super::conventions::Conventions;
 use super::stop::{BreakpointId, Stop};
-use super::subject::{self, FirstLine, Subject};
+use super::subject::{self, Subject};
 use emmy_dap_types::types::Breakpoint;
 use qvm_core::InstructionIndex;
 
@@ -33,9 +35,17 @@ impl Site {
     }
 }
 
+/// A breakpoint as the editor asks for it.
+pub(super) struct Wanted {
+    pub site: Site,
+    pub condition: Option<String>,
+}
+
 struct Entry {
     id: BreakpointId,
     site: Site,
+    /// One that cannot be read keeps the breakpoint from being placed.
+    condition: Result<Option<Condition>, String>,
     instructions: Vec<InstructionIndex>,
 }
 
@@ -57,10 +67,12 @@ impl Breakpoints {
     }
 
     /// It has no effect until it is placed.
-    pub fn add(&mut self, id: BreakpointId, site: Site) {
+    pub fn add(&mut self, id: BreakpointId, wanted: Wanted) {
+        let condition = wanted.condition.filter(|text| !text.trim().is_empty());
         self.entries.push(Entry {
             id,
-            site,
+            site: wanted.site,
+            condition: condition.as_deref().map(Condition::parse).transpose(),
             instructions: Vec::new(),
         });
     }
@@ -70,7 +82,7 @@ impl Breakpoints {
         &mut self,
         last: BreakpointId,
         subject: Option<&Subject>,
-        first_line: FirstLine,
+        conventions: Conventions,
     ) -> Vec<Breakpoint> {
         let mut reports = Vec::new();
         for entry in self.entries.iter_mut().filter(|entry| entry.id.0 > last.0) {
@@ -78,9 +90,11 @@ impl Breakpoints {
                 id: Some(entry.id.0),
                 ..Breakpoint::default()
             };
-            let found = subject
-                .ok_or_else(|| "no module is loaded yet".to_owned())
-                .and_then(|subject| entry.site.instructions(subject));
+            let found = match (&entry.condition, subject) {
+                (Err(cause), _) => Err(cause.clone()),
+                (_, None) => Err("no module is loaded yet".into()),
+                (_, Some(subject)) => entry.site.instructions(subject),
+            };
             entry.instructions = found.unwrap_or_else(|cause| {
                 report.message = Some(cause);
                 Vec::new()
@@ -89,8 +103,8 @@ impl Breakpoints {
                 let line = subject.symbols.line(at);
                 report.verified = true;
                 report.instruction_reference = Some(subject::reference(at));
-                report.source = line.map(|line| subject::source(line.file));
-                report.line = line.map(|line| first_line.for_editor(line.number));
+                report.source = line.map(|line| conventions.source(line.file));
+                report.line = line.map(|line| conventions.line_for_editor(line.number));
             }
             reports.push(report);
         }
@@ -106,6 +120,7 @@ impl Breakpoints {
         at: InstructionIndex,
         previous: Option<InstructionIndex>,
         starts_line: bool,
+        holds: impl Fn(&Condition) -> bool,
     ) -> Option<Stop> {
         if !self.marked[at.index()] {
             return None;
@@ -118,7 +133,8 @@ impl Breakpoints {
                 Site::Function(_) => follows_on,
                 Site::Instruction(_) => true,
             };
-            is_arriving && entry.instructions.contains(&at)
+            let condition = entry.condition.as_ref().ok().and_then(Option::as_ref);
+            is_arriving && entry.instructions.contains(&at) && condition.is_none_or(&holds)
         };
         let entry = self.entries.iter().find(is_hit)?;
         Some(Stop::Breakpoint(entry.site.kind(), entry.id))

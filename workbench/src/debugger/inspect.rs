@@ -1,7 +1,8 @@
 //! Answers what the editor asks about a stopped guest's stack, memory and code.
 
+use super::conventions::Conventions;
 use super::stop::Stop;
-use super::subject::{self, FirstLine, Subject};
+use super::subject::{self, Subject};
 use super::values::Region;
 use super::variables::{Distance, Variables, amount};
 use super::wire::{Answer, Request, body};
@@ -23,7 +24,7 @@ pub(super) struct Stopped<'a> {
     subject: &'a Subject,
     pub step: Step<'a>,
     stop: Stop,
-    first_line: FirstLine,
+    conventions: Conventions,
     variables: Variables<'a>,
 }
 
@@ -40,12 +41,12 @@ impl<'a> Stopped<'a> {
         "exceptionInfo",
     ];
 
-    pub fn new(subject: &'a Subject, step: Step<'a>, stop: Stop, first_line: FirstLine) -> Self {
+    pub fn new(subject: &'a Subject, step: Step<'a>, stop: Stop, conventions: Conventions) -> Self {
         Self {
             subject,
             step,
             stop,
-            first_line,
+            conventions,
             variables: Variables::new(subject, step),
         }
     }
@@ -82,9 +83,9 @@ impl<'a> Stopped<'a> {
                 Some(_) => self.subject.symbols.function_name(entry).into(),
                 None => self.subject.place(activation.at),
             },
-            source: line.map(|line| subject::source(line.file)),
-            line: line.map_or(0, |line| self.first_line.for_editor(line.number)),
-            column: line.map_or(0, |_| 1),
+            source: line.map(|line| self.conventions.source(line.file)),
+            line: line.map_or(0, |line| self.conventions.line_for_editor(line.number)),
+            column: line.map_or(0, |_| self.conventions.first_column),
             instruction_pointer_reference: Some(subject::reference(activation.at)),
             ..StackFrame::default()
         }
@@ -165,8 +166,8 @@ impl<'a> Stopped<'a> {
             address: subject::reference(at),
             instruction,
             symbol: (node.opcode == Opcode::Enter).then(|| symbols.function_name(at).into()),
-            location: line.map(|line| subject::source(line.file)),
-            line: line.map(|line| self.first_line.for_editor(line.number)),
+            location: line.map(|line| self.conventions.source(line.file)),
+            line: line.map(|line| self.conventions.line_for_editor(line.number)),
             ..DisassembledInstruction::default()
         }
     }

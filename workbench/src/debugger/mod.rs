@@ -9,6 +9,8 @@
 //! 3. [`Debugger::finish`] says how the run ended.
 
 mod breakpoints;
+mod condition;
+mod conventions;
 mod expression;
 mod frame;
 mod goal;

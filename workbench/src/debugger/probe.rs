@@ -1,5 +1,8 @@
 //! Decides, at each instruction, whether the guest stops.
 
+use super::condition::Condition;
+use super::expression::Names;
+use super::frame::Frame;
 use super::goal::{Goal, Here};
 use super::session::Session;
 use super::stop::{Exception, Stop};
@@ -90,9 +93,22 @@ impl Probe {
         let change = session
             .watchpoints
             .check(&self.subject, step.memory(), previous);
+        let holds = |condition: &Condition| {
+            let names = Names {
+                subject: &self.subject,
+                frame: Frame::new(step.program(), step.current()),
+                memory: step.memory(),
+            };
+            condition.holds(&names).unwrap_or_else(|cause| {
+                session
+                    .outbox
+                    .note(&format!("the breakpoint's condition fails: {cause}"));
+                true
+            })
+        };
         let breakpoint = session
             .breakpoints
-            .hit(at, previous, here.starts_line)
+            .hit(at, previous, here.starts_line, holds)
             .filter(|_| !is_fault);
         let (exception, then) = match finding.take() {
             Some(Pending { exception, then }) => (Some(exception), then),

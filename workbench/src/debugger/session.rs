@@ -1,11 +1,12 @@
 //! The debugger's state, and how the editor's requests change it.
 
-use super::breakpoints::{Breakpoints, Site};
+use super::breakpoints::{Breakpoints, Site, Wanted};
+use super::conventions::Conventions;
 use super::goal::{Goal, Moment, Sought, Stride, Unit};
 use super::inspect::Stopped;
 use super::mail::{Inbox, Mail};
 use super::stop::{BreakpointId, Stop};
-use super::subject::{self, FirstLine, Subject};
+use super::subject::{self, Subject};
 use super::watchpoints::{self, Watchpoints};
 use super::wire::{Answer, Outbox, Request, THREAD, body};
 use emmy_dap_types::events::{BreakpointEventBody, Event};
@@ -40,7 +41,7 @@ pub(super) struct Session {
     /// Whether the editor wants the command run with no stops.
     pub never_stops: bool,
     pub is_recording: bool,
-    first_line: FirstLine,
+    conventions: Conventions,
     subject: Option<Arc<Subject>>,
     last_id: BreakpointId,
     pub breakpoints: Breakpoints,
@@ -64,7 +65,7 @@ impl Session {
             is_configured: false,
             never_stops: false,
             is_recording: false,
-            first_line: FirstLine(1),
+            conventions: Conventions::of(&Value::Null),
             subject: None,
             last_id: BreakpointId::default(),
             breakpoints: Breakpoints::default(),
@@ -78,6 +79,15 @@ impl Session {
 
     pub fn has_quit(&self) -> bool {
         matches!(self.goal, Some(Goal::Quit))
+    }
+
+    /// Whether only a change of a global can stop the guest.
+    pub fn watches_only_globals(&self) -> bool {
+        let stack_floor = self
+            .subject
+            .as_ref()
+            .map_or(0, |it| it.program().stack_floor().0);
+        self.breakpoints.is_empty() && self.watchpoints.all_lie_below(stack_floor)
     }
 
     /// Serves requests until a condition holds, or the editor goes.
@@ -106,7 +116,7 @@ impl Session {
             self.outbox.note(description);
         }
         self.outbox.event(Event::Stopped(stop.event()));
-        let mut stopped = Stopped::new(subject, step, stop, self.first_line);
+        let mut stopped = Stopped::new(subject, step, stop, self.conventions);
         while self.goal.is_none() {
             self.serve(self.inbox.wait(), Some(&mut stopped));
         }
@@ -116,7 +126,10 @@ impl Session {
     /// Turns to another instance. Before the first, the editor has its turn to set breakpoints.
     pub fn load(&mut self, subject: Arc<Subject>) {
         let all = BreakpointId::default();
-        for breakpoint in self.breakpoints.place(all, Some(&subject), self.first_line) {
+        for breakpoint in self
+            .breakpoints
+            .place(all, Some(&subject), self.conventions)
+        {
             let reason = BreakpointEventReason::Changed;
             let changed = BreakpointEventBody { reason, breakpoint };
             self.outbox.event(Event::Breakpoint(changed));
@@ -178,9 +191,10 @@ impl Session {
     }
 
     fn initialize(&mut self, asked: &Value) -> Answer {
-        self.first_line = FirstLine((asked["linesStartAt1"] != false).into());
+        self.conventions = Conventions::of(asked);
         body(Capabilities {
             supports_configuration_done_request: Some(true),
+            supports_conditional_breakpoints: Some(true),
             supports_function_breakpoints: Some(true),
             supports_instruction_breakpoints: Some(true),
             supports_data_breakpoints: Some(true),
@@ -231,14 +245,17 @@ impl Session {
 
     fn set_lines(&mut self, asked: SetBreakpointsArguments) -> Answer {
         let path = asked.source.path.or(asked.source.name);
-        let path = path.ok_or("the source has no path")?;
+        let path = self.conventions.path(path.ok_or("the source has no path")?);
         let is_replaced =
             |site: &Site| matches!(site, Site::Line { path: own, .. } if *own == path);
         self.breakpoints.remove(is_replaced);
         let lines = asked.breakpoints.unwrap_or_default();
-        let sites = lines.iter().map(|wanted| Site::Line {
-            path: path.clone(),
-            line: self.first_line.for_compiler(wanted.line),
+        let sites = lines.into_iter().map(|wanted| Wanted {
+            site: Site::Line {
+                path: path.clone(),
+                line: self.conventions.line_for_compiler(wanted.line),
+            },
+            condition: wanted.condition,
         });
         self.add_breakpoints(sites.collect())
     }
@@ -246,8 +263,11 @@ impl Session {
     fn set_functions(&mut self, asked: SetFunctionBreakpointsArguments) -> Answer {
         self.breakpoints
             .remove(|site| matches!(site, Site::Function(_)));
-        let names = asked.breakpoints.into_iter().map(|wanted| wanted.name);
-        self.add_breakpoints(names.map(Site::Function).collect())
+        let sites = asked.breakpoints.into_iter().map(|wanted| Wanted {
+            site: Site::Function(wanted.name),
+            condition: wanted.condition,
+        });
+        self.add_breakpoints(sites.collect())
     }
 
     fn set_instructions(&mut self, asked: &SetInstructionBreakpointsArguments) -> Answer {
@@ -255,20 +275,23 @@ impl Session {
         for wanted in &asked.breakpoints {
             let base = i64::from(subject::number(&wanted.instruction_reference)?);
             let offset = wanted.offset.unwrap_or(0);
-            sites.push(Site::Instruction(base.saturating_add(offset)));
+            sites.push(Wanted {
+                site: Site::Instruction(base.saturating_add(offset)),
+                condition: wanted.condition.clone(),
+            });
         }
         self.breakpoints
             .remove(|site| matches!(site, Site::Instruction(_)));
         self.add_breakpoints(sites)
     }
 
-    fn add_breakpoints(&mut self, sites: Vec<Site>) -> Answer {
+    fn add_breakpoints(&mut self, sites: Vec<Wanted>) -> Answer {
         let last = self.last_id;
         for site in sites {
             self.breakpoints.add(self.last_id.advance(), site);
         }
         let subject = self.subject.as_deref();
-        let breakpoints = self.breakpoints.place(last, subject, self.first_line);
+        let breakpoints = self.breakpoints.place(last, subject, self.conventions);
         body(SetBreakpointsResponse { breakpoints })
     }
 

@@ -1,11 +1,10 @@
 //! The module that is debugged: its lines, functions and globals.
 
 use crate::literals;
-use emmy_dap_types::types::Source;
 use qvm_core::{Address, Backtrace, InstructionIndex, Layout, Opcode, Program};
 use qvm_runtime::Module;
 use qvm_tools::{SourceFile, Symbols, Variable};
-use std::{fs, ops::Range, path::Path};
+use std::{fs, ops::Range};
 
 /// Whether the guest starts a line when it comes to an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -160,15 +159,6 @@ fn shared_ending(one: &str, other: &str) -> usize {
     pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
 }
 
-pub(super) fn source(file: &SourceFile) -> Source {
-    let name = Path::new(&file.name).file_name().unwrap_or_default();
-    Source {
-        name: Some(name.to_string_lossy().into()),
-        path: Some(file.path.to_string_lossy().into()),
-        ..Source::default()
-    }
-}
-
 /// A number in decimal, or in hexadecimal after `0x`.
 pub(super) fn number(text: &str) -> Result<u32, String> {
     let text = text.trim();
@@ -182,18 +172,4 @@ pub(super) fn number(text: &str) -> Result<u32, String> {
 /// How the editor refers to an instruction.
 pub(super) fn reference(at: InstructionIndex) -> String {
     format!("{:#x}", at.0)
-}
-
-/// The number that the editor gives to a file's first line.
-#[derive(Clone, Copy)]
-pub(super) struct FirstLine(pub i64);
-
-impl FirstLine {
-    pub fn for_editor(self, line: u32) -> i64 {
-        i64::from(line) - 1 + self.0
-    }
-
-    pub fn for_compiler(self, line: i64) -> i64 {
-        line.saturating_add(1 - self.0)
-    }
 }

@@ -133,11 +133,7 @@ impl Outbox {
     }
 
     pub fn event(&self, event: Event) {
-        let mut event = json!(event);
-        if let Some(fields) = event.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        self.send("event", event);
+        self.send("event", json!(event));
     }
 
     pub fn output(&self, category: OutputEventCategory, output: String) {
@@ -154,6 +150,7 @@ impl Outbox {
     }
 
     fn send(&self, kind: &str, mut message: Value) {
+        remove_nulls(&mut message);
         let mut stream = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         stream.sent += 1;
         message["seq"] = stream.sent.into();
@@ -163,5 +160,17 @@ impl Outbox {
         // If the editor has gone, its end of the input is about to close too.
         let _ = stream.output.write_all(framed.as_bytes());
         let _ = stream.output.flush();
+    }
+}
+
+/// The schema leaves out an optional field. The one that may be null must then be there.
+fn remove_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, field| !field.is_null() || name == "dataId");
+            fields.values_mut().for_each(remove_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_nulls),
+        _ => {}
     }
 }

@@ -513,3 +513,58 @@ fn malformed_messages_get_an_error() {
         editor.close();
     }
 }
+
+#[test]
+fn an_editor_may_count_from_0_and_name_files_by_uri() {
+    let mut editor = Editor::new(|debugger| {
+        let mut instance = instance(stepping(Config::new()));
+        instance.observe(debugger.attach(instance.module(), sources()));
+        call_each(&mut instance, &[0]);
+    });
+    let conventions =
+        json!({"linesStartAt1": false, "columnsStartAt1": false, "pathFormat": "uri"});
+    editor.ask("initialize", conventions);
+    editor.ask("launch", json!({"stopOnEntry": true}));
+    editor.ask("configurationDone", Value::Null);
+    editor.halt();
+    let frame = editor.ask("stackTrace", json!({"threadId": 1}))["stackFrames"][0].take();
+    let uri = frame["source"]["path"].as_str().unwrap();
+    assert!(
+        uri.starts_with("file:///") && uri.ends_with("/laps.c"),
+        "{uri}"
+    );
+    assert_eq!(frame["column"], 0);
+
+    let source = json!({"path": uri.replace("laps.c", "%6Caps.c")});
+    let wanted = json!({"source": source, "breakpoints": [{"line": frame["line"]}]});
+    let placed = editor.ask("setBreakpoints", wanted)["breakpoints"][0].take();
+    assert_eq!(
+        (&placed["verified"], &placed["line"]),
+        (&json!(true), &frame["line"])
+    );
+}
+
+#[test]
+fn a_breakpoint_stops_only_where_its_condition_holds() {
+    for (condition, frames) in [
+        ("arg0 == 3", "160"),
+        ("arg0", "80"),
+        ("frames>=0x100", "280"),
+        ("speed > 1.25", "40"),
+        ("title->0 != -1", "40"),
+        ("nosuch == 1", "40"),
+    ] {
+        let mut editor = live(&race());
+        let source = json!({"path": folder().join("laps.c")});
+        let wanted =
+            [condition, "arg0 == x"].map(|it| json!({"line": line("mistake"), "condition": it}));
+        let placed = editor.ask(
+            "setBreakpoints",
+            json!({"source": source, "breakpoints": wanted}),
+        );
+        assert_eq!(placed["breakpoints"][1]["verified"], false);
+        walk(&mut editor, &[("continue", "mistake")]);
+        assert_eq!(editor.evaluate("frames"), frames, "{condition}");
+        editor.close();
+    }
+}

@@ -50,7 +50,11 @@ impl Editor {
         }
         let length = header.strip_prefix("Content-Length:").unwrap().trim();
         let body = self.messages.by_ref().take(length.parse().unwrap());
-        serde_json::from_reader(body).unwrap()
+        let message: Value = serde_json::from_reader(body).unwrap();
+        // The schema lets no other field be null.
+        let text = message.to_string().replace("\"dataId\":null", "");
+        assert!(!text.contains("\":null"), "{text}");
+        message
     }
 
     pub fn response(&mut self) -> Value {
