@@ -1,8 +1,8 @@
 //! The commands, with their examples.
 
 use crate::commands::{
-    cache, check, debug, demo, dialect, diff, inspect, menu, paks, play, replay, run, serve, test,
-    text, watch,
+    cache, check, debug, demo, dialect, diff, fuzz, inspect, menu, paks, play, replay, run, serve,
+    test, text, watch,
 };
 use clap::{Parser, Subcommand};
 use std::{env, ffi::OsString};
@@ -66,6 +66,14 @@ pub enum Command {
         "qvm test vote.scenario --sources build/ --sanitize --coverage lcov.info"
     ))]
     Test(test::Test),
+    /// Look for bugs in a qagame module, with hostile players
+    ///
+    /// Each finding is written as a scenario that fails under `qvm test --sanitize`.
+    #[command(after_help = examples!(
+        "qvm fuzz qagame.qvm --seconds 300 --out fuzzing"
+        "qvm fuzz qagame.qvm --out fuzzing --sources build/ --scenarios tests/ --json"
+    ))]
+    Fuzz(fuzz::Fuzz),
     /// Drive a ui module with seeded keys and mouse moves
     #[command(after_help = examples!(
         "qvm menu ui.qvm --seconds 10 --seed 1 --json"
@@ -161,6 +169,7 @@ impl Command {
             Self::Serve(serve) => serve.json,
             Self::Watch(watch) => watch.json,
             Self::Test(test) => test.json,
+            Self::Fuzz(fuzz) => fuzz.json,
             Self::Menu(menu) => menu.json,
             Self::Demo(demo) => demo.game.json,
             Self::Diff(diff) => diff.game.json,

@@ -65,6 +65,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Serve(serve) => commands::serve::serve(&serve),
         Command::Watch(watch) => commands::watch::watch(&watch),
         Command::Test(test) => commands::test::test(&test),
+        Command::Fuzz(fuzz) => commands::fuzz::fuzz(&fuzz),
         Command::Menu(menu) => commands::menu::menu(&menu),
         Command::Demo(demo) => commands::demo::demo(&demo),
         Command::Diff(diff) => commands::diff::diff(&diff),

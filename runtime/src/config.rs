@@ -170,6 +170,10 @@ impl Config {
         /// Makes every write note where it was, so that [checkpoints](crate::Instance::checkpoint)
         /// cost in proportion to what has changed. Without it they compare all of memory.
         rollback: bool;
+        /// Makes generated code count how often each block runs, in the program's
+        /// [`blocks`](qvm_core::Program::blocks). What is interpreted is not counted, so use it
+        /// with [`Compilation::Lazy`] or [`Compilation::Eager`].
+        count_blocks: bool;
         /// What the loader refuses and where execution faults.
         limits: Limits;
         /// Which trap numbers are built in. Pass

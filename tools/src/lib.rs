@@ -24,6 +24,7 @@ mod file;
 pub mod inspect;
 mod profile;
 mod sources;
+mod string_tables;
 mod symbols;
 mod trace;
 
@@ -31,5 +32,6 @@ pub use escape::printable;
 pub use file::{FileError, MAX_FILE_BYTES, SymbolError, read_file};
 pub use profile::{Profile, ProfileRow, Profiler};
 pub use sources::{Referent, SourceError, SourceFile, SourceLine, Sources, Variable};
+pub use string_tables::string_tables;
 pub use symbols::Symbols;
 pub use trace::{FilterError, Tracer, TrapFilter};

@@ -10,6 +10,7 @@
 
 mod accesses;
 mod analysis;
+mod blocks;
 mod builtin;
 mod config;
 #[doc(hidden)]
@@ -31,6 +32,7 @@ mod sys;
 pub mod text;
 
 pub use accesses::Accesses;
+pub use blocks::Blocks;
 pub use builtin::{Builtin, Builtins};
 pub use config::{Bounds, Config, FrameModel, Limits, UnknownName};
 pub use engine_rules::{EngineRules, FloatToInt, MemsetResult, NanBranches};

@@ -1,6 +1,6 @@
 //! From a file to a program.
 
-use crate::{Config, Image, LoadError, NanBranches, Program, Version, analysis, image};
+use crate::{Blocks, Config, Image, LoadError, NanBranches, Program, Version, analysis, image};
 
 impl Program {
     /// Decodes, verifies and analyses a file.
@@ -28,6 +28,7 @@ impl Program {
             nodes,
             functions,
             jump_tables,
+            blocks: Blocks::default(),
             initialised,
             memory_size,
             stack_floor,
@@ -36,6 +37,9 @@ impl Program {
         analysis::place_frames(&mut program);
         if program.config.nan_branches == NanBranches::Ioquake3X86 && image.version == Version::V2 {
             analysis::mark_zero_tests(&mut program.nodes);
+        }
+        if program.config.count_blocks {
+            program.blocks = Blocks::of(&program.nodes);
         }
         Ok(program)
     }

@@ -1,7 +1,8 @@
 //! A verified module, with everything that the backends must agree on worked out.
 
 use crate::{
-    Address, Backtrace, Builtin, Config, Frame, FunctionIndex, InstructionIndex, Opcode, TrapNumber,
+    Address, Backtrace, Blocks, Builtin, Config, Frame, FunctionIndex, InstructionIndex, Opcode,
+    TrapNumber,
 };
 use std::ops::Range;
 
@@ -128,6 +129,7 @@ pub struct Program {
     pub(crate) nodes: Vec<Node>,
     pub(crate) functions: Vec<Function>,
     pub(crate) jump_tables: Vec<JumpTable>,
+    pub(crate) blocks: Blocks,
     pub(crate) initialised: Vec<u8>,
     pub(crate) memory_size: u32,
     pub(crate) stack_floor: u32,
@@ -175,6 +177,11 @@ impl Program {
     /// Every recovered switch table, in file order.
     pub fn jump_tables(&self) -> &[JumpTable] {
         &self.jump_tables
+    }
+
+    /// Its blocks with their counts. There are none without [`Config::count_blocks`].
+    pub fn blocks(&self) -> &Blocks {
+        &self.blocks
     }
 
     /// The data and literals, as they lie at address 0 of a new instance.

@@ -9,6 +9,7 @@ use qvm_core::gate::{Gate, TrapFunctions};
 use qvm_core::{Builtin, FunctionIndex, GuestMemory, InstructionIndex, Limits, Program, rules};
 use serde::{Deserialize, Serialize};
 use std::mem::offset_of;
+use std::sync::atomic::AtomicU64;
 
 /// The private slots and operands of a function, and of the calls inlined in it.
 const MAX_VARIABLES: usize =
@@ -33,6 +34,8 @@ pub(crate) struct Context {
     pub maths: [usize; Builtin::ALL.len()],
     /// The module's [`SlotOffsets`].
     pub slot_offsets: *const i32,
+    /// The counts of the program's [blocks](qvm_core::Blocks).
+    pub counts: *const AtomicU64,
     /// That of the innermost run of generated code, or null.
     pub gate: *mut Gate,
     /// That gate's table.
@@ -49,6 +52,7 @@ impl Context {
     pub const ELSEWHERE: i32 = Self::START + offset_of!(Self, elsewhere) as i32;
     pub const RETREATED: i32 = Self::START + offset_of!(Self, retreated) as i32;
     pub const SLOT_OFFSETS: i32 = Self::START + offset_of!(Self, slot_offsets) as i32;
+    pub const COUNTS: i32 = Self::START + offset_of!(Self, counts) as i32;
     pub const RETREAT: i32 = Self::START + offset_of!(Self, retreat) as i32;
     pub const GATE: i32 = Self::START + offset_of!(Self, gate) as i32;
     pub const TRAPS: i32 = Self::START + offset_of!(Self, traps) as i32;

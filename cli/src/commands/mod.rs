@@ -7,6 +7,7 @@ pub mod demo;
 pub mod dialect;
 pub mod diff;
 mod fill;
+pub mod fuzz;
 pub mod inspect;
 pub mod menu;
 pub mod paks;

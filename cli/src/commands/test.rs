@@ -109,7 +109,7 @@ fn read_suites(test: &Test) -> Result<Vec<Suite>> {
     Ok(suites)
 }
 
-fn scenario_files(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn scenario_files(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in arguments {
         let shown = path.display();

@@ -59,7 +59,7 @@ impl Control {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Controls {
     /// Its buttons and moves are those held, and its angles the last that were sent.
     command: Usercmd,

@@ -18,6 +18,7 @@ mod expectation;
 mod field;
 mod file;
 mod parser;
+mod rehearsal;
 mod run;
 mod stage;
 mod statement;
@@ -26,4 +27,5 @@ mod words;
 
 pub use error::{Cause, Failure, Mistake};
 pub use file::Scenario;
+pub use rehearsal::{Moment, Rehearsal};
 pub use run::Run;

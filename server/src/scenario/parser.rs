@@ -25,6 +25,7 @@ const FORMS: &[&str] = &[
     "module FILE",
     "map NAME",
     "seed NUMBER",
+    "fuel NUMBER",
     "define NAME NUMBER",
     "set CVAR VALUE",
     "connect PLAYER [KEY=VALUE...] [refused [\"TEXT\"]]",
@@ -102,7 +103,7 @@ impl Parser {
                     "`map` goes before the first step; `console map NAME` changes it later".into(),
                 );
             }
-            "format" | "module" | "seed" if has_started => {
+            "format" | "module" | "seed" | "fuel" if has_started => {
                 return Err(format!("`{verb}` goes before the first step"));
             }
             "format" => match words.text("the number")? {
@@ -114,6 +115,10 @@ impl Parser {
             "seed" => {
                 let seed = self.whole(words.text("the seed")?, u32::MAX)?;
                 set_once(&mut self.plan.seed, seed.into(), verb)?;
+            }
+            "fuel" => {
+                let fuel = self.whole(words.text("the fuel")?, u32::MAX)?;
+                set_once(&mut self.plan.fuel, fuel.into(), verb)?;
             }
             "define" => self.define(words)?,
             "set" if !has_started => self.plan.cvars.push(assignment(words)?),

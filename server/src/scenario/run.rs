@@ -9,7 +9,7 @@ use crate::{Engine, Error, Game, GameFile, Options};
 use qvm_runtime::{Config, Instance};
 use std::io;
 
-const DEFAULT_SEED: u64 = 1;
+pub(super) const DEFAULT_SEED: u64 = 1;
 
 /// These stand for the statement of a failure that is no line's own.
 const STARTING: &str = "(as the level starts, before this line)";
@@ -57,10 +57,16 @@ impl<'s> Run<'s> {
             _ => failure(&plan.steps[0], STARTING, error),
         };
         let (options, seed) = (scenario.options(options), plan.seed.unwrap_or(DEFAULT_SEED));
+        let config = match plan.fuel {
+            Some(_) => config.fuel(true),
+            None => config,
+        };
         let game = Game::new(file, &options, config, print).map_err(blame)?;
+        let mut stage = Stage::new(game, printed, &plan.players);
+        stage.fuel = plan.fuel;
         Ok(Self {
             steps: &plan.steps,
-            stage: Stage::new(game, printed, &plan.players),
+            stage,
             seed,
             has_started: false,
         })

@@ -22,7 +22,7 @@ impl Console {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Player {
     pub name: String,
     /// None unless it is connected.
@@ -33,6 +33,13 @@ pub(super) struct Player {
 }
 
 impl Player {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
     /// A sentence for a player that has no slot.
     pub fn absence(&self) -> String {
         match &self.drop_reason {
@@ -46,21 +53,20 @@ impl Player {
 pub(super) struct Stage {
     pub game: Game,
     pub console: Console,
-    players: Vec<Player>,
+    pub players: Vec<Player>,
+    /// What the module gets for each step, and for each frame of a wait.
+    pub fuel: Option<u64>,
 }
 
 impl Stage {
     pub fn new(mut game: Game, console: Console, names: &[String]) -> Self {
         // The line after a `map_restart` expects the new level.
         game.instance_mut().state_mut().delays_restarts = false;
-        let player = |name: &String| Player {
-            name: name.clone(),
-            ..Player::default()
-        };
         Self {
             game,
             console,
-            players: names.iter().map(player).collect(),
+            players: names.iter().map(|name| Player::named(name)).collect(),
+            fuel: None,
         }
     }
 
@@ -86,7 +92,13 @@ impl Stage {
         }
     }
 
+    fn refuel(&mut self) -> Result<(), Error> {
+        let instance = self.game.instance_mut();
+        Ok(self.fuel.map_or(Ok(()), |fuel| instance.set_fuel(fuel))?)
+    }
+
     pub fn perform(&mut self, action: &Action) -> Result<(), Cause> {
+        self.refuel()?;
         match action {
             Action::Set { cvar, value } => {
                 self.game
@@ -184,6 +196,7 @@ impl Stage {
     }
 
     fn frame(&mut self) -> Result<(), Cause> {
+        self.refuel()?;
         self.run_commands()?;
         let time = self.game.time() + FRAME_MILLISECONDS;
         for player in &mut self.players {

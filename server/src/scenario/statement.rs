@@ -11,6 +11,8 @@ pub(super) struct Plan {
     pub module: Option<Named>,
     pub map: Option<Named>,
     pub seed: Option<u64>,
+    /// What each step may use, or each frame of a wait.
+    pub fuel: Option<u64>,
     /// Those that are set before the level starts.
     pub cvars: Vec<(String, String)>,
     /// The name of each [`PlayerId`].

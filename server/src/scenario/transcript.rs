@@ -12,7 +12,7 @@ const MAX_SHOWN_LINES: usize = 20;
 const END_OF_COMMAND: u8 = 0;
 
 /// A stretch of the console, or of one player's server commands.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Transcript {
     text: Vec<u8>,
     /// Whether some of it was lost, so that nothing can be said to be absent.

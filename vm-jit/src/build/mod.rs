@@ -264,6 +264,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Counts the block that starts here, if one does.
+    fn count(&mut self, at: InstructionIndex) {
+        if let Some(block) = self.program.blocks().starting_at(at) {
+            self.op(Op::Count(block as u32));
+        }
+    }
+
     /// Polling before control leaves a function gives a sample to the code that just ran.
     fn offer_sample(&mut self, active: &Activation<'_>) {
         if self.program.config().observable {
@@ -279,6 +286,7 @@ impl<'a> Builder<'a> {
         if active.returns.is_none() {
             self.mark_entered(active);
         }
+        self.count(function.entry);
         let nodes = &self.program.nodes()[function.range()];
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
@@ -306,6 +314,7 @@ impl<'a> Builder<'a> {
                 active.restart = Some(at);
             }
             if reachable {
+                self.count(at);
                 self.instruction(active, node, repeats);
                 reachable = !node.opcode.is_terminator();
             }

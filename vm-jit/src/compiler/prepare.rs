@@ -92,10 +92,13 @@ impl Preparer<'_> {
         }
         // Where code is not interpreted first, a profile would show only what retreats have run.
         let is_profiled = self.options.mode.interprets_first();
+        // The interpreter counts no blocks, so code that does must never retreat to it.
+        let may_guess =
+            attempt.generation != Generation::LAST && !self.program.config().count_blocks;
         let guide = Guide {
             effort: Some(effort),
             interpreted: is_profiled.then_some(self.interpreted),
-            refuted: (attempt.generation != Generation::LAST).then_some(self.refuted),
+            refuted: may_guess.then_some(self.refuted),
         };
         let built = build::build(self.program, form.function, form.head, guide, budget)?;
         optimise::optimise(self.program, function, built, effort, budget)

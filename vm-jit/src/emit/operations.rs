@@ -1,6 +1,6 @@
 //! Sends each operation to the code that emits it.
 
-use super::{Cold, Emitter, Flush};
+use super::{Cold, Emitter, Flush, HOST};
 use crate::ir::{self, Consequence, Op, Variable};
 use crate::layout::Context;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -45,6 +45,7 @@ impl Emitter<'_> {
                 self.divert_if(condition, Cold::Fail(consequence, site));
             }
             Op::Charge(units, site) => self.charge(units, site),
+            Op::Count(block) => self.count(block),
             Op::Poll(site) => self.poll(site),
             Op::CheckJump(target, site) => self.check_jump(target, site),
             Op::Call(callee, arguments, site) => return Some(self.call(callee, arguments, site)),
@@ -54,6 +55,15 @@ impl Emitter<'_> {
             Op::Trap(number, first, site) => return Some(self.trap(number, first, site)),
         }
         None
+    }
+
+    /// The block is one of the program's, and each of those has a count.
+    fn count(&mut self, block: u32) {
+        let counts = self.load_context(I64, Context::COUNTS);
+        let offset = i32::try_from(8 * u64::from(block)).expect("there are at most 2^28 blocks");
+        let before = self.builder.ins().load(I64, HOST, counts, offset);
+        let after = self.builder.ins().iadd_imm_s(before, 1);
+        self.builder.ins().store(HOST, after, counts, offset);
     }
 
     pub(super) fn get_variable(&mut self, variable: Variable) -> Value {

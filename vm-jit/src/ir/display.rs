@@ -160,6 +160,7 @@ impl Printer<'_> {
                 )
             }
             Op::Charge(units, site) => format!("charge {units} {}", self.site(site)),
+            Op::Count(block) => format!("count {block}"),
             Op::Poll(site) => format!("poll {}", self.site(site)),
             Op::CheckJump(target, site) => {
                 format!("check jump {} {}", self.value(target), self.site(site))

@@ -102,6 +102,8 @@ pub(crate) enum Op {
     /// Fails if the test holds.
     Guard(Test, Consequence, SiteId),
     Charge(u32, SiteId),
+    /// Adds one to the count of this one of the program's [blocks](qvm_core::Blocks).
+    Count(u32),
     /// Answers requests from other threads.
     Poll(SiteId),
     /// Fails unless the open jump at the site may go to this target.
@@ -175,7 +177,7 @@ impl Op {
             Self::Move(to, from) => [Some(to), Some(from)],
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi => [None, None],
             Self::Get(_) | Self::Set(..) | Self::Forget(_) | Self::Resumed(_) => [None, None],
-            Self::Assume(..) | Self::Claim(_) => [None, None],
+            Self::Assume(..) | Self::Claim(_) | Self::Count(_) => [None, None],
             Self::Entered(_) | Self::Hint(..) | Self::Save(..) | Self::Check(..) => [None, None],
             Self::Unary(..) | Self::Binary(..) | Self::Select(..) | Self::Maths(..) => [None, None],
             Self::Guard(..) | Self::Charge(..) | Self::Poll(_) | Self::CheckJump(..) => {
@@ -194,7 +196,7 @@ impl Op {
         match self {
             Self::Const(_) | Self::Frame(_) | Self::Parameter(_) | Self::Phi | Self::Get(_) => {}
             Self::Resumed(_) | Self::Forget(_) | Self::Entered(_) | Self::Hint(..) => {}
-            Self::Charge(..) | Self::Poll(_) => {}
+            Self::Charge(..) | Self::Poll(_) | Self::Count(_) => {}
             Self::Claim(claim) => visit(&mut claim.value),
             Self::Trap(_, a, _) | Self::Save(_, a) | Self::Check(a, ..) => visit(a),
             Self::Set(_, a) | Self::Unary(_, a) | Self::CheckJump(a, _) => visit(a),

@@ -95,7 +95,7 @@ impl Constants {
                     self.words.add(offset, self.of(from));
                 }
                 Op::Forget(_) | Op::Assume(..) | Op::Charge(..) | Op::Guard(..) => {}
-                Op::Entered(_) | Op::Hint(..) => {}
+                Op::Entered(_) | Op::Hint(..) | Op::Count(_) => {}
                 op if op.is_removable() => self.values.add(value, self.read(body, op)),
                 _ => self.words = Held::new(),
             }

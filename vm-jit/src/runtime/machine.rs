@@ -138,6 +138,7 @@ impl Jit {
         context.helpers = array::from_fn(|at| address_of(Helper::ALL[at]));
         context.maths = array::from_fn(|at| sys::maths_function(Builtin::ALL[at]));
         context.slot_offsets = jit.code.slot_offsets().as_ptr();
+        context.counts = jit.code.program().blocks().counts().as_ptr();
         context.elsewhere = address_of(Helper::Elsewhere);
         context.fuel = rules::MAX_FUEL;
         sys::notice_new_code();

@@ -23,7 +23,7 @@ pub(super) struct Site<'a> {
 pub(super) struct Checks {
     pub globals: Globals,
     listener: Listener,
-    reported: HashSet<(FindingKind, InstructionIndex)>,
+    pub reported: HashSet<(FindingKind, InstructionIndex)>,
     /// Whether each instruction has ever stayed within a guessed global.
     has_been_inside: Vec<bool>,
 }

@@ -24,9 +24,13 @@ pub(super) struct Globals {
 impl Globals {
     pub fn new(module: &Module, symbols: Symbols) -> Self {
         let layout = Layout::read(module.file()).expect("the module has been loaded");
+        let mut variables = symbols.variables(&layout);
+        if variables.is_empty() {
+            variables = qvm_tools::string_tables(module.program(), &layout);
+        }
         Self {
             module: module.clone(),
-            variables: symbols.variables(&layout),
+            variables,
             literals: literals::addresses(&layout),
             symbols,
         }

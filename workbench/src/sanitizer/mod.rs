@@ -73,6 +73,11 @@ impl Sanitizer {
         }
     }
 
+    /// Has each site be reported again.
+    pub fn forget_reports(&mut self) {
+        self.checks.reported.clear();
+    }
+
     /// Forgets the functions beyond this depth, which have returned or been ended by a fault.
     fn unwind_to(&mut self, depth: usize) {
         if let Some(ended) = self.active.get(depth) {
