@@ -78,6 +78,7 @@ pub struct Config {
 /// Which of the semantics are no longer defaults, and so give way to no dialect or snapshot.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Chosen {
+    rollback: bool,
     pub frame_model: bool,
     nan_branches: bool,
     float_to_int: bool,
@@ -142,6 +143,15 @@ impl Config {
         self
     }
 
+    /// Turns [`rollback`](Self::rollback) on, unless that has been chosen.
+    pub fn prefer_rollback(self) -> Self {
+        if self.chosen.rollback {
+            self
+        } else {
+            self.rollback(true)
+        }
+    }
+
     choosers! {
         /// Where locals live.
         frame_model: FrameModel;
@@ -151,6 +161,9 @@ impl Config {
         float_to_int: FloatToInt;
         /// What the memset and memcpy traps return.
         memset_result: MemsetResult;
+        /// Makes every write note where it was, so that [checkpoints](crate::Instance::checkpoint)
+        /// cost in proportion to what has changed. Without it they compare all of memory.
+        rollback: bool;
     }
 
     semantic_setters! {
@@ -167,9 +180,6 @@ impl Config {
         interruptible: bool;
         /// Lets an [`Observer`](crate::Observer) see built-in traps and take samples.
         observable: bool;
-        /// Makes every write note where it was, so that [checkpoints](crate::Instance::checkpoint)
-        /// cost in proportion to what has changed. Without it they compare all of memory.
-        rollback: bool;
         /// Makes generated code count how often each block runs, in the program's
         /// [`blocks`](qvm_core::Program::blocks). What is interpreted is not counted, so use it
         /// with [`Compilation::Lazy`] or [`Compilation::Eager`].

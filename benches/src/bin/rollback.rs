@@ -92,8 +92,8 @@ fn compare() -> Outcome<()> {
     let rounds = Arguments::read(None, 7)?.rounds;
     let eager = Config::new().compilation(Compilation::Eager);
     let contenders = [
-        ("`rollback(true)`", eager.clone().rollback(true)),
-        ("Without", eager),
+        ("The default", eager.clone()),
+        ("`rollback(false)`", eager.rollback(false)),
     ];
     let runs = interleave(&contenders, rounds, |(_, config)| measure(config))?;
 

@@ -158,7 +158,7 @@ fn load(serve: &Serve, session: &Session<'_>) -> Result<NetServer, qvm_server::E
     options
         .cvars
         .insert(0, ("sv_maxclients".into(), slots.to_string()));
-    let (file, config) = (&session.input.file, session.config(true));
+    let (file, config) = (&session.input.file, session.config(true).rollback(false));
     let mut game = if serve.json {
         Game::new(file, &options, config, output::console(io::stderr()))?
     } else {

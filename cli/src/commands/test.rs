@@ -188,6 +188,9 @@ fn claim_outputs<'a>(
     let mut inputs = Inputs::default();
     for scenario in suites.iter().flat_map(|suite| &suite.scenarios) {
         inputs.add("the scenario", scenario.path());
+        for path in scenario.included() {
+            inputs.add("a part of a scenario", path);
+        }
         // `--module` may have taken its place, but it is still the scenario's.
         if let Ok(module) = scenario.module() {
             inputs.add("the qagame module", module);
@@ -216,6 +219,7 @@ fn run_suite(
     let mut stand_ins = BTreeSet::new();
     let outcome = suite.scenarios.iter().try_for_each(|scenario| {
         let (options, config) = (session.game_options(), session.config(true));
+        let mut findings = Vec::new();
         let failure = match Run::new(
             scenario,
             &session.input.file,
@@ -227,7 +231,9 @@ fn run_suite(
                 let run = last_run.insert(run);
                 session.start(run.instance_mut())?;
                 demo.start(run.game_mut(), session)?;
-                let played = run.play();
+                let globals = session.globals(run.instance_mut().module());
+                run.set_globals(globals);
+                let played = run.play_with(|line| findings.extend(findings_at(line)));
                 session.save_if_stopped(run.instance_mut());
                 let engine = run.instance_mut().state();
                 stand_ins.extend(engine.stand_ins().map(String::from));
@@ -240,6 +246,7 @@ fn run_suite(
         results.add(Verdict {
             path: scenario.path().into(),
             failure,
+            findings,
         })?;
         stop::reason().map_or(Ok(()), |reason| Err(CommandFailure::of_stop(reason).into()))
     });
@@ -251,6 +258,15 @@ fn run_suite(
         }
         None => outcome,
     }
+}
+
+/// Takes the sanitizer's latest findings, which this line has led to.
+fn findings_at(line: usize) -> Vec<Value> {
+    let mut findings = output::take_findings();
+    for finding in &mut findings {
+        finding["line"] = line.into();
+    }
+    findings
 }
 
 /// Where a scenario failed, in words.
@@ -293,6 +309,8 @@ impl Failed {
 struct Verdict {
     path: PathBuf,
     failure: Option<Failed>,
+    /// The sanitizer's.
+    findings: Vec<Value>,
 }
 
 impl Verdict {
@@ -305,7 +323,11 @@ impl Verdict {
                 "message": failed.message,
             })
         });
-        json!({ "file": self.path.to_string_lossy(), "passed": failure.is_none(), "failure": failure })
+        let mut result = json!({ "file": self.path.to_string_lossy(), "passed": failure.is_none(), "failure": failure });
+        if !self.findings.is_empty() {
+            result["findings"] = self.findings.clone().into();
+        }
+        result
     }
 }
 

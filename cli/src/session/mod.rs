@@ -20,10 +20,11 @@ use crate::options::Execution;
 use crate::output;
 use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
+use qvm_core::Layout;
 use qvm_runtime::traps::{Description, ModuleKind};
-use qvm_runtime::{Backend, CodeCache, Config, Instance};
+use qvm_runtime::{Backend, CodeCache, Config, Instance, Module};
 use saving::Saver;
-use std::io;
+use std::{io, ops::Range};
 
 /// One module's part in a run.
 #[derive(Clone, Copy)]
@@ -267,6 +268,18 @@ impl<'a> Session<'a> {
     /// What the module seems to be, unless that is what it was run as.
     pub fn misfit(&self) -> Option<String> {
         Detection::new(&self.input, Some(self.dialect))?.misfit(self.role.kind, self.dialect)
+    }
+
+    /// The name of each of its module's globals that has one, and where that lies.
+    pub fn globals(&self, module: &Module) -> Vec<(String, Range<usize>)> {
+        let variables =
+            Layout::read(module.file()).map(|layout| self.watch.symbols.variables(&layout));
+        let variables = variables.unwrap_or_default();
+        let named = variables.into_iter().filter_map(|variable| {
+            let start = variable.address.0 as usize;
+            Some((variable.name?, start..start + variable.size as usize))
+        });
+        named.collect()
     }
 
     pub fn game_options(&self) -> qvm_server::Options {

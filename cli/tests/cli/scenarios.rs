@@ -1,5 +1,6 @@
 //! `qvm test`, on the example mod and on modules that misbehave.
 
+use crate::clients::{handling, trap};
 use crate::harness::{Folder, assert_holds, module};
 use serde_json::{Value, json};
 use std::fs;
@@ -415,4 +416,85 @@ fn no_break_spaces_and_comments_in_latin_1_are_read() {
     folder.ok("test s.scenario --module m.qvm");
     folder.write("s.scenario", b"console echo caf\xe9\n");
     assert_holds(folder.fails("test s.scenario --module m.qvm"), "as UTF-8");
+}
+
+#[test]
+fn lines_can_be_included_and_repeated_and_a_failure_says_which() {
+    let folder = hill();
+    folder.make_folder("parts");
+    folder.write(
+        "parts/Twice.inc",
+        "repeat 2\r\n  console toggle n 1 2 3 4 5 6 7\r\nEND\r\n",
+    );
+    let test = "test s.scenario --module hill.qvm";
+    let thrice = "repeat 3\ninclude parts\\twice.inc\nend\n";
+    folder.write("s.scenario", format!("{thrice}expect cvar n = 6"));
+    folder.ok(test);
+    folder.write("parts/check.inc", "\nexpect cvar n < 4");
+    folder.write(
+        "s.scenario",
+        "repeat 3\ninclude parts/Twice.inc\ninclude parts/check.inc\nend",
+    );
+    let failure = "s.scenario:3: expect cvar n < 4  # check.inc:2  # round 2";
+    assert_holds(folder.exits(1, test).out, failure);
+    for (text, mistake) in [
+        ("include s.scenario", "at most 8 deep"),
+        ("include nosuch", "s.scenario:1: cannot read"),
+        ("repeat 2\nwait 1s", "has no `end`"),
+        ("end", "has no `repeat`"),
+        (
+            "repeat 100000\nrepeat 100000\nend\nend",
+            "at most 300000 lines",
+        ),
+    ] {
+        folder.write("s.scenario", text);
+        assert_holds(folder.fails(test), mistake);
+    }
+}
+
+#[test]
+fn a_scenario_waits_for_entities_and_globals() {
+    let folder = hill();
+    let test = "test s.scenario --module hill.qvm --sources .";
+    let steps = "connect A\nplace A 1 2 300\nconsole wait 20; set a 1\nwait until cvar a = 1\n\
+                 expect no entity 900\nexpect entity 0 s.number = 0\n";
+    folder.write("s.scenario", format!("{steps}expect global names = 'A'"));
+    folder.ok(test);
+    for (last, found) in [
+        ("wait 1s until no player A", "after 1 s, A is connected"),
+        ("expect entity A r.linked = 1", "r.linked of entity 0 is 0"),
+        ("expect global players+20 float = 0 0", "players+20 is 1 2"),
+        ("expect global pointsToWin+4 = 0", "has only 4 bytes"),
+        ("expect global nosuch = 0", "no global is named nosuch"),
+    ] {
+        folder.write("s.scenario", format!("{steps}{last}"));
+        assert_holds(folder.exits(1, test).out, found);
+    }
+}
+
+#[test]
+fn a_finding_has_the_line_that_led_to_it() {
+    let folder = Folder::with_module(
+        "ENTER 8 | LOCAL 16 | LOAD4 | CONST 6 | NE done | CONST 0 | LOAD4 | POP | done: CONST 0 | LEAVE 8",
+    );
+    folder.write("s.scenario", "connect A\nwait 1s\ncommand A hi\nwait 1s");
+    let result = folder.json("test s.scenario --module m.qvm --sanitize=warn");
+    let finding = &result["scenarios"][0]["findings"][0];
+    assert_eq!(
+        (&finding["kind"], &finding["line"]),
+        (&"null".into(), &3.into())
+    );
+}
+
+#[test]
+fn a_linked_entity_has_its_fields() {
+    let start = trap(15, &["entities", "1", "516", "clients", "468"]) + &trap(30, &["entities"]);
+    let data = ".bss | entities: .zero 516 | clients: .zero 4000";
+    let folder = Folder::new();
+    folder.write("m.qvm", handling(&[(0, start)], 0, data));
+    folder.write(
+        "s.scenario",
+        "expect entity 0\nexpect entity 0 r.absmin = -1 -1 -1",
+    );
+    folder.ok("test s.scenario --module m.qvm");
 }

@@ -53,7 +53,18 @@ impl Game {
     /// server print, which may hold any bytes, and its error ends the call.
     ///
     /// What `config` has not chosen follows the dialect. NaNs are canonical whatever it says.
+    /// A game that is never [saved](Self::save) runs a little faster with `rollback(false)`.
     pub fn new(
+        file: &GameFile,
+        options: &Options,
+        config: Config,
+        console: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static,
+    ) -> Result<Self, Error> {
+        Self::without_saves(file, options, config.prefer_rollback(), console)
+    }
+
+    /// The same, but saves are cheap only if `config` says so.
+    pub(crate) fn without_saves(
         file: &GameFile,
         options: &Options,
         config: Config,

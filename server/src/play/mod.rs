@@ -102,7 +102,7 @@ impl Match {
             reader.note(text);
             console(text)
         };
-        let game = Game::new(file, &options, config, print)?;
+        let game = Game::without_saves(file, &options, config, print)?;
         let opponents = Opponents::new(&game, players as usize, seed)?;
         let frames = seconds * FRAMES_PER_SECOND;
         Ok(Self {

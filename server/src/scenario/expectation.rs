@@ -1,11 +1,13 @@
 //! Judges an expectation, and says what was there instead.
 
-use super::comparison::Comparison;
+use super::comparison::{Comparison, Operand};
 use super::error::{Cause, shown};
+use super::field::{Owner, as_shown};
 use super::stage::{Stage, no_state};
-use super::statement::{Claim, Expectation};
+use super::statement::{Claim, EntityRef, Expectation, Global};
 use super::transcript::Transcript;
 use qvm_console::info;
+use qvm_syscalls::abi::EntityNumber;
 
 /// What became of a claim.
 struct Observation {
@@ -68,26 +70,92 @@ fn observe(claim: &Claim, stage: &Stage, since: &str) -> Result<Observation, Cau
             }
         }
         Claim::State(player, field, comparison) => {
-            let elements = field
-                .resolve(engine.dialect, comparison)
-                .map_err(Cause::Unmet)?;
+            let elements = field.resolve(Owner::Player, engine.dialect, comparison);
             let state = stage.state(stage.slot(*player)?)?;
-            let numbers = elements.read(state).ok_or_else(no_state)?;
-            let values = Vec::from_iter(numbers.iter().map(f64::to_string)).join(" ");
-            let index = field
-                .index
-                .map(|index| format!("[{index}]"))
-                .unwrap_or_default();
+            let numbers = elements.map_err(Cause::Unmet)?.read(state);
+            let subject = format!("{}'s {field}", stage.player(*player).name);
+            of_numbers(&subject, &numbers.ok_or_else(no_state)?, comparison)
+        }
+        Claim::Linked(entity) => {
+            let number = number_of(*entity, stage)?;
+            let is_linked = stage.game.entities().any(|(other, _)| other == number);
+            let state = if is_linked { "linked" } else { "not linked" };
             Observation {
-                holds: comparison.holds_for_numbers(&numbers),
-                found: format!(
-                    "{}'s {}{index} is {values}",
-                    stage.player(*player).name,
-                    field.name
-                ),
+                holds: Some(is_linked),
+                found: format!("entity {number} is {state}"),
             }
         }
+        Claim::Entity(entity, field, comparison) => {
+            let number = number_of(*entity, stage)?;
+            let elements = field.resolve(Owner::Entity, engine.dialect, comparison);
+            let elements = elements.map_err(Cause::Unmet)?;
+            let (data, memory) = (engine.world().game_data(), stage.game.instance().memory());
+            let numbers = data.and_then(|data| elements.read(data.entity_bytes(memory, number)?));
+            let absent = || Cause::Unmet(format!("the game has no entity {number}"));
+            let subject = format!("{field} of entity {number}");
+            of_numbers(&subject, &numbers.ok_or_else(absent)?, comparison)
+        }
+        Claim::Global(global, comparison) => of_global(global, stage, comparison)?,
     })
+}
+
+fn number_of(entity: EntityRef, stage: &Stage) -> Result<EntityNumber, Cause> {
+    match entity {
+        EntityRef::Numbered(number) => Ok(number),
+        EntityRef::Of(player) => Ok(EntityNumber(stage.slot(player)?.0)),
+    }
+}
+
+/// It is read as the comparison needs: as a string, or as so many words.
+fn of_global(
+    global: &Global,
+    stage: &Stage,
+    comparison: &Comparison,
+) -> Result<Observation, Cause> {
+    let Global { name, offset, .. } = global;
+    let named = Vec::from_iter(stage.globals.iter().filter(|(other, _)| other == name));
+    let bytes = match named[..] {
+        [] if stage.globals.is_empty() => {
+            Err("there are no symbols: give --sources or a .map file".into())
+        }
+        [] => Err(format!("no global is named {name}")),
+        [(_, range)] => Ok(stage.game.instance().memory().all().get(range.clone())),
+        _ => Err(format!("several globals are named {name}")),
+    };
+    let bytes = bytes.map_err(Cause::Unmet)?.unwrap_or_default();
+    let too_small = || Cause::Unmet(format!("{name} has only {} bytes", bytes.len()));
+    let rest = bytes.get(*offset as usize..).ok_or_else(too_small)?;
+    let subject = if *offset == 0 {
+        name.clone()
+    } else {
+        format!("{name}+{offset}")
+    };
+    let Operand::Numbers { values, .. } = &comparison.operand else {
+        let text = rest.split(|&byte| byte == 0).next().unwrap_or_default();
+        return Ok(of_value(&subject, text, Some(comparison)));
+    };
+    let words = rest
+        .as_chunks()
+        .0
+        .get(..values.len())
+        .ok_or_else(too_small)?;
+    let number = |word: &[u8; 4]| match global.is_float {
+        true => as_shown(f32::from_le_bytes(*word)).unwrap_or(f64::NAN),
+        false => i32::from_le_bytes(*word).into(),
+    };
+    Ok(of_numbers(
+        &subject,
+        &Vec::from_iter(words.iter().map(number)),
+        comparison,
+    ))
+}
+
+fn of_numbers(subject: &str, numbers: &[f64], comparison: &Comparison) -> Observation {
+    let values = Vec::from_iter(numbers.iter().map(f64::to_string)).join(" ");
+    Observation {
+        holds: comparison.holds_for_numbers(numbers),
+        found: format!("{subject} is {values}"),
+    }
 }
 
 fn of_output(subject: &str, output: &Transcript, sought: Option<&str>) -> Observation {

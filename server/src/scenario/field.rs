@@ -1,15 +1,22 @@
-//! Reads a field of a player's state by its name, in any dialect.
+//! Reads a field of a player's state or of an entity by its name, in any dialect.
 
 use super::comparison::{Comparison, Operand};
 use super::words::Parsed;
-use qvm_syscalls::{Description, Field, abi::PlayerState};
-use std::ops::Range;
+use qvm_syscalls::{Description, Field, abi::PlayerState, abi::SharedEntity};
+use std::{fmt, ops::Range};
 
 /// A field as a scenario names it, such as `origin` or `stats[0]`.
 #[derive(Debug)]
 pub(super) struct FieldPath {
     pub name: String,
     pub index: Option<usize>,
+}
+
+/// What has a field.
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Player,
+    Entity,
 }
 
 /// Some elements of a field.
@@ -20,12 +27,21 @@ pub(super) struct Elements {
 
 impl FieldPath {
     /// What it means in a dialect, if that is something that `comparison` can be made of.
-    pub fn resolve(&self, dialect: Description, comparison: &Comparison) -> Parsed<Elements> {
-        let (name, layout) = (&self.name, dialect.layout_of::<PlayerState>());
+    pub fn resolve(
+        &self,
+        owner: Owner,
+        dialect: Description,
+        comparison: &Comparison,
+    ) -> Parsed<Elements> {
+        let (owner, layout) = match owner {
+            Owner::Player => ("a player", dialect.layout_of::<PlayerState>()),
+            Owner::Entity => ("an entity", dialect.layout_of::<SharedEntity>()),
+        };
+        let name = &self.name;
         let Some(field) = layout.field(name) else {
             let names = Vec::from_iter(layout.fields().map(|field| field.name())).join(", ");
             return Err(format!(
-                "a player of dialect {dialect} has no `{name}`; it has {names}"
+                "{owner} of dialect {dialect} has no `{name}`; it has {names}"
             ));
         };
         if field.int(&vec![0; layout.size()], 0).is_none() {
@@ -57,7 +73,7 @@ impl FieldPath {
 }
 
 impl Elements {
-    /// `state` is a whole `playerState_t`.
+    /// `state` is its whole owner.
     pub fn read(&self, state: &[u8]) -> Option<Vec<f64>> {
         self.indices
             .clone()
@@ -65,7 +81,6 @@ impl Elements {
             .collect()
     }
 
-    /// A float counts as the decimal that it is shown as, so that 0.1 equals 0.1.
     fn number(&self, state: &[u8], index: usize) -> Option<f64> {
         let (int, float) = (
             self.field.int(state, index)?,
@@ -75,7 +90,19 @@ impl Elements {
         if is_whole {
             Some(int.into())
         } else {
-            float.to_string().parse().ok()
+            as_shown(float)
         }
+    }
+}
+
+/// A float counts as the decimal that it is shown as, so that 0.1 equals 0.1.
+pub(super) fn as_shown(float: f32) -> Option<f64> {
+    float.to_string().parse().ok()
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.index.map_or(Ok(()), |index| write!(f, "[{index}]"))
     }
 }

@@ -17,6 +17,7 @@ mod error;
 mod expectation;
 mod field;
 mod file;
+mod lines;
 mod parser;
 mod rehearsal;
 mod run;

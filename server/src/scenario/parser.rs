@@ -4,12 +4,12 @@ use super::comparison::{Comparison, Operand, Operator};
 use super::controls::Control;
 use super::field::FieldPath;
 use super::statement::{
-    Action, Claim, Expectation, Named, NumberedStatement, Plan, PlayerAction, PlayerId, Statement,
-    Welcome,
+    Action, Claim, EntityRef, Expectation, Global, Named, NumberedStatement, Plan, PlayerAction,
+    PlayerId, Statement, Welcome,
 };
 use super::words::{Parsed, Words};
 use crate::{FRAME_MILLISECONDS, FRAMES_PER_SECOND};
-use qvm_syscalls::abi::Vec3;
+use qvm_syscalls::abi::{EntityNumber, Vec3};
 use std::collections::HashMap;
 
 const FORMAT: &str = "1";
@@ -17,7 +17,10 @@ const FORMAT: &str = "1";
 /// The engines would cut a longer command.
 const MAX_LINE_BYTES: usize = 1023;
 const MAX_PLAYERS: usize = 256;
-const MAX_SECONDS: u32 = 3600;
+pub(super) const MAX_SECONDS: u32 = 3600;
+/// How long a `wait until` waits at most, unless it says.
+const PATIENCE_SECONDS: u32 = 30;
+const MAX_ROUNDS: u32 = 100_000;
 
 /// Each statement, as it is shown to someone who got it wrong.
 const FORMS: &[&str] = &[
@@ -39,11 +42,17 @@ const FORMS: &[&str] = &[
     "aim PLAYER PITCH YAW [ROLL]",
     "place PLAYER X Y Z",
     "wait 2s|500ms|3 frames",
+    "wait [2s] until EXPECTATION",
+    "include FILE",
+    "repeat NUMBER",
+    "end",
     "expect [no] console [\"TEXT\"]",
     "expect [no] servercommand PLAYER [\"TEXT\"]",
     "expect [no] configstring INDEX [key KEY] [COMPARISON]",
     "expect [no] cvar NAME [COMPARISON]",
     "expect [no] player PLAYER [FIELD COMPARISON]",
+    "expect [no] entity NUMBER|PLAYER [FIELD COMPARISON]",
+    "expect [no] global NAME[+BYTES] [float] COMPARISON",
 ];
 
 #[derive(Default)]
@@ -122,6 +131,8 @@ impl Parser {
             }
             "define" => self.define(words)?,
             "set" if !has_started => self.plan.cvars.push(assignment(words)?),
+            "wait" => return self.wait(words).map(Some),
+            "include" | "repeat" | "end" => return Err(format!("`{verb}` is no step")),
             "expect" => return Ok(Some(Statement::Expect(self.expectation(words)?))),
             _ => return Ok(Some(Statement::Act(self.action(verb, words)?))),
         }
@@ -151,9 +162,6 @@ impl Parser {
                 Action::Set { cvar, value }
             }
             "console" => Action::Console(words.rest("the command")?.into()),
-            "wait" => Action::Wait {
-                frames: self.wait(words)?,
-            },
             "connect" => self.connection(words)?,
             _ => Action::Player(self.player(words)?, self.player_action(verb, words)?),
         })
@@ -205,9 +213,44 @@ impl Parser {
         })
     }
 
+    /// The rest of a `repeat` line.
+    pub fn rounds(&self, mut words: Words<'_>) -> Parsed<u32> {
+        let rounds = self.whole(words.text("the number of rounds")?, MAX_ROUNDS)?;
+        words.finish().map(|()| rounds)
+    }
+
+    fn wait(&mut self, words: &mut Words<'_>) -> Parsed<Statement> {
+        let mut time = String::new();
+        while !words.is_empty() {
+            if words.take("until") {
+                let frames = match &*time {
+                    "" => PATIENCE_SECONDS * FRAMES_PER_SECOND,
+                    time => self.frames_in(time)?,
+                };
+                let expectation = self.expectation(words)?;
+                return Ok(Statement::Await {
+                    expectation,
+                    frames,
+                });
+            }
+            time = format!("{time} {}", words.text("the time")?);
+        }
+        if time.is_empty() {
+            return Err("the time is missing".into());
+        }
+        let frames = self.frames_in(&time)?;
+        self.frames = self.frames.saturating_add(frames);
+        if self.frames > MAX_SECONDS * FRAMES_PER_SECOND {
+            return Err(format!(
+                "a scenario waits for at most {MAX_SECONDS} s in all"
+            ));
+        }
+        Ok(Statement::Act(Action::Wait { frames }))
+    }
+
     /// A time in frames, rounded up.
-    fn wait(&mut self, words: &mut Words<'_>) -> Parsed<u32> {
-        let time = words.rest("the time")?.to_ascii_lowercase();
+    fn frames_in(&self, time: &str) -> Parsed<u32> {
+        let time = time.trim().to_ascii_lowercase();
         let amount = time.trim_end_matches(char::is_alphabetic);
         let unit_milliseconds = match &time[amount.len()..] {
             "ms" => 1,
@@ -219,14 +262,7 @@ impl Parser {
         if milliseconds <= 0.0 {
             return Err("the time must be 1 ms or more".into());
         }
-        let frames = (milliseconds / f64::from(FRAME_MILLISECONDS)).ceil() as u32;
-        self.frames = self.frames.saturating_add(frames);
-        if self.frames > MAX_SECONDS * FRAMES_PER_SECOND {
-            return Err(format!(
-                "a scenario waits for at most {MAX_SECONDS} s in all"
-            ));
-        }
-        Ok(frames)
+        Ok((milliseconds / f64::from(FRAME_MILLISECONDS)).ceil() as u32)
     }
 
     fn expectation(&self, words: &mut Words<'_>) -> Parsed<Expectation> {
@@ -248,9 +284,33 @@ impl Parser {
                 player if words.is_empty() => Claim::Connected(player),
                 player => Claim::State(player, self.field(words)?, self.comparison(words)?),
             },
+            "entity" => match self.entity(words)? {
+                entity if words.is_empty() => Claim::Linked(entity),
+                entity => Claim::Entity(entity, self.field(words)?, self.comparison(words)?),
+            },
+            "global" => Claim::Global(self.global(words)?, self.comparison(words)?),
             other => return Err(format!("`{other}` is nothing that can be expected")),
         };
         Ok(Expectation { is_wanted, claim })
+    }
+
+    fn entity(&self, words: &mut Words<'_>) -> Parsed<EntityRef> {
+        let text = words.text("the entity's number or player")?;
+        if let Some(player) = self.find_player(text) {
+            return Ok(EntityRef::Of(player));
+        }
+        let number = self.whole(text, EntityNumber::COUNT as u32 - 1)?;
+        Ok(EntityRef::Numbered(EntityNumber(number as i32)))
+    }
+
+    fn global(&self, words: &mut Words<'_>) -> Parsed<Global> {
+        let text = words.text("the global's name")?;
+        let (name, offset) = text.split_once('+').unwrap_or((text, "0"));
+        Ok(Global {
+            name: name.into(),
+            offset: self.whole(offset, u32::MAX)?,
+            is_float: words.take("float"),
+        })
     }
 
     fn field(&self, words: &mut Words<'_>) -> Parsed<FieldPath> {

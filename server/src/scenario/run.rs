@@ -3,11 +3,12 @@
 use super::error::{Cause, Failure};
 use super::expectation::judge;
 use super::file::Scenario;
+use super::parser::MAX_SECONDS;
 use super::stage::{Console, Stage};
-use super::statement::{NumberedStatement, Statement};
-use crate::{Engine, Error, Game, GameFile, Options};
+use super::statement::{Action, Expectation, NumberedStatement, Statement};
+use crate::{Engine, Error, FRAMES_PER_SECOND, Game, GameFile, Options};
 use qvm_runtime::{Config, Instance};
-use std::io;
+use std::{io, ops::Range};
 
 pub(super) const DEFAULT_SEED: u64 = 1;
 
@@ -23,6 +24,8 @@ pub struct Run<'s> {
     stage: Stage,
     seed: u64,
     has_started: bool,
+    /// Those of all `wait until` so far.
+    frames_awaited: u32,
 }
 
 impl<'s> Run<'s> {
@@ -61,7 +64,7 @@ impl<'s> Run<'s> {
             Some(_) => config.fuel(true),
             None => config,
         };
-        let game = Game::new(file, &options, config, print).map_err(blame)?;
+        let game = Game::without_saves(file, &options, config, print).map_err(blame)?;
         let mut stage = Stage::new(game, printed, &plan.players);
         stage.fuel = plan.fuel;
         Ok(Self {
@@ -69,6 +72,7 @@ impl<'s> Run<'s> {
             stage,
             seed,
             has_started: false,
+            frames_awaited: 0,
         })
     }
 
@@ -82,9 +86,20 @@ impl<'s> Run<'s> {
         self.stage.game.instance_mut()
     }
 
+    /// Gives the names of the module's globals, and where each lies, for `expect global`.
+    pub fn set_globals(&mut self, globals: impl IntoIterator<Item = (String, Range<usize>)>) {
+        self.stage.globals = globals.into_iter().collect();
+    }
+
     /// Starts the level, takes the steps up to the first that fails, and shuts the game down if
     /// none does. A run can be played once.
     pub fn play(&mut self) -> Result<(), Failure> {
+        self.play_with(|_line| ())
+    }
+
+    /// The same, but `ended` hears the line of each step that is over, even if it has failed. The
+    /// level's start counts as line 0, and the shutdown as a part of the last step.
+    pub fn play_with(&mut self, mut ended: impl FnMut(usize)) -> Result<(), Failure> {
         // A scenario without steps is not opened.
         let (first, last) = (&self.steps[0], &self.steps[self.steps.len() - 1]);
         let started = if std::mem::replace(&mut self.has_started, true) {
@@ -92,27 +107,53 @@ impl<'s> Run<'s> {
         } else {
             self.stage.game.start(self.seed)
         };
+        ended(0);
         started.map_err(|error| failure(first, STARTING, error))?;
 
         let mut since = "the start".to_string();
         let mut follows_expectation = false;
         for step in self.steps {
+            if follows_expectation && !matches!(step.statement, Statement::Expect(_)) {
+                self.stage.forget_output();
+                since = format!("line {}", step.line);
+            }
             let outcome = match &step.statement {
                 Statement::Expect(expectation) => judge(expectation, &self.stage, &since),
-                Statement::Act(action) => {
-                    if follows_expectation {
-                        self.stage.forget_output();
-                        since = format!("line {}", step.line);
-                    }
-                    self.stage.perform(action)
-                }
+                Statement::Act(action) => self.stage.perform(action),
+                Statement::Await {
+                    expectation,
+                    frames,
+                } => self.wait_until(expectation, *frames, &since),
             };
+            ended(step.line);
             outcome.map_err(|cause| failure(step, &step.text, cause))?;
-            follows_expectation = matches!(step.statement, Statement::Expect(_));
+            follows_expectation = !matches!(step.statement, Statement::Act(_));
         }
 
-        let ended = self.stage.game.shut_down();
-        ended.map_err(|error| failure(last, ENDING, error))
+        let shut_down = self.stage.game.shut_down();
+        ended(last.line);
+        shut_down.map_err(|error| failure(last, ENDING, error))
+    }
+
+    fn wait_until(
+        &mut self,
+        expectation: &Expectation,
+        frames: u32,
+        since: &str,
+    ) -> Result<(), Cause> {
+        let mut waited = 0;
+        loop {
+            let Err(Cause::Unmet(found)) = judge(expectation, &self.stage, since) else {
+                return Ok(());
+            };
+            if waited == frames || self.frames_awaited == MAX_SECONDS * FRAMES_PER_SECOND {
+                let seconds = f64::from(waited) / f64::from(FRAMES_PER_SECOND);
+                return Err(Cause::Unmet(format!("after {seconds} s, {found}")));
+            }
+            self.stage.perform(&Action::Wait { frames: 1 })?;
+            waited += 1;
+            self.frames_awaited += 1;
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use qvm_console::info;
 use qvm_syscalls::abi::{ClientNumber, PlayerState, Vec3};
 use qvm_syscalls::bindings::{ClientKind, ClientSlot, ServerCommand};
 use qvm_syscalls::services::refused;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What the module has printed. The server holds a copy, to print to.
@@ -56,6 +57,8 @@ pub(super) struct Stage {
     pub players: Vec<Player>,
     /// What the module gets for each step, and for each frame of a wait.
     pub fuel: Option<u64>,
+    /// The name of each global, and where it lies.
+    pub globals: Vec<(String, Range<usize>)>,
 }
 
 impl Stage {
@@ -67,6 +70,7 @@ impl Stage {
             console,
             players: names.iter().map(|name| Player::named(name)).collect(),
             fuel: None,
+            globals: Vec::new(),
         }
     }
 

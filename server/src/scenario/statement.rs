@@ -3,7 +3,7 @@
 use super::comparison::Comparison;
 use super::controls::Control;
 use super::field::FieldPath;
-use qvm_syscalls::abi::Vec3;
+use qvm_syscalls::abi::{EntityNumber, Vec3};
 
 /// A whole scenario.
 #[derive(Debug, Default)]
@@ -42,6 +42,11 @@ pub(super) struct NumberedStatement {
 pub(super) enum Statement {
     Act(Action),
     Expect(Expectation),
+    /// Lets at most so many frames pass, until an expectation holds.
+    Await {
+        expectation: Expectation,
+        frames: u32,
+    },
 }
 
 #[derive(Debug)]
@@ -105,4 +110,23 @@ pub(super) enum Claim {
     Cvar(String, Option<Comparison>),
     Connected(PlayerId),
     State(PlayerId, FieldPath, Comparison),
+    Linked(EntityRef),
+    Entity(EntityRef, FieldPath, Comparison),
+    Global(Global, Comparison),
+}
+
+/// An entity, as a scenario names it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum EntityRef {
+    Numbered(EntityNumber),
+    Of(PlayerId),
+}
+
+/// A word or a string of the module's, by a symbol.
+#[derive(Debug)]
+pub(super) struct Global {
+    pub name: String,
+    /// In bytes.
+    pub offset: u32,
+    pub is_float: bool,
 }
