@@ -163,7 +163,8 @@ impl Listener {
 
     fn compare_numbers(&mut self, site: InstructionIndex, found: i32, wanted: i32) {
         for at in self.places() {
-            if self.numbers[at] == Some(found) {
+            // Far too many other things are 0 or 1.
+            if self.numbers[at] == Some(found) && !(0..=1).contains(&found) {
                 for near in [wanted, wanted.wrapping_sub(1), wanted.wrapping_add(1)] {
                     self.add(site, ClueKind::Limit, at, near.to_string());
                 }

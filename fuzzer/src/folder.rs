@@ -102,7 +102,9 @@ impl Folder {
         let mut lines = Vec::from_iter(comments.map(|text| comment(&text)));
         lines.extend(setup(target));
         if kind == Kind::Hang {
-            lines.push(format!("fuel {}", fuel.min(u32::MAX.into())).into());
+            // That is still plenty, and keeps the sanitizer for less long.
+            let fuel = (fuel / 4).min(u32::MAX.into());
+            lines.push(format!("fuel {fuel}").into());
         }
         let text = format!("{}\n{}", text_of(&lines), text_of(case));
         write(&self.findings, &finding.file, &text)?;

@@ -49,6 +49,7 @@ impl Job {
 #[derive(Clone, Copy)]
 pub(crate) enum Queue {
     Clues,
+    Limits,
     Sweeps,
     /// Cases of the corpus that will keep the sanitizer for long.
     SlowChecks,
@@ -72,7 +73,7 @@ pub(crate) struct Pool {
     pub claimed: HashSet<Signature>,
     /// How often each signature has failed to show on a new server.
     pub doubts: HashMap<Signature, u32>,
-    queues: [VecDeque<Job>; 3],
+    queues: [VecDeque<Job>; 4],
     followed_clues: HashSet<u64>,
     sweeps: HashMap<u64, usize>,
 }
@@ -134,7 +135,11 @@ impl Pool {
         *sweeps += 1;
         if *sweeps <= MAX_SWEEPS {
             for (case, care) in sweep(case, from, message) {
-                self.queue(Queue::Sweeps, Job { case, from, care });
+                let queue = match care {
+                    Care::Study => Queue::Clues,
+                    _ => Queue::Sweeps,
+                };
+                self.queue(queue, Job { case, from, care });
             }
         }
     }
@@ -159,10 +164,13 @@ impl Pool {
                     continue;
                 }
                 ClueKind::Word | ClueKind::Character => (Queue::Clues, Care::Run),
-                ClueKind::Limit => (Queue::Sweeps, Care::Sanitize),
+                ClueKind::Limit => (Queue::Limits, Care::Sanitize),
             };
+            // Many comparisons suggest the same case.
             let case = case::with_message(case, from, message);
-            self.queue(queue, Job { case, from, care });
+            if self.followed_clues.insert(hash((&case, queue as usize))) {
+                self.queue(queue, Job { case, from, care });
+            }
         }
     }
 

@@ -3,8 +3,8 @@
 use crate::case::{self, Case, Line, MAX_LINES, MAX_TEXT_BYTES, Message};
 use crate::pool::Care;
 
-/// Arguments that are easy to recognise in a comparison. The first number is also a player's slot.
-const PROBES: [&str; 6] = ["qzx", "1", "1 3", "qzx wvk", "1 wvk", "1 3 5"];
+/// Arguments that are easy to recognise in a comparison. A 1 is a player's slot.
+const PROBES: [&str; 6] = ["qzx", "3", "1 3", "qzx wvk", "1 wvk", "1 3 5"];
 
 pub(crate) const EXTREMES: [&str; 8] = [
     "-1",

@@ -25,8 +25,9 @@ enum Activity {
 
 /// Each with its share of the time, while it has anything to do.
 #[rustfmt::skip]
-const ACTIVITIES: [(Activity, u32); 7] = [
+const ACTIVITIES: [(Activity, u32); 8] = [
     (Activity::Jobs(Queue::Clues), 8),
+    (Activity::Jobs(Queue::Limits), 6),
     (Activity::Jobs(Queue::Sweeps), 6),
     (Activity::Jobs(Queue::SlowChecks), 3),
     (Activity::Mutate { is_slow: false, care: Care::Run }, 8),

@@ -6,15 +6,17 @@ use qvm_tools::{Symbols, printable};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
 /// The counts of one module. Its clones share them, so one can observe each of many instances.
+/// It can also [follow](Self::follow) generated code, which is many times faster.
 #[derive(Clone)]
 pub struct Coverage {
     module: Module,
     counts: Arc<[AtomicU64]>,
+    followed: Arc<Mutex<Option<Module>>>,
 }
 
 /// How many of something there are, and how many of them ran.
@@ -57,6 +59,29 @@ impl Coverage {
         Self {
             module: module.clone(),
             counts: nodes.iter().map(|_| AtomicU64::new(0)).collect(),
+            followed: Arc::default(),
+        }
+    }
+
+    /// Takes the counts of a module of the same file that was loaded with
+    /// [`counting`](crate::counting), from now until it follows another.
+    pub fn follow(&self, module: &Module) {
+        self.catch_up();
+        *self.followed.lock().unwrap_or_else(PoisonError::into_inner) = Some(module.clone());
+    }
+
+    /// Moves the count of each block to its instructions.
+    fn catch_up(&self) {
+        let followed = self.followed.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(blocks) = followed.as_ref().map(|module| module.program().blocks()) else {
+            return;
+        };
+        let mut runs = 0;
+        for (at, count) in (0..).map(InstructionIndex).zip(&*self.counts) {
+            if let Some(block) = blocks.starting_at(at) {
+                runs = blocks.counts()[block].swap(0, Relaxed);
+            }
+            count.fetch_add(runs, Relaxed);
         }
     }
 
@@ -119,6 +144,7 @@ impl Coverage {
 
     /// The totals so far.
     pub fn summary(&self, symbols: &Symbols) -> CoverageSummary {
+        self.catch_up();
         let functions = self.module.program().functions().iter();
         let records = self.by_line(symbols);
         let lines = records.values().flat_map(|record| record.lines.values());
@@ -136,6 +162,7 @@ impl Coverage {
         path: &Path,
         to: &mut impl io::Write,
     ) -> io::Result<()> {
+        self.catch_up();
         let mut records = self.by_line(symbols);
         if records.is_empty() {
             records.insert(path.into(), self.by_function(symbols));

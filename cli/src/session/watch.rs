@@ -83,11 +83,15 @@ impl<'a> Watch<'a> {
     }
 
     /// Refuses a backend whose instructions cannot be watched, if they are to be.
-    pub fn admit(&self, backend: Option<Backend>) -> Result<()> {
+    pub fn admit(&mut self, backend: Option<Backend>) -> Result<()> {
+        self.instruments.choose_coverage(backend);
         let is_compiled = matches!(backend, Some(Backend::Jit | Backend::Lockstep));
         let complaint = match editor::debugger() {
             Some(_) => "the debugger interprets the module, and cannot watch the JIT",
-            None => "--sanitize and --coverage interpret the module, and cannot watch the JIT",
+            None if self.options.sanitize.is_some() => {
+                "--sanitize interprets the module, and cannot watch the JIT"
+            }
+            None => "--coverage cannot watch the JIT in lockstep, or where there is none",
         };
         ensure!(!is_compiled || !self.is_stepping(), Usage(complaint.into()));
         Ok(())
@@ -115,8 +119,13 @@ impl<'a> Watch<'a> {
         }
         let config = config.observable(trace_traps.is_some() || profile.is_some());
         if self.is_stepping() {
-            qvm_workbench::stepping(config)
-        } else if *perf_map {
+            return qvm_workbench::stepping(config);
+        }
+        let config = match self.instruments.counts_blocks() {
+            true => qvm_workbench::counting(config),
+            false => config,
+        };
+        if *perf_map {
             config.perf_map(self.symbols.functions().clone())
         } else {
             config
@@ -135,7 +144,10 @@ impl<'a> Watch<'a> {
             guest.observe(Tracer::new(Piped(io::stderr()), catalog, symbols, filter));
         }
         if let Some(coverage) = self.instruments.coverage(guest.module()) {
-            guest.observe(coverage);
+            match self.is_stepping() {
+                true => guest.observe(coverage),
+                false => coverage.follow(guest.module()),
+            }
         }
         let sanitizer = self
             .instruments

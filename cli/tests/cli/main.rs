@@ -8,6 +8,7 @@ mod demos;
 mod dialects;
 mod endings;
 mod examining;
+mod fuzzing;
 mod harness;
 mod idleness;
 mod matches;

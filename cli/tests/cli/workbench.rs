@@ -113,3 +113,11 @@ fn coverage_is_written_even_after_a_fault() {
     let summary = folder.ok("run errors.qvm --coverage lcov.info").err;
     assert_eq!(summary, "coverage: 3 of 7 functions (42.9%)\n");
 }
+
+#[test]
+fn generated_code_counts_the_lines_that_the_reference_does() {
+    let folder = sample();
+    folder.ok("run errors.qvm --sources . --coverage compiled.info");
+    folder.ok("run errors.qvm --sources . --coverage stepped.info --backend reference");
+    assert_eq!(folder.read("compiled.info"), folder.read("stepped.info"));
+}
