@@ -23,6 +23,7 @@ mod case;
 mod clues;
 mod dice;
 mod folder;
+mod jobs;
 mod mutation;
 mod pool;
 mod runner;
@@ -35,7 +36,8 @@ mod worker;
 
 use case::{Case, Line};
 use folder::Folder;
-use pool::{Care, Job, Pool, Queue};
+use jobs::{Care, Job, Queue};
+use pool::Pool;
 use qvm_runtime::Config;
 use qvm_server::scenario::{Cause, Mistake, Scenario};
 use qvm_server::{GameFile, Options};

@@ -4,56 +4,18 @@ use crate::Finding;
 use crate::case::{self, Case, Message};
 use crate::clues::{Clue, ClueKind};
 use crate::dice::Dice;
+use crate::jobs::{Care, Job, Jobs, Queue};
 use crate::sweep::sweep;
 use crate::symptom::Signature;
 use crate::vocabulary::Vocabulary;
 use qvm_server::Game;
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// More jobs than this in a queue are dropped, so that memory stays bounded.
-const MAX_JOBS: usize = 200_000;
 /// The same words are swept in this many cases.
 const MAX_SWEEPS: usize = 2;
-
-/// How closely a case is watched, even if it reaches nothing new.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Care {
-    Run,
-    Sanitize,
-    /// It is sanitized, and gives clues.
-    Study,
-}
-
-pub(crate) struct Job {
-    pub case: Case,
-    /// The line of interest, before which the game comes from a snapshot.
-    pub from: usize,
-    pub care: Care,
-}
-
-impl Job {
-    pub fn whole(case: Case, care: Care) -> Self {
-        let from = case::opening_length(&case);
-        Self { case, from, care }
-    }
-
-    pub fn at_last_line(case: Case, care: Care) -> Self {
-        let from = case.len() - 1;
-        Self { case, from, care }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Queue {
-    Clues,
-    Limits,
-    Sweeps,
-    /// Cases of the corpus that will keep the sanitizer for long.
-    SlowChecks,
-}
 
 pub(crate) struct Entry {
     pub case: Arc<Case>,
@@ -73,7 +35,7 @@ pub(crate) struct Pool {
     pub claimed: HashSet<Signature>,
     /// How often each signature has failed to show on a new server.
     pub doubts: HashMap<Signature, u32>,
-    queues: [VecDeque<Job>; 4],
+    queues: [Jobs; 4],
     followed_clues: HashSet<u64>,
     sweeps: HashMap<u64, usize>,
 }
@@ -106,15 +68,12 @@ impl Pool {
         }
     }
 
-    pub fn queue(&mut self, queue: Queue, job: Job) {
-        let jobs = &mut self.queues[queue as usize];
-        if jobs.len() < MAX_JOBS {
-            jobs.push_back(job);
-        }
+    pub fn jobs(&mut self, queue: Queue) -> &mut Jobs {
+        &mut self.queues[queue as usize]
     }
 
-    pub fn next_job(&mut self, queue: Queue) -> Option<Job> {
-        self.queues[queue as usize].pop_front()
+    pub fn queue(&mut self, queue: Queue, job: Job) {
+        self.jobs(queue).push(job);
     }
 
     /// The least worn of a few entries, so that new ones soon get their turn.

@@ -21,7 +21,7 @@ const LEAST_FUEL: u64 = 5_000_000;
 const STARTS_IN_A_STEP: u64 = 8;
 
 /// The first two are of the level's start and of the opening, and stay.
-const MAX_SNAPSHOTS: usize = 64;
+const MAX_SNAPSHOTS: usize = 128;
 const LASTING_SNAPSHOTS: usize = 2;
 
 /// What a runner and its observer tell each other between calls of the module.

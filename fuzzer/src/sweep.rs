@@ -1,7 +1,7 @@
 //! What is tried of every message that has reached new code.
 
 use crate::case::{self, Case, Line, MAX_LINES, MAX_TEXT_BYTES, Message};
-use crate::pool::Care;
+use crate::jobs::Care;
 
 /// Arguments that are easy to recognise in a comparison. A 1 is a player's slot.
 const PROBES: [&str; 6] = ["qzx", "3", "1 3", "qzx wvk", "1 wvk", "1 3 5"];

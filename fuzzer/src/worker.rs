@@ -2,8 +2,9 @@
 
 use crate::case::{self, Case, Line};
 use crate::dice::Dice;
+use crate::jobs::{Care, Job, Queue};
 use crate::mutation::{self, Mutator, is_quick};
-use crate::pool::{Care, Entry, Job, Queue};
+use crate::pool::Entry;
 use crate::runner::Runner;
 use crate::shrink::Shrinker;
 use crate::triage::Triage;
@@ -112,10 +113,15 @@ impl<'a> Worker<'a> {
 
     fn do_jobs(&mut self, queue: Queue, end: Instant) -> Result<(), Error> {
         while Instant::now() < end {
-            let Some(job) = self.fuzzer.pool().next_job(queue) else {
+            let Some((topic, job)) = self.fuzzer.pool().jobs(queue).pop() else {
                 break;
             };
+            let start = Instant::now();
             self.perform(job)?;
+            self.fuzzer
+                .pool()
+                .jobs(queue)
+                .charge(topic, start.elapsed());
         }
         Ok(())
     }

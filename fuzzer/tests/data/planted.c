@@ -9,6 +9,9 @@ enum { GAME_CLIENT_USERINFO_CHANGED = 4, GAME_CLIENT_COMMAND = 6, GAME_RUN_FRAME
 static void Command(int client), Rename(int client);
 static int isArmed, fuse, share;
 
+/* A real game has tables enough that few addresses are also common numbers. */
+int otherData[1100] = {1};
+
 int vmMain(int command, int argument) {
 	if (command == GAME_CLIENT_COMMAND)
 		Command(argument);
