@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-/// The folder of the benchmark modules.
+/// The folder of our own benchmark modules.
 pub fn modules() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../modules/bench")
 }
@@ -68,6 +68,7 @@ pub fn available(interpreters: bool) -> Vec<Contender> {
 
 /// A benchmark module, ready to be run by any contender.
 pub struct Benchmark<'a> {
+    folder: &'a Path,
     name: &'a str,
     checksum: &'a str,
     file: Vec<u8>,
@@ -77,12 +78,14 @@ pub struct Benchmark<'a> {
 }
 
 impl<'a> Benchmark<'a> {
-    /// Reads the module of this name.
-    pub fn new(name: &'a str, checksum: &'a str) -> Outcome<Self> {
+    /// Reads the module of this name from a folder, which has its source too.
+    pub fn new(folder: &'a Path, name: &'a str, checksum: &'a str) -> Outcome<Self> {
+        let path = folder.join(format!("{name}.qvm"));
         Ok(Self {
+            folder,
             name,
             checksum,
-            file: fs::read(modules().join(format!("{name}.qvm")))?,
+            file: fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?,
             scratch: tempfile::tempdir()?,
             home: None,
         })
@@ -101,7 +104,7 @@ impl<'a> Benchmark<'a> {
                 }
                 run_here(&self.file, &config)?
             }
-            Runner::Gcc => run_native(name, self.scratch.path())?,
+            Runner::Gcc => run_native(self.folder, name, self.scratch.path())?,
             Runner::Engine(engine, vm) => {
                 let home = match &mut self.home {
                     Some(home) => home,
@@ -143,7 +146,7 @@ fn run_here(file: &[u8], config: &Config) -> Outcome<Vec<u8>> {
     Ok(instance.into_state())
 }
 
-fn run_native(module: &str, scratch: &Path) -> Outcome<Vec<u8>> {
+fn run_native(folder: &Path, module: &str, scratch: &Path) -> Outcome<Vec<u8>> {
     let program = scratch.join(module);
     if !program.exists() {
         let flags = [
@@ -154,7 +157,7 @@ fn run_native(module: &str, scratch: &Path) -> Outcome<Vec<u8>> {
             "-fwrapv",
             "-fsigned-char",
         ];
-        let source = modules().join(format!("{module}.c"));
+        let source = folder.join(format!("{module}.c"));
         let built = Command::new("gcc")
             .args(flags)
             .arg(source)

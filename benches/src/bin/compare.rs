@@ -1,15 +1,14 @@
 //! Runs the benchmark modules here and on the peers, in turn, and prints Markdown tables.
 //!
 //! `compare [--interpreters] [ROUNDS]`
+//!
+//! `QVM_MODULES` names another folder of modules, laid out as `modules/bench` is.
 
 use qvm_benches::contender::{self, Benchmark, Contender};
 use qvm_benches::report::{Samples, print_heading, print_row};
 use qvm_benches::{Arguments, Outcome, finish, interleave};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-
-/// The lists of modules with their checksums: ordinary code, and shapes that are hard to compile
-/// well.
-const LISTS: [&str; 2] = ["expected.tsv", "cliffs.tsv"];
 
 /// This one is short, because Quake3e limits the traps in one call. Its times are added up.
 const SHORT_MODULE: &str = "trapcalls";
@@ -21,20 +20,51 @@ fn main() -> ExitCode {
 
 fn compare() -> Outcome<()> {
     let Arguments { flag, rounds } = Arguments::read(Some("--interpreters"), 5)?;
+    let folder = std::env::var_os("QVM_MODULES").map_or_else(contender::modules, PathBuf::from);
+    let lists = lists_in(&folder)?;
     let contenders = contender::available(flag);
     let reference = contenders[0].name;
     println!(
         "Milliseconds, and speed as a multiple of {reference}'s: the medians of {rounds} rounds."
     );
-    for list in LISTS {
-        let expected = std::fs::read_to_string(contender::modules().join(list))?;
-        println!();
-        print_table(&expected, &contenders, rounds)?;
+    for list in lists {
+        println!("\n{}\n", list.file_name().unwrap_or_default().display());
+        print_table(
+            &folder,
+            &std::fs::read_to_string(list)?,
+            &contenders,
+            rounds,
+        )?;
     }
     Ok(())
 }
 
-fn print_table(expected: &str, contenders: &[Contender], rounds: usize) -> Outcome<()> {
+/// The files that list modules with their checksums. Each makes one table.
+fn lists_in(folder: &Path) -> Outcome<Vec<PathBuf>> {
+    let failure = |cause: &dyn std::fmt::Display| format!("{}: {cause}", folder.display());
+    let mut lists = Vec::new();
+    for entry in folder.read_dir().map_err(|error| failure(&error))? {
+        let path = entry?.path();
+        if path
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("tsv"))
+        {
+            lists.push(path);
+        }
+    }
+    if lists.is_empty() {
+        return Err(failure(&"no .tsv file lists its modules and their checksums").into());
+    }
+    lists.sort();
+    Ok(lists)
+}
+
+fn print_table(
+    folder: &Path,
+    expected: &str,
+    contenders: &[Contender],
+    rounds: usize,
+) -> Outcome<()> {
     print_heading("Module", contenders.iter().map(|contender| contender.name));
     // For each contender, each module's speed in each round.
     let mut speeds = vec![Vec::new(); contenders.len()];
@@ -43,7 +73,7 @@ fn print_table(expected: &str, contenders: &[Contender], rounds: usize) -> Outco
         .skip(1)
         .filter_map(|row| row.split_once('\t'))
     {
-        let mut benchmark = Benchmark::new(name, checksum)?;
+        let mut benchmark = Benchmark::new(folder, name, checksum)?;
         let runs = if name == SHORT_MODULE {
             SHORT_MODULE_RUNS
         } else {
