@@ -3,11 +3,11 @@
 use crate::Code;
 use crate::execute::{Executor, Pause, note_writer};
 use crate::registers::Register;
-use crate::steps::{RegisterStep, Steps};
+use crate::steps::Steps;
 use crate::thread::{Activation, Call, Owner, Parts, Position, Thread, window};
 use qvm_core::{
     Address, Builtin, CallError, Config, Fault, FaultKind, FunctionIndex, Host, InstructionIndex,
-    Meaning, Opcode, Program, TrapCall, TrapNumber, rules,
+    Meaning, Program, TrapCall, TrapNumber, rules,
 };
 
 /// About how many steps take as long as a call, a return or a trap does.
@@ -59,18 +59,25 @@ struct Run<'a, O> {
     config: &'a Config,
     /// How many functions were active before.
     outer: usize,
+    /// What the executor asks of the configuration, worked out once.
+    polls: bool,
+    is_plain: bool,
 }
 
 impl<'a, O: Owner> Run<'a, O> {
     #[inline]
-    fn new(owner: O, code: &'a Code, host: &'a mut dyn Host, outer: usize) -> Self {
+    fn new(mut owner: O, code: &'a Code, host: &'a mut dyn Host, outer: usize) -> Self {
+        let config = code.program.config();
+        let tracks_writers = !owner.parts().thread.writers.is_empty();
         Self {
             owner,
             host,
             code,
             program: &code.program,
-            config: code.program.config(),
+            config,
             outer,
+            polls: config.fuel || config.interruptible || config.observable,
+            is_plain: !(config.rollback || config.canonical_nans || tracks_writers),
         }
     }
 
@@ -144,40 +151,29 @@ impl<'a, O: Owner> Run<'a, O> {
     fn advance(&mut self, mut next: Next<'a>) -> Result<Then<'a>, CallError> {
         let pause = self.execute(&mut next);
         let step = &next.function.steps[next.step];
-        let thread = self.thread();
-        let active = thread.current();
-        active.at = step.at;
-        let first_register = active.first_register;
-        let registers = window(&mut thread.registers, first_register);
-        let (a, b) = (step.a.read(registers), step.b.read(registers));
-        let accessed = || Address(if step.opcode.pops() == 2 { a } else { b });
-        if let Some(fault) = pause.fault(accessed) {
-            return Err(fault.into());
+        self.thread().current().at = step.at;
+        match pause {
+            Pause::DivisionByZero => return Err(FaultKind::DivisionByZero.into()),
+            Pause::OutOfBounds(address) => return Err(FaultKind::OutOfBounds(address).into()),
+            _ => self.offer_sample(),
         }
-        self.offer_sample();
-        if O::TAKES_HOT_CODE && step.opcode == Opcode::Call {
-            step.tally.note_call(b);
-        }
-        match step.opcode {
-            Opcode::Call if step.operand == RegisterStep::UNKNOWN_CALLEE => {
-                self.call_target(next, b as i32).map(Then::Go)
-            }
-            Opcode::Call => {
+        match pause {
+            Pause::Call { target } => self.call_target(next, target).map(Then::Go),
+            Pause::CallKnown { by_value } => {
                 let callee = FunctionIndex(step.operand);
-                self.call(next, callee, step.by_value).map(Then::Go)
+                self.call(next, callee, by_value).map(Then::Go)
             }
-            Opcode::Leave => {
+            Pause::Leave { result } => {
                 self.thread().activations.pop();
-                Ok(Then::Return(b))
+                Ok(Then::Return(result))
             }
-            Opcode::BlockCopy => {
-                self.block_copy([a, b, step.operand])?;
+            Pause::BlockCopy { to, from } => {
+                self.block_copy([to, from, step.operand])?;
                 next.step += 1;
                 Ok(Then::Go(next))
             }
-            Opcode::Jump => {
+            Pause::Jump(target) => {
                 self.charge()?;
-                let target = InstructionIndex(b);
                 self.check_jump(step.at, target)?;
                 if O::TAKES_HOT_CODE {
                     next.function.note_arrival(target);
@@ -201,29 +197,32 @@ impl<'a, O: Owner> Run<'a, O> {
 
     #[inline(always)]
     fn execute(&mut self, next: &mut Next<'a>) -> Pause {
-        let config = self.config;
-        let stack_floor = self.program.stack_floor().0;
+        let Self {
+            program,
+            polls,
+            is_plain,
+            ..
+        } = *self;
         let Parts { thread, memory, .. } = self.owner.parts();
         let active = *thread.current();
         let (memory, cards) = memory.parts_mut();
         let executor = Executor {
-            config,
-            polls: config.fuel || config.interruptible || config.observable,
+            program,
+            function: next.function,
+            polls,
             memory,
             cards,
             registers: window(&mut thread.registers, active.first_register),
             writers: &mut thread.writers,
-            stack_floor,
-            parameters_end: next.function.parameters_end,
+            stack_pointer: active.position.stack_pointer,
         };
-        let steps = &next.function.steps;
         if !O::TAKES_HOT_CODE {
-            return executor.run::<false>(steps, &mut next.step, &mut 0);
+            return executor.run(&mut next.step, is_plain);
         }
         let meter = &mut thread.meters[active.function.index()];
         let allowance = meter.loop_allowance();
         let mut left = allowance;
-        let pause = executor.run::<true>(steps, &mut next.step, &mut left);
+        let pause = executor.run_counting(&mut next.step, &mut left);
         meter.steps += (allowance - left).cast_unsigned() + TRANSFER_STEPS;
         pause
     }
@@ -232,6 +231,9 @@ impl<'a, O: Owner> Run<'a, O> {
     /// backwards and at a computed jump.
     #[inline]
     fn charge(&mut self) -> Result<(), Fault> {
+        if !self.polls {
+            return Ok(());
+        }
         if self.config.fuel {
             let fuel = self.owner.parts().fuel;
             *fuel = fuel.checked_sub(1).ok_or(FaultKind::OutOfFuel)?;
@@ -296,12 +298,9 @@ impl<'a, O: Owner> Run<'a, O> {
         registers[Register::STACK_POINTER.index()] = position.stack_pointer;
         // Whole groups are quicker to clear, and the registers after the locals are unused.
         let mut group = first_local;
-        loop {
+        while group < function.operands.index() {
             registers[group..][..8].fill(0);
             group += 8;
-            if group >= function.operands.index() {
-                break;
-            }
         }
         let step = if by_value { function.by_value_start } else { 0 };
         Ok(Next {
@@ -398,7 +397,7 @@ impl<'a, O: Owner> Run<'a, O> {
         let to = call.function.steps[call.step].to;
         let thread = self.thread();
         let first_register = thread.current().first_register as usize;
-        thread.registers[first_register + to.index()] = result;
+        thread.registers[first_register + usize::from(to)] = result;
         Next {
             step: call.step + 1,
             ..call
@@ -409,7 +408,9 @@ impl<'a, O: Owner> Run<'a, O> {
     #[inline(never)]
     fn call_target(&mut self, call: Next<'a>, target: i32) -> Result<Next<'a>, CallError> {
         let Some(number) = TrapNumber::from_call_target(target) else {
-            let Some(callee) = self.program.function_at(InstructionIndex(target as u32)) else {
+            let (program, entry) = (self.program, InstructionIndex(target as u32));
+            let thread = self.thread();
+            let Some(callee) = thread.callee_at(program, entry) else {
                 return Err(FaultKind::BadCall(target).into());
             };
             return self.call(call, callee, false);

@@ -1,42 +1,50 @@
-//! What each opcode computes.
+//! What each step computes.
 
-use crate::registers::{Operand, Register, Registers};
-use crate::steps::RegisterStep;
+use crate::operation::form::{A_IN_FRAME, B_IN_FRAME, TO_IN_FRAME};
+use crate::operation::{Key, Operation};
+use crate::registers::{Register, Registers};
+use crate::steps::{RegisterStep, Source, Steps};
 use crate::tally::Reach;
-use qvm_core::{Address, Bounds, Cards, Config, FaultKind, InstructionIndex, Opcode, rules};
+use qvm_core::{Address, Bounds, Cards, InstructionIndex, Opcode, Program, rules};
 use std::{hint::cold_path, ops::Range};
 
 /// Why execution of one function's steps paused.
+#[derive(Clone, Copy)]
 pub(crate) enum Pause {
-    /// The step is a LEAVE, CALL, computed JUMP or BLOCK_COPY.
-    Transfer,
+    /// Of a trap, or through a pointer.
+    Call {
+        target: i32,
+    },
+    CallKnown {
+        by_value: bool,
+    },
+    Leave {
+        result: u32,
+    },
+    BlockCopy {
+        to: u32,
+        from: u32,
+    },
+    Jump(InstructionIndex),
     /// The step is a branch that was taken backwards, and fuel, requests or its meter need
     /// attention.
     BackwardBranch,
     DivisionByZero,
-    OutOfBounds,
+    OutOfBounds(Address),
 }
 
-impl Pause {
-    /// `address` is the one that the step accesses, if it does.
-    #[inline]
-    pub fn fault(self, address: impl FnOnce() -> Address) -> Option<FaultKind> {
-        match self {
-            Self::DivisionByZero => Some(FaultKind::DivisionByZero),
-            Self::OutOfBounds => Some(FaultKind::OutOfBounds(address())),
-            Self::Transfer | Self::BackwardBranch => None,
-        }
-    }
-}
-
+/// What follows a step.
 enum Flow {
     Next,
     Branch,
+    Jump(InstructionIndex),
+    Pause(Pause),
 }
 
 /// What the steps of one activation work on.
 pub(crate) struct Executor<'a> {
-    pub config: &'a Config,
+    pub program: &'a Program,
+    pub function: &'a Steps,
     /// Whether a backward branch needs attention.
     pub polls: bool,
     /// Guest memory with its padding.
@@ -44,22 +52,57 @@ pub(crate) struct Executor<'a> {
     pub cards: Cards<'a>,
     pub registers: &'a mut Registers,
     pub writers: &'a mut [u32],
-    pub stack_floor: u32,
-    /// The frame offset at which the function's parameters end.
-    pub parameters_end: u32,
+    pub stack_pointer: u32,
 }
 
 impl Executor<'_> {
-    /// Runs from step `next` to a pause, and leaves `next` at the step that paused. If `COUNTS`, it
-    /// profiles the steps that it runs, takes them from `allowance`, and pauses in any loop once
-    /// that is used up.
+    /// Runs from step `next` to a pause, and leaves `next` at the step that paused. If it
+    /// `is_plain`, there are no cards to mark, writers to note or NaNs to make canonical.
     #[inline(always)]
-    pub fn run<const COUNTS: bool>(
-        mut self,
-        steps: &[RegisterStep],
-        next: &mut usize,
-        allowance: &mut i64,
-    ) -> Pause {
+    pub fn run(self, next: &mut usize, is_plain: bool) -> Pause {
+        if !is_plain {
+            return self.run_carefully(next);
+        }
+        Stepper::<false, true>(self).run(next, &mut 0)
+    }
+
+    #[inline(never)]
+    fn run_carefully(self, next: &mut usize) -> Pause {
+        Stepper::<false, false>(self).run(next, &mut 0)
+    }
+
+    /// As [`run`](Self::run), but it profiles the steps that it runs, takes them from `allowance`,
+    /// and pauses in any loop once that is used up.
+    #[inline(never)]
+    pub fn run_counting(self, next: &mut usize, allowance: &mut i64) -> Pause {
+        Stepper::<true, false>(self).run(next, allowance)
+    }
+}
+
+/// The executor, compiled for one use. If it is `PLAIN`, no store is noted and NaNs stay as they
+/// are, so no step tests the configuration.
+struct Stepper<'a, const COUNTS: bool, const PLAIN: bool>(Executor<'a>);
+
+/// Matches each operation in each of its forms, and runs a method for that form.
+macro_rules! dispatch {
+    ($stepper:ident, $step:ident; $($forms:tt $method:ident { $($operation:ident => $work:expr,)* })*) => {
+        dispatch!(@rows $stepper, $step; $($($forms $method $operation $work;)*)*)
+    };
+    (@rows $stepper:ident, $step:ident; $([$($form:literal)*] $method:ident $operation:ident $work:expr;)*) => {
+        match $step.action.key() {
+            $($(Key::<{ Operation::$operation as u8 }, $form>::VALUE => {
+                $stepper.$method::<$form, _>($step, $work)
+            })*)*
+            _ => unreachable!("no step has this form"),
+        }
+    };
+}
+
+impl<const COUNTS: bool, const PLAIN: bool> Stepper<'_, COUNTS, PLAIN> {
+    #[inline(always)]
+    fn run(mut self, next: &mut usize, allowance: &mut i64) -> Pause {
+        let function = self.0.function;
+        let steps = &*function.steps;
         let mut ahead = steps[*next..].iter();
         // The step that straight-line code would have reached when the allowance ran out. Only a
         // taken branch changes it, so that other steps count for free.
@@ -68,19 +111,30 @@ impl Executor<'_> {
             let step = ahead
                 .next()
                 .expect("the verifier rules out running off the end");
-            match self.execute::<COUNTS>(step) {
-                Ok(Flow::Next) => {}
-                Ok(Flow::Branch) => {
-                    let (after, target) = (steps.len() - ahead.len(), step.operand as usize);
-                    let is_due = self.polls || COUNTS && horizon <= after as i64;
-                    if is_due && target < after {
+            let after = || steps.len() - ahead.len();
+            let is_due = |polls: bool| polls || COUNTS && horizon <= after() as i64;
+            let target = match self.execute(step) {
+                Flow::Next => continue,
+                Flow::Pause(pause) => break pause,
+                Flow::Branch => {
+                    let target = step.operand as usize;
+                    if is_due(self.0.polls) && target < after() {
                         break Pause::BackwardBranch;
                     }
-                    horizon += target as i64 - after as i64;
-                    ahead = steps[target..].iter();
+                    target
                 }
-                Err(pause) => break pause,
-            }
+                Flow::Jump(target) => match function.case(step.at, target) {
+                    Some(case) if !is_due(self.0.polls) => {
+                        if COUNTS {
+                            function.note_arrival(target);
+                        }
+                        case
+                    }
+                    _ => break Pause::Jump(target),
+                },
+            };
+            horizon += target as i64 - after() as i64;
+            ahead = steps[target..].iter();
         };
         let after = steps.len() - ahead.len();
         *next = after - 1;
@@ -89,175 +143,417 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    fn execute<const COUNTS: bool>(&mut self, step: &RegisterStep) -> Result<Flow, Pause> {
-        let registers = &*self.registers;
-        // These are closures so that a step reads only what it needs.
-        let (a, b) = (|| step.a.read(registers), || step.b.read(registers));
-        let (signed_a, signed_b) = (|| a() as i32, || b() as i32);
-        let (x, y) = (|| f32::from_bits(a()), || f32::from_bits(b()));
-        let config = self.config;
-        let branch = |is_taken: bool| {
+    fn execute(&mut self, step: &RegisterStep) -> Flow {
+        let config = self.0.program.config();
+        let call = |target: u32, pause: Pause| {
             if COUNTS {
-                step.tally.note_branch(is_taken);
+                step.tally.note_call(target);
             }
-            Ok(if is_taken { Flow::Branch } else { Flow::Next })
+            Flow::Pause(pause)
         };
-        let address = |source: Operand| {
-            let address = source.read(registers);
-            if COUNTS && source.register >= Register::FIRST_PRIVATE {
-                step.tally.note_access(self.reach(address));
+        dispatch! {
+            self, step;
+            [0 1 2 3 4 5 6 7] binary {
+                Add => u32::wrapping_add,
+                Sub => u32::wrapping_sub,
+                MulI => u32::wrapping_mul,
+                Element => |a, b| element(step, a, b),
+                BAnd => |a, b| a & b,
+                BOr => |a, b| a | b,
+                BXor => |a, b| a ^ b,
+                Lsh => u32::wrapping_shl,
+                RshI => |a, b| (a as i32).wrapping_shr(b) as u32,
+                RshU => u32::wrapping_shr,
             }
-            address
-        };
-        let float_branch = |holds: bool| {
-            if x().is_nan() || y().is_nan() {
-                cold_path();
-                return branch(config.nan_branches.takes(step.opcode));
+            [0 1 2 3 4 5 6 7] divide {
+                DivI => |a, b| (a as i32).wrapping_div(b as i32) as u32,
+                ModI => |a, b| (a as i32).wrapping_rem(b as i32) as u32,
+                DivU => |a, b| a / b,
+                ModU => |a, b| a % b,
             }
-            branch(holds)
-        };
-        let float = |value: f32| {
-            if config.canonical_nans {
-                rules::canonical_bits(value)
-            } else {
-                value.to_bits()
+            [0 1 2 3 4 5 6 7] float {
+                AddF => |x, y| x + y,
+                SubF => |x, y| x - y,
+                MulF => |x, y| x * y,
+                DivF => |x, y| x / y,
             }
-        };
-
-        self.registers[step.to.index()] = match step.opcode {
-            Opcode::Leave | Opcode::Call | Opcode::Jump | Opcode::BlockCopy => {
-                return Err(Pause::Transfer);
+            [0 2 4 6] unary {
+                Move => |b| b,
+                Sex8 => |b| b as i8 as u32,
+                Sex16 => |b| b as i16 as u32,
+                NegI => u32::wrapping_neg,
+                BCom => |b| !b,
+                NegF => |b| b ^ 0x8000_0000,
+                CvIF => |b| (b as i32 as f32).to_bits(),
+                CvFI => |b| config.float_to_int.convert(f32::from_bits(b)) as u32,
             }
-            Opcode::Undef
-            | Opcode::Ignore
-            | Opcode::Break
-            | Opcode::Pop
-            | Opcode::Enter
-            | Opcode::Arg => return Ok(Flow::Next),
-            Opcode::Push | Opcode::Const | Opcode::Local => b(),
-
-            Opcode::Eq => return branch(a() == b()),
-            Opcode::Ne => return branch(a() != b()),
-            Opcode::LtI => return branch(signed_a() < signed_b()),
-            Opcode::LeI => return branch(signed_a() <= signed_b()),
-            Opcode::GtI => return branch(signed_a() > signed_b()),
-            Opcode::GeI => return branch(signed_a() >= signed_b()),
-            Opcode::LtU => return branch(a() < b()),
-            Opcode::LeU => return branch(a() <= b()),
-            Opcode::GtU => return branch(a() > b()),
-            Opcode::GeU => return branch(a() >= b()),
-            Opcode::EqF => return float_branch(x() == y()),
-            Opcode::NeF => return float_branch(x() != y()),
-            Opcode::LtF => return float_branch(x() < y()),
-            Opcode::LeF => return float_branch(x() <= y()),
-            Opcode::GtF => return float_branch(x() > y()),
-            Opcode::GeF => return float_branch(x() >= y()),
-
-            Opcode::Load1 => u8::from_le_bytes(self.load(address(step.b))?).into(),
-            Opcode::Load2 => u16::from_le_bytes(self.load(address(step.b))?).into(),
-            Opcode::Load4 => u32::from_le_bytes(self.load(address(step.b))?),
-            Opcode::Store1 => {
-                return self
-                    .store(address(step.a), (b() as u8).to_le_bytes(), step)
-                    .map(|()| Flow::Next);
+            [0 2 4 6] load {
+                Load1 => unsigned_byte,
+                Load2 => unsigned_short,
+                Load4 => u32::from_le_bytes,
+                LoadSigned1 => signed_byte,
+                LoadSigned2 => signed_short,
             }
-            Opcode::Store2 => {
-                return self
-                    .store(address(step.a), (b() as u16).to_le_bytes(), step)
-                    .map(|()| Flow::Next);
+            [0 1 2 3 4 5 6 7] load_element {
+                LoadElement1 => unsigned_byte,
+                LoadElement2 => unsigned_short,
+                LoadElement4 => u32::from_le_bytes,
+                LoadSignedElement1 => signed_byte,
+                LoadSignedElement2 => signed_short,
             }
-            Opcode::Store4 => {
-                return self
-                    .store(address(step.a), b().to_le_bytes(), step)
-                    .map(|()| Flow::Next);
+            [0 1 2 3] store {
+                Store1 => |b| (b as u8).to_le_bytes(),
+                Store2 => |b| (b as u16).to_le_bytes(),
+                Store4 => u32::to_le_bytes,
             }
-
-            Opcode::Sex8 => b() as i8 as u32,
-            Opcode::Sex16 => b() as i16 as u32,
-            Opcode::NegI => b().wrapping_neg(),
-            Opcode::Add => a().wrapping_add(b()),
-            Opcode::Sub => a().wrapping_sub(b()),
-            Opcode::DivI | Opcode::DivU | Opcode::ModI | Opcode::ModU if b() == 0 => {
-                return Err(Pause::DivisionByZero);
+            [0 1 2 3] branch {
+                Eq => |a, b| a == b,
+                Ne => |a, b| a != b,
+                LtI => |a, b| (a as i32) < b as i32,
+                LeI => |a, b| a as i32 <= b as i32,
+                GtI => |a, b| a as i32 > b as i32,
+                GeI => |a, b| a as i32 >= b as i32,
+                LtU => |a, b| a < b,
+                LeU => |a, b| a <= b,
+                GtU => |a, b| a > b,
+                GeU => |a, b| a >= b,
             }
-            Opcode::DivI => signed_a().wrapping_div(signed_b()) as u32,
-            Opcode::DivU => a() / b(),
-            Opcode::ModI => signed_a().wrapping_rem(signed_b()) as u32,
-            Opcode::ModU => a() % b(),
-            Opcode::MulI | Opcode::MulU => a().wrapping_mul(b()),
-            Opcode::BAnd => a() & b(),
-            Opcode::BOr => a() | b(),
-            Opcode::BXor => a() ^ b(),
-            Opcode::BCom => !b(),
-            Opcode::Lsh => a() << (b() % 32),
-            Opcode::RshI => (signed_a() >> (b() % 32)) as u32,
-            Opcode::RshU => a() >> (b() % 32),
-
-            Opcode::NegF => b() ^ 0x8000_0000,
-            Opcode::AddF => float(x() + y()),
-            Opcode::SubF => float(x() - y()),
-            Opcode::DivF => float(x() / y()),
-            Opcode::MulF => float(x() * y()),
-            Opcode::CvIF => (signed_b() as f32).to_bits(),
-            Opcode::CvFI => config.float_to_int.convert(y()) as u32,
-        };
-        Ok(Flow::Next)
-    }
-
-    #[inline(always)]
-    fn reach(&self, address: u32) -> Reach {
-        if address < self.stack_floor {
-            return Reach::Globals;
-        }
-        let is_in_memory = (address as usize) < self.memory.len() - rules::PADDING_BYTES;
-        match address.checked_sub(self.registers[Register::STACK_POINTER.index()]) {
-            Some(highest) if highest < self.parameters_end => Reach::OwnFrame { highest },
-            Some(_) if is_in_memory => Reach::OuterFrames,
-            _ => Reach::Wild,
-        }
-    }
-
-    /// Masks the address of an access that does not lie within memory. It is never aligned, so an
-    /// access at the very end reaches the padding.
-    #[cold]
-    fn wrap(config: &Config, memory: &[u8], address: u32) -> Result<usize, Pause> {
-        let mask = memory.len() - rules::PADDING_BYTES - 1;
-        if config.bounds == Bounds::Fault {
-            Err(Pause::OutOfBounds)
-        } else {
-            Ok(address as usize & mask)
+            [0 1 2 3] float_branch {
+                EqF => (Opcode::EqF, |x, y| x == y),
+                NeF => (Opcode::NeF, |x, y| x != y),
+                LtF => (Opcode::LtF, |x, y| x < y),
+                LeF => (Opcode::LeF, |x, y| x <= y),
+                GtF => (Opcode::GtF, |x, y| x > y),
+                GeF => (Opcode::GeF, |x, y| x >= y),
+            }
+            [0] branch {
+                Goto => |_, _| true,
+            }
+            [0 2] transfer {
+                Jump => |_, b| Flow::Jump(InstructionIndex(b)),
+                Leave => |_, result| Flow::Pause(Pause::Leave { result }),
+                Call => |_, b| call(b, Pause::Call { target: b as i32 }),
+            }
+            [0] transfer {
+                CallKnown => |_, b| call(b, Pause::CallKnown { by_value: false }),
+                CallByValue => |_, b| call(b, Pause::CallKnown { by_value: true }),
+            }
+            [0 1 2 3] transfer {
+                BlockCopy => |to, from| Flow::Pause(Pause::BlockCopy { to, from }),
+            }
         }
     }
 
     #[inline(always)]
-    fn locate(&self, address: u32, width: usize) -> Result<Range<usize>, Pause> {
-        let mut start = address as usize;
-        if start.saturating_add(width + rules::PADDING_BYTES) > self.memory.len() {
-            start = Self::wrap(self.config, self.memory, address)?;
+    fn unary<const FORM: u8, F: Fn(u32) -> u32>(&mut self, step: &RegisterStep, work: F) -> Flow {
+        self.finish::<FORM>(step, work(self.b::<FORM>(step)))
+    }
+
+    #[inline(always)]
+    fn binary<const FORM: u8, F>(&mut self, step: &RegisterStep, work: F) -> Flow
+    where
+        F: Fn(u32, u32) -> u32,
+    {
+        self.finish::<FORM>(step, work(self.a::<FORM>(step), self.b::<FORM>(step)))
+    }
+
+    #[inline(always)]
+    fn divide<const FORM: u8, F>(&mut self, step: &RegisterStep, work: F) -> Flow
+    where
+        F: Fn(u32, u32) -> u32,
+    {
+        if self.b::<FORM>(step) == 0 {
+            cold_path();
+            return Flow::Pause(Pause::DivisionByZero);
         }
-        Ok(start..start + width)
+        self.binary::<FORM, F>(step, work)
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&self, address: u32) -> Result<[u8; N], Pause> {
-        let mut bytes = [0; N];
-        bytes.copy_from_slice(&self.memory[self.locate(address, N)?]);
-        Ok(bytes)
+    fn float<const FORM: u8, F>(&mut self, step: &RegisterStep, work: F) -> Flow
+    where
+        F: Fn(f32, f32) -> f32,
+    {
+        let [x, y] = self.floats::<FORM>(step);
+        let result = work(x, y);
+        if !PLAIN && result.is_nan() && self.0.program.config().canonical_nans {
+            cold_path();
+            return self.finish::<FORM>(step, rules::canonical_bits(result));
+        }
+        self.finish::<FORM>(step, result.to_bits())
     }
 
     #[inline(always)]
-    fn store<const N: usize>(
+    fn branch<const FORM: u8, F>(&mut self, step: &RegisterStep, holds: F) -> Flow
+    where
+        F: Fn(u32, u32) -> bool,
+    {
+        Self::take_if(step, holds(self.a::<FORM>(step), self.b::<FORM>(step)))
+    }
+
+    #[inline(always)]
+    fn float_branch<const FORM: u8, F>(&mut self, step: &RegisterStep, test: (Opcode, F)) -> Flow
+    where
+        F: Fn(f32, f32) -> bool,
+    {
+        let (opcode, holds) = test;
+        let [x, y] = self.floats::<FORM>(step);
+        if x.is_nan() || y.is_nan() {
+            cold_path();
+            return Self::take_if(step, self.0.program.config().nan_branches.takes(opcode));
+        }
+        Self::take_if(step, holds(x, y))
+    }
+
+    #[inline(always)]
+    fn take_if(step: &RegisterStep, is_taken: bool) -> Flow {
+        if COUNTS {
+            step.tally.note_branch(is_taken);
+        }
+        if is_taken { Flow::Branch } else { Flow::Next }
+    }
+
+    #[inline(always)]
+    fn transfer<const FORM: u8, F>(&mut self, step: &RegisterStep, flow: F) -> Flow
+    where
+        F: Fn(u32, u32) -> Flow,
+    {
+        flow(self.a::<FORM>(step), self.b::<FORM>(step))
+    }
+
+    #[inline(always)]
+    fn load<const FORM: u8, const N: usize>(
         &mut self,
-        address: u32,
-        bytes: [u8; N],
         step: &RegisterStep,
-    ) -> Result<(), Pause> {
-        let range = self.locate(address, N)?;
-        self.memory[range.clone()].copy_from_slice(&bytes);
-        self.cards.mark(range.start);
-        note_writer(self.writers, range, step.at);
-        Ok(())
+        widen: impl Fn([u8; N]) -> u32,
+    ) -> Flow {
+        let address = self.b::<FORM>(step);
+        if COUNTS && varies(&step.b, FORM & B_IN_FRAME != 0) {
+            self.note_access(step, address);
+        }
+        self.load_from::<FORM, N>(step, address, widen)
     }
+
+    #[inline(always)]
+    fn load_element<const FORM: u8, const N: usize>(
+        &mut self,
+        step: &RegisterStep,
+        widen: impl Fn([u8; N]) -> u32,
+    ) -> Flow {
+        let address = element(step, self.a::<FORM>(step), self.b::<FORM>(step));
+        if COUNTS {
+            self.note_access(step, address);
+        }
+        self.load_from::<FORM, N>(step, address, widen)
+    }
+
+    #[inline(always)]
+    fn load_from<const FORM: u8, const N: usize>(
+        &mut self,
+        step: &RegisterStep,
+        address: u32,
+        widen: impl Fn([u8; N]) -> u32,
+    ) -> Flow {
+        let bytes = match self.0.memory.get(Self::padded(address, N)) {
+            Some(padded) => *padded.first_chunk().unwrap_or_else(|| outside_memory()),
+            None => match self.wrap(address) {
+                Some(start) => self.read(start),
+                None => return Flow::Pause(Pause::OutOfBounds(Address(address))),
+            },
+        };
+        self.finish::<FORM>(step, widen(bytes))
+    }
+
+    #[inline(always)]
+    fn store<const FORM: u8, const N: usize>(
+        &mut self,
+        step: &RegisterStep,
+        narrow: impl Fn(u32) -> [u8; N],
+    ) -> Flow {
+        let address = self.a::<FORM>(step);
+        if COUNTS && varies(&step.a, FORM & A_IN_FRAME != 0) {
+            self.note_access(step, address);
+        }
+        let bytes = narrow(self.b::<FORM>(step));
+        if let Some(padded) = self.0.memory.get_mut(Self::padded(address, N)) {
+            padded[..N].copy_from_slice(&bytes);
+            self.note_write(step, address as usize, N);
+        } else if let Some(start) = self.wrap(address) {
+            self.write(step, start, bytes);
+        } else {
+            return Flow::Pause(Pause::OutOfBounds(Address(address)));
+        }
+        Flow::Next
+    }
+
+    #[inline(always)]
+    fn a<const FORM: u8>(&self, step: &RegisterStep) -> u32 {
+        self.value(&step.a, FORM & A_IN_FRAME != 0)
+    }
+
+    #[inline(always)]
+    fn b<const FORM: u8>(&self, step: &RegisterStep) -> u32 {
+        self.value(&step.b, FORM & B_IN_FRAME != 0)
+    }
+
+    #[inline(always)]
+    fn floats<const FORM: u8>(&self, step: &RegisterStep) -> [f32; 2] {
+        let (a, b) = (self.a::<FORM>(step), self.b::<FORM>(step));
+        [f32::from_bits(a), f32::from_bits(b)]
+    }
+
+    #[inline(always)]
+    fn value(&self, source: &Source, is_in_frame: bool) -> u32 {
+        let word = if is_in_frame {
+            u32::from_le_bytes(self.read(self.in_frame(source.index)))
+        } else {
+            self.0.registers[usize::from(source.index)]
+        };
+        word.wrapping_add_signed(source.constant)
+    }
+
+    /// Writes a step's result.
+    #[inline(always)]
+    fn finish<const FORM: u8>(&mut self, step: &RegisterStep, result: u32) -> Flow {
+        if FORM & TO_IN_FRAME != 0 {
+            self.write(step, self.in_frame(step.to), result.to_le_bytes());
+        } else {
+            self.0.registers[usize::from(step.to)] = result;
+        }
+        Flow::Next
+    }
+
+    #[inline(always)]
+    fn in_frame(&self, offset: u16) -> usize {
+        self.0.stack_pointer as usize + usize::from(offset)
+    }
+
+    #[inline(always)]
+    fn note_access(&self, step: &RegisterStep, address: u32) {
+        if address >= self.0.program.stack_floor().0 {
+            note_stack_access(
+                self.0.program,
+                self.0.function,
+                self.0.stack_pointer,
+                step,
+                address,
+            );
+        }
+    }
+
+    /// An access lies within memory if these bytes lie within memory and its padding.
+    #[inline(always)]
+    fn padded(address: u32, width: usize) -> Range<usize> {
+        let start = address as usize;
+        start..start.saturating_add(width + rules::PADDING_BYTES)
+    }
+
+    /// Where an access that does not lie within memory starts, unless it faults. It is never
+    /// aligned, so an access at the very end reaches the padding.
+    #[inline(always)]
+    fn wrap(&self, address: u32) -> Option<usize> {
+        cold_path();
+        let program = self.0.program;
+        let start = address & (program.memory_size() - 1);
+        (program.config().bounds != Bounds::Fault).then_some(start as usize)
+    }
+
+    #[inline(always)]
+    fn read<const N: usize>(&self, start: usize) -> [u8; N] {
+        let bytes = self.0.memory.get(start..start + N);
+        match bytes.and_then(<[u8]>::first_chunk) {
+            Some(bytes) => *bytes,
+            None => outside_memory(),
+        }
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, step: &RegisterStep, start: usize, bytes: [u8; N]) {
+        let written = self.0.memory.get_mut(start..start + N);
+        match written.and_then(<[u8]>::first_chunk_mut) {
+            Some(written) => *written = bytes,
+            None => outside_memory(),
+        }
+        self.note_write(step, start, N);
+    }
+
+    #[inline(always)]
+    fn note_write(&mut self, step: &RegisterStep, start: usize, width: usize) {
+        if PLAIN {
+            return;
+        }
+        self.0.cards.mark(start);
+        // Only an interpreter that is on its own tracks writers.
+        if !COUNTS && !self.0.writers.is_empty() {
+            note_store(self.0.program, self.0.writers, start..start + width, step);
+        }
+    }
+}
+
+#[inline(always)]
+fn element(step: &RegisterStep, index: u32, base: u32) -> u32 {
+    index.wrapping_mul(step.operand).wrapping_add(base)
+}
+
+/// Whether an address is more than that of a global or a local.
+#[inline(always)]
+fn varies(address: &Source, is_in_frame: bool) -> bool {
+    is_in_frame || usize::from(address.index) >= Register::FIRST_PRIVATE.index()
+}
+
+fn unsigned_byte(bytes: [u8; 1]) -> u32 {
+    u8::from_le_bytes(bytes).into()
+}
+
+fn unsigned_short(bytes: [u8; 2]) -> u32 {
+    u16::from_le_bytes(bytes).into()
+}
+
+fn signed_byte(bytes: [u8; 1]) -> u32 {
+    i8::from_le_bytes(bytes) as u32
+}
+
+fn signed_short(bytes: [u8; 2]) -> u32 {
+    i16::from_le_bytes(bytes) as u32
+}
+
+/// One cold call serves every step, where indexing would give each its own.
+#[cold]
+#[inline(never)]
+fn outside_memory() -> ! {
+    unreachable!("frames and located accesses lie within memory")
+}
+
+/// Profiles an access that is not below the stack.
+#[inline(never)]
+fn note_stack_access(
+    program: &Program,
+    function: &Steps,
+    stack_pointer: u32,
+    step: &RegisterStep,
+    address: u32,
+) {
+    let reach = match address.checked_sub(stack_pointer) {
+        Some(highest) if highest < function.parameters_end => Reach::OwnFrame { highest },
+        Some(_) if address < program.memory_size() => Reach::OuterFrames,
+        _ => Reach::Wild,
+    };
+    step.tally.note_access(reach);
+}
+
+/// A step that makes a value may do the work of the store that comes after it.
+#[cold]
+#[inline(never)]
+fn note_store(program: &Program, writers: &mut [u32], bytes: Range<usize>, step: &RegisterStep) {
+    use Opcode::{Arg, Leave, Store1, Store2, Store4};
+    let mut at = step.at;
+    while !matches!(
+        program.nodes()[at.index()].opcode,
+        Store1 | Store2 | Store4 | Arg | Leave
+    ) {
+        at.0 += 1;
+    }
+    note_writer(writers, bytes, at);
 }
 
 #[inline(always)]

@@ -1,7 +1,8 @@
 //! The fast portable interpreter, in safe Rust. It is also the JIT's first tier. Embedders use
 //! `qvm-runtime`.
 //!
-//! - `steps.rs` gives each operand a register, so that pushes take no time.
+//! - `translate.rs` turns instructions into `steps.rs`'s steps, so that pushes and locals take none.
+//! - `operation.rs` lists what a step can do.
 //! - `execute.rs` runs one function's steps.
 //! - `calls.rs` enters, leaves and calls functions, and charges fuel.
 //! - `profile.rs` notes what a function does, for the JIT, and `record.rs` carries that to another run.
@@ -12,12 +13,14 @@
 mod calls;
 mod code;
 mod execute;
+mod operation;
 mod profile;
 mod record;
 mod registers;
 mod steps;
 mod tally;
 mod thread;
+mod translate;
 
 /// What the JIT needs to interpret the code that is not hot. It may change in any release.
 #[doc(hidden)]

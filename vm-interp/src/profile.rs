@@ -2,7 +2,7 @@
 
 use crate::steps::Steps;
 use crate::tally::{Favourite, Outcomes, Reach, Tally};
-use qvm_core::{InstructionIndex, Opcode};
+use qvm_core::InstructionIndex;
 
 /// What has been seen of one function, in all instances. Each instruction that it is asked about
 /// must be that function's, and of the kind named.
@@ -17,19 +17,17 @@ impl<'a> Profile<'a> {
 
     /// Which way a branch has gone.
     pub fn outcomes(self, branch: InstructionIndex) -> Outcomes {
-        self.tally(branch, Opcode::is_branch).outcomes()
+        self.tally(branch).outcomes()
     }
 
     /// Where a CALL has gone.
     pub fn favourite(self, call: InstructionIndex) -> Favourite {
-        let is_call = |opcode| opcode == Opcode::Call;
-        self.tally(call, is_call).favourite()
+        self.tally(call).favourite()
     }
 
     /// Where a load or store of guest memory has gone.
     pub fn reach(self, access: InstructionIndex) -> Reach {
-        let is_access = |opcode: Opcode| opcode.access_width().is_some();
-        self.tally(access, is_access).reach()
+        self.tally(access).reach()
     }
 
     /// How often a computed jump, or generated code that gave up, has come to an instruction.
@@ -38,7 +36,9 @@ impl<'a> Profile<'a> {
         all.map_or(0, |all| all[self.0.offset_of(at)].get())
     }
 
-    fn tally(self, at: InstructionIndex, is_wanted: impl Fn(Opcode) -> bool) -> &'a Tally {
-        &self.0.steps[self.0.own_step(at, is_wanted)].tally
+    fn tally(self, at: InstructionIndex) -> &'a Tally {
+        static BLANK: Tally = Tally::blank();
+        let step = self.0.tallied_step(at);
+        step.map_or(&BLANK, |step| &self.0.steps[step].tally)
     }
 }

@@ -20,7 +20,6 @@ pub struct Record {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Tallied {
     at: u32,
-    opcode: u8,
     words: [u32; 2],
 }
 
@@ -28,7 +27,6 @@ impl Tallied {
     fn of(step: &RegisterStep) -> Self {
         Self {
             at: step.at.0,
-            opcode: step.opcode as u8,
             words: step.tally.words(),
         }
     }
@@ -50,11 +48,8 @@ impl Record {
     pub(crate) fn apply_to(&self, function: &Steps) {
         function.entries.set(self.entries);
         for tallied in &self.tallies {
-            let at = InstructionIndex(tallied.at);
-            let later = function.steps[function.step_of(at)..].iter();
-            let mut own = later.take_while(|step| step.at <= at);
-            if let Some(step) = own.find(|step| step.opcode as u8 == tallied.opcode) {
-                step.tally.set_words(tallied.words);
+            if let Some(step) = function.tallied_step(InstructionIndex(tallied.at)) {
+                function.steps[step].tally.set_words(tallied.words);
             }
         }
         for &(offset, count) in &self.arrivals {

@@ -51,7 +51,7 @@ impl Register {
 
     pub fn plus(self, constant: i32) -> Operand {
         Operand {
-            register: self,
+            home: Home::Register(self),
             constant,
         }
     }
@@ -62,11 +62,39 @@ impl Register {
     }
 }
 
-/// Where an operand's value is: in a register, plus a constant.
+/// Where a step can read or write a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C, packed(2))]
+pub(crate) enum Home {
+    Register(Register),
+    /// At this offset from the stack pointer, which surely lies within memory.
+    Frame(u16),
+}
+
+impl Home {
+    pub fn is_in_frame(self) -> bool {
+        matches!(self, Self::Frame(_))
+    }
+
+    /// The register's number, or the offset.
+    pub fn index(self) -> u16 {
+        match self {
+            Self::Register(Register(index)) | Self::Frame(index) => index,
+        }
+    }
+
+    /// Its value as it is.
+    pub fn value(self) -> Operand {
+        Operand {
+            home: self,
+            constant: 0,
+        }
+    }
+}
+
+/// Where an operand's value is: in a home, plus a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Operand {
-    pub register: Register,
+    pub home: Home,
     pub constant: i32,
 }
 
@@ -75,13 +103,28 @@ impl Operand {
 
     pub const fn constant(constant: i32) -> Self {
         Self {
-            register: Register::ZERO,
+            home: Home::Register(Register::ZERO),
             constant,
         }
     }
 
-    #[inline]
-    pub fn read(self, registers: &Registers) -> u32 {
-        registers[self.register.index()].wrapping_add_signed(self.constant)
+    pub fn as_constant(self) -> Option<i32> {
+        self.is_in(Register::ZERO).then_some(self.constant)
+    }
+
+    pub fn is_in(self, register: Register) -> bool {
+        self.home == Home::Register(register)
+    }
+
+    /// Whether it is a constant or a frame address, which nothing can change.
+    pub fn is_fixed(self) -> bool {
+        self.is_in(Register::ZERO) || self.is_in(Register::STACK_POINTER)
+    }
+
+    pub fn plus(self, constant: i32) -> Self {
+        Self {
+            constant: self.constant.wrapping_add(constant),
+            ..self
+        }
     }
 }

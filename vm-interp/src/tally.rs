@@ -60,14 +60,17 @@ pub struct Favourite {
     pub lead: u32,
 }
 
-/// What has been seen of one step. Its opcode says what the two words mean.
-#[derive(Default)]
+/// What has been seen of one step. Its operation says what the two words mean.
 pub(crate) struct Tally([Counter; 2]);
 
 impl Tally {
     const OUTER_FRAMES: u32 = 1;
     const OWN_FRAME: u32 = 2;
     const WILD: u32 = 3;
+
+    pub const fn blank() -> Self {
+        Self([const { Counter(AtomicU32::new(0)) }; 2])
+    }
 
     pub fn words(&self) -> [u32; 2] {
         self.0.each_ref().map(Counter::get)

@@ -11,6 +11,8 @@ use std::ops::Range;
 /// About how many steps take as long as a call of generated code from the interpreter.
 const HANDOVER_STEPS: u64 = 24;
 
+const RECENT_CALLEES: usize = 32;
+
 /// How far a guest has got down its stack.
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
@@ -169,6 +171,8 @@ pub struct Thread {
     pub(crate) meters: Vec<Meter>,
     /// For each word of memory, the instruction that last wrote it, or 0. Empty unless asked for.
     pub(crate) writers: Vec<u32>,
+    /// Functions that were last called through pointers, by the low bits of their entries.
+    recent_callees: [FunctionIndex; RECENT_CALLEES],
 }
 
 impl Thread {
@@ -194,6 +198,20 @@ impl Thread {
         let moved = callee.steps.min(HANDOVER_STEPS);
         callee.steps -= moved;
         self.meter(caller).steps += moved;
+    }
+
+    /// [`Program::function_at`], with no search for a function that was called lately.
+    #[inline]
+    pub(crate) fn callee_at(
+        &mut self,
+        program: &Program,
+        entry: InstructionIndex,
+    ) -> Option<FunctionIndex> {
+        let recent = &mut self.recent_callees[entry.index() % RECENT_CALLEES];
+        if program.function(*recent).entry != entry {
+            *recent = program.function_at(entry)?;
+        }
+        Some(*recent)
     }
 
     /// How many functions are active.
@@ -250,7 +268,7 @@ impl Thread {
         let function = code.steps(index);
         function.note_arrival(at);
         let call_step = match code.program.nodes()[at.index()].opcode {
-            Opcode::Call => function.own_step(at, |opcode| opcode == Opcode::Call),
+            Opcode::Call => function.tallied_step(at).expect("a CALL has a step"),
             _ => 0,
         };
         let first_register = self.next_register();

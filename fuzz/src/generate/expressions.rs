@@ -80,11 +80,14 @@ impl Generator<'_, '_> {
             return self.leaf();
         }
         self.scope.nesting += 1;
-        match self.below(18) {
+        match self.below(19) {
             0 => self.leaf(),
             1..=3 => {
                 let width = self.address();
                 emit!(self, "LOAD{width}");
+                if self.one_in(6) {
+                    emit!(self, "CONST {}; ADD", self.constant());
+                }
                 if width < 4 && self.one_in(2) {
                     emit!(self, "SEX{}", self.pick(&[8 * width, 8 * width, 8, 16]));
                 }
@@ -118,10 +121,28 @@ impl Generator<'_, '_> {
             }
             13 => self.choice(depth - 1),
             14 => self.narrowed(),
+            15 => self.overtaken_load(),
             _ if self.scope.may_call => self.call(),
             _ => self.leaf(),
         }
         self.scope.nesting -= 1;
+    }
+
+    /// A local is loaded, and changes while its old value waits on the stack.
+    fn overtaken_load(&mut self) {
+        let local = format!("LOCAL {}", self.scalar());
+        emit!(self, "{local}; LOAD4; {local}");
+        match self.below(4) {
+            0 => emit!(self, "CONST text; BLOCK_COPY 4"),
+            1 if self.wild => emit!(
+                self,
+                "ARG 8; CONST 85; ARG 12; CONST 4; ARG 16; CONST trap(100); CALL; POP"
+            ),
+            _ => {
+                self.narrowed();
+                emit!(self, "STORE{}", self.pick(&[4, 4, 2, 1]));
+            }
+        }
     }
 
     /// A value with known bounds, and then arithmetic that must keep track of them.
