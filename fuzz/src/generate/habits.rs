@@ -28,12 +28,13 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn broken_habit(&mut self) {
-        match self.below(8) {
+        match self.below(9) {
             _ if self.scope.loops == COUNTER_WORDS => self.rare_detour(),
             0..=2 if self.wild => self.straying_pointer(),
             3 | 4 if self.wild => self.straying_index(),
             5 => self.rare_detour(),
             6 => self.detour_among_locals(),
+            7 if self.wild => self.sum_that_a_callee_reads(),
             _ => self.changing_callee(),
         }
     }
@@ -102,6 +103,17 @@ impl Generator<'_, '_> {
         };
         self.habit(usual, change);
         self.note(|this| emit!(this, "LOCAL {sum_offset}; LOAD4"));
+    }
+
+    /// A loop changes a local, which a function that is inlined there reads through a pointer.
+    fn sum_that_a_callee_reads(&mut self) {
+        let sum = format!("LOCAL {}", ARRAY + 8);
+        let fetched = format!("{sum}; CONST zero; LOAD4; BXOR; ARG 8; CONST fetch; CALL");
+        let usual = |this: &mut Self| {
+            this.accumulate(&sum, "CONST 3");
+            this.accumulate("CONST globals", &fetched);
+        };
+        self.habit(usual, |_| ());
     }
 
     /// Reads one field and may write another, between changes to a sum in the frame.

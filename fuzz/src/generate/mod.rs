@@ -19,6 +19,7 @@ mod calls;
 mod choices;
 mod expressions;
 mod habits;
+mod narrow;
 mod statements;
 
 use crate::settings::MAX_MEMORY;
@@ -42,7 +43,7 @@ const FRAME: i32 = ARRAY + 4 * ARRAY_WORDS;
 const GLOBAL_WORDS: i32 = 48;
 
 /// How many choices [`Generator::idiom`] has.
-const IDIOMS: i32 = 15;
+const IDIOMS: i32 = 17;
 
 /// How a program treats memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,6 +184,7 @@ impl Generator<'_, '_> {
         for index in 0..self.functions.len() {
             self.function(index);
         }
+        emit!(self, "fetch:; ENTER 8; LOCAL 16; LOAD4; LOAD4; LEAVE 8");
         let callees = (0..4).map(|at| format!("f{}", (1 + at).min(self.functions.len() - 1)));
         let (callees, tables) = (
             Vec::from_iter(callees).join(", "),

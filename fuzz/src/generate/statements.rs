@@ -100,7 +100,8 @@ impl Generator<'_, '_> {
             7 => self.stray_counter(),
             8 => self.extremum(),
             9 => self.large_quotient(),
-            10 => self.contested_choice(),
+            10 | 11 => self.contested_choice(),
+            12 => self.narrow_locals(),
             _ => self.broken_habit(),
         }
     }

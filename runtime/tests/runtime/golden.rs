@@ -69,7 +69,7 @@ macro_rules! passes {
 
 passes! {
     plan inlining switches flow threading inversion unrolling forward merge loops arithmetic
-    addresses pointers locals memory bulk sinking cleanup evidence selects order
+    addresses pointers locals memory temporaries bulk sinking cleanup evidence selects order
 }
 
 #[test]

@@ -11,12 +11,13 @@ fn all_configs() -> impl Iterator<Item = Config> {
 }
 
 #[test]
-fn an_access_that_can_leave_memory_keeps_its_mask() {
+fn an_access_that_can_leave_memory_is_masked_or_checked() {
     let file = assemble(include_str!("../needed_masks.asm"));
     let module = Module::with_config(&file, &lazy(Backend::Jit)).unwrap();
     for function in module.program().functions() {
         let listing = module.listing(function.entry, Listing::Ir).unwrap();
-        assert!(listing.contains("load [mask "), "{listing}");
+        let is_confined = listing.contains("load [mask ") || listing.contains(" = check ");
+        assert!(is_confined, "{listing}");
     }
 }
 

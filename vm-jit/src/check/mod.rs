@@ -88,7 +88,9 @@ fn check_width(op: &Op) -> Result<(), Rejection> {
         Op::Load(place) | Op::Store(place, _) => matches!(place.bytes, 1 | 2 | 4),
         // Its code is elsewhere, so nothing that is known here may be needed.
         Op::Flush(place, _) => {
-            place.bytes == 4 && place.index.is_none() && place.anchor == Anchor::Frame
+            matches!(place.bytes, 1 | 2 | 4)
+                && place.index.is_none()
+                && place.anchor == Anchor::Frame
         }
         Op::Move(to, from) if to.bytes != from.bytes => false,
         _ => op

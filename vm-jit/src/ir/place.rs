@@ -63,6 +63,24 @@ impl Place {
         Some(start..start + largest_index + i64::from(self.bytes))
     }
 
+    /// Whether it is at a constant distance from its anchor, and safe to touch wherever that is known.
+    pub fn is_fixed(self) -> bool {
+        self.index.is_none() && self.proved.is_some()
+    }
+
+    /// Whether it is a local, a parameter or an argument, of any width.
+    pub fn is_frame_slot(self) -> bool {
+        self.anchor == Anchor::Frame && self.is_fixed()
+    }
+
+    /// Whether both are proved, from one anchor, and share no byte.
+    pub fn is_beside(self, other: Self) -> bool {
+        let (Some(own), Some(others)) = (self.span(), other.span()) else {
+            return false;
+        };
+        self.anchor == other.anchor && (own.end <= others.start || others.end <= own.start)
+    }
+
     /// Whether both are the same bytes, however much is proved of either.
     pub fn is_same(self, other: Self) -> bool {
         self.offset == other.offset

@@ -1,5 +1,5 @@
 //! Follows constants through a few blocks before SSA: through variables, and through the frame
-//! words just stored.
+//! slots just stored.
 //!
 //! ```text
 //! set 0, 3
@@ -10,7 +10,8 @@
 //! v3 = load [mask sp+8; 4]         not known
 //! ```
 
-use crate::ir::{BlockId, Body, Op, Place, Value, Variable};
+use crate::ir::{BlockId, Body, Op, Place, Value, Variable, low_bytes};
+use qvm_core::Opcode;
 use smallvec::SmallVec;
 
 /// How far back from the end of a block to look.
@@ -41,15 +42,34 @@ impl<K: Copy + PartialEq> Held<K> {
 pub(super) struct Constants {
     values: Held<Value>,
     variables: Held<Variable>,
-    /// By frame offset.
-    words: Held<i32>,
+    slots: Held<Slot>,
 }
 
-/// The frame offset of a place as built, if it is a word of the frame.
-pub(super) fn frame_word(body: &Body, place: Place) -> Option<i32> {
-    match body[place.index?] {
-        Op::Frame(offset) if place.bytes == 4 => Some(offset),
-        _ => None,
+/// A word of the frame, or a `char` or `short` there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Slot {
+    pub offset: i32,
+    pub bytes: u32,
+}
+
+impl Slot {
+    /// The slot that a place as built names, if it names one.
+    pub fn at(body: &Body, place: Place) -> Option<Self> {
+        let bytes = place.bytes;
+        match body[place.index?] {
+            Op::Frame(offset) => Some(Self { offset, bytes }),
+            _ => None,
+        }
+    }
+
+    fn is_apart_from(self, other: Self) -> bool {
+        let lower = if self.offset < other.offset {
+            self
+        } else {
+            other
+        };
+        // Offsets are masked, so distant ones may be the same bytes.
+        (lower.bytes..=4096).contains(&self.offset.abs_diff(other.offset))
     }
 }
 
@@ -59,7 +79,7 @@ impl Constants {
         let mut known = Self {
             values: Held::new(),
             variables: Held::new(),
-            words: Held::new(),
+            slots: Held::new(),
         };
         let ops = &body[block].ops;
         known.run(body, &ops[ops.len().saturating_sub(LOOK_BACK)..]);
@@ -76,7 +96,9 @@ impl Constants {
         match op {
             Op::Const(constant) => Some(constant),
             Op::Get(variable) => self.variables.get(variable),
-            Op::Load(place) => self.words.get(frame_word(body, place)?),
+            Op::Load(place) => self.slots.get(Slot::at(body, place)?),
+            Op::Unary(Opcode::Sex8, narrow) => Some((self.of(narrow)? as i8).into()),
+            Op::Unary(Opcode::Sex16, narrow) => Some((self.of(narrow)? as i16).into()),
             _ => None,
         }
     }
@@ -88,16 +110,15 @@ impl Constants {
                     self.variables.keep(|other| other != variable);
                     self.variables.add(variable, self.of(from));
                 }
-                Op::Store(place, from) if let Some(offset) = frame_word(body, place) => {
-                    // Offsets are masked, so distant ones may be the same word.
-                    self.words
-                        .keep(|other| (4..=4096).contains(&other.abs_diff(offset)));
-                    self.words.add(offset, self.of(from));
+                Op::Store(place, from) if let Some(slot) = Slot::at(body, place) => {
+                    let stored = self.of(from).map(|word| word & low_bytes(slot.bytes));
+                    self.slots.keep(|other| other.is_apart_from(slot));
+                    self.slots.add(slot, stored);
                 }
                 Op::Forget(_) | Op::Assume(..) | Op::Charge(..) | Op::Guard(..) => {}
                 Op::Entered(_) | Op::Hint(..) | Op::Count(_) => {}
                 op if op.is_removable() => self.values.add(value, self.read(body, op)),
-                _ => self.words = Held::new(),
+                _ => self.slots = Held::new(),
             }
         }
     }

@@ -11,7 +11,7 @@
 //!
 //! Here a trip repeats two instructions. `unrolling` weighs that against a copy of the loop.
 
-use super::constants::frame_word;
+use super::constants::Slot;
 use crate::ir::{BlockId, Body, Op, Value, Variable};
 use qvm_core::Opcode;
 use rustc_hash::FxHashSet;
@@ -20,13 +20,13 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cell {
     Variable(Variable),
-    FrameWord(i32),
+    Frame(Slot),
 }
 
 fn read_by(body: &Body, op: Op) -> Option<Cell> {
     match op {
         Op::Get(variable) => Some(Cell::Variable(variable)),
-        Op::Load(place) => frame_word(body, place).map(Cell::FrameWord),
+        Op::Load(place) => Slot::at(body, place).map(Cell::Frame),
         _ => None,
     }
 }
@@ -34,7 +34,7 @@ fn read_by(body: &Body, op: Op) -> Option<Cell> {
 fn assigned_by(body: &Body, op: Op) -> Option<(Cell, Value)> {
     match op {
         Op::Set(variable, value) => Some((Cell::Variable(variable), value)),
-        Op::Store(place, value) => Some((Cell::FrameWord(frame_word(body, place)?), value)),
+        Op::Store(place, value) => Some((Cell::Frame(Slot::at(body, place)?), value)),
         _ => None,
     }
 }

@@ -13,6 +13,9 @@ use crate::ir::{BlockId, Place, Value};
 const MAX_FACTS: usize = 40;
 const MAX_BOUNDS: usize = 12;
 
+/// So many of the latest facts are never the ones forgotten.
+const RECENT_FACTS: usize = 8;
+
 /// A place, and a value whose low bytes it holds.
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
@@ -49,9 +52,24 @@ impl Knowledge {
         recall(&self.facts, place)
     }
 
-    pub fn remember(&mut self, place: Place, value: Value) {
+    /// A fact about a wider place that has all of this one's bytes.
+    pub fn around(&self, part: Place) -> Option<Fact> {
+        let has_part = |&&Fact { place: whole, .. }: &&Fact| {
+            let distance = i64::from(part.offset) - i64::from(whole.offset);
+            let fits = (0..=i64::from(whole.bytes) - i64::from(part.bytes)).contains(&distance);
+            // A mask could take a later byte round to the start of memory.
+            let cannot_wrap = distance == 0 || whole.proved.is_some();
+            whole.anchor == part.anchor && whole.index == part.index && fits && cannot_wrap
+        };
+        self.facts.iter().find(has_part).copied()
+    }
+
+    /// To make room, it forgets an old fact: one that `is_spent`, if there is any.
+    pub fn remember(&mut self, place: Place, value: Value, is_spent: impl Fn(Place) -> bool) {
         if self.facts.len() == MAX_FACTS {
-            self.facts.remove(0);
+            let old = &self.facts[..MAX_FACTS - RECENT_FACTS];
+            let spent = old.iter().position(|fact| is_spent(fact.place));
+            self.facts.remove(spent.unwrap_or(0));
         }
         self.facts.push(Fact { place, value });
     }

@@ -18,7 +18,7 @@
 //!     branch LTI v4, 10 ? b1, b2
 //! ```
 
-use super::constants::frame_word;
+use super::constants::Slot;
 use super::interval::Interval;
 use super::knowledge::{Fact, Knowledge};
 use super::merge::Arrival;
@@ -88,7 +88,10 @@ fn effects_of(body: &Body, graph: &Graph, header: BlockId, budget: &mut Budget) 
         for &value in &body[block].ops {
             match body[value] {
                 Op::Set(variable, _) => effects.variables[variable.index()] = true,
-                Op::Store(place, _) => effects.frame_words.extend(frame_word(body, place)),
+                Op::Store(place, _) => {
+                    let offset = Slot::at(body, place).map(|slot| slot.offset);
+                    effects.frame_words.extend(offset);
+                }
                 op => effects.calls |= op.is_call(),
             }
         }
@@ -344,7 +347,7 @@ fn all_same(values: &[Value]) -> bool {
 /// A word's value along an edge, loaded at the end of the edge's source if it is not known.
 fn word_on(pass: &mut Pass<'_>, arrival: &Arrival, place: Place) -> Value {
     arrival.known.recall(place).unwrap_or_else(|| {
-        let value = pass.make(Op::Load(place), Interval::ANY);
+        let value = pass.make(Op::Load(place), Interval::of_bytes(place.bytes));
         pass.out[arrival.from].ops.push(value);
         value
     })

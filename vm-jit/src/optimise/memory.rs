@@ -8,10 +8,13 @@
 //! v3 = load [sp+8; 4]              v3 = load [sp+8; 4]
 //! ```
 //!
+//! A `char` or `short` comes from the word around it, if that is known.
+//!
 //! This is exact. Every store that anything could see still reaches memory, and a store forgets all
 //! that it might have changed. A masked one might have changed anything, frame slots included.
 
 use super::interval::Interval;
+use super::knowledge::Fact;
 use super::pass::Pass;
 use crate::ir::{Anchor, CheckId, Op, Place, Reliance, Value, low_bytes};
 use qvm_core::Opcode;
@@ -118,7 +121,8 @@ impl Pass<'_> {
 
     pub fn assume(&mut self, place: Place, value: Value) {
         if self.is_global() && self.known.recall(place).is_none() {
-            self.known.remember(place, value);
+            let is_spent = |place| self.temporaries.has(place);
+            self.known.remember(place, value, is_spent);
         }
     }
 
@@ -126,15 +130,41 @@ impl Pass<'_> {
         if let Some(value) = self.known.recall(place) {
             return self.apply(Opcode::BAnd, value, low_bytes(place.bytes));
         }
+        if let Some(value) = self.part_of_known(place) {
+            self.assume(place, value);
+            return value;
+        }
         self.note_read(place);
         let value = self.append(Op::Load(place), Interval::of_bytes(place.bytes));
         self.assume(place, value);
         value
     }
 
+    /// What a narrow place holds, if a wider one around it is known.
+    fn part_of_known(&mut self, part: Place) -> Option<Value> {
+        if part.bytes == 4 {
+            return None;
+        }
+        let whole = self.known.around(part)?;
+        let shift = 8 * (part.offset - whole.place.offset);
+        let shifted = self.apply(Opcode::RshU, whole.value, shift);
+        Some(self.apply(Opcode::BAnd, shifted, low_bytes(part.bytes)))
+    }
+
+    /// Whether a place already has a value's lowest bytes, as the start of a wider one. lcc narrows
+    /// each `char` or `short` parameter in place.
+    fn starts_known(&self, part: Place, value: Value) -> bool {
+        let starts_with_it = |whole: Fact| {
+            whole.place.offset == part.offset
+                && self.without_extension(whole.value, part.bytes) == value
+        };
+        part.bytes < 4 && self.known.around(part).is_some_and(starts_with_it)
+    }
+
     pub fn store(&mut self, place: Place, value: Value) {
         let value = self.without_extension(value, place.bytes);
-        if self.known.recall(place) == Some(value) {
+        let held = self.as_held(place, value);
+        if self.known.recall(place) == Some(held) || self.starts_known(place, value) {
             return;
         }
         let overwritten =
@@ -149,7 +179,20 @@ impl Pass<'_> {
         self.note_write(place);
         let store = self.append(Op::Store(place, value), Interval::ANY);
         self.unseen_stores.push(store);
-        self.assume(place, value);
+        self.assume(place, held);
+        if held != value {
+            // Phis are made of what is held, and `sinking` looks for them.
+            self.append(Op::Assume(place, held), Interval::ANY);
+        }
+    }
+
+    /// What to remember of a stored value. A `char` or `short` in the frame is remembered as a load
+    /// would give it, so that it keeps its bounds through phis.
+    fn as_held(&mut self, place: Place, value: Value) -> Value {
+        if self.is_global() && place.is_frame_slot() {
+            return self.apply(Opcode::BAnd, value, low_bytes(place.bytes));
+        }
+        value
     }
 
     /// A simpler value with the same lowest `bytes` bytes.

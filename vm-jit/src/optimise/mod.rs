@@ -27,6 +27,7 @@ mod pointers;
 mod scouting;
 mod selects;
 mod sinking;
+mod temporaries;
 mod threading;
 mod traps;
 mod unrolling;
@@ -37,6 +38,7 @@ use loops::Loops;
 use pass::Built;
 pub(crate) use pass::Proofs;
 use qvm_core::{Function, Program};
+use temporaries::Temporaries;
 
 /// The most variables times blocks that SSA construction takes on.
 const MAX_STATE: usize = 1 << 21;
@@ -76,6 +78,7 @@ pub(crate) fn optimise(
         function,
         body: &body,
         graph: &graph,
+        temporaries: &Temporaries::of(&body, &graph),
     };
     let mut loops = Loops::find(&body, &graph);
     let mut ssa = loop {
@@ -134,6 +137,7 @@ pub(crate) fn frugal(
         function,
         body: &body,
         graph: &graph,
+        temporaries: &Temporaries::default(),
     };
     let mut simplified = forward::within_blocks(built, proofs);
     cleanup::remove_dead_code(&mut simplified);

@@ -12,6 +12,7 @@
 use super::checks::{Checks, reserved_values};
 use super::interval::Interval;
 use super::knowledge::{Bound, Knowledge};
+use super::temporaries::Temporaries;
 use crate::ir::{Block, BlockId, Body, CheckpointId, Claim, Graph, Guess, Op, Value};
 use qvm_core::{Function, FunctionIndex, Opcode, Program};
 use rustc_hash::FxHashMap;
@@ -37,6 +38,7 @@ pub(super) struct Built<'a> {
     pub function: &'a Function,
     pub body: &'a Body,
     pub graph: &'a Graph,
+    pub temporaries: &'a Temporaries,
 }
 
 /// A pure operation, as a key for finding an earlier copy.
@@ -62,6 +64,7 @@ pub(super) struct Pass<'a> {
     pub function: &'a Function,
     pub built: &'a Body,
     pub graph: &'a Graph,
+    pub temporaries: &'a Temporaries,
     pub proofs: Proofs,
     /// Whether the result will be thrown away, so that the pass may be too hopeful.
     pub scouting: bool,
@@ -108,6 +111,7 @@ impl<'a> Pass<'a> {
             function: built.function,
             built: body,
             graph: built.graph,
+            temporaries: built.temporaries,
             proofs,
             scouting: false,
             out,

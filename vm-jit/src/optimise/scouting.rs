@@ -67,10 +67,12 @@ pub(super) struct Findings {
     returning: Vec<Returning>,
 }
 
-/// The known words that could travel round a loop.
+/// The known words that could travel round a loop. A `char` or `short` in the frame counts as one.
 fn words(known: &Knowledge) -> impl Iterator<Item = &Fact> {
-    let is_word =
-        |place: Place| place.index.is_none() && place.proved.is_some() && place.bytes == 4;
+    let is_word = |place: Place| {
+        let is_whole = place.bytes == 4 || place.anchor == Anchor::Frame;
+        place.is_fixed() && is_whole
+    };
     known.facts.iter().filter(move |fact| is_word(fact.place))
 }
 

@@ -11,7 +11,9 @@
 //!
 //! A word is sunk only if its value is at hand at every way out, so this makes no new phis.
 
-use crate::ir::{Anchor, BlockId, Body, Edge, Exit, Graph, Op, Place, Reliance, Value, Zone};
+use crate::ir::{
+    Anchor, BlockId, Body, CheckId, Edge, Exit, Graph, Op, Place, Pointer, Reliance, Value, Zone,
+};
 use qvm_core::Program;
 use rustc_hash::FxHashMap;
 use std::mem;
@@ -58,13 +60,6 @@ pub(super) fn sink_stores(program: &Program, body: &mut Body) {
     }
 }
 
-fn is_frame_word(place: Place) -> bool {
-    place.anchor == Anchor::Frame
-        && place.index.is_none()
-        && place.proved.is_some()
-        && place.bytes == 4
-}
-
 impl Loop {
     fn at(graph: &Graph, header: BlockId, budget: &mut usize) -> Option<Self> {
         let mut blocks = graph.natural_loop(header, budget)?;
@@ -91,8 +86,11 @@ impl Loop {
         }
         let mut sunk = Vec::new();
         let mut flushes = Vec::new();
+        let hidden_end = self.hidden_end(body);
         for word in self.stored_words(body) {
-            if let Some(needed) = self.flushes(body, word) {
+            if word.offset + word.bytes as i32 <= hidden_end
+                && let Some(needed) = self.flushes(body, word)
+            {
                 sunk.push(word);
                 flushes.extend(needed);
             }
@@ -103,11 +101,36 @@ impl Loop {
         }
     }
 
+    /// The frame offset up to which the zones of its checks keep every pointer out.
+    fn hidden_end(&self, body: &Body) -> i32 {
+        let end_of = |check| match body[check] {
+            Op::Check(
+                _,
+                Pointer {
+                    zone: Zone::OutsideFrame { end },
+                    ..
+                },
+                _,
+            ) => Some(end),
+            _ => None,
+        };
+        self.checks(body)
+            .filter_map(end_of)
+            .min()
+            .unwrap_or(i32::MAX)
+    }
+
+    /// The check of each access that has one.
+    fn checks<'a>(&'a self, body: &'a Body) -> impl Iterator<Item = CheckId> {
+        let places = self.values(body).flat_map(|value| body[value].places());
+        places.filter_map(|place| place.anchor.check())
+    }
+
     fn stored_words(&self, body: &Body) -> Vec<Place> {
         let mut words = Vec::new();
         for value in self.values(body) {
             if let Op::Store(place, _) = body[value]
-                && is_frame_word(place)
+                && place.is_frame_slot()
                 && words.len() < MAX_WORDS
                 && !words.contains(&place)
             {
@@ -163,8 +186,7 @@ impl Loop {
     }
 
     fn rely_on_zones(&self, body: &mut Body) {
-        let places = self.values(body).flat_map(|value| body[value].places());
-        for check in Vec::from_iter(places.filter_map(|place| place.anchor.check())) {
+        for check in Vec::from_iter(self.checks(body)) {
             if let Op::Check(_, pointer, _) = &mut body[check] {
                 pointer.reliance = Reliance::InZone;
             }
@@ -208,19 +230,14 @@ fn spares_frame(program: &Program, body: &Body, op: Op) -> bool {
         (Anchor::Frame, _) => true,
         (Anchor::Zero, Some(span)) => span.end <= program.stack_floor().0.into(),
         (Anchor::Checked(check), _) => {
-            matches!(body[check], Op::Check(_, pointer, _) if pointer.zone == Zone::Globals)
+            matches!(body[check], Op::Check(_, pointer, _) if matches!(pointer.zone, Zone::Globals | Zone::OutsideFrame { .. }))
         }
     };
     !op.is_call() && op.places().all(misses_frame)
 }
 
 fn overlaps(place: Place, word: Place) -> bool {
-    let (Some(place_span), Some(word_span)) = (place.span(), word.span()) else {
-        return true;
-    };
-    place.anchor == Anchor::Frame
-        && place_span.start < word_span.end
-        && word_span.start < place_span.end
+    place.proved.is_none() || place.anchor == Anchor::Frame && !place.is_beside(word)
 }
 
 /// A word's value where edges meet: the one that all have, or a phi that has each one's.

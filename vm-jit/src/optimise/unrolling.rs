@@ -119,13 +119,18 @@ impl SimpleLoop {
     fn guess_trips(&self, body: &Body) -> Option<usize> {
         let at_entry = Constants::after(body, self.before);
         self.blocks.iter().find_map(|&block| {
-            let Exit::Branch(Test(Opcode::LtI, counter, limit)) = body[block].exit else {
+            let Exit::Branch(Test(Opcode::LtI | Opcode::LtU, counter, limit)) = body[block].exit
+            else {
                 return None;
             };
             let otherwise = body[block].edges[1].to;
             if self.blocks.binary_search(&otherwise).is_ok() {
                 return None;
             }
+            let counter = match body[counter] {
+                Op::Unary(Opcode::Sex8 | Opcode::Sex16, narrow) => narrow,
+                _ => counter,
+            };
             let first = at_entry.read(body, body[counter])?;
             let trips = body.constant(limit)?.checked_sub(first)?;
             (1..=MAX_TRIPS).contains(&trips).then_some(trips as usize)
