@@ -1,7 +1,8 @@
 //! Branches that go each way often, so that the JIT does both arms and selects a result.
 
 use super::expressions::FLOAT_TESTS;
-use super::{COUNTER_WORDS, Generator};
+use super::narrow::SLOTS;
+use super::{ARRAY, COUNTER_WORDS, Generator};
 use crate::host;
 
 /// Pushes 0, 1, 2 and 3 in turn.
@@ -14,10 +15,11 @@ impl Generator<'_, '_> {
         }
         let trip = |this: &mut Self| {
             this.accumulate("CONST visits", "CONST 1");
-            match this.below(5) {
+            match this.below(8) {
                 0 | 1 => this.choice_of_floats(),
                 2 => this.guarded_arm(),
                 3 => this.chosen_index(),
+                4..=6 => this.storing_arms(),
                 _ => this.arm_before_a_loop(),
             }
         };
@@ -56,6 +58,40 @@ impl Generator<'_, '_> {
         let arms = [self.pick(&floats), self.pick(&floats)];
         let chosen = self.either(tests, arms);
         self.note(|this| emit!(this, "{chosen}; CONST 4.0; MULF; CVFI"));
+    }
+
+    /// Arms that store to the same neighbouring places, in either order, and may read them back.
+    fn storing_arms(&mut self) {
+        let (other, end) = (self.label(), self.label());
+        let second = if self.one_in(2) {
+            (4, 4)
+        } else {
+            self.pick(&SLOTS)
+        };
+        let mut slots = [self.pick(&SLOTS), second];
+        emit!(self, "{PHASE}; CONST 2; LTI {other}");
+        self.store_to(&slots);
+        emit!(self, "CONST {end}; JUMP; {other}:");
+        if self.one_in(2) {
+            slots.reverse();
+        }
+        self.store_to(&slots);
+        emit!(self, "{end}:");
+        for offset in [ARRAY, ARRAY + 4] {
+            self.note(|this| emit!(this, "LOCAL {offset}; LOAD4"));
+        }
+    }
+
+    fn store_to(&mut self, slots: &[(i32, i32)]) {
+        for &(offset, width) in slots {
+            emit!(self, "LOCAL {}", ARRAY + offset);
+            match self.below(3) {
+                0 => emit!(self, "LOCAL {ARRAY}; LOAD4"),
+                1 => emit!(self, "CONST {}", self.constant()),
+                _ => emit!(self, "CONST visits; LOAD4"),
+            }
+            emit!(self, "STORE{width}");
+        }
     }
 
     /// An arm that is safe only when it is chosen.

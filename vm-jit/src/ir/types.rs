@@ -187,6 +187,14 @@ impl Types {
         self.usage[self.groups[value.index()] as usize].votes > 0
     }
 
+    /// Whether any value is likely to be in a float register, even one made since the vote.
+    pub fn seems_float(&self, body: &Body, value: Value) -> bool {
+        match fixed_vote(body[value]) {
+            Some(vote) => vote == FLOAT,
+            None => value.index() < self.groups.len() && self.is_float(value),
+        }
+    }
+
     /// Whether it is best kept zero-extended, as it is added to a host address.
     pub fn is_offset(&self, value: Value) -> bool {
         let group = self.usage[self.groups[value.index()] as usize];

@@ -8,9 +8,13 @@
 //!
 //! A branch that has often gone each way is *contested*. The CPU is likely to mispredict it, so it
 //! is worth doing more of both arms: loads and float arithmetic too.
+//!
+//! With flat frames an assignment is a store. So the arms may store to fixed places, if both store to
+//! the same ones, and each place then gets the chosen value.
 
 use crate::ir::{BlockId, Body, Edge, Exit, Graph, Op, Place, Test, Types, Value};
 use qvm_core::Opcode;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
@@ -33,9 +37,12 @@ const CONTESTED: RangeInclusive<f32> = 0.15..=0.85;
 /// The values of an arm that have been copied, each with its copy.
 type Copies = SmallVec<[[Value; 2]; GENEROUS.ops]>;
 
-/// A store to a fixed place, which is how lcc ends each arm of `?:`.
+/// The most stores in an arm.
+const MAX_STORES: usize = 4;
+
+/// A store to a fixed place, such as that with which lcc ends each arm of `?:`.
 #[derive(Clone, Copy)]
-struct FinalStore {
+struct Store {
     place: Place,
     value: Value,
 }
@@ -43,10 +50,18 @@ struct FinalStore {
 /// One way out of a branch.
 struct Arm<'a> {
     /// Cheap operations, which can be done before the branch.
-    ops: &'a [Value],
-    store: Option<FinalStore>,
+    ops: SmallVec<[Value; GENEROUS.ops]>,
+    /// No two share a byte, and no load comes after any.
+    stores: SmallVec<[Store; MAX_STORES]>,
     /// The edge by which it goes on.
     onward: &'a Edge,
+}
+
+/// A place, and what each arm stores there.
+#[derive(Clone, Copy)]
+struct ChosenStore {
+    place: Place,
+    values: [Value; 2],
 }
 
 /// How to do without a branch.
@@ -56,10 +71,7 @@ struct Plan {
     /// The edges by which the two arms went on, to the same block.
     yes: Edge,
     no: Edge,
-    /// The positions of the arguments in which those edges differ.
-    differing: Vec<usize>,
-    /// The place that both arms stored to, and the position of the argument that they stored.
-    store: Option<(Place, usize)>,
+    stores: Vec<ChosenStore>,
 }
 
 /// Returns whether it changed anything.
@@ -131,33 +143,50 @@ impl<'a> Arm<'a> {
     /// The block that an edge leads to, if it has only such operations, and else the bare edge.
     fn along(body: &'a Body, edge: &'a Edge, may_speculate: fn(Op) -> bool) -> Self {
         let block = &body[edge.to];
-        let mut ops = &block.ops[..];
-        let mut store = None;
-        if let [rest @ .., last] = ops
-            && let Op::Store(place, value) = body[*last]
-            && place.index.is_none()
-        {
-            ops = rest;
-            store = Some(FinalStore { place, value });
+        let is_short = block.ops.len() <= GENEROUS.ops + MAX_STORES;
+        if !is_short || !block.phis.is_empty() || block.exit != Exit::Jump {
+            return Self::bare(edge);
         }
-        let is_short = ops.len() <= GENEROUS.ops && ops.iter().all(|&op| may_speculate(body[op]));
-        if is_short && block.phis.is_empty() && block.exit == Exit::Jump {
-            Self {
-                ops,
-                store,
-                onward: &block.edges[0],
+        let mut arm = Self::bare(&block.edges[0]);
+        for &value in &block.ops {
+            match body[value] {
+                Op::Store(place, value) if arm.can_store(place) => {
+                    arm.stores.push(Store { place, value });
+                }
+                Op::Load(_) if !arm.stores.is_empty() => return Self::bare(edge),
+                op if may_speculate(op) => arm.ops.push(value),
+                _ => return Self::bare(edge),
             }
-        } else {
-            Self::bare(edge)
         }
+        arm
     }
 
     fn bare(edge: &'a Edge) -> Self {
         Self {
-            ops: &[],
-            store: None,
+            ops: SmallVec::new(),
+            stores: SmallVec::new(),
             onward: edge,
         }
+    }
+
+    fn can_store(&self, place: Place) -> bool {
+        let is_apart = self.stores.iter().all(|it| it.place.is_beside(place));
+        place.index.is_none() && is_apart && self.stores.len() < MAX_STORES
+    }
+}
+
+impl ChosenStore {
+    /// The stores of two arms, if both store to the same places.
+    fn pair(yes: &Arm<'_>, no: &Arm<'_>) -> Option<Vec<Self>> {
+        if yes.stores.len() != no.stores.len() {
+            return None;
+        }
+        let with_other = |&Store { place, value }: &Store| {
+            let other = no.stores.iter().find(|other| other.place == place)?;
+            let values = [value, other.value];
+            Some(Self { place, values })
+        };
+        yes.stores.iter().map(with_other).collect()
     }
 }
 
@@ -188,41 +217,39 @@ impl Plan {
             return None;
         }
 
-        let choice = |at: usize| [yes.onward.arguments[at], no.onward.arguments[at]];
-        let mut differing = Vec::new();
+        // x86-64 has no conditional move of floats, only a minimum, a maximum and a blend.
+        let may_blend = is_contested && test.is_float();
+        let mut choices = Vec::new();
         for (at, &phi) in body[join].phis.iter().enumerate() {
-            let [if_true, if_false] = choice(at);
+            let choice @ [if_true, if_false] = [yes.onward.arguments[at], no.onward.arguments[at]];
             if if_true == if_false {
                 continue;
             }
-            // x86-64 has no conditional move of floats, only a minimum, a maximum and a blend.
-            let may_blend = is_contested && test.is_float();
             if types.is_float(phi) && !may_blend && !test.picks_extremum(if_true, if_false) {
                 return None;
             }
-            differing.push(at);
-        }
-        if differing.len() > allowance.selects {
-            return None;
+            choices.push(choice);
+            if choices.len() > allowance.selects {
+                return None;
+            }
         }
 
-        let store = match (yes.store, no.store) {
-            (None, None) => None,
-            (Some(first), Some(second)) if first.place == second.place => {
-                // The stored value must be one of those chosen, so that it needs no select of its
-                // own.
-                let is_stored = |&&at: &&usize| choice(at) == [first.value, second.value];
-                Some((first.place, *differing.iter().find(is_stored)?))
+        let stores = ChosenStore::pair(&yes, &no)?;
+        for &ChosenStore { values, .. } in &stores {
+            if values[0] == values[1] || choices.contains(&values) {
+                continue;
             }
-            _ => return None,
-        };
-        Some(Self {
+            if !may_blend && values.iter().any(|&value| types.seems_float(body, value)) {
+                return None;
+            }
+            choices.push(values);
+        }
+        (choices.len() <= allowance.selects).then(|| Self {
             test,
             hoisted: [yes.ops, no.ops].concat(),
             yes: yes.onward.clone(),
             no: no.onward.clone(),
-            differing,
-            store,
+            stores,
         })
     }
 
@@ -234,18 +261,23 @@ impl Plan {
             op.map_operands(|operand| copy_of(&copies, operand));
             copies.push([value, body.append(block, op)]);
         }
+        let mut selects = FxHashMap::default();
+        let mut choose = |body: &mut Body, choice: [Value; 2]| {
+            let [yes, no] = choice.map(|value| copy_of(&copies, value));
+            if yes == no {
+                return yes;
+            }
+            let select = || body.append(block, Op::Select(self.test, yes, no));
+            *selects.entry(choice).or_insert_with(select)
+        };
         let mut edge = self.yes;
         edge.chance = None;
-        for argument in &mut edge.arguments {
-            *argument = copy_of(&copies, *argument);
+        for (argument, &otherwise) in edge.arguments.iter_mut().zip(&self.no.arguments) {
+            *argument = choose(body, [*argument, otherwise]);
         }
-        for at in self.differing {
-            let otherwise = copy_of(&copies, self.no.arguments[at]);
-            let select = Op::Select(self.test, edge.arguments[at], otherwise);
-            edge.arguments[at] = body.append(block, select);
-        }
-        if let Some((place, at)) = self.store {
-            body.append(block, Op::Store(place, edge.arguments[at]));
+        for ChosenStore { place, values } in self.stores {
+            let chosen = choose(body, values);
+            body.append(block, Op::Store(place, chosen));
         }
         body[block].exit = Exit::Jump;
         body[block].edges = [edge].into_iter().collect();
