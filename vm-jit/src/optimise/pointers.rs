@@ -36,6 +36,9 @@ const LOWEST_OFFSET: i64 = -(32 << 10);
 /// The most bytes that one access may range over. More could make a check fail for no reason.
 const MAX_SPAN: i64 = 8192;
 
+/// The same for a pointer into the stack, which ends soon after the outermost frame.
+const MAX_STACK_SPAN: u32 = 256;
+
 const WORD_BYTES: i32 = 4;
 
 /// A pointer through which nothing is reached yet.
@@ -130,6 +133,10 @@ impl Pass<'_> {
             return None;
         }
         let place = self.at_check(masked, check, index)?;
+        let is_in_stack = matches!(guess.zone, Zone::OutsideFrame { .. });
+        if is_in_stack && place.proved? > MAX_STACK_SPAN {
+            return None;
+        }
         let mut pointer = self.pointer(check);
         if is_unused(pointer) {
             pointer = unused(guess);
