@@ -25,6 +25,13 @@ const HUGE: usize = 4 * LARGE;
 const GROWTH_FACTOR: usize = 6;
 const MAX_GROWTH: usize = 1000;
 
+/// Beyond that, it may grow by a smaller multiple for tiny leaves that it keeps calling, as code that
+/// was written for a compiler that inlines does.
+const RESERVE_FACTOR: usize = 3;
+const MAX_RESERVE: usize = 3000;
+/// How often such a leaf is called, for each run of a typical instruction.
+const CALLS_FOR_THE_RESERVE: f32 = 0.5;
+
 /// How often a call is made, for each run of a typical instruction of the function being compiled.
 #[derive(Clone, Copy)]
 pub(super) enum Frequency {
@@ -104,6 +111,7 @@ pub(super) fn is_candidate(callee: &Function, nesting: Nesting) -> bool {
 
 pub(super) struct Inliner {
     budget: usize,
+    reserve: usize,
     effort: Effort,
 }
 
@@ -112,6 +120,7 @@ impl Inliner {
     pub fn new(length: usize, effort: Effort) -> Self {
         Self {
             budget: (SMALL + GROWTH_FACTOR * length).min(MAX_GROWTH + length),
+            reserve: (RESERVE_FACTOR * length).min(MAX_RESERVE),
             effort,
         }
     }
@@ -120,11 +129,25 @@ impl Inliner {
     pub fn admit(&mut self, plan: &Plan<'_>, frequency: Frequency) -> bool {
         let is_brief = plan.transfers_for_a_call() <= MAX_TRANSFERS;
         let allowance = frequency.allowance(plan, self.effort);
-        let is_admitted = is_brief && plan.length <= allowance.min(self.budget);
-        if is_admitted {
-            self.budget -= plan.length;
+        if !is_brief || plan.length > allowance {
+            return false;
         }
-        is_admitted
+        let funds = if plan.length > self.budget && self.may_use_reserve(plan, frequency) {
+            &mut self.reserve
+        } else {
+            &mut self.budget
+        };
+        let Some(left) = funds.checked_sub(plan.length) else {
+            return false;
+        };
+        *funds = left;
+        true
+    }
+
+    fn may_use_reserve(&self, callee: &Plan<'_>, frequency: Frequency) -> bool {
+        let is_frequent = matches!(frequency, Frequency::Seen(CALLS_FOR_THE_RESERVE..));
+        let is_tiny_leaf = callee.is_known_leaf && callee.length <= TINY;
+        self.effort == Effort::Full && is_frequent && is_tiny_leaf
     }
 }
 
