@@ -20,6 +20,9 @@ const STARTING_FUEL: u64 = 1 << 30;
 const LEAST_FUEL: u64 = 5_000_000;
 const STARTS_IN_A_STEP: u64 = 8;
 
+/// The sanitizer leaves a case after this many instructions, which take it a second or two.
+const USUAL_PATIENCE: u64 = 40_000_000;
+
 /// The first two are of the level's start and of the opening, and stay.
 const MAX_SNAPSHOTS: usize = 128;
 const LASTING_SNAPSHOTS: usize = 2;
@@ -27,7 +30,8 @@ const LASTING_SNAPSHOTS: usize = 2;
 /// What a runner and its observer tell each other between calls of the module.
 #[derive(Default)]
 struct Mail {
-    is_new_case: bool,
+    /// As a case starts, how many instructions it may take.
+    patience: Option<u64>,
     listener: Option<Listener>,
     findings: Vec<Finding>,
 }
@@ -38,6 +42,7 @@ struct Watcher {
     listener: Option<Listener>,
     /// How many calls of `vmMain` are active.
     depth: usize,
+    instructions_left: u64,
 }
 
 impl Observer for Watcher {
@@ -45,7 +50,8 @@ impl Observer for Watcher {
         if self.depth == 0 {
             let mut mail = lock(&self.mail);
             self.listener = mail.listener.take();
-            if std::mem::take(&mut mail.is_new_case) {
+            if let Some(patience) = mail.patience.take() {
+                self.instructions_left = patience;
                 self.sanitizer.forget_reports();
             }
         }
@@ -62,6 +68,10 @@ impl Observer for Watcher {
     }
 
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        if self.instructions_left == 0 {
+            return ControlFlow::Break(());
+        }
+        self.instructions_left -= 1;
         if let Some(listener) = &mut self.listener {
             listener.step(step);
         }
@@ -89,6 +99,8 @@ pub(crate) struct Runner {
     snapshots: Vec<(Case, Moment)>,
     /// For a step, or for each frame of a wait.
     pub fuel: u64,
+    /// How many instructions of a case the sanitizer watches.
+    pub patience: u64,
     /// What the sanitizer says of the level's start and the opening. No case has these.
     pub background: Vec<Symptom>,
 }
@@ -117,6 +129,7 @@ impl Runner {
             sanitizer: Sanitizer::new(&runner.module, target.symbols.clone(), catalog, report),
             listener: None,
             depth: 0,
+            instructions_left: u64::MAX,
         };
         runner.rehearsal.game_mut().instance_mut().observe(watcher);
         runner.start()?;
@@ -135,6 +148,7 @@ impl Runner {
             mail: Arc::default(),
             snapshots: Vec::new(),
             fuel: LEAST_FUEL,
+            patience: USUAL_PATIENCE,
             background: Vec::new(),
         })
     }
@@ -185,7 +199,7 @@ impl Runner {
         };
         let restored = outcome.case.len();
         self.rehearsal.limit_fuel(self.fuel);
-        lock(&self.mail).is_new_case = true;
+        lock(&self.mail).patience = Some(self.patience);
         for (at, line) in case.iter().enumerate().skip(restored) {
             if at == from {
                 if at > restored {
@@ -229,6 +243,7 @@ impl Runner {
         };
         if let Cause::Server(error) = cause
             && let Some(fault) = error.fault()
+            && *fault.kind() != FaultKind::Interrupted
         {
             let (kind, message) = match fault.kind() {
                 FaultKind::OutOfFuel => (Kind::Hang, "the module does not return".into()),

@@ -107,6 +107,8 @@ impl Triage<'_> {
     /// part of a snapshot, so those of earlier cases can mislead it.
     fn confirm(&self, signature: Signature, case: &[Line]) -> Result<bool, Error> {
         let mut runner = Runner::sanitizing(&self.fuzzer.target)?;
+        // It has no snapshot to start from.
+        runner.patience *= 10;
         let outcome = runner.run(case, case::opening_length(case));
         let found = outcome.symptoms.iter().find(|it| it.signature == signature);
         found.map(|it| self.report(it, &outcome.case)).transpose()?;

@@ -31,7 +31,7 @@ const ACTIVITIES: [(Activity, u32); 8] = [
     (Activity::Jobs(Queue::Limits), 6),
     (Activity::Jobs(Queue::Sweeps), 6),
     (Activity::Jobs(Queue::SlowChecks), 3),
-    (Activity::Mutate { is_slow: false, care: Care::Run }, 8),
+    (Activity::Mutate { is_slow: false, care: Care::Run }, 12),
     (Activity::Mutate { is_slow: true, care: Care::Run }, 3),
     (Activity::Mutate { is_slow: false, care: Care::Sanitize }, 2),
     (Activity::Mutate { is_slow: true, care: Care::Sanitize }, 1),
