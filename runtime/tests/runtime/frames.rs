@@ -67,3 +67,17 @@ fn a_store_in_a_loop_is_not_dead() {
         out: LOCAL 20 | LOAD4 | CONST 0 | STORE4 | CONST 68 | LOAD4 | LEAVE 12";
     assert_eq!(run(source, &[64]), Ok(7));
 }
+
+#[test]
+fn overlapping_stores_keep_the_order_of_their_own_arm() {
+    let source = "ENTER 16|LOCAL 24|LOAD4|CONST 2|LTI low
+        LOCAL 10|CONST 0x44444444|STORE4|LOCAL 8|CONST 0x33333333|STORE4|CONST chosen|JUMP
+        low: LOCAL 8|CONST 0x11111111|STORE4|LOCAL 10|CONST 0x22222222|STORE4
+        chosen: LOCAL 8|LOAD4|LEAVE 16";
+    let in_globals = source.replace("LOCAL 8", "CONST 64");
+    let in_globals = in_globals.replace("LOCAL 10", "CONST 66");
+    for source in [source, &in_globals] {
+        assert_eq!(run(source, &[0]).unwrap(), 0x2222_1111);
+        assert_eq!(run(source, &[2]).unwrap(), 0x3333_3333);
+    }
+}
