@@ -10,9 +10,6 @@ use super::stop::Stop;
 use qvm_runtime::ReplayError;
 use qvm_runtime::timeline::{Played, TapeIndex, Timeline, Watch};
 
-/// A search for a write steps through stretches that are shorter than this, and skims the others.
-const SKIMMED_TAPES: u64 = 64;
-
 pub(super) struct History<'a> {
     pub shared: &'a Shared,
     pub timeline: &'a mut Timeline,
@@ -130,13 +127,7 @@ impl History<'_> {
         let mut until = origin;
         let mut tapes = 0;
         while until > Moment::default() {
-            let mut first = TapeIndex(until.tape.0.saturating_sub(tapes));
-            let can_skim = sought == Sought::Hit && self.session(|it| it.watches_only_globals());
-            if can_skim && tapes >= SKIMMED_TAPES {
-                let changing = self.last_tape_to_change(first, until.tape)?;
-                first = changing.unwrap_or(first);
-                until = Moment::start_of(TapeIndex(first.0 + u64::from(changing.is_some())));
-            }
+            let first = TapeIndex(until.tape.0.saturating_sub(tapes));
             let found = self.search_stretch(sought, first, until)?;
             if self.take_cancellation(sought) {
                 let (moment, stop) = (origin, Stop::Pause);
@@ -149,29 +140,6 @@ impl History<'_> {
             tapes = (2 * tapes).max(1);
         }
         Ok(None)
-    }
-
-    /// Plays tapes at full speed, and looks at the watched words only between them.
-    fn last_tape_to_change(
-        &mut self,
-        first: TapeIndex,
-        end: TapeIndex,
-    ) -> Result<Option<TapeIndex>, ReplayError> {
-        self.seek(first)?;
-        let mut last = None;
-        while self.timeline.position() < end && !self.is_called_off(Sought::Hit) {
-            let tape = self.timeline.position();
-            self.timeline.play(Watch::Never)?;
-            let memory = self.timeline.memory();
-            self.session(|session| {
-                session.serve_waiting();
-                if session.watchpoints.have_changed(memory) {
-                    session.watchpoints.settle(memory);
-                    last = Some(tape);
-                }
-            });
-        }
-        Ok(last)
     }
 
     fn search_stretch(

@@ -81,15 +81,6 @@ impl Session {
         matches!(self.goal, Some(Goal::Quit))
     }
 
-    /// Whether only a change of a global can stop the guest.
-    pub fn watches_only_globals(&self) -> bool {
-        let stack_floor = self
-            .subject
-            .as_ref()
-            .map_or(0, |it| it.program().stack_floor().0);
-        self.breakpoints.is_empty() && self.watchpoints.all_lie_below(stack_floor)
-    }
-
     /// Serves requests until a condition holds, or the editor goes.
     pub fn serve_until(&mut self, is_done: impl Fn(&Self) -> bool) {
         while !self.has_quit() && !is_done(self) {

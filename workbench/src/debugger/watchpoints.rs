@@ -47,17 +47,6 @@ impl Watchpoints {
         self.0.push(Watchpoint { id, region, seen });
     }
 
-    pub fn all_lie_below(&self, limit: u32) -> bool {
-        let mut regions = self.0.iter().map(|watchpoint| watchpoint.region);
-        regions.all(|region| region.address.0 + region.size <= limit)
-    }
-
-    /// Whether any has changed since it was last settled.
-    pub fn have_changed(&self, memory: Memory<'_>) -> bool {
-        let has_changed = |it: &Watchpoint| it.seen.as_deref() != Some(it.region.bytes(memory));
-        self.0.iter().any(has_changed)
-    }
-
     /// Memory is about to be another instance's.
     pub fn forget(&mut self) {
         for watchpoint in &mut self.0 {
