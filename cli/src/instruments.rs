@@ -101,9 +101,9 @@ impl Instruments {
         self.sanitize.is_some() || (self.is_covering && !self.counts_blocks)
     }
 
-    /// Leaves coverage to generated code, if that is what would run the module.
+    /// Leaves coverage to generated code, if the JIT is asked for. Only stepping is exact at a fault.
     pub fn choose_coverage(&mut self, backend: Option<Backend>) {
-        let wants_jit = backend.is_none_or(|backend| backend == Backend::Jit);
+        let wants_jit = backend == Some(Backend::Jit);
         self.counts_blocks = self.is_covering && wants_jit && qvm_workbench::has_jit();
     }
 

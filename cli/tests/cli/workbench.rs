@@ -117,7 +117,15 @@ fn coverage_is_written_even_after_a_fault() {
 #[test]
 fn generated_code_counts_the_lines_that_the_reference_does() {
     let folder = sample();
-    folder.ok("run errors.qvm --sources . --coverage compiled.info");
+    folder.ok("run errors.qvm --sources . --coverage compiled.info --backend jit");
     folder.ok("run errors.qvm --sources . --coverage stepped.info --backend reference");
     assert_eq!(folder.read("compiled.info"), folder.read("stepped.info"));
+}
+
+#[test]
+fn by_default_coverage_stops_exactly_at_a_fault() {
+    let folder = sample();
+    folder.fails("run errors.qvm --sources . --coverage default.info -- 5");
+    folder.fails("run errors.qvm --sources . --coverage stepped.info --backend reference -- 5");
+    assert_eq!(folder.read("default.info"), folder.read("stepped.info"));
 }
