@@ -76,7 +76,7 @@ impl Code {
         Experience::of(&teacher.slots).give_to(&self.slots);
     }
 
-    /// Compiles what has been interpreted, for a second at most, and puts the code on its shelf.
+    /// Compiles what has been interpreted, for about a second, and puts the code on its shelf.
     /// Says whether nothing is left to compile.
     pub fn save(&self) -> io::Result<bool> {
         saving::save(&self.slots, &mut Workspace::default())

@@ -16,6 +16,10 @@ use std::{io, sync::Arc};
 /// Saving starts on no further function after this long. The next run goes on with the rest.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// But it does this much [work](Slots::work) whatever the clock says, as the time may have gone in
+/// waiting for another module's compilation, or for a busy machine.
+const ASSURED_WORK: u64 = 4096;
+
 /// All that guides the compiler. It fits the same file under any semantics.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Experience {
@@ -114,9 +118,11 @@ fn compile_outstanding(slots: &Slots, workspace: &mut Workspace) -> bool {
     let mut jobs = Vec::from_iter(slots.functions().filter_map(|it| outstanding(slots, it)));
     jobs.sort_by_cached_key(|job| slots.urgency(job.attempt.form));
     let started = Instant::now();
-    while started.elapsed() < PATIENCE
+    let mut work = 0;
+    while (work < ASSURED_WORK || started.elapsed() < PATIENCE)
         && let Some(job) = jobs.pop()
     {
+        work += slots.work(job.attempt.form);
         job.slot.request(job.attempt.generation);
         slots.compile(workspace, &job);
     }

@@ -223,10 +223,15 @@ impl Slots {
         heat.load(Ordering::Relaxed)
     }
 
+    /// About what compiling a form takes, in instructions.
+    pub fn work(&self, form: Form) -> u64 {
+        let length = self.compiler.program.function(form.function).range().len();
+        (OVERHEAD_INSTRUCTIONS + length) as u64
+    }
+
     /// How much is to be gained by compiling this form before others.
     pub fn urgency(&self, form: Form) -> u64 {
-        let length = self.compiler.program.function(form.function).range().len();
-        self.heat(form.function) / (OVERHEAD_INSTRUCTIONS + length) as u64
+        self.heat(form.function) / self.work(form)
     }
 
     /// Starts a thread to compile on, if the system has one and memory for it.
