@@ -6,7 +6,7 @@ use crate::files::OutputFile;
 use crate::options::{Sanitize, Watching};
 use crate::output;
 use anyhow::Result;
-use qvm_runtime::{Backend, Backtrace, Frame, Module, traps::Catalog};
+use qvm_runtime::{Backtrace, Frame, Module, traps::Catalog};
 use qvm_tools::Symbols;
 use qvm_workbench::{Coverage, Finding, Sanitizer};
 use serde_json::{Value, json};
@@ -74,7 +74,6 @@ pub struct Instruments {
     /// The kind and instruction of each warning so far.
     warned: Arc<Mutex<HashSet<(String, u32)>>>,
     is_covering: bool,
-    counts_blocks: bool,
     coverage_file: Option<OutputFile>,
     coverage: Option<Coverage>,
 }
@@ -96,19 +95,12 @@ impl Instruments {
         self.coverage_file = file;
     }
 
-    /// Whether they must see every instruction.
-    pub fn are_stepping(&self) -> bool {
-        self.sanitize.is_some() || (self.is_covering && !self.counts_blocks)
+    pub fn are_sanitizing(&self) -> bool {
+        self.sanitize.is_some()
     }
 
-    /// Leaves coverage to generated code, if the JIT is asked for. Only stepping is exact at a fault.
-    pub fn choose_coverage(&mut self, backend: Option<Backend>) {
-        let wants_jit = backend == Some(Backend::Jit);
-        self.counts_blocks = self.is_covering && wants_jit && qvm_workbench::has_jit();
-    }
-
-    pub fn counts_blocks(&self) -> bool {
-        self.counts_blocks
+    pub fn are_covering(&self) -> bool {
+        self.is_covering
     }
 
     pub fn coverage(&mut self, module: &Module) -> Option<Coverage> {

@@ -6,7 +6,7 @@ use crate::symptom::{Blame, Kind, Symptom};
 use crate::{Error, Target, lock, vocabulary};
 use qvm_core::{FaultKind, Step};
 use qvm_runtime::traps::ModuleKind;
-use qvm_runtime::{Backend, Config, Module, Observer};
+use qvm_runtime::{Backend, Compilation, Config, Module, Observer};
 use qvm_server::Game;
 use qvm_server::scenario::{Cause, Moment, Rehearsal};
 use qvm_workbench::{Finding, FindingKind, Sanitizer};
@@ -107,7 +107,7 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub fn counting(target: &Target) -> Result<Self, Error> {
-        let config = qvm_workbench::counting(target.config.clone());
+        let config = qvm_workbench::counting(target.config.clone()).compilation(Compilation::Lazy);
         let mut runner = Self::load(target, config.verify_code(false))?;
         if runner.module.backend() != Backend::Jit {
             return Err(Error::NoJit);

@@ -180,9 +180,8 @@ impl Config {
         interruptible: bool;
         /// Lets an [`Observer`](crate::Observer) see built-in traps and take samples.
         observable: bool;
-        /// Makes generated code count how often each block runs, in the program's
-        /// [`blocks`](qvm_core::Program::blocks). What is interpreted is not counted, so use it
-        /// with [`Compilation::Lazy`] or [`Compilation::Eager`].
+        /// Makes the JIT and the interpreter count how often each block runs, in the program's
+        /// [`blocks`](qvm_core::Program::blocks).
         count_blocks: bool;
         /// What the loader refuses and where execution faults.
         limits: Limits;

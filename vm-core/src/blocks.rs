@@ -1,17 +1,28 @@
-//! Stretches of straight code, and how often generated code has run each.
+//! Stretches of straight code, and how often each has run.
 
-use crate::{InstructionIndex, Node, Opcode};
-use std::sync::atomic::AtomicU64;
+use crate::{Bounds, Config, InstructionIndex, Node, Opcode};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A program's blocks. One starts at each ENTER and landing, and after each branch, jump and LEAVE.
+/// A program's blocks. One is entered only at its first instruction and left only at its last, even
+/// by a fault. So its count is that of each of its instructions.
 #[derive(Debug, Default)]
 pub struct Blocks {
     starts: Vec<InstructionIndex>,
     counts: Vec<AtomicU64>,
 }
 
+/// Whether the next instruction may not follow this one.
+fn ends_block(opcode: Opcode, config: &Config) -> bool {
+    use Opcode::*;
+    match opcode {
+        Enter | Call | BlockCopy | DivI | DivU | ModI | ModU => true,
+        Load1 | Load2 | Load4 | Store1 | Store2 | Store4 | Arg => config.bounds == Bounds::Fault,
+        _ => opcode.is_branch() || opcode.is_terminator(),
+    }
+}
+
 impl Blocks {
-    pub(crate) fn of(nodes: &[Node]) -> Self {
+    pub(crate) fn of(nodes: &[Node], config: &Config) -> Self {
         let mut blocks = Self::default();
         let mut follows_end = false;
         for (at, node) in (0..).map(InstructionIndex).zip(nodes) {
@@ -19,7 +30,7 @@ impl Blocks {
                 blocks.starts.push(at);
                 blocks.counts.push(AtomicU64::new(0));
             }
-            follows_end = node.opcode.is_branch() || node.opcode.is_terminator();
+            follows_end = ends_block(node.opcode, config);
         }
         blocks
     }
@@ -37,5 +48,12 @@ impl Blocks {
     /// How often each has been entered, in all instances. Those that run at once may lose counts.
     pub fn counts(&self) -> &[AtomicU64] {
         &self.counts
+    }
+
+    /// Adds one to a block's count.
+    #[inline]
+    pub fn count(&self, block: usize) {
+        let count = &self.counts[block];
+        count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
     }
 }

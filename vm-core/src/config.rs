@@ -171,7 +171,8 @@ pub struct Config {
     pub observable: bool,
     /// Whether every write marks its card of memory, for rollback. It changes no result.
     pub rollback: bool,
-    /// Whether generated code counts the runs of each [block](crate::Blocks). It changes no result.
+    /// Whether the interpreter and generated code count each [block](crate::Blocks). It changes no
+    /// result.
     pub count_blocks: bool,
     /// The limits.
     pub limits: Limits,

@@ -39,7 +39,7 @@ impl Program {
             analysis::mark_zero_tests(&mut program.nodes);
         }
         if program.config.count_blocks {
-            program.blocks = Blocks::of(&program.nodes);
+            program.blocks = Blocks::of(&program.nodes, &program.config);
         }
         Ok(program)
     }

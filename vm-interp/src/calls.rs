@@ -268,6 +268,9 @@ impl<'a, O: Owner> Run<'a, O> {
         if O::TAKES_HOT_CODE {
             function.entries.increment();
         }
+        if let Some(block) = function.entry_block {
+            self.program.blocks().count(block);
+        }
         let position = Position {
             stack_pointer: caller.stack_pointer.wrapping_sub(function.frame),
             calls_left: caller.calls_left.wrapping_sub(1),

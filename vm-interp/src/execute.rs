@@ -5,7 +5,7 @@ use crate::operation::{Key, Operation};
 use crate::registers::{Register, Registers};
 use crate::steps::{RegisterStep, Source, Steps};
 use crate::tally::Reach;
-use qvm_core::{Address, Bounds, Cards, InstructionIndex, Opcode, Program, rules};
+use qvm_core::{Address, Blocks, Bounds, Cards, InstructionIndex, Opcode, Program, rules};
 use std::{hint::cold_path, ops::Range};
 
 /// Why execution of one function's steps paused.
@@ -234,6 +234,9 @@ impl<const COUNTS: bool, const PLAIN: bool> Stepper<'_, COUNTS, PLAIN> {
                 Leave => |_, result| Flow::Pause(Pause::Leave { result }),
                 Call => |_, b| call(b, Pause::Call { target: b as i32 }),
             }
+            [0] count {
+                Count => Blocks::count,
+            }
             [0] transfer {
                 CallKnown => |_, b| call(b, Pause::CallKnown { by_value: false }),
                 CallByValue => |_, b| call(b, Pause::CallKnown { by_value: true }),
@@ -311,6 +314,15 @@ impl<const COUNTS: bool, const PLAIN: bool> Stepper<'_, COUNTS, PLAIN> {
             step.tally.note_branch(is_taken);
         }
         if is_taken { Flow::Branch } else { Flow::Next }
+    }
+
+    #[inline(always)]
+    fn count<const FORM: u8, F>(&mut self, step: &RegisterStep, count: F) -> Flow
+    where
+        F: Fn(&Blocks, usize),
+    {
+        count(self.0.program.blocks(), step.operand as usize);
+        Flow::Next
     }
 
     #[inline(always)]

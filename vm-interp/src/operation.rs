@@ -37,6 +37,8 @@ operations! {
     Move,
     /// A branch that is always taken.
     Goto,
+    /// Counts a run of the block whose number is its operand.
+    Count,
     /// A CALL of a known function.
     CallKnown,
     /// The same, with the leading arguments already in the function's registers.
@@ -80,7 +82,10 @@ impl Operation {
     }
 
     pub fn has_result(self) -> bool {
-        let only_acts = matches!(self, Self::Leave | Self::Jump | Self::BlockCopy);
+        let only_acts = matches!(
+            self,
+            Self::Leave | Self::Jump | Self::BlockCopy | Self::Count
+        );
         !(only_acts || self.is_branch() || self.is_store())
     }
 

@@ -70,6 +70,8 @@ pub(crate) struct Steps {
     /// For each instruction, one of the jumps whose tables allow it. Empty if there is no table.
     switches: Box<[InstructionIndex]>,
     pub entry: InstructionIndex,
+    /// The block of its ENTER, if blocks are counted.
+    pub entry_block: Option<usize>,
     pub frame: u32,
     /// The frame offset at which its parameters end.
     pub parameters_end: u32,
@@ -95,6 +97,7 @@ impl Steps {
             starts: translation.starts.into(),
             switches: switches(program, function),
             entry: function.entry,
+            entry_block: program.blocks().starting_at(function.entry),
             frame: function.frame,
             parameters_end: function.frame
                 + rules::FIRST_ARGUMENT

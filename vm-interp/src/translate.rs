@@ -54,7 +54,7 @@ pub(crate) fn function(program: &Program, function: &Function) -> Translation {
             translator.settle(|_| true);
             translator.block_start = translator.steps.len();
         }
-        translator.starts.push(translator.steps.len() as u32);
+        translator.start_instruction(node);
         translator.translate(node, next_call);
         translator.at.0 += 1;
     }
@@ -115,6 +115,22 @@ impl Translator<'_> {
 
     fn emit_move(&mut self, to: Home, from: Operand) -> Operand {
         self.emit(Operation::Move, to, Operand::ZERO, from)
+    }
+
+    /// Notes the instruction's first step, and counts its block if it starts one.
+    fn start_instruction(&mut self, node: &Node) {
+        let mut start = self.steps.len();
+        let block = self.program.blocks().starting_at(self.at);
+        // An ENTER is counted before it can fail, and so before any step.
+        if let Some(block) = block.filter(|_| node.opcode != Opcode::Enter) {
+            self.push(Draft {
+                operand: block as u32,
+                ..self.step(Operation::Count, Operand::ZERO, Operand::ZERO)
+            });
+            // Generated code has counted a jump that it hands over.
+            start += usize::from(matches!(node.meaning, Meaning::Table(_)));
+        }
+        self.starts.push(start as u32);
     }
 
     /// Removes the last step, whose work the next one takes over.

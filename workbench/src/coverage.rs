@@ -1,5 +1,6 @@
 //! Counts how often each instruction runs, and writes that for lcov.
 
+use crate::reachable;
 use qvm_core::InstructionIndex;
 use qvm_runtime::{Module, Observer, Step};
 use qvm_tools::{Symbols, printable};
@@ -11,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
 /// The counts of one module. Its clones share them, so one can observe each of many instances.
-/// It can also [follow](Self::follow) generated code, which is many times faster.
+/// It can also [follow](Self::follow) the JIT or the interpreter, which is many times faster.
 #[derive(Clone)]
 pub struct Coverage {
     module: Module,
@@ -85,12 +86,20 @@ impl Coverage {
         }
     }
 
+    /// How often each instruction has run so far.
+    pub fn counts(&self) -> Vec<u64> {
+        self.catch_up();
+        self.counts.iter().map(|it| it.load(Relaxed)).collect()
+    }
+
     fn count(&self, at: InstructionIndex) -> u64 {
         self.counts[at.index()].load(Relaxed)
     }
 
-    /// The record of each C file. A line counts as often as its busiest instruction ran.
+    /// The record of each C file. A line counts as often as its busiest instruction ran. One that
+    /// can never run, such as a closing brace after a `return`, is left out.
     fn by_line(&self, symbols: &Symbols) -> BTreeMap<PathBuf, Record> {
+        let can_run = reachable::instructions(self.module.program());
         let mut records = BTreeMap::<&Path, Record>::new();
         for function in self.module.program().functions() {
             if let Some(line) = symbols.line(function.entry) {
@@ -102,7 +111,7 @@ impl Coverage {
                 });
             }
             for at in (function.entry.0..function.end.0).map(InstructionIndex) {
-                if let Some(line) = symbols.line(at).filter(|_| !self.is_dead(at)) {
+                if let Some(line) = symbols.line(at).filter(|_| can_run[at.index()]) {
                     let lines = &mut records.entry(&line.file.path).or_default().lines;
                     let count = lines.entry(line.number).or_default();
                     *count = self.count(at).max(*count);
@@ -111,23 +120,6 @@ impl Coverage {
         }
         let owned = |(path, record): (&Path, Record)| (path.to_owned(), record);
         records.into_iter().map(owned).collect()
-    }
-
-    /// q3lcc follows each `return` with a jump to the function's end, and q3asm puts another return
-    /// there. Where they can never run, they must not make a closing brace look untested.
-    fn is_dead(&self, at: InstructionIndex) -> bool {
-        use qvm_core::Opcode::{Leave, Push};
-        let nodes = &self.module.program().nodes()[at.index()..];
-        let is_last = |length: usize| {
-            let next = nodes.get(length);
-            next.is_none_or(|next| next.opcode == qvm_core::Opcode::Enter)
-        };
-        let is_ending = match nodes {
-            [first, second, ..] if (first.opcode, second.opcode) == (Push, Leave) => is_last(2),
-            [first, ..] => first.opcode == Leave && is_last(1),
-            [] => false,
-        };
-        is_ending && self.count(at) == 0
     }
 
     /// One record for the whole module, in which each function is a line.

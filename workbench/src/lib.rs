@@ -7,26 +7,20 @@
 mod coverage;
 pub mod debugger;
 mod literals;
+mod reachable;
 mod sanitizer;
 
 pub use coverage::{Coverage, CoverageSummary, Tally};
 pub use sanitizer::{Finding, FindingKind, Sanitizer};
 
-use qvm_runtime::{Backend, Compilation, Config, Module};
+use qvm_runtime::{Backend, Config};
 
 /// Has a module run one instruction at a time, and show each to its observers.
 pub fn stepping(config: Config) -> Config {
     config.backend(Backend::Reference).observable(true)
 }
 
-/// Has a module's generated code count its blocks, for [`Coverage::follow`]. That needs a
-/// [JIT](has_jit).
+/// Has a module count its blocks, for [`Coverage::follow`]. The JIT and the interpreter can.
 pub fn counting(config: Config) -> Config {
-    config.count_blocks(true).compilation(Compilation::Lazy)
-}
-
-/// Whether this build has the JIT, and this system lets it run.
-pub fn has_jit() -> bool {
-    let image = qvm_core::text::assemble("ENTER 8\nPUSH\nLEAVE 8").expect("it is valid");
-    Module::new(&image.encode()).is_ok_and(|module| module.backend() == Backend::Jit)
+    config.count_blocks(true)
 }

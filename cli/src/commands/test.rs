@@ -11,7 +11,7 @@ use crate::stop;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_filesystem::host::has_extension;
-use qvm_runtime::{Backend, traps::ModuleKind};
+use qvm_runtime::traps::ModuleKind;
 use qvm_server::scenario::{self, Cause, Mistake, Run, Scenario};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -48,9 +48,6 @@ struct Suite {
 pub fn test(test: &Test) -> Result<()> {
     let suites = read_suites(test)?;
     check_options(test, &suites)?;
-    // Compiling a module for each scenario takes longer than counting its instructions.
-    let is_covering = test.execution.watching.coverage.is_some();
-    let backend = (test.backend.backend).or(is_covering.then_some(Backend::Reference));
     let mut sessions = Vec::new();
     let mut mistakes = Vec::new();
     for suite in &suites {
@@ -58,7 +55,7 @@ pub fn test(test: &Test) -> Result<()> {
             Input::open(&suite.module, None)?,
             Role::subject(ModuleKind::Qagame),
         );
-        let session = Session::new(input, role, &test.execution, backend)?;
+        let session = Session::new(input, role, &test.execution, test.backend.backend)?;
         mistakes.extend(
             suite
                 .scenarios

@@ -23,6 +23,7 @@ pub struct Watch<'a> {
     pub symbols: Symbols,
     /// Its module is only stopped with the others, and is not traced or profiled.
     is_bystander: bool,
+    is_on_reference: bool,
     flame_graph: Option<OutputFile>,
     profiler: Option<(Profiler, Catalog)>,
     instruments: Instruments,
@@ -43,6 +44,7 @@ impl<'a> Watch<'a> {
             subject,
             symbols,
             is_bystander: true,
+            is_on_reference: false,
             flame_graph: None,
             profiler: None,
             instruments: Instruments::default(),
@@ -79,21 +81,23 @@ impl<'a> Watch<'a> {
     }
 
     fn is_stepping(&self) -> bool {
-        self.instruments.are_stepping() || editor::debugger().is_some()
+        // The reference machine counts no blocks.
+        let counts_steps = self.instruments.are_covering() && self.is_on_reference;
+        counts_steps || self.instruments.are_sanitizing() || editor::debugger().is_some()
     }
 
     /// Refuses a backend whose instructions cannot be watched, if they are to be.
     pub fn admit(&mut self, backend: Option<Backend>) -> Result<()> {
-        self.instruments.choose_coverage(backend);
+        self.is_on_reference = backend == Some(Backend::Reference);
         let is_compiled = matches!(backend, Some(Backend::Jit | Backend::Lockstep));
         let complaint = match editor::debugger() {
             Some(_) => "the debugger interprets the module, and cannot watch the JIT",
-            None if self.options.sanitize.is_some() => {
-                "--sanitize interprets the module, and cannot watch the JIT"
-            }
-            None => "--coverage cannot watch the JIT in lockstep, or where there is none",
+            None => "--sanitize interprets the module, and cannot watch the JIT",
         };
         ensure!(!is_compiled || !self.is_stepping(), Usage(complaint.into()));
+        let counts_twice = self.instruments.are_covering() && backend == Some(Backend::Lockstep);
+        let complaint = "--coverage cannot watch the JIT in lockstep";
+        ensure!(!counts_twice, Usage(complaint.into()));
         Ok(())
     }
 
@@ -121,7 +125,7 @@ impl<'a> Watch<'a> {
         if self.is_stepping() {
             return qvm_workbench::stepping(config);
         }
-        let config = match self.instruments.counts_blocks() {
+        let config = match self.instruments.are_covering() {
             true => qvm_workbench::counting(config),
             false => config,
         };

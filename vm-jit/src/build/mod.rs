@@ -264,10 +264,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Counts the block that starts here, if one does.
-    fn count(&mut self, at: InstructionIndex) {
-        if let Some(block) = self.program.blocks().starting_at(at) {
+    /// Counts the block that starts here, if one does. Starting again would then count it twice.
+    fn count(&mut self, active: &mut Activation<'_>) {
+        if let Some(block) = self.program.blocks().starting_at(active.site.at) {
             self.op(Op::Count(block as u32));
+            active.restart = None;
         }
     }
 
@@ -282,11 +283,11 @@ impl<'a> Builder<'a> {
     fn function(&mut self, active: &mut Activation<'a>, arguments: Passed) {
         let function = active.function;
         self.body.variables = self.body.variables.max(active.end_of_variables().0);
+        self.count(active);
         self.enter(active, arguments);
         if active.returns.is_none() {
             self.mark_entered(active);
         }
-        self.count(function.entry);
         let nodes = &self.program.nodes()[function.range()];
         let repeating = inlining::repeating(self.program, function);
         let mut reachable = true;
@@ -314,7 +315,7 @@ impl<'a> Builder<'a> {
                 active.restart = Some(at);
             }
             if reachable {
-                self.count(at);
+                self.count(active);
                 self.instruction(active, node, repeats);
                 reachable = !node.opcode.is_terminator();
             }

@@ -92,9 +92,7 @@ impl Preparer<'_> {
         }
         // Where code is not interpreted first, a profile would show only what retreats have run.
         let is_profiled = self.options.mode.interprets_first();
-        // The interpreter counts no blocks, so code that does must never retreat to it.
-        let may_guess =
-            attempt.generation != Generation::LAST && !self.program.config().count_blocks;
+        let may_guess = attempt.generation != Generation::LAST;
         let guide = Guide {
             effort: Some(effort),
             interpreted: is_profiled.then_some(self.interpreted),

@@ -1,7 +1,10 @@
+use crate::generated::Program;
 use crate::sample::{self, MODULE};
-use qvm_runtime::Config;
+use qvm_runtime::{Backend, Compilation, Config, Instance, Module, TrapTable};
 use qvm_tools::Symbols;
-use qvm_workbench::Coverage;
+use qvm_workbench::{Coverage, counting, stepping};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{cell::Cell, sync::Arc};
 
 /// The trace file and the summary, after the valid command has run in each of two instances.
 fn covered(symbols: &Symbols) -> (String, String) {
@@ -49,4 +52,84 @@ fn without_sources_each_function_is_a_line() {
     assert!(lcov.starts_with("SF:errors.qvm\nFN:1,vmMain\n"), "{lcov}");
     assert!(lcov.contains("FNDA:0,dangling\n") && lcov.ends_with("LF:7\nLH:3\nend_of_record\n"));
     assert_eq!(summary, "3 of 7 functions (42.9%)");
+}
+
+#[test]
+fn the_total_of_lines_is_the_same_whatever_has_run() {
+    let symbols = sample::sources();
+    let mut instance = sample::instance(MODULE, Config::new());
+    let coverage = Coverage::new(instance.module());
+    instance.observe(coverage.clone());
+    let lines = || coverage.summary(&symbols).lines.unwrap();
+    let before = lines();
+    for command in 0..26 {
+        let _ = instance.call(command, &[]);
+    }
+    assert_eq!(before.covered, 0);
+    assert!(lines().covered > 0);
+    assert_eq!(lines().total, before.total);
+}
+
+/// How often each instruction has run, by the reference machine.
+fn stepped<S>(mut instance: Instance<S>, run: impl Fn(&mut Instance<S>)) -> Vec<u64> {
+    let coverage = Coverage::new(instance.module());
+    instance.observe(coverage.clone());
+    run(&mut instance);
+    coverage.counts()
+}
+
+/// The same, by the counts of its blocks.
+fn followed<S>(mut instance: Instance<S>, run: impl Fn(&mut Instance<S>)) -> Vec<u64> {
+    let coverage = Coverage::new(instance.module());
+    coverage.follow(instance.module());
+    run(&mut instance);
+    coverage.counts()
+}
+
+#[test]
+fn blocks_count_as_steps_do_through_faults_nested_calls_and_retreats() {
+    let retreats = Arc::new(AtomicU64::new(0));
+    let failures = Cell::new(0);
+    for seed in 0..150 {
+        let program = Program::new(seed);
+        let run = |instance: &mut Instance<_>| {
+            let failed = program.run(instance).into_iter().filter(Result::is_err);
+            failures.set(failures.get() + failed.count());
+        };
+        let expected = stepped(program.instance(&stepping(program.config.clone())), run);
+        let config = counting(program.config.clone()).count_retreats(Arc::clone(&retreats));
+        let ways = [
+            config.clone().backend(Backend::Interp),
+            config.clone().compilation(Compilation::Lazy),
+            config.verify_code(false).random_tiers(seed),
+        ];
+        for (way, config) in ways.iter().enumerate() {
+            let counts = followed(program.instance(config), run);
+            assert!(counts == expected, "seed {seed}, way {way}");
+        }
+    }
+    assert!(failures.get() > 100);
+    let has_jit = Module::new(MODULE).unwrap().backend() == Backend::Jit;
+    assert_eq!(retreats.load(Relaxed) > 0, has_jit);
+}
+
+#[test]
+fn a_function_that_is_too_costly_to_compile_is_counted() {
+    // Each instruction at the depth of an open jump is a landing.
+    let body = "CONST 64\nCONST 1\nSTORE4\n".repeat(60_000);
+    let source = format!("ENTER 8\nLOCAL 16\nLOAD4\nJUMP\n{body}CONST 1\nCONST 0\nDIVI\nLEAVE 8");
+    let file = qvm_runtime::text::assemble(&source).unwrap().encode();
+    let instance = |config: Config| {
+        let module = Module::with_config(&file, &config.verify_code(false)).unwrap();
+        Instance::new(&module, &TrapTable::new(), ()).unwrap()
+    };
+    let run = |instance: &mut Instance<()>| {
+        instance.call(7, &[]).unwrap_err();
+        assert_eq!(instance.module().compiled_functions(), 0);
+    };
+    let expected = stepped(instance(stepping(Config::new())), run);
+    assert_eq!(expected[..8], [1, 1, 1, 1, 0, 0, 0, 1]);
+    assert_eq!(expected[expected.len() - 2..], [1, 0]);
+    let lazy = counting(Config::new()).compilation(Compilation::Lazy);
+    assert!(followed(instance(lazy), run) == expected);
 }

@@ -3,6 +3,7 @@
 mod coverage;
 mod debugger;
 mod editor;
+mod generated;
 mod sample;
 mod sanitizer;
 mod sources;
