@@ -34,10 +34,12 @@ impl Case {
             .is_ok_and(|file| Module::with_config(&file, &config).is_ok())
     }
 
-    /// Makes every comparison that applies, and describes the first difference.
+    /// Makes every comparison that applies, and describes the first difference. A program that does
+    /// not load fails too.
     pub fn check(&self) -> Result<(), String> {
         let file = self.file().map_err(|error| error.to_string())?;
-        self.settings.compare_backends(&file)?;
+        let compared = self.settings.compare_backends_if_loaded(&file);
+        compared.ok_or("the program does not load")??;
         if self.tame {
             self.settings.compare_frame_models(&file)
         } else {

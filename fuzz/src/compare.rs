@@ -1,14 +1,14 @@
 //! The comparisons made on a program. The reference machine is the judge in all of them.
 
 use crate::Settings;
+use crate::contents::Contents;
 use crate::host::{self, Seen};
 use crate::rollback::History;
 use crate::settings::AMPLE_FUEL;
-use qvm_core::{Machine, Program};
+use qvm_core::{Machine, rules::MAX_FUEL};
 use qvm_reference::Reference;
 use qvm_runtime::traps::{Dispatcher, entry_arguments};
 use qvm_runtime::{Backend, CallError, CodeCache, Fault, FaultKind, FrameModel, Instance, Module};
-use std::sync::Arc;
 
 /// Every instance gets these calls in turn, so that a call also follows a fault.
 const CALLS: [(i32, [i32; 4]); 2] = [(0, [3, -7, 0x3fc0_0000, 5]), (6, [i32::MIN, 1, 260, -1])];
@@ -22,13 +22,18 @@ const RANDOM_ROUNDS: usize = 3;
 /// The third start has code that was compiled from a stored profile.
 const CACHED_STARTS: usize = 3;
 
+/// Lockstep reads all of memory after each call, which takes long above this size.
+const MAX_LOCKSTEP_MEMORY: usize = 1 << 20;
+
 /// All that can be seen after one of [`CALLS`].
 pub(crate) struct Observation {
     /// A host's error is given as its message.
     result: Result<i32, Result<Fault, String>>,
     fuel: Option<u64>,
     pub seen: Seen,
-    memory: Vec<u8>,
+    memory: Contents,
+    memory_size: usize,
+    stack_floor: usize,
     /// Whether arithmetic has made a NaN, in this call or an earlier one.
     follows_nan: bool,
 }
@@ -44,6 +49,15 @@ impl Observation {
         self.seen.ran_dry || matches!(&self.result, Err(Ok(fault)) if is_exhausted(fault))
     }
 
+    /// What the same call gives if nothing consumes fuel. It must not have run dry.
+    fn unmetered(mut self) -> Self {
+        self.fuel = None;
+        for (_, fuel) in &mut self.seen.traps {
+            *fuel = MAX_FUEL;
+        }
+        self
+    }
+
     /// Describes the first way in which an instance that has just given `result` differs.
     fn check(&self, result: Result<i32, CallError>, found: &Instance<Seen>) -> Result<(), String> {
         let (result, fuel) = (comparable(result), found.fuel());
@@ -54,14 +68,12 @@ impl Observation {
             ));
         }
         if self.seen != *found.state() {
-            return Err("the traps saw other words".into());
+            return Err("the traps saw other words or fuel".into());
         }
-        let memory = found.memory().all();
-        if self.memory == memory {
-            return Ok(());
+        match self.memory.first_difference(&Contents::of(found.memory())) {
+            Some(address) => Err(format!("memory differs at {address:#x}")),
+            None => Ok(()),
         }
-        let same = self.memory.iter().zip(memory).take_while(|(a, b)| a == b);
-        Err(format!("memory differs at {:#x}", same.count()))
     }
 }
 
@@ -70,18 +82,21 @@ impl Settings {
     fn judge(self, file: &[u8]) -> Option<Vec<Observation>> {
         let module = Module::with_config(file, &self.config(Backend::Reference)).ok()?;
         // Not through an `Instance`, which has no way to ask about NaNs.
-        let program = Program::load(file, module.program().config()).expect("it has loaded");
-        let mut machine = Reference::new(Arc::new(program)).expect("an instance");
+        let mut machine = Reference::new(module.shared_program()).expect("an instance");
         let (table, mut seen) = (host::table(), Seen::default());
         let observe = |(command, arguments): &(i32, [i32; 4])| {
-            machine.set_fuel(self.allowance().unwrap_or(0));
+            if let Some(fuel) = self.allowance() {
+                machine.set_fuel(fuel);
+            }
             let arguments = entry_arguments(*command, arguments).expect("few arguments");
             let result = machine.call(&mut Dispatcher::new(&table, &mut seen), &arguments);
             Observation {
                 result: comparable(result),
                 fuel: self.allowance().map(|_| machine.fuel()),
                 seen: seen.clone(),
-                memory: machine.memory().all().to_vec(),
+                memory: Contents::of(machine.memory()),
+                memory_size: machine.memory().size(),
+                stack_floor: module.program().stack_floor().0 as usize,
                 follows_nan: machine.has_made_nan(),
             }
         };
@@ -101,34 +116,44 @@ impl Settings {
         let expected = metered.judge(file)?;
         if expected.iter().any(Observation::ran_dry) {
             Some((metered, expected))
-        } else {
+        } else if self.builtin_fuel {
             Some((self, self.judge(file)?))
+        } else {
+            let unmetered = expected.into_iter().map(Observation::unmetered);
+            Some((self, unmetered.collect()))
         }
     }
 
     /// Compares the interpreter and the JIT with the reference machine. A file that the loader
     /// refuses passes.
     pub fn compare_backends(self, file: &[u8]) -> Result<(), String> {
-        let Some((settings, expected)) = self.bounded(file) else {
-            return Ok(());
-        };
+        self.compare_backends_if_loaded(file).unwrap_or(Ok(()))
+    }
+
+    /// The same, but `None` for a file that is refused.
+    pub(crate) fn compare_backends_if_loaded(self, file: &[u8]) -> Option<Result<(), String>> {
+        let (settings, expected) = self.bounded(file)?;
+        Some(settings.check_backends(file, &expected))
+    }
+
+    fn check_backends(self, file: &[u8], expected: &[Observation]) -> Result<(), String> {
         // Lockstep runs both, and says more about a difference, but makes NaNs canonical.
         // Its checkpoints are of the interpreter's memory, so they say nothing of the JIT's marks.
-        let backends: &[Backend] = match (self.raw_nans, self.rollback) {
-            (true, _) => &[Backend::Interp, Backend::Jit],
-            (false, true) => &[Backend::Lockstep, Backend::Jit],
-            (false, false) => &[Backend::Lockstep],
+        let is_large = expected[0].memory_size > MAX_LOCKSTEP_MEMORY;
+        let backends: &[Backend] = match self.raw_nans || self.rollback || is_large {
+            true => &[Backend::Interp, Backend::Jit],
+            false => &[Backend::Lockstep],
         };
-        let folder = settings
+        let folder = self
             .is_cached()
             .then(|| tempfile::tempdir().expect("a folder"));
         let cache = folder.as_ref().map(CodeCache::at);
         for &backend in backends {
-            let config = settings.config(backend).cache(cache.clone());
+            let config = self.config(backend).cache(cache.clone());
             let starts = if cache.is_some() { CACHED_STARTS } else { 1 };
             for start in 1..=starts {
                 let module = Module::with_config(file, &config).expect("it loads");
-                let checked = settings.check_rounds(&module, &expected);
+                let checked = self.check_rounds(&module, expected);
                 checked.map_err(|difference| format!("{backend}, start {start}: {difference}"))?;
             }
         }
@@ -196,18 +221,19 @@ impl Settings {
 
     /// Compares results, traps and all memory below the stack under the two frame models.
     pub fn compare_frame_models(self, file: &[u8]) -> Result<(), String> {
-        let Ok(module) = Module::with_config(file, &self.config(Backend::Reference)) else {
-            return Ok(());
-        };
-        let floor = module.program().stack_floor().0 as usize;
-        let [private, flat] = [FrameModel::Private, FrameModel::Flat].map(|frame_model| {
+        let judged = [FrameModel::Private, FrameModel::Flat].map(|frame_model| {
             let settings = Self {
                 frame_model,
                 fuel: AMPLE_FUEL,
                 ..self
             };
-            settings.judge(file).expect("it loads")
+            settings.judge(file)
         });
+        let (private, flat) = match judged {
+            [Some(private), Some(flat)] => (private, flat),
+            [None, None] => return Ok(()),
+            _ => return Err("it loads under only one frame model".into()),
+        };
         for (private, flat) in private.iter().zip(&flat) {
             if (&private.result, private.fuel) != (&flat.result, flat.fuel) {
                 return Err(format!(
@@ -215,7 +241,9 @@ impl Settings {
                     private.result, private.fuel, flat.result, flat.fuel
                 ));
             }
-            if private.seen != flat.seen || private.memory[..floor] != flat.memory[..floor] {
+            let difference = private.memory.first_difference(&flat.memory);
+            let differs_below_stack = difference.is_some_and(|at| at < flat.stack_floor);
+            if private.seen != flat.seen || differs_below_stack {
                 return Err("the frame models differ in traps or memory".into());
             }
         }

@@ -26,6 +26,8 @@ const MAX_REENTRIES: u32 = 6;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Seen {
     pub words: Vec<i32>,
+    /// Each trap, with the fuel that was left at it.
+    pub traps: Vec<(TrapNumber, u64)>,
     pub instructions: u64,
     /// Whether a nested call ran out of fuel.
     pub ran_dry: bool,
@@ -33,6 +35,11 @@ pub(crate) struct Seen {
 }
 
 type Trap<'a, 'b> = &'a mut Caller<'b, Seen>;
+
+fn note(caller: Trap) {
+    let trap = (caller.trap(), caller.fuel());
+    caller.state_mut().traps.push(trap);
+}
 
 pub(crate) fn table() -> TrapTable<Seen> {
     TABLE.clone()
@@ -44,11 +51,13 @@ static TABLE: LazyLock<TrapTable<Seen>> = LazyLock::new(|| {
         TrapNumber(LOG),
         "log",
         |caller: Trap, a: i32, b: i32, c: i32| {
+            note(caller);
             caller.state_mut().words.extend([a, b, c]);
             Ok(a.wrapping_mul(31) ^ b.wrapping_add(c))
         },
     );
     table.bind(TrapNumber(PEEK), "peek", |caller: Trap, object: Address| {
+        note(caller);
         let (memory, seen) = caller.parts();
         let words = memory.as_ref().bytes(object, 16)?.as_chunks().0.iter();
         seen.words
@@ -59,6 +68,7 @@ static TABLE: LazyLock<TrapTable<Seen>> = LazyLock::new(|| {
         TrapNumber(POKE),
         "poke",
         |caller: Trap, object: Address, value: i32| {
+            note(caller);
             let bytes = [value, !value].map(i32::to_le_bytes);
             Ok(caller.memory_mut().write(object, bytes.as_flattened())?)
         },
@@ -67,6 +77,7 @@ static TABLE: LazyLock<TrapTable<Seen>> = LazyLock::new(|| {
         TrapNumber(REENTER),
         "reenter",
         |caller: Trap, a: i32, b: i32| {
+            note(caller);
             caller.state_mut().reentries += 1;
             if caller.state().reentries > MAX_REENTRIES {
                 return Ok(b);
@@ -78,13 +89,18 @@ static TABLE: LazyLock<TrapTable<Seen>> = LazyLock::new(|| {
             })
         },
     );
-    table.bind(TrapNumber(MAYBE_FAIL), "maybe_fail", |_: Trap, a: i32| {
-        if a & 15 == 5 {
-            Err(CallError::host(REFUSAL))
-        } else {
-            Ok(a)
-        }
-    });
+    table.bind(
+        TrapNumber(MAYBE_FAIL),
+        "maybe_fail",
+        |caller: Trap, a: i32| {
+            note(caller);
+            if a & 15 == 5 {
+                Err(CallError::host(REFUSAL))
+            } else {
+                Ok(a)
+            }
+        },
+    );
     for length in 0..=MAX_COUNTED {
         table.bind(TrapNumber(COUNT + length), "count", move |caller: Trap| {
             caller.state_mut().instructions += u64::from(length);

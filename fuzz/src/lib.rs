@@ -6,6 +6,7 @@
 
 mod case;
 mod compare;
+mod contents;
 mod generate;
 mod host;
 mod rollback;

@@ -1,12 +1,13 @@
 //! Checks checkpoints against whole copies of memory.
 
+use crate::contents::Contents;
 use crate::host::Seen;
 use qvm_runtime::{Checkpoint, Instance};
 
 /// A checkpoint, and what going back to it must give.
 struct Moment {
     checkpoint: Checkpoint,
-    memory: Vec<u8>,
+    memory: Contents,
     fuel: Option<u64>,
 }
 
@@ -14,7 +15,7 @@ impl Moment {
     fn of(instance: &mut Instance<Seen>) -> Self {
         Self {
             checkpoint: instance.checkpoint(),
-            memory: instance.memory().all().to_vec(),
+            memory: Contents::of(instance.memory()),
             fuel: instance.fuel(),
         }
     }
@@ -22,10 +23,8 @@ impl Moment {
     fn visit(&self, instance: &mut Instance<Seen>) -> Result<(), String> {
         let rolled_back = instance.roll_back(&self.checkpoint);
         rolled_back.map_err(|error| error.to_string())?;
-        let memory = instance.memory().all();
-        if self.memory != memory {
-            let same = self.memory.iter().zip(memory).take_while(|(a, b)| a == b);
-            let address = same.count();
+        let memory = Contents::of(instance.memory());
+        if let Some(address) = self.memory.first_difference(&memory) {
             return Err(format!("after a rollback, memory differs at {address:#x}"));
         }
         if self.fuel != instance.fuel() {

@@ -110,6 +110,12 @@ impl Module {
         &self.0.program
     }
 
+    /// The same, for a machine that is made by hand.
+    #[doc(hidden)]
+    pub fn shared_program(&self) -> Arc<Program> {
+        Arc::clone(&self.0.program)
+    }
+
     /// Compiles every function that is not yet compiled, on every core, and returns how many
     /// functions there are. One that would cost too much to compile is left to the interpreter.
     pub fn compile_all(&self) -> Result<usize, CompileError> {

@@ -27,10 +27,6 @@ pub fn generated_case(input: &[u8]) -> Case {
 /// All backends agree on a generated program, and both frame models do on a tame one.
 pub fn generated(input: &[u8]) {
     let case = generated_case(input);
-    assert!(
-        case.loads(),
-        "the generator made a program that does not load:\n{case}"
-    );
     if let Err(difference) = case.check() {
         panic!("{difference}\n{case}");
     }

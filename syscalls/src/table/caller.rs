@@ -94,6 +94,12 @@ impl<S> Caller<'_, S> {
             .call(&mut Dispatcher::new(self.table, self.state), &arguments)
     }
 
+    /// The fuel left, which means nothing unless the module consumes any.
+    #[doc(hidden)]
+    pub fn fuel(&self) -> u64 {
+        self.guest.machine().fuel()
+    }
+
     /// The active guest functions.
     pub fn backtrace(&self) -> Backtrace {
         self.guest.machine().backtrace()

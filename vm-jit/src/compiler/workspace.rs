@@ -26,7 +26,8 @@ pub(super) fn host_isa(verify: bool) -> Result<OwnedTargetIsa, CompileError> {
     for (name, value) in [
         // Our own optimiser has done that work, and keeps values closer to their uses.
         ("opt_level", "none"),
-        ("enable_verifier", verify),
+        // It would run after each of Cranelift's own passes. `compile` runs it once, on our IR.
+        ("enable_verifier", "false"),
         ("regalloc_checker", verify),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),
@@ -78,6 +79,10 @@ impl Workspace {
 
     /// Makes the function's machine code.
     pub(super) fn compile(&mut self, isa: &dyn TargetIsa) -> Result<(), CompileError> {
+        if isa.flags().regalloc_checker() {
+            let verified = cranelift_codegen::verify_function(&self.context.func, isa);
+            verified.map_err(CompileError::new)?;
+        }
         let compiled = self.context.compile(isa, &mut ControlPlane::default());
         let compiled =
             compiled.map_err(|error| CompileError::new(format_args!("{:?}", error.inner)))?;

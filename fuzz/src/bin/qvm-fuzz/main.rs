@@ -72,7 +72,7 @@ fn print_shrunk(case: Case) {
         tame: false,
         ..case.clone()
     };
-    let small = if failure(&wild).is_some() {
+    let small = if wild.loads() && failure(&wild).is_some() {
         shrink(wild, |case| failure(case).is_some())
     } else {
         case
@@ -88,7 +88,7 @@ fn shrink_input(target: &str, file: &str) -> Outcome {
         _ => return Err("only `generated` and `mutated` make programs".into()),
     };
     print_shrunk(
-        case.filter(|case| failure(case).is_some())
+        case.filter(|case| case.loads() && failure(case).is_some())
             .ok_or("the input does not fail")?,
     );
     Ok(())
@@ -104,8 +104,8 @@ fn cases(first: &str, count: &str) -> Result<impl Iterator<Item = (u64, Case)>, 
 }
 
 fn soak(mut cases: impl Iterator<Item = (u64, Case)>) -> Outcome {
-    let Some((seed, case)) = cases.find(|(_, case)| !case.loads() || failure(case).is_some())
-    else {
+    let Some((seed, case)) = cases.find(|(_, case)| failure(case).is_some()) else {
+        println!("all pass");
         return Ok(());
     };
     let cause = failure(&case).unwrap_or_default();
