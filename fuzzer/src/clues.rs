@@ -5,7 +5,7 @@
 
 use crate::case::{self, Channel, MAX_TEXT_BYTES, Message};
 use crate::vocabulary::{as_word, is_float};
-use qvm_core::{Address, InstructionIndex, Opcode, Step, rules};
+use qvm_core::{Address, InstructionIndex, Node, Opcode, Step, rules};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -62,10 +62,16 @@ impl Listener {
         }
     }
 
-    pub fn step(&mut self, step: Step<'_>) {
+    #[inline(always)]
+    pub fn step(&mut self, step: Step<'_>, node: Node) {
+        if matches!(node.opcode, Opcode::Arg | Opcode::Call) || node.opcode.is_branch() {
+            self.listen(step, node);
+        }
+    }
+
+    fn listen(&mut self, step: Step<'_>, node: Node) {
         let (at, operands) = (step.current().at, step.current().operands);
         let nodes = step.program().nodes();
-        let node = nodes[at.index()];
         match (node.opcode, operands) {
             (Opcode::Arg, &[.., value]) => {
                 let word = (node.operand as u32).wrapping_sub(rules::FIRST_ARGUMENT) / 4;

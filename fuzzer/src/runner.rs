@@ -4,9 +4,9 @@ use crate::case::{self, Case, Line, Message};
 use crate::clues::{Clue, Listener};
 use crate::symptom::{Blame, Kind, Symptom};
 use crate::{Error, Target, lock, vocabulary};
-use qvm_core::{FaultKind, Step};
+use qvm_core::{CallError, FaultKind, Node, Step};
 use qvm_runtime::traps::ModuleKind;
-use qvm_runtime::{Backend, Compilation, Config, Module, Observer};
+use qvm_runtime::{Backend, Compilation, Config, Module, Observer, Reference};
 use qvm_server::Game;
 use qvm_server::scenario::{Cause, Moment, Rehearsal};
 use qvm_workbench::{Finding, FindingKind, Sanitizer};
@@ -20,7 +20,7 @@ const STARTING_FUEL: u64 = 1 << 30;
 const LEAST_FUEL: u64 = 5_000_000;
 const STARTS_IN_A_STEP: u64 = 8;
 
-/// The sanitizer leaves a case after this many instructions, which take it a second or two.
+/// The sanitizer leaves a case after this many instructions, which take it under a second.
 const USUAL_PATIENCE: u64 = 40_000_000;
 
 /// The first two are of the level's start and of the opening, and stay.
@@ -68,14 +68,28 @@ impl Observer for Watcher {
     }
 
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        self.watch(step, step.program().nodes()[step.current().at.index()])
+    }
+
+    fn lead(&mut self, machine: &mut Reference) -> Result<(), CallError> {
+        machine.lead(
+            #[inline(always)]
+            |step, node| self.watch(step, node),
+        )
+    }
+}
+
+impl Watcher {
+    #[inline(always)]
+    fn watch(&mut self, step: Step<'_>, node: Node) -> ControlFlow<()> {
         if self.instructions_left == 0 {
             return ControlFlow::Break(());
         }
         self.instructions_left -= 1;
         if let Some(listener) = &mut self.listener {
-            listener.step(step);
+            listener.step(step, node);
         }
-        self.sanitizer.step(step)
+        self.sanitizer.check(step, node)
     }
 }
 

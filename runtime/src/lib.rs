@@ -90,6 +90,8 @@ pub use qvm_core::{
 };
 #[doc(hidden)]
 pub use qvm_core::{direct, gate, named_choices};
+#[doc(hidden)]
+pub use qvm_reference::Reference;
 pub use qvm_syscalls as traps;
 pub use qvm_syscalls::{Caller, TrapTable};
 pub use recording::tape::{Difference, Mismatch};

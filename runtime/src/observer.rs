@@ -1,6 +1,7 @@
 //! Watching a guest run.
 
-use qvm_core::{Backtrace, Machine, Memory, Step, TrapNumber};
+use qvm_core::{Backtrace, CallError, Machine, Memory, Step, TrapNumber};
+use qvm_reference::Reference;
 use std::{error::Error, ops::ControlFlow};
 
 /// A guest, paused for an [`Observer`].
@@ -50,6 +51,13 @@ pub trait Observer: Send {
     /// these. A break stops the call, as an interruption does.
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
         ControlFlow::Continue(())
+    }
+
+    /// Lets an instance's only observer [lead](Reference::lead) the machine, in place of hearing
+    /// of each step.
+    #[doc(hidden)]
+    fn lead(&mut self, machine: &mut Reference) -> Result<(), CallError> {
+        Ok(())
     }
 
     /// That instruction, or its trap, has failed. It has taken its operands, but its function is

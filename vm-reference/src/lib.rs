@@ -4,10 +4,12 @@
 //! each opcode. The loader has already checked the code, so operands never run out, and has marked
 //! each instruction whose [`Meaning`] depends on the frame model or on a switch table.
 //!
-//! This file has what instructions do. `machine.rs` has only what a host asks and hears between them.
+//! This file has what instructions do. `machine.rs` has only what a host asks and hears between them,
+//! and `lead.rs` a quicker way for an observer to hear.
 
 #![forbid(unsafe_code)]
 
+mod lead;
 mod machine;
 
 use qvm_core::{
@@ -72,25 +74,31 @@ impl Reference {
         let outer_activations = self.activations.len();
         self.activate(FunctionIndex(0), None);
         loop {
-            let at = self.current().at;
-            let node = self.program.nodes()[at.index()];
-            match self.execute_observed(node, host)? {
-                Then::Next => self.current().at.0 += 1,
-                Then::Push(value) => self.push_and_advance(value),
-                Then::Goto(target) => self.current().at = target,
-                Then::Call(callee, received) => self.activate(callee, received),
-                Then::Return(result) => {
-                    self.activations.pop();
-                    if self.activations.len() == outer_activations {
-                        return Ok(result as i32);
-                    }
-                    self.push_and_advance(result);
+            match self.execute_observed(host)? {
+                Then::Return(result) if self.activations.len() == outer_activations + 1 => {
+                    return Ok(result as i32);
                 }
+                then => self.proceed(then),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn proceed(&mut self, then: Then) {
+        match then {
+            Then::Next => self.current().at.0 += 1,
+            Then::Push(value) => self.push_and_advance(value),
+            Then::Goto(target) => self.current().at = target,
+            Then::Call(callee, received) => self.activate(callee, received),
+            Then::Return(result) => {
+                self.activations.pop();
+                self.push_and_advance(result);
             }
         }
     }
 
     /// One instruction. `b` is its top operand and `a` the one below, if it takes them.
+    #[inline(always)]
     fn execute(&mut self, node: Node, host: &mut dyn Host) -> Result<Then, CallError> {
         use {Opcode::*, Then::Next};
         let b = self.pop_if(node.opcode.pops() >= 1);
@@ -183,6 +191,7 @@ impl Reference {
     // Memory
 
     /// The bytes that a load or store reaches: of a private word, or else of guest memory.
+    #[inline(always)]
     fn place(&mut self, node: Node, address: u32, width: usize) -> Result<&mut [u8], Fault> {
         if let Meaning::Private(slot, byte) = node.meaning {
             let start = 4 * usize::from(slot.0) + usize::from(byte);
@@ -192,13 +201,14 @@ impl Reference {
     }
 
     /// An address is masked but never aligned, so an access at the very end reaches the padding.
+    #[inline(always)]
     fn guest_bytes(&mut self, address: u32, width: usize) -> Result<&mut [u8], Fault> {
         let size = self.program.memory_size();
         let is_inside = u64::from(address) + width as u64 <= u64::from(size);
         if !is_inside && self.config().bounds == Bounds::Fault {
             return Err(FaultKind::OutOfBounds(Address(address)).into());
         }
-        let start = (address % size) as usize;
+        let start = (address & (size - 1)) as usize;
         let (bytes, mut cards) = self.memory.parts_mut();
         // A load leaves a mark too, which costs rollback only a comparison.
         cards.mark(start);
@@ -209,6 +219,7 @@ impl Reference {
         Ok(read(self.guest_bytes(address, 4)?))
     }
 
+    #[inline(always)]
     fn store_word(&mut self, address: u32, value: u32) -> Result<(), Fault> {
         write(self.guest_bytes(address, 4)?, value);
         Ok(())
@@ -257,6 +268,7 @@ impl Reference {
         Ok(Then::Return(result))
     }
 
+    #[inline(always)]
     fn pass_argument(&mut self, node: Node, value: u32) -> Result<Then, Fault> {
         let offset = node.operand as u32;
         if node.meaning != Meaning::PrivateArgument {
@@ -329,6 +341,7 @@ impl Reference {
 
     // Jumps and fuel
 
+    #[inline(always)]
     fn branch(&mut self, is_taken: bool, target: u32, host: &mut dyn Host) -> Result<Then, Fault> {
         if !is_taken {
             return Ok(Then::Next);
@@ -393,8 +406,15 @@ impl Reference {
         });
     }
 
+    #[inline(always)]
     fn current(&mut self) -> &mut Activation {
         self.activations.last_mut().expect("a function is active")
+    }
+
+    #[inline(always)]
+    fn next_instruction(&mut self) -> Node {
+        let at = self.current().at;
+        self.program.nodes()[at.index()]
     }
 
     fn function(&self) -> &Function {
@@ -402,10 +422,12 @@ impl Reference {
         self.program.function(current.function)
     }
 
+    #[inline(always)]
     fn config(&self) -> &Config {
         self.program.config()
     }
 
+    #[inline(always)]
     fn pop_if(&mut self, is_wanted: bool) -> u32 {
         if !is_wanted {
             return 0;
@@ -414,6 +436,7 @@ impl Reference {
         top.expect("the loader refuses an underflow")
     }
 
+    #[inline(always)]
     fn push_and_advance(&mut self, value: u32) {
         self.current().operands.push(value);
         self.current().at.0 += 1;
@@ -432,6 +455,7 @@ fn bytes_of(parameter: Parameter) -> Range<usize> {
 }
 
 /// Little-endian, and zero-extended.
+#[inline(always)]
 fn read(place: &[u8]) -> u32 {
     let mut word = [0; 4];
     word[..place.len()].copy_from_slice(place);
@@ -439,6 +463,7 @@ fn read(place: &[u8]) -> u32 {
 }
 
 /// Writes as many of the low bytes as there is room for.
+#[inline(always)]
 fn write(place: &mut [u8], value: u32) -> Then {
     place.copy_from_slice(&value.to_le_bytes()[..place.len()]);
     Then::Next

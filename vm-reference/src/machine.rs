@@ -3,7 +3,7 @@
 use super::{Reference, Then};
 use qvm_core::{
     Activation, Arguments, Backtrace, CallError, FaultKind, FloatMode, GuestMemory, Host, Machine,
-    Memory, MemoryMut, Node, Program, Signal, Step, Stepping, call_in_default_mode, rules,
+    Memory, MemoryMut, Program, Signal, Step, Stepping, call_in_default_mode, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{io, sync::Arc};
@@ -39,19 +39,20 @@ impl Reference {
     }
 
     /// Executes an instruction, and lets the host watch if the program is observable.
-    pub(super) fn execute_observed(
-        &mut self,
-        node: Node,
-        host: &mut dyn Host,
-    ) -> Result<Then, CallError> {
-        if !self.config().observable {
-            return self.execute(node, host);
+    pub(super) fn execute_observed(&mut self, host: &mut dyn Host) -> Result<Then, CallError> {
+        let is_observable = self.config().observable;
+        if is_observable {
+            host.lead(self)?;
+            if host.step(Step(self)).is_break() {
+                return Err(FaultKind::Interrupted.into());
+            }
         }
-        if host.step(Step(self)).is_break() {
-            return Err(FaultKind::Interrupted.into());
-        }
+        let node = self.next_instruction();
         let outcome = self.execute(node, host);
-        outcome.inspect_err(|error| host.step_failed(Step(self), error))
+        if is_observable && let Err(error) = &outcome {
+            host.step_failed(Step(self), error);
+        }
+        outcome
     }
 
     /// Adds the active functions but for the `outer` ones, the innermost first.
@@ -83,6 +84,7 @@ impl Machine for Reference {
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
+    #[inline(always)]
     fn memory(&self) -> Memory<'_> {
         self.memory.view()
     }
@@ -107,14 +109,17 @@ impl Machine for Reference {
 }
 
 impl Stepping for Reference {
+    #[inline(always)]
     fn program(&self) -> &Program {
         &self.program
     }
 
+    #[inline(always)]
     fn depth(&self) -> usize {
         self.activations.len()
     }
 
+    #[inline(always)]
     fn activation(&self, distance: usize) -> Option<Activation<'_>> {
         let activation = self.activations.iter().nth_back(distance)?;
         Some(Activation {

@@ -10,7 +10,7 @@ pub use step::{Activation, Step, Stepping};
 
 use crate::{Address, Backtrace, CallError, Fault, Memory, MemoryMut, TrapNumber, rules};
 use gate::Routed;
-use std::ops::ControlFlow;
+use std::{any::Any, ops::ControlFlow};
 
 /// What `vmMain` receives: the command, then its arguments.
 pub type Arguments = [i32; rules::ENTRY_WORDS];
@@ -80,6 +80,13 @@ pub trait Host {
     /// observable. A break interrupts the call.
     fn step(&mut self, _step: Step<'_>) -> ControlFlow<()> {
         ControlFlow::Continue(())
+    }
+
+    /// Comes before each [`step`](Self::step), and may have the reference machine, which this is,
+    /// execute instructions that the host need not hear of.
+    #[doc(hidden)]
+    fn lead(&mut self, _machine: &mut dyn Any) -> Result<(), CallError> {
+        Ok(())
     }
 
     /// Hears, on the same terms, that an instruction has failed. Its function is still active.

@@ -32,26 +32,31 @@ pub struct Step<'a>(#[doc(hidden)] pub &'a dyn Stepping);
 
 impl<'a> Step<'a> {
     /// Its code.
+    #[inline(always)]
     pub fn program(self) -> &'a Program {
         self.0.program()
     }
 
     /// Its memory.
+    #[inline(always)]
     pub fn memory(self) -> Memory<'a> {
         self.0.memory()
     }
 
     /// How many functions are active, through every nested call.
+    #[inline(always)]
     pub fn depth(self) -> usize {
         self.0.depth()
     }
 
     /// The innermost active function.
+    #[inline(always)]
     pub fn current(self) -> Activation<'a> {
         self.caller(0).expect("a function is active")
     }
 
     /// The active function that is this many calls out from the innermost.
+    #[inline(always)]
     pub fn caller(self, distance: usize) -> Option<Activation<'a>> {
         self.0.activation(distance)
     }

@@ -44,11 +44,13 @@ impl fmt::Display for Access<'_> {
 }
 
 impl Access<'_> {
+    #[inline(always)]
     fn range(self) -> Range<i64> {
         let start = i64::from(self.pointer.bits);
         start..start + i64::from(self.length)
     }
 
+    #[inline(always)]
     fn lies_in(self, start: Address, size: u32) -> bool {
         let slack = if self.means == Means::BlockCopy { 3 } else { 0 };
         let start = i64::from(start.0);
@@ -79,8 +81,12 @@ pub(super) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// `has_been_inside` says whether this instruction has ever stayed within a guessed global.
+    #[inline(always)]
     pub fn problem(&self, access: Access<'_>, has_been_inside: &mut bool) -> Option<Problem<'a>> {
         let address = access.pointer.bits;
+        if access.length == 0 {
+            return None;
+        }
         if self.is_null(access) {
             return Some(Problem::Null);
         }
@@ -100,9 +106,13 @@ impl<'a> Judge<'a> {
             }
             _ => None,
         };
-        by_origin.or_else(|| self.problem_by_address(access))
+        if by_origin.is_some() {
+            return by_origin;
+        }
+        self.problem_by_address(access)
     }
 
+    #[inline(always)]
     fn is_null(&self, access: Access<'_>) -> bool {
         let origin = access.pointer.shadow.origin;
         if access.pointer.bits < NULL_BYTES {
@@ -114,12 +124,14 @@ impl<'a> Judge<'a> {
         is_field && (is_of_words || self.globals.is_exact())
     }
 
+    #[inline(always)]
     fn overrun(&self, access: Access<'_>, index: GlobalIndex) -> Option<Problem<'a>> {
         let global = self.globals.get(index);
         let is_inside = access.lies_in(global.address, global.size);
         (!is_inside).then_some(Problem::GlobalOverrun(global))
     }
 
+    #[inline(always)]
     fn guessed_overrun(
         &self,
         access: Access<'_>,
@@ -135,6 +147,7 @@ impl<'a> Judge<'a> {
         overrun.filter(|_| is_past_end && is_likely)
     }
 
+    #[inline(always)]
     fn problem_by_address(&self, access: Access<'_>) -> Option<Problem<'a>> {
         let address = Address(access.pointer.bits);
         if (self.program.stack_floor()..self.stack_pointer).contains(&address) {

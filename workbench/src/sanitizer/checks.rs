@@ -20,6 +20,17 @@ pub(super) struct Site<'a> {
     pub stack_pointer: Address,
 }
 
+impl<'a> Site<'a> {
+    #[inline(always)]
+    fn judge(self, globals: &'a Globals) -> Judge<'a> {
+        Judge {
+            globals,
+            program: self.step.program(),
+            stack_pointer: self.stack_pointer,
+        }
+    }
+}
+
 pub(super) struct Checks {
     pub globals: Globals,
     listener: Listener,
@@ -70,19 +81,25 @@ impl Checks {
         self.report(site, kind, message)
     }
 
+    #[inline(always)]
     pub fn access(&mut self, site: Site<'_>, access: Access<'_>) -> ControlFlow<()> {
+        let has_been_inside = &mut self.has_been_inside[site.at.index()];
+        let is_sound = !access.pointer.shadow.is_undefined()
+            && (site.judge(&self.globals).problem(access, has_been_inside)).is_none();
+        if is_sound {
+            return Continue(());
+        }
+        self.report_access(site, access)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn report_access(&mut self, site: Site<'_>, access: Access<'_>) -> ControlFlow<()> {
         if access.pointer.shadow.is_undefined() {
             let what = format_args!("the address of {access}");
             return self.defined(site, access.pointer.shadow, what);
         }
-        if access.length == 0 {
-            return Continue(());
-        }
-        let judge = Judge {
-            globals: &self.globals,
-            program: site.step.program(),
-            stack_pointer: site.stack_pointer,
-        };
+        let judge = site.judge(&self.globals);
         let has_been_inside = &mut self.has_been_inside[site.at.index()];
         let Some(problem) = judge.problem(access, has_been_inside) else {
             return Continue(());

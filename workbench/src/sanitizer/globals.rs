@@ -5,7 +5,7 @@
 
 use super::value::{GlobalIndex, Origin, Value};
 use crate::literals;
-use qvm_core::{Address, InstructionIndex, Layout};
+use qvm_core::{Address, InstructionIndex, Layout, Node, Opcode};
 use qvm_runtime::Module;
 use qvm_tools::{Referent, Symbols, Variable};
 use std::ops::Range;
@@ -70,6 +70,7 @@ impl Globals {
         (address - variable.address.0 < variable.size).then_some(variable)
     }
 
+    #[inline(always)]
     pub fn is_initialised(&self, address: u32) -> bool {
         address < self.literals.end
     }
@@ -92,13 +93,25 @@ impl Globals {
         addresses.zip(words.map(|word| self.guess(word))).collect()
     }
 
+    #[inline(always)]
     fn referent(&self, at: InstructionIndex) -> Referent {
         let sources = self.symbols.sources();
         sources.map_or(Referent::Unknown, |sources| sources.referent(at))
     }
 
-    /// The origin of the CONST at `at`.
-    pub fn origin_of_constant(&self, at: InstructionIndex, value: u32) -> Origin {
+    /// By instruction. Only those of CONSTs mean anything.
+    pub fn origins_of_constants(&self) -> Vec<Origin> {
+        let origin = |(at, node): (u32, &Node)| match node.opcode {
+            Opcode::Const => self.origin_of_constant(InstructionIndex(at), node.operand as u32),
+            _ => Origin::Unknown,
+        };
+        (0..)
+            .zip(self.module.program().nodes())
+            .map(origin)
+            .collect()
+    }
+
+    fn origin_of_constant(&self, at: InstructionIndex, value: u32) -> Origin {
         match self.referent(at) {
             Referent::Variable(index) => Origin::Global(GlobalIndex(index as u32)),
             // It may be a null pointer.
@@ -121,6 +134,7 @@ impl Globals {
     }
 
     /// Whether the CONST at `at`, of which nothing is known, is an offset when it is added to `base`.
+    #[inline(always)]
     pub fn is_offset(&self, at: InstructionIndex, constant: Value, base: Value) -> bool {
         if self.referent(at) != Referent::Unknown || base.shadow.origin == Origin::Number {
             return false;

@@ -16,6 +16,12 @@ fn shift_of(address: u32) -> u32 {
     8 * (address % 4)
 }
 
+#[cold]
+#[inline(never)]
+fn empty_page() -> Box<[Value; PAGE_WORDS]> {
+    Box::new([Value::default(); PAGE_WORDS])
+}
+
 impl ShadowMemory {
     /// For a memory whose size is a power of two.
     pub fn new(size: u32) -> Self {
@@ -27,6 +33,7 @@ impl ShadowMemory {
     }
 
     /// The word that holds an address.
+    #[inline(always)]
     pub fn word(&self, address: u32) -> Value {
         let index = (address & self.mask) as usize / 4;
         match &self.pages[index / PAGE_WORDS] {
@@ -35,20 +42,26 @@ impl ShadowMemory {
         }
     }
 
+    #[inline(always)]
     fn set_word(&mut self, address: u32, value: Value) {
         let index = (address & self.mask) as usize / 4;
         let page = &mut self.pages[index / PAGE_WORDS];
         if page.is_some() || value.shadow != Shadow::default() {
-            let empty = || Box::new([Value::default(); PAGE_WORDS]);
-            page.get_or_insert_with(empty)[index % PAGE_WORDS] = value;
+            page.get_or_insert_with(empty_page)[index % PAGE_WORDS] = value;
         }
     }
 
     /// The shadow of up to four bytes. Only a whole, aligned word keeps its origin.
+    #[inline(always)]
     pub fn load(&self, address: u32, width: u32) -> Shadow {
         if width == 4 && address.is_multiple_of(4) {
             return self.word(address).shadow;
         }
+        self.load_bytes(address, width)
+    }
+
+    #[inline]
+    fn load_bytes(&self, address: u32, width: u32) -> Shadow {
         let mut loaded = Shadow::of(if width < 4 {
             Origin::Number
         } else {
@@ -66,10 +79,16 @@ impl ShadowMemory {
         loaded
     }
 
+    #[inline(always)]
     pub fn store(&mut self, address: u32, width: u32, value: Value) {
         if width == 4 && address.is_multiple_of(4) {
             return self.set_word(address, value);
         }
+        self.store_bytes(address, width, value);
+    }
+
+    #[inline]
+    fn store_bytes(&mut self, address: u32, width: u32, value: Value) {
         for byte in 0..width {
             let at = address.wrapping_add(byte);
             let undefined = (value.shadow.undefined >> (8 * byte)) & 0xff;
@@ -86,9 +105,26 @@ impl ShadowMemory {
 
     pub fn fill(&mut self, range: Range<u32>, shadow: Shadow) {
         let value = Value { bits: 0, shadow };
-        for (address, width) in pieces(range) {
+        let mut rest = range;
+        while let Some((address, width)) = pieces(rest.clone()).next() {
             self.store(address, width, value);
+            rest.start += width;
+            if width == 4 {
+                rest.start += 4 * self.repeat_word(address, rest.len() / 4);
+            }
         }
+    }
+
+    /// Copies a word over at most `count` that follow it in its page, and says how many.
+    fn repeat_word(&mut self, address: u32, count: usize) -> u32 {
+        let index = (address & self.mask) as usize / 4;
+        let at = index % PAGE_WORDS;
+        let count = count.min(PAGE_WORDS - 1 - at);
+        if let Some(page) = &mut self.pages[index / PAGE_WORDS] {
+            let word = page[at];
+            page[at + 1..][..count].fill(word);
+        }
+        count as u32
     }
 
     /// As `memmove` does.

@@ -20,7 +20,7 @@ use globals::Globals;
 use memory::ShadowMemory;
 use qvm_core::{Address, FunctionIndex, InstructionIndex, Node, Opcode, TrapNumber, rules};
 use qvm_runtime::traps::Catalog;
-use qvm_runtime::{Module, Observer, Step};
+use qvm_runtime::{CallError, Module, Observer, Reference, Step};
 use qvm_tools::Symbols;
 use std::ops::ControlFlow::{self, Continue};
 use traps::Outgoing;
@@ -38,6 +38,8 @@ struct Active {
 pub struct Sanitizer {
     checks: Checks,
     catalog: Catalog,
+    /// By instruction, the origin of each CONST.
+    constants: Vec<Origin>,
     memory: ShadowMemory,
     operands: Vec<Shadow>,
     active: Vec<Active>,
@@ -64,6 +66,7 @@ impl Sanitizer {
             memory.store(address.0, 4, Value { bits, shadow });
         }
         Self {
+            constants: globals.origins_of_constants(),
             checks: Checks::new(globals, program.nodes().len(), Box::new(report)),
             catalog,
             memory,
@@ -79,6 +82,7 @@ impl Sanitizer {
     }
 
     /// Forgets the functions beyond this depth, which have returned or been ended by a fault.
+    #[inline(always)]
     fn unwind_to(&mut self, depth: usize) {
         if let Some(ended) = self.active.get(depth) {
             self.operands.truncate(ended.first_operand);
@@ -87,6 +91,7 @@ impl Sanitizer {
     }
 
     /// The operand that is this far below the top, if the instruction takes it.
+    #[inline(always)]
     fn pop(&mut self, node: Node, bits: &[u32], distance: u8) -> Value {
         if usize::from(distance) >= usize::from(node.opcode.pops()) {
             return Value::default();
@@ -126,6 +131,7 @@ impl Sanitizer {
         }
     }
 
+    #[inline(always)]
     fn load(&mut self, site: Site<'_>, pointer: Value, length: u32) -> ControlFlow<(), Shadow> {
         self.checks
             .access(site, by_instruction(pointer, length, false))?;
@@ -144,6 +150,7 @@ impl Sanitizer {
         Continue(shadow)
     }
 
+    #[inline(always)]
     fn store(
         &mut self,
         site: Site<'_>,
@@ -184,6 +191,7 @@ impl Sanitizer {
         Continue(Shadow::default())
     }
 
+    #[inline(always)]
     fn add(&self, site: Site<'_>, a: Value, mut b: Value) -> Shadow {
         let globals = &self.checks.globals;
         let before = InstructionIndex(site.at.0 - 1);
@@ -202,6 +210,7 @@ impl Sanitizer {
     }
 
     /// Gives the shadow of the instruction's result, if it has one.
+    #[inline(always)]
     fn execute(
         &mut self,
         site: Site<'_>,
@@ -210,10 +219,9 @@ impl Sanitizer {
         function: FunctionIndex,
     ) -> ControlFlow<(), Option<Shadow>> {
         use Opcode::*;
-        let operand = node.operand.cast_unsigned();
         let result = match node.opcode {
             Push => Shadow::default(),
-            Const => Shadow::of(self.checks.globals.origin_of_constant(site.at, operand)),
+            Const => Shadow::of(self.constants[site.at.index()]),
             Local => Shadow::of(origin_of_local(site, function, node.operand)),
             Load1 | Load2 | Load4 => self.load(site, b, width(node))?,
             Call => self.call(site, b)?,
@@ -228,6 +236,7 @@ impl Sanitizer {
     }
 
     /// The instructions that have no result.
+    #[inline(always)]
     fn perform(&mut self, site: Site<'_>, node: Node, [a, b]: [Value; 2]) -> ControlFlow<()> {
         use Opcode::*;
         let operand = node.operand.cast_unsigned();
@@ -255,8 +264,23 @@ impl Observer for Sanitizer {
     }
 
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        self.check(step, step.program().nodes()[step.current().at.index()])
+    }
+
+    fn lead(&mut self, machine: &mut Reference) -> Result<(), CallError> {
+        machine.lead(
+            #[inline(always)]
+            |step, node| self.check(step, node),
+        )
+    }
+}
+
+impl Sanitizer {
+    /// What it does as an observer, for one that compiles this into its own lead.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn check(&mut self, step: Step<'_>, node: Node) -> ControlFlow<()> {
         let (current, program) = (step.current(), step.program());
-        let node = program.nodes()[current.at.index()];
         let frame_size = program.function(current.function).frame;
         let mut site = Site {
             step,
@@ -271,15 +295,19 @@ impl Observer for Sanitizer {
         let b = self.pop(node, current.operands, 0);
         let a = self.pop(node, current.operands, 1);
         let result = self.execute(site, node, [a, b], current.function)?;
-        self.operands.extend(result);
+        if let Some(result) = result {
+            self.operands.push(result);
+        }
         Continue(())
     }
 }
 
+#[inline(always)]
 fn width(access: Node) -> u32 {
     access.opcode.access_width().unwrap_or_default().into()
 }
 
+#[inline(always)]
 fn by_instruction(pointer: Value, length: u32, is_write: bool) -> Access<'static> {
     Access {
         pointer,
@@ -290,6 +318,7 @@ fn by_instruction(pointer: Value, length: u32, is_write: bool) -> Access<'static
 }
 
 /// A pointer to a parameter may go on through the caller's frame, as `va_arg` does.
+#[inline(always)]
 fn origin_of_local(site: Site<'_>, function: FunctionIndex, offset: i32) -> Origin {
     let first_parameter = site.step.program().function(function).frame + rules::FIRST_ARGUMENT;
     if i64::from(offset) < first_parameter.into() {

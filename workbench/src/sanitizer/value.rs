@@ -80,6 +80,7 @@ impl Value {
 }
 
 /// The result of an instruction that computes with `b`, and with `a` below it if it takes two.
+#[inline(always)]
 pub(super) fn compute(opcode: Opcode, a: Value, b: Value) -> Shadow {
     let origin = match opcode {
         Opcode::Add => origin_of_sum(a, b),
@@ -96,10 +97,12 @@ pub(super) fn compute(opcode: Opcode, a: Value, b: Value) -> Shadow {
 }
 
 /// Whichever is undefined.
+#[inline(always)]
 pub(super) fn culprit(a: Shadow, b: Shadow) -> Shadow {
     if a.is_undefined() { a } else { b }
 }
 
+#[inline(always)]
 fn origin_of_sum(a: Value, b: Value) -> Origin {
     let (first, second) = (a.shadow.origin, b.shadow.origin);
     match (first.is_sure_pointer(), second.is_sure_pointer()) {
@@ -126,6 +129,7 @@ fn origin_of_sum(a: Value, b: Value) -> Origin {
     Origin::Unknown
 }
 
+#[inline(always)]
 fn origin_of_difference(a: Value, b: Value) -> Origin {
     match b.shadow.origin {
         Origin::Global(_) | Origin::Frame(..) => Origin::Number,
@@ -136,6 +140,7 @@ fn origin_of_difference(a: Value, b: Value) -> Origin {
 }
 
 /// Bit fields and flags are set one at a time, so the bitwise instructions are followed exactly.
+#[inline(always)]
 fn undefined_bits(opcode: Opcode, a: Value, b: Value) -> u32 {
     let (left, right) = (a.shadow.undefined, b.shadow.undefined);
     let either = left | right;
@@ -162,6 +167,7 @@ fn undefined_bits(opcode: Opcode, a: Value, b: Value) -> u32 {
 }
 
 /// Whether undefined bits could change a branch.
+#[inline(always)]
 pub(super) fn is_branch_undefined(opcode: Opcode, a: Value, b: Value) -> bool {
     let undefined = a.shadow.undefined | b.shadow.undefined;
     let surely_differ = (a.bits ^ b.bits) & !undefined != 0;

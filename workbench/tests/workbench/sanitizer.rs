@@ -1,8 +1,9 @@
+use crate::generated::Program;
 use crate::sample::{self, MODULE};
-use qvm_runtime::{Config, FaultKind, FrameModel, Instance};
+use qvm_runtime::{Config, FaultKind, FrameModel, Instance, Observer};
 use qvm_tools::Symbols;
 use qvm_workbench::FindingKind::{self, *};
-use qvm_workbench::{Finding, Sanitizer};
+use qvm_workbench::{Finding, Sanitizer, stepping};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::mpsc::{Receiver, channel};
 use std::{fs, path::Path};
@@ -130,4 +131,45 @@ fn the_conformance_modules_are_clean() {
             assert_eq!(findings, [], "{}", map.display());
         }
     }
+}
+
+/// With a second observer, the sanitizer does not lead the machine.
+struct Bystander;
+
+impl Observer for Bystander {}
+
+#[test]
+fn it_finds_the_same_alone_as_beside_another_observer() {
+    let mut found = 0;
+    for seed in 0..150 {
+        let program = Program::new(seed);
+        let [alone, accompanied] = [false, true].map(|has_company| {
+            let mut instance = program.instance(&stepping(program.config.clone()));
+            let (sender, findings) = channel();
+            let report = move |finding: &Finding| {
+                sender.send(finding.clone()).unwrap();
+                if seed % 4 == 0 {
+                    Break(())
+                } else {
+                    Continue(())
+                }
+            };
+            let module = instance.module();
+            instance.observe(Sanitizer::new(
+                module,
+                Symbols::default(),
+                sample::catalog(),
+                report,
+            ));
+            if has_company {
+                instance.observe(Bystander);
+            }
+            let results = program.run(&mut instance);
+            let findings = Vec::from_iter(findings.try_iter());
+            (results, findings, instance.fuel(), instance.memory_hash())
+        });
+        assert_eq!(alone, accompanied, "seed {seed}");
+        found += alone.1.len();
+    }
+    assert!(found > 150);
 }

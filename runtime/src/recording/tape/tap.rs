@@ -8,7 +8,7 @@ use qvm_core::{
     Signal, Step, TrapCall, TrapNumber,
 };
 use qvm_syscalls::MAX_TRAP_WORDS;
-use std::ops::ControlFlow;
+use std::{any::Any, ops::ControlFlow};
 
 /// The most that one outermost call may add to the tape.
 const MAX_CALL_BYTES: usize = 512 << 20;
@@ -219,6 +219,13 @@ impl Host for TappedHost<'_> {
                 result.map_err(|fault| fault as _),
             );
         });
+    }
+
+    fn lead(&mut self, machine: &mut dyn Any) -> Result<(), CallError> {
+        match (&mut self.tap.observers[..], machine.downcast_mut()) {
+            ([only], Some(reference)) => only.get().lead(reference),
+            _ => Ok(()),
+        }
     }
 
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
