@@ -103,10 +103,18 @@ impl Runner {
 
     /// Lockstep and recordings take this for writes by the host.
     pub fn roll_back(&mut self, checkpoint: &Checkpoint) -> Result<(), InstanceError> {
-        let memory = self.tap.journalled(self.engine.memory_mut());
-        self.baseline.go_to(&checkpoint.memory, memory)?;
-        self.set_fuel(checkpoint.fuel);
+        if !checkpoint.memory.is_of(&self.module.0.program) {
+            return Err(InstanceError::OtherModule);
+        }
+        self.go_to(checkpoint);
         Ok(())
+    }
+
+    /// The same for a checkpoint that is known to be of the same file, however that was loaded.
+    pub fn go_to(&mut self, checkpoint: &Checkpoint) {
+        let memory = self.tap.journalled(self.engine.memory_mut());
+        self.baseline.go_to(&checkpoint.memory, memory);
+        self.set_fuel(checkpoint.fuel);
     }
 
     pub fn restoring_tape(&self) -> Tape {
@@ -298,6 +306,10 @@ impl Engine for Runner {
 
     fn signal(&self) -> &Signal {
         self.engine.signal()
+    }
+
+    fn as_interpreter(&mut self) -> Option<&mut Interpreter> {
+        self.engine.as_interpreter()
     }
 }
 

@@ -45,6 +45,11 @@ impl Blocks {
         self.starts.binary_search(&at).ok()
     }
 
+    /// The number of the block that holds an instruction. The program must count blocks.
+    pub fn containing(&self, at: InstructionIndex) -> usize {
+        self.starts.partition_point(|&start| start <= at) - 1
+    }
+
     /// How often each has been entered, in all instances. Those that run at once may lose counts.
     pub fn counts(&self) -> &[AtomicU64] {
         &self.counts

@@ -68,7 +68,8 @@ impl<'a, O: Owner> Run<'a, O> {
     #[inline]
     fn new(mut owner: O, code: &'a Code, host: &'a mut dyn Host, outer: usize) -> Self {
         let config = code.program.config();
-        let tracks_writers = !owner.parts().thread.writers.is_empty();
+        let thread = owner.parts().thread;
+        let notes_stores = !thread.writers.is_empty() || thread.tripwire.is_laid();
         Self {
             owner,
             host,
@@ -77,7 +78,7 @@ impl<'a, O: Owner> Run<'a, O> {
             config,
             outer,
             polls: config.fuel || config.interruptible || config.observable,
-            is_plain: !(config.rollback || config.canonical_nans || tracks_writers),
+            is_plain: !(config.rollback || config.canonical_nans || notes_stores),
         }
     }
 
@@ -214,6 +215,7 @@ impl<'a, O: Owner> Run<'a, O> {
             cards,
             registers: window(&mut thread.registers, active.first_register),
             writers: &mut thread.writers,
+            tripwire: &mut thread.tripwire,
             stack_pointer: active.position.stack_pointer,
         };
         if !O::TAKES_HOT_CODE {
@@ -431,6 +433,7 @@ impl<'a, O: Owner> Run<'a, O> {
         };
         let Some(builtin) = builtin else {
             let result = self.host.trap(self.owner.machine(), trap)?;
+            self.look_at_tripwire();
             return Ok(self.finish(call, result as u32));
         };
 
@@ -475,7 +478,16 @@ impl<'a, O: Owner> Run<'a, O> {
         let written = parts.memory.view().range(Address(to), length.into())?;
         let at = parts.thread.current().at;
         note_writer(&mut parts.thread.writers, written, at);
+        self.look_at_tripwire();
         self.poll()
+    }
+
+    #[inline]
+    fn look_at_tripwire(&mut self) {
+        if !O::TAKES_HOT_CODE {
+            let Parts { thread, memory, .. } = self.owner.parts();
+            thread.tripwire.look(memory.view().all());
+        }
     }
 
     fn check_jump(

@@ -5,6 +5,7 @@ use crate::operation::{Key, Operation};
 use crate::registers::{Register, Registers};
 use crate::steps::{RegisterStep, Source, Steps};
 use crate::tally::Reach;
+use crate::tripwire::Tripwire;
 use qvm_core::{Address, Blocks, Bounds, Cards, InstructionIndex, Opcode, Program, rules};
 use std::{hint::cold_path, ops::Range};
 
@@ -52,6 +53,7 @@ pub(crate) struct Executor<'a> {
     pub cards: Cards<'a>,
     pub registers: &'a mut Registers,
     pub writers: &'a mut [u32],
+    pub tripwire: &'a mut Tripwire,
     pub stack_pointer: u32,
 }
 
@@ -495,8 +497,15 @@ impl<const COUNTS: bool, const PLAIN: bool> Stepper<'_, COUNTS, PLAIN> {
             return;
         }
         self.0.cards.mark(start);
-        // Only an interpreter that is on its own tracks writers.
-        if !COUNTS && !self.0.writers.is_empty() {
+        // Only an interpreter that is on its own has a tripwire or tracks writers.
+        if COUNTS {
+            return;
+        }
+        let Executor {
+            tripwire, memory, ..
+        } = &mut self.0;
+        tripwire.note_store(start..start + width, memory);
+        if !self.0.writers.is_empty() {
             note_store(self.0.program, self.0.writers, start..start + width, step);
         }
     }

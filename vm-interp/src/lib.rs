@@ -7,6 +7,7 @@
 //! - `calls.rs` enters, leaves and calls functions, and charges fuel.
 //! - `profile.rs` notes what a function does, for the JIT, and `record.rs` carries that to another run.
 //! - `thread.rs` holds the active functions, and lets its owner take over hot ones.
+//! - `tripwire.rs` notices changes for the debugger's watchpoints.
 
 #![forbid(unsafe_code)]
 
@@ -21,6 +22,7 @@ mod steps;
 mod tally;
 mod thread;
 mod translate;
+mod tripwire;
 
 /// What the JIT needs to interpret the code that is not hot. It may change in any release.
 #[doc(hidden)]
@@ -39,8 +41,9 @@ use qvm_core::{
     InstructionIndex, Machine, Memory, MemoryMut, Signal, call_in_default_mode, rules,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::{io, sync::Arc};
+use std::{io, ops::Range, sync::Arc};
 use thread::{Call, Owner, Parts, Position, Thread};
+use tripwire::Tripwire;
 
 /// An instance of a program, run by interpretation.
 #[doc(hidden)]
@@ -78,6 +81,16 @@ impl Interpreter {
     /// Starts noting which instruction writes each word, for [`last_writer`](Self::last_writer).
     pub fn track_writers(&mut self) {
         self.thread.writers = vec![0; self.memory.view().all().len() / 4];
+    }
+
+    /// Starts looking out for any change to these bytes, in place of earlier ones.
+    pub fn lay_tripwire(&mut self, ranges: &[Range<usize>]) {
+        self.thread.tripwire = Tripwire::over(ranges, self.memory.view().all());
+    }
+
+    /// Whether they have changed at any time since.
+    pub fn is_tripped(&mut self) -> bool {
+        self.thread.tripwire.look(self.memory.view().all())
     }
 
     /// The instruction that last wrote the word holding `address`.
@@ -121,6 +134,7 @@ impl Machine for Interpreter {
         let outer = self.thread.position();
         let position = outer.unwrap_or(Position::outermost(program));
         let call = Call::of_main(program, &mut self.memory, position, arguments)?;
+        self.thread.tripwire.look(self.memory.view().all());
 
         let depth = self.thread.depth();
         self.entries += 1;

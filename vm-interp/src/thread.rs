@@ -2,6 +2,7 @@
 
 use crate::Code;
 use crate::registers::{Register, Registers, WINDOW};
+use crate::tripwire::Tripwire;
 use qvm_core::{
     Arguments, Backtrace, CallError, Fault, FaultKind, FunctionIndex, GuestMemory, Host,
     InstructionIndex, Machine, Opcode, Program, rules,
@@ -171,6 +172,7 @@ pub struct Thread {
     pub(crate) meters: Vec<Meter>,
     /// For each word of memory, the instruction that last wrote it, or 0. Empty unless asked for.
     pub(crate) writers: Vec<u32>,
+    pub(crate) tripwire: Tripwire,
     /// Functions that were last called through pointers, by the low bits of their entries.
     recent_callees: [FunctionIndex; RECENT_CALLEES],
 }

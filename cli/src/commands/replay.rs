@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use qvm_filesystem::host;
 use qvm_runtime::timeline::Timeline;
-use qvm_runtime::{Config, RecordedFault, ReplayError, ReplayReport};
+use qvm_runtime::{Config, Module, RecordedFault, ReplayError, ReplayReport, traps::Catalog};
 use qvm_tools::{Symbols, inspect::Analysis};
 use qvm_workbench::debugger::Debugger;
 use serde_json::json;
@@ -68,6 +68,12 @@ impl Replay {
         watch.claim_outputs(&mut Outputs::new(inputs)?)
     }
 
+    fn catalog_of(&self, module: &Module) -> Result<Catalog> {
+        let mut analysis = Analysis::new(module.file(), Symbols::default())?;
+        analysis.choose_table(self.table.kind, self.table.dialect()?);
+        Ok(analysis.catalog())
+    }
+
     /// Lets the editor go back and forth in the recording.
     fn debug(&self, debugger: &Debugger, symbols: Symbols) -> Result<()> {
         let watching = &self.watching;
@@ -92,6 +98,7 @@ impl Replay {
         let module = timeline.module();
         let symbols = input::with_sources(symbols, &watching.sources, module.file())?;
         input::warn_of_stale(&symbols, module.program());
+        debugger.set_catalog(&self.catalog_of(module)?);
         let outcome = debugger.replay(&mut timeline, symbols.clone());
         outcome.map_err(|error| self.explain(&error, &symbols))
     }
@@ -103,7 +110,7 @@ pub fn replay(command: &Replay) -> Result<()> {
         json,
         backend,
         watching,
-        table,
+        ..
     } = command;
     let symbols = watching.symbols.as_deref().map(Symbols::open).transpose()?;
     let symbols = symbols.unwrap_or_default();
@@ -120,12 +127,11 @@ pub fn replay(command: &Replay) -> Result<()> {
     adopt(replay.module());
     watch.read_files(replay.module().file())?;
     command.claim_outputs(&mut watch)?;
-    let mut analysis = Analysis::new(replay.module().file(), Symbols::default())?;
-    analysis.choose_table(table.kind, table.dialect()?);
+    let catalog = command.catalog_of(replay.module())?;
     if let Ok(handle) = replay.interrupt_handle() {
         stop::register(handle);
     }
-    watch.start(&mut replay, analysis.catalog())?;
+    watch.start(&mut replay, catalog)?;
 
     let outcome = replay.run();
     let profiled = watch.finish();

@@ -161,6 +161,7 @@ impl<'a> Watch<'a> {
         }
         // It comes after the sanitizer, so as to stop at the instruction of a finding.
         if let Some(debugger) = editor::debugger() {
+            debugger.set_catalog(&catalog);
             guest.observe(debugger.attach(guest.module(), self.symbols.clone()));
         }
         if self.flame_graph.is_some() {

@@ -25,6 +25,10 @@ pub(crate) trait Engine: Machine + Send + Sync {
     fn last_writer(&self, _address: Address) -> Option<InstructionIndex> {
         None
     }
+
+    fn as_interpreter(&mut self) -> Option<&mut Interpreter> {
+        None
+    }
 }
 
 impl Engine for Interpreter {
@@ -38,6 +42,10 @@ impl Engine for Interpreter {
 
     fn last_writer(&self, address: Address) -> Option<InstructionIndex> {
         Interpreter::last_writer(self, address)
+    }
+
+    fn as_interpreter(&mut self) -> Option<&mut Interpreter> {
+        Some(self)
     }
 }
 

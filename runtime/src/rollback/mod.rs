@@ -5,7 +5,6 @@
 
 mod tree;
 
-use crate::InstanceError;
 use qvm_core::{CARD_BYTES, MemoryMut, Program};
 use std::{fmt, ops::Range, sync::Arc};
 use tree::{Card, Tree};
@@ -81,11 +80,20 @@ impl Contents {
         }
     }
 
-    /// Makes an instance's memory and its baseline equal to `target`.
-    pub fn go_to(&mut self, target: &Self, mut memory: MemoryMut<'_>) -> Result<(), InstanceError> {
-        if !Arc::ptr_eq(&self.program, &target.program) {
-            return Err(InstanceError::OtherModule);
-        }
+    pub fn is_of(&self, program: &Arc<Program>) -> bool {
+        Arc::ptr_eq(&self.program, program)
+    }
+
+    /// About how much memory it holds beyond what it shares with `other`.
+    pub fn bytes_beyond(&self, other: &Self) -> usize {
+        let mut cards = 0;
+        self.changed
+            .differences(&other.changed, &mut |_| cards += 1);
+        cards * (CARD_BYTES + tree::BRANCH_BYTES)
+    }
+
+    /// Makes an instance's memory and its baseline equal to `target`, which is of the same file.
+    pub fn go_to(&mut self, target: &Self, mut memory: MemoryMut<'_>) {
         let written = memory.take_written_cards();
         let mut memory = memory.unmarked();
         for &card in &written {
@@ -97,7 +105,6 @@ impl Contents {
             }
         });
         self.changed = target.changed.clone();
-        Ok(())
     }
 
     /// Comparing first keeps pages that were never written free, and recordings short.

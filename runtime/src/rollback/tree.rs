@@ -7,6 +7,8 @@ use std::sync::Arc;
 const WIDTH: usize = 16;
 const WIDTH_BITS: u32 = WIDTH.ilog2();
 
+pub(super) const BRANCH_BYTES: usize = size_of::<[Node; WIDTH]>();
+
 pub(super) type Card = [u8; CARD_BYTES];
 
 #[derive(Clone, Default)]

@@ -57,9 +57,10 @@ pub(super) struct Breakpoints {
 }
 
 impl Breakpoints {
-    /// Whether none can be hit.
-    pub fn is_empty(&self) -> bool {
-        self.entries.iter().all(|it| it.instructions.is_empty())
+    /// Everywhere that one can be hit.
+    pub fn instructions(&self) -> Vec<InstructionIndex> {
+        let all = self.entries.iter().flat_map(|entry| &entry.instructions);
+        all.copied().collect()
     }
 
     pub fn remove(&mut self, is_replaced: impl Fn(&Site) -> bool) {
@@ -109,7 +110,7 @@ impl Breakpoints {
             reports.push(report);
         }
         self.marked = vec![false; subject.map_or(0, |it| it.program().nodes().len())];
-        for at in self.entries.iter().flat_map(|entry| &entry.instructions) {
+        for at in self.instructions() {
             self.marked[at.index()] = true;
         }
         reports

@@ -1,5 +1,6 @@
 //! What the guest is running towards.
 
+use super::game_time::GameTime;
 use super::stop::Stop;
 use qvm_runtime::timeline::TapeIndex;
 
@@ -172,6 +173,10 @@ pub(super) enum Goal {
     Search(Search),
     /// This moment of a recording. Nothing stops the guest before it.
     Reach(Destination),
+    /// The next frame that is not before this time. Only a fault stops the guest before it.
+    Time(GameTime),
+    /// Nothing: the call is being given up, so as to look for this time from the recording's start.
+    Rewind(GameTime),
     /// Nothing: the editor has gone.
     Quit,
 }

@@ -3,12 +3,13 @@
 //! Nothing runs backwards. To find the last line, breakpoint or write before a moment, the guest
 //! runs up to that moment again from a little earlier, and then once more to what was found.
 
+use super::game_time::GameTime;
 use super::goal::{Destination, Goal, Moment, Search, Sought, Stride, Unit};
 use super::probe::{Probe, Shared};
 use super::session::Session;
 use super::stop::Stop;
 use qvm_runtime::ReplayError;
-use qvm_runtime::timeline::{Played, TapeIndex, Timeline, Watch};
+use qvm_runtime::timeline::{Lookout, Played, TapeIndex, Timeline, Watch};
 
 pub(super) struct History<'a> {
     pub shared: &'a Shared,
@@ -27,6 +28,9 @@ impl History<'_> {
             }
             if let Some((sought, origin)) = self.session(wish_to_go_back) {
                 self.go_back(sought, origin)?;
+            } else if let Some(time) = self.session(wish_to_rewind) {
+                self.set_goal(Goal::Time(time));
+                self.seek(TapeIndex(0))?;
             } else if !self.go_on()? {
                 return Ok(());
             }
@@ -48,11 +52,16 @@ impl History<'_> {
 
     /// Plays a tape, and says whether there is more to do.
     fn go_on(&mut self) -> Result<bool, ReplayError> {
-        let watch = self.session(|session| match session.goal {
-            Some(Goal::Run) if !can_hit(session) => Watch::IfItFails,
-            _ => Watch::Always,
+        let (is_running, time) = self.session(|session| match session.goal {
+            Some(Goal::Run) => (true, None),
+            Some(Goal::Time(time)) => (false, Some(time)),
+            _ => (false, None),
         });
-        let played = self.play_tape(watch)?;
+        let played = match time {
+            Some(time) => self.play_tape(Watch::If(&|call| time.is_reached_by(call)))?,
+            None if is_running => self.play_tape(Watch::For(&self.lookout()))?,
+            None => self.play_tape(Watch::Always)?,
+        };
         let note = |line| self.session(|session| session.outbox.note(line));
         match played {
             Played::Repeated => {}
@@ -68,7 +77,15 @@ impl History<'_> {
         Ok(true)
     }
 
-    fn play_tape(&mut self, watch: Watch) -> Result<Played, ReplayError> {
+    /// What could hit a breakpoint or a watchpoint.
+    fn lookout(&self) -> Lookout {
+        self.session(|session| Lookout {
+            instructions: session.breakpoints.instructions(),
+            bytes: session.watchpoints.ranges(self.timeline.memory()),
+        })
+    }
+
+    fn play_tape(&mut self, watch: Watch<'_>) -> Result<Played, ReplayError> {
         let start = Moment::start_of(self.timeline.position());
         self.session(|session| session.now = start);
         let played = self.timeline.play(watch);
@@ -79,7 +96,7 @@ impl History<'_> {
         }
         // In these cases the observer has stopped the call, and the timeline is about to seek.
         let is_given_up = self.session(|session| match &session.goal {
-            Some(Goal::Back(..) | Goal::Quit) => true,
+            Some(Goal::Back(..) | Goal::Rewind(_) | Goal::Quit) => true,
             Some(Goal::Search(search)) => session.now > search.until,
             _ => false,
         });
@@ -102,7 +119,11 @@ impl History<'_> {
     }
 
     fn go_back(&mut self, sought: Sought, origin: Moment) -> Result<(), ReplayError> {
-        let is_hopeless = sought == Sought::Hit && !self.session(|session| can_hit(session));
+        let Lookout {
+            instructions,
+            bytes,
+        } = self.lookout();
+        let is_hopeless = sought == Sought::Hit && instructions.is_empty() && bytes.is_empty();
         let found = match is_hopeless {
             true => None,
             false => self.search(sought, origin)?,
@@ -152,7 +173,11 @@ impl History<'_> {
         self.seek(first)?;
         let mut tape = first;
         while Moment::start_of(tape) < until && !self.is_called_off(sought) {
-            self.play_tape(Watch::Always)?;
+            match sought {
+                Sought::Hit => self.play_tape(Watch::For(&self.lookout()))?,
+                _ => self.play_tape(Watch::Always)?,
+            };
+            self.session(Session::serve_waiting);
             tape.0 += 1;
         }
         Ok(self.session(|session| match &mut session.goal {
@@ -184,8 +209,11 @@ impl History<'_> {
     }
 }
 
-fn can_hit(session: &Session) -> bool {
-    !session.breakpoints.is_empty() || !session.watchpoints.is_empty()
+fn wish_to_rewind(session: &mut Session) -> Option<GameTime> {
+    match session.goal {
+        Some(Goal::Rewind(time)) => Some(time),
+        _ => None,
+    }
 }
 
 fn wish_to_go_back(session: &mut Session) -> Option<(Sought, Moment)> {

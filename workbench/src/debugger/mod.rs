@@ -13,6 +13,7 @@ mod condition;
 mod conventions;
 mod expression;
 mod frame;
+mod game_time;
 mod goal;
 mod history;
 mod inspect;
@@ -29,11 +30,12 @@ mod wire;
 use crate::Finding;
 use emmy_dap_types::events::{Event, ExitedEventBody};
 use emmy_dap_types::types::OutputEventCategory;
+use game_time::FrameCommand;
 use goal::{Goal, Stride, Unit};
 use history::History;
 use mail::{Inbox, Mail, Postbox};
 use probe::{Pending, Probe, Shared};
-use qvm_runtime::{Module, Observer, ReplayError, timeline::Timeline};
+use qvm_runtime::{Module, Observer, ReplayError, timeline::Timeline, traps::Catalog};
 use qvm_tools::{Symbols, printable};
 use serde::Deserialize;
 use serde_json::Value;
@@ -117,6 +119,11 @@ impl Debugger {
     /// The first time, this waits for the editor to set its breakpoints.
     pub fn attach(&self, module: &Module, symbols: Symbols) -> impl Observer + use<> {
         self.probe(module, symbols)
+    }
+
+    /// Says what kind of module is run, so that the editor can go to a game time.
+    pub fn set_catalog(&self, catalog: &Catalog) {
+        self.shared.lock().session.frame_command = FrameCommand::of(catalog);
     }
 
     fn probe(&self, module: &Module, symbols: Symbols) -> Probe {

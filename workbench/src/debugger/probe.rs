@@ -3,7 +3,7 @@
 use super::condition::Condition;
 use super::expression::Names;
 use super::frame::Frame;
-use super::goal::{Goal, Here};
+use super::goal::{Goal, Here, Stride, Unit};
 use super::session::Session;
 use super::stop::{Exception, Stop};
 use super::subject::Subject;
@@ -122,6 +122,7 @@ impl Probe {
                 let arrival = stride.ends(here).then(|| stride.stop.clone());
                 exception.or(change).or(breakpoint).or(arrival)
             }
+            Some(Goal::Time(_)) => exception,
             Some(Goal::Reach(destination)) if destination.moment == here.moment => {
                 exception.or(Some(destination.stop.clone()))
             }
@@ -136,7 +137,7 @@ impl Probe {
         }
         session.now.step += 1;
         match &session.goal {
-            Some(Goal::Back(..) | Goal::Quit) => Break(()),
+            Some(Goal::Back(..) | Goal::Rewind(_) | Goal::Quit) => Break(()),
             Some(Goal::Search(search)) if session.now > search.until => Break(()),
             _ => then,
         }
@@ -144,9 +145,13 @@ impl Probe {
 }
 
 impl Observer for Probe {
-    fn call_started(&mut self, _arguments: &[i32]) {
+    fn call_started(&mut self, arguments: &[i32]) {
         if self.calls == 0 {
             self.previous = None;
+            let goal = &mut self.shared.lock().session.goal;
+            if matches!(goal, Some(Goal::Time(time)) if time.is_reached_by(arguments)) {
+                *goal = Some(Goal::Stride(Stride::halting(Unit::Line, Stop::Time)));
+            }
         }
         self.calls += 1;
     }

@@ -2,6 +2,7 @@
 
 use super::breakpoints::{Breakpoints, Site, Wanted};
 use super::conventions::Conventions;
+use super::game_time::{FrameCommand, GameTime};
 use super::goal::{Goal, Moment, Sought, Stride, Unit};
 use super::inspect::Stopped;
 use super::mail::{Inbox, Mail};
@@ -9,15 +10,17 @@ use super::stop::{BreakpointId, Stop};
 use super::subject::{self, Subject};
 use super::watchpoints::{self, Watchpoints};
 use super::wire::{Answer, Outbox, Request, THREAD, body};
-use emmy_dap_types::events::{BreakpointEventBody, Event};
+use emmy_dap_types::events::{BreakpointEventBody, ContinuedEventBody, Event};
 use emmy_dap_types::requests::{
-    NextArguments, SetBreakpointsArguments, SetDataBreakpointsArguments,
+    EvaluateArguments, NextArguments, SetBreakpointsArguments, SetDataBreakpointsArguments,
     SetFunctionBreakpointsArguments, SetInstructionBreakpointsArguments,
 };
-use emmy_dap_types::responses::{ContinueResponse, SetBreakpointsResponse, ThreadsResponse};
+use emmy_dap_types::responses::{
+    ContinueResponse, EvaluateResponse, SetBreakpointsResponse, ThreadsResponse,
+};
 use emmy_dap_types::types::{
     Breakpoint, BreakpointEventReason, Capabilities, DataBreakpoint, DataBreakpointAccessType,
-    SteppingGranularity, Thread,
+    EvaluateArgumentsContext, SteppingGranularity, Thread,
 };
 use qvm_runtime::Step;
 use serde_json::Value;
@@ -41,6 +44,7 @@ pub(super) struct Session {
     /// Whether the editor wants the command run with no stops.
     pub never_stops: bool,
     pub is_recording: bool,
+    pub frame_command: Option<FrameCommand>,
     conventions: Conventions,
     subject: Option<Arc<Subject>>,
     last_id: BreakpointId,
@@ -65,6 +69,7 @@ impl Session {
             is_configured: false,
             never_stops: false,
             is_recording: false,
+            frame_command: None,
             conventions: Conventions::of(&Value::Null),
             subject: None,
             last_id: BreakpointId::default(),
@@ -173,6 +178,10 @@ impl Session {
             "continue" | "next" | "stepIn" | "stepOut" | "stepBack" | "reverseContinue" => {
                 return self.resume(request, stopped.ok_or(NOT_STOPPED)?.step.depth());
             }
+            "evaluate" if let Some(time) = self.time_asked_for(request) => {
+                stopped.ok_or(NOT_STOPPED)?;
+                return self.go_to_time(time?);
+            }
             command if Stopped::COMMANDS.contains(&command) => {
                 return stopped.ok_or(NOT_STOPPED)?.answer(request);
             }
@@ -202,7 +211,7 @@ impl Session {
 
     fn pause(&mut self) {
         match self.goal {
-            Some(Goal::Run | Goal::Stride(_)) => {
+            Some(Goal::Run | Goal::Stride(_) | Goal::Time(_)) => {
                 let stride = Stride::halting(Unit::Instruction, Stop::Pause);
                 self.goal = Some(Goal::Stride(stride));
             }
@@ -232,6 +241,27 @@ impl Session {
         body(ContinueResponse {
             all_threads_continued: Some(true),
         })
+    }
+
+    /// A hover or a watch must not move the guest.
+    fn time_asked_for(&self, request: &Request) -> Option<Result<GameTime, String>> {
+        let asked: EvaluateArguments = request.arguments().ok()?;
+        let is_typed = matches!(asked.context, None | Some(EvaluateArgumentsContext::Repl));
+        GameTime::parse(&asked.expression, self.frame_command).filter(|_| is_typed)
+    }
+
+    fn go_to_time(&mut self, time: GameTime) -> Answer {
+        self.goal = Some(match self.is_recording {
+            true => Goal::Rewind(time),
+            false => Goal::Time(time),
+        });
+        // If the time never comes, the end is a new stop.
+        self.last_stop = None;
+        self.outbox.event(Event::Continued(ContinuedEventBody {
+            thread_id: THREAD,
+            all_threads_continued: Some(true),
+        }));
+        body(EvaluateResponse::default())
     }
 
     fn set_lines(&mut self, asked: SetBreakpointsArguments) -> Answer {

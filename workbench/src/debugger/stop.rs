@@ -20,6 +20,8 @@ pub(super) enum Stop {
     Entry,
     Step,
     Pause,
+    /// The frame of a game time that was asked for.
+    Time,
     /// The last instruction of a recording.
     End,
     /// The protocol's name for its kind, and which it is.
@@ -51,6 +53,7 @@ impl Stop {
             Self::Entry => ("entry", None),
             Self::Step => ("step", None),
             Self::Pause => ("pause", None),
+            Self::Time => ("goto", None),
             Self::End => ("end", None),
             Self::Breakpoint(kind, id) => (kind, Some(id)),
             Self::Watchpoint(_, id) => ("data breakpoint", Some(id)),

@@ -2,6 +2,7 @@
 
 use super::subject::Subject;
 use qvm_core::{Address, Memory};
+use std::ops::Range;
 
 const SHOWN_BYTES: usize = 200;
 const SHOWN_WORDS: usize = 6;
@@ -26,9 +27,13 @@ impl Region {
 
     /// As many of them as lie within memory.
     pub fn bytes(self, memory: Memory<'_>) -> &[u8] {
-        let inside = &memory.all()[..memory.size()];
-        let rest = inside.get(self.address.0 as usize..).unwrap_or_default();
-        &rest[..rest.len().min(self.size as usize)]
+        &memory.all()[self.range(memory)]
+    }
+
+    /// The part of it that lies within memory.
+    pub fn range(self, memory: Memory<'_>) -> Range<usize> {
+        let start = memory.size().min(self.address.0 as usize);
+        start..start + (memory.size() - start).min(self.size as usize)
     }
 }
 

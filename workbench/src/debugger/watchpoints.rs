@@ -4,6 +4,7 @@ use super::stop::{BreakpointId, Stop};
 use super::subject::{self, Subject};
 use super::values::{self, Region};
 use qvm_core::{Address, InstructionIndex, Memory, Opcode};
+use std::ops::Range;
 
 const MAX_BYTES: u32 = 4096;
 
@@ -38,8 +39,9 @@ pub(super) fn region_of(id: &str) -> Result<Region, String> {
 }
 
 impl Watchpoints {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Where each lies in a memory.
+    pub fn ranges(&self, memory: Memory<'_>) -> Vec<Range<usize>> {
+        self.0.iter().map(|it| it.region.range(memory)).collect()
     }
 
     pub fn add(&mut self, id: BreakpointId, region: Region) {

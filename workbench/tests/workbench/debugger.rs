@@ -1,10 +1,11 @@
 //! The debugger, on a game that fails long after its mistake.
 
 use crate::editor::Editor;
-use qvm_runtime::timeline::{Played, TapeIndex, Timeline, Watch};
+use qvm_runtime::timeline::{Lookout, Played, TapeIndex, Timeline, Watch};
+use qvm_runtime::traps::{Catalog, Dialect, ModuleKind};
 use qvm_runtime::{
-    Address, Caller, Config, FaultKind, FrameModel, Instance, Module, Observer, Step, TrapNumber,
-    TrapTable,
+    Address, Caller, Config, FaultKind, FrameModel, Instance, InstructionIndex, Module, Observer,
+    Step, TrapNumber, TrapTable,
 };
 use qvm_tools::{Sources, Symbols};
 use qvm_workbench::{Sanitizer, stepping};
@@ -13,6 +14,7 @@ use std::fs::File;
 use std::io::Seek;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Sender, channel};
 
 const MODULE: &[u8] = include_bytes!("../data/laps/laps.qvm");
 const SOURCE: &str = include_str!("../data/laps/laps.c");
@@ -462,6 +464,116 @@ fn checkpoints_keep_to_their_budget_and_lead_to_the_same_memory() {
     for (tape, memory) in seen.into_iter().rev() {
         timeline.seek(tape).unwrap();
         assert!(timeline.memory().all() == memory, "{tape:?}");
+    }
+}
+
+/// Tells of the first argument of each call that it sees.
+struct Calls(Sender<i32>);
+
+impl Observer for Calls {
+    fn call_started(&mut self, arguments: &[i32]) {
+        self.0.send(arguments[1]).unwrap();
+    }
+}
+
+#[test]
+fn only_calls_that_could_stop_are_watched() {
+    // Command 0 stores what the word holds, 1 changes it and back, 2 has a trap do so by copying,
+    // and 3 only runs a marked instruction.
+    let source = "ENTER 20|CONST 64|CONST 0|STORE4|CONST 68|LOCAL 32|LOAD4|STORE4
+        LOCAL 28|LOAD4|CONST 1|NE two|CONST 66|CONST 5|STORE1|CONST 64|CONST 0|STORE4
+        two: LOCAL 28|LOAD4|CONST 2|NE three|CONST trap(0)|CALL|POP|CONST 64|CONST 128|BLOCK_COPY 4
+        three: LOCAL 28|LOAD4|CONST 3|NE end|BREAK
+        end: PUSH|LEAVE 20";
+    let image = qvm_runtime::text::assemble(&source.replace('|', "\n")).unwrap();
+    let module = Module::with_config(&image.encode(), &Config::new().canonical_nans(true)).unwrap();
+    let mut table = TrapTable::new();
+    table.bind(TrapNumber(0), "write", |caller: &mut Caller<()>| {
+        Ok(caller.memory_mut().write(Address(64), &[9])?)
+    });
+    let mut file = tempfile::tempfile().unwrap();
+    let mut instance = Instance::new(&module, &table, ()).unwrap();
+    instance.record(file.try_clone().unwrap()).unwrap();
+    for call in 0..600 {
+        let command = if call % 200 == 150 { 1 + call / 200 } else { 0 };
+        if call == 400 {
+            instance.memory_mut().write(Address(67), &[1]).unwrap();
+        }
+        instance.call(command, &[call]).unwrap();
+    }
+    let last = instance.memory().all().to_vec();
+    drop(instance);
+
+    let marked = InstructionIndex(module.program().nodes().len() as u32 - 3);
+    let word = 64..68;
+    for (instructions, bytes, expected) in [
+        (vec![], vec![], &[][..]),
+        (vec![marked], vec![], &[550]),
+        (vec![], vec![word.clone()], &[150, 350, 400]),
+        (vec![marked], vec![0..4, word], &[150, 350, 400, 550]),
+    ] {
+        file.rewind().unwrap();
+        let recording = file.try_clone().unwrap();
+        let mut timeline = Timeline::open(recording, &Config::new(), 1 << 20).unwrap();
+        let (sender, seen) = channel();
+        timeline.observe(Calls(sender));
+        let lookout = Lookout {
+            instructions,
+            bytes,
+        };
+        while timeline.play(Watch::For(&lookout)).unwrap() != Played::End {}
+        assert_eq!(Vec::from_iter(seen.try_iter()), expected);
+        assert!(timeline.memory().all() == last);
+    }
+}
+
+#[test]
+fn the_console_goes_to_a_game_time() {
+    let play = |instance: &mut Instance<bool>| {
+        instance.call(INIT, &[5000]).unwrap();
+        for frame in 1..300 {
+            instance.call(RUN_FRAME, &[50 * frame]).unwrap();
+        }
+    };
+    let mut file = tempfile::tempfile().unwrap();
+    let mut recorded = instance(Config::new().canonical_nans(true));
+    recorded.record(file.try_clone().unwrap()).unwrap();
+    play(&mut recorded);
+    drop(recorded);
+    file.rewind().unwrap();
+    let catalog = Catalog::new(ModuleKind::Qagame, Dialect::Q3);
+    let live = entered(Editor::new(move |debugger| {
+        let mut instance = instance(stepping(Config::new()));
+        debugger.set_catalog(&catalog);
+        instance.observe(debugger.attach(instance.module(), sources()));
+        play(&mut instance);
+    }));
+    let replayed = entered(Editor::new(move |debugger| {
+        let mut timeline = Timeline::open(file, &Config::new(), 1 << 20).unwrap();
+        debugger.set_catalog(&catalog);
+        debugger.replay(&mut timeline, sources()).unwrap();
+    }));
+
+    for (mut editor, going_back, ending) in [(live, "200", "terminated"), (replayed, "19", "end")] {
+        break_at(&mut editor, &["mistake"]);
+        for (line, frames) in [
+            ("time 1990", "39"),
+            (" TIME  10000", "199"),
+            ("time 1000", going_back),
+        ] {
+            editor.evaluate(line);
+            assert_eq!(editor.halt()["reason"], "goto");
+            assert_eq!(editor.evaluate("frames"), frames, "{line}");
+        }
+        editor.refusal(
+            "evaluate",
+            json!({"expression": "time 1", "context": "hover"}),
+        );
+        let refusal = editor.refusal("evaluate", json!({"expression": "time 1:30"}));
+        assert_eq!(refusal, "`1:30` is not a number of milliseconds");
+        editor.evaluate("time 99999");
+        assert_eq!(editor.halt()["reason"], ending);
+        editor.close();
     }
 }
 

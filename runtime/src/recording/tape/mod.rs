@@ -186,6 +186,14 @@ impl Tape {
         self.events.iter().any(|event| event.failure().is_some())
     }
 
+    /// The command and arguments of its outermost call, without any zeros at their end.
+    pub fn call(&self) -> Option<&[i32]> {
+        self.events.iter().find_map(|event| match *event {
+            Event::Call { words, .. } => self.words.get(..words.into()),
+            _ => None,
+        })
+    }
+
     pub fn size(&self) -> usize {
         size_of_val(&self.events[..]) + size_of_val(&self.words[..]) + self.bytes.len()
     }

@@ -1,7 +1,6 @@
 //! The places from which a recording can be taken up again, in bounded memory.
 
 use super::{Progress, TapeIndex, inflater::Mark};
-use crate::recording::tape::Tape;
 
 /// How many tapes lie between checkpoints, until those outgrow their budget.
 const FIRST_INTERVAL: u64 = 128;
@@ -10,7 +9,7 @@ const FIRST_INTERVAL: u64 = 128;
 pub(super) struct Checkpoint {
     pub progress: Progress,
     pub mark: Mark,
-    pub memory: Tape,
+    pub guest: crate::Checkpoint,
 }
 
 /// Checkpoints at even intervals. Whenever they grow too large, every other one is dropped.
@@ -19,6 +18,8 @@ pub(super) struct Checkpoints {
     regular: Vec<Checkpoint>,
     interval: u64,
     budget: usize,
+    /// What the regular ones hold, of which each shares much with the one before.
+    bytes: usize,
     /// Where the last search ended, since the next is likely to end there too.
     pub latest: Option<Checkpoint>,
 }
@@ -29,6 +30,7 @@ impl Checkpoints {
             regular: Vec::new(),
             interval: FIRST_INTERVAL,
             budget,
+            bytes: 0,
             latest: None,
         }
     }
@@ -39,21 +41,30 @@ impl Checkpoints {
 
     pub fn add(&mut self, checkpoint: Checkpoint) {
         self.regular.push(checkpoint);
-        while self.bytes() > self.budget && self.regular.len() > 1 {
+        self.bytes += self.bytes_of(self.regular.len() - 1);
+        while self.bytes > self.budget && self.regular.len() > 1 {
             self.interval *= 2;
             self.regular
                 .retain(|kept| kept.progress.next.0.is_multiple_of(self.interval));
+            self.bytes = (0..self.regular.len()).map(|at| self.bytes_of(at)).sum();
         }
     }
 
     pub fn bytes(&self) -> usize {
-        let bytes = |checkpoint: &Checkpoint| checkpoint.memory.size() + Mark::BYTES;
-        self.regular.iter().map(bytes).sum()
+        self.bytes
+    }
+
+    /// The first is of a new instance.
+    fn bytes_of(&self, index: usize) -> usize {
+        let memory = |index: usize| &self.regular[index].guest.memory;
+        Mark::BYTES + memory(index).bytes_beyond(memory(index.saturating_sub(1)))
     }
 
     /// The last one that is not past this tape.
     pub fn nearest(&self, tape: TapeIndex) -> Option<&Checkpoint> {
-        let all = self.regular.iter().chain(&self.latest);
+        let index = (tape.0 / self.interval) as usize;
+        let regular = self.regular.get(index).or(self.regular.last());
+        let all = regular.into_iter().chain(&self.latest);
         all.filter(|checkpoint| checkpoint.progress.next <= tape)
             .max_by_key(|checkpoint| checkpoint.progress.next)
     }

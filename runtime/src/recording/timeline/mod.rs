@@ -1,41 +1,62 @@
 //! A replay that can go back, for the debugger. It is no part of the stable API.
 //!
-//! A recording is a row of tapes, each with at most one outermost call. Two machines take turns at
-//! them: the reference machine shows every instruction, and the JIT passes over the tapes that
-//! nobody looks at. Going back is restoring a checkpoint, and passing over the tapes after it.
+//! A recording is a row of tapes, each with at most one outermost call. The reference machine shows
+//! every instruction of those that matter, and faster ones pass over the rest. Going back is
+//! restoring a checkpoint, and passing over the tapes after it.
 
 mod checkpoints;
 mod halted;
 mod inflater;
+mod machines;
 
 pub use halted::Halted;
 
-use crate::engine::Engine;
 use crate::recording::replay::read_module;
 use crate::recording::stored::Reader;
 use crate::recording::tape::{Interruption, Player, Tape, file};
-use crate::runner::Runner;
-use crate::{
-    Backend, Config, InstanceError, InterruptHandle, Module, Observer, ReplayError, StorageError,
-};
+use crate::{Config, InstanceError, InterruptHandle, Module, Observer, ReplayError, StorageError};
 use checkpoints::{Checkpoint, Checkpoints};
 use inflater::Inflater;
-use qvm_core::{Machine, Memory};
-use std::{fs::File, io::BufReader};
+use machines::{Machines, Role};
+use qvm_core::{InstructionIndex, Machine, Memory};
+use std::{fs::File, io::BufReader, ops::Range};
 
 /// The position of a tape in its recording.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TapeIndex(pub u64);
 
+/// What makes a call worth watching, other than that it failed when it was recorded.
+#[derive(Clone, Debug, Default)]
+pub struct Lookout {
+    /// It executes one of these.
+    pub instructions: Vec<InstructionIndex>,
+    /// It or its host changes one of these bytes of memory, if only for a moment.
+    pub bytes: Vec<Range<usize>>,
+}
+
 /// Whether observers see a tape's call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Watch {
+#[derive(Clone, Copy)]
+pub enum Watch<'a> {
     /// They see it.
     Always,
-    /// They see it only if it failed when it was recorded.
-    IfItFails,
+    /// They see it if it is worth watching. To find out, it is first played unseen.
+    For(&'a Lookout),
+    /// They see it if this holds of its command and arguments, of which zeros at the end are left out.
+    If(&'a dyn Fn(&[i32]) -> bool),
     /// It runs on the fast machine.
     Never,
+}
+
+impl Watch<'_> {
+    fn role_for(self, tape: &Tape) -> Role {
+        match self {
+            Self::Always => Role::Watched,
+            Self::For(_) if tape.has_failure() => Role::Watched,
+            Self::For(lookout) if !lookout.bytes.is_empty() => Role::Wary,
+            Self::If(holds) if tape.call().is_some_and(holds) => Role::Watched,
+            _ => Role::Fast,
+        }
+    }
 }
 
 /// What came of playing the next tape.
@@ -62,10 +83,9 @@ struct Progress {
 /// A recording that can be played from any tape.
 pub struct Timeline {
     reader: Reader<Inflater>,
-    watched: Runner,
-    fast: Runner,
-    /// Whether `watched` has the present memory, or else `fast`.
-    is_watching: bool,
+    machines: Machines,
+    /// As the watched machine has it.
+    module: Module,
     progress: Progress,
     /// Whether a tape was left half played, so that only a checkpoint can be gone on from.
     is_astray: bool,
@@ -76,20 +96,18 @@ pub struct Timeline {
 
 impl Timeline {
     /// `config` is for the fast machine, as in [`Replay::open`](crate::Replay::open). Checkpoints
-    /// take up to `budget` bytes, and one or two more copies of guest memory.
+    /// take up to about `budget` bytes.
     pub fn open(recording: File, config: &Config, budget: usize) -> Result<Self, ReplayError> {
         let mut recording = BufReader::new(recording);
         file::FORMAT.read_start(&mut recording)?;
         let mut reader = Reader::over(Inflater::new(recording)?);
-        let mut config = config.clone().interruptible(true).observable(false);
+        let mut config = Machines::configure(config);
         let fast = read_module(&mut reader, &mut config)?;
-        let stepping = config.backend(Backend::Reference).observable(true);
-        let watched = Module::with_config(fast.file(), &stepping)?;
+        let machines = Machines::new(&fast, &config)?;
         Ok(Self {
             reader,
-            watched: Runner::new(&watched)?,
-            fast: Runner::new(&fast)?,
-            is_watching: false,
+            module: machines.get(Role::Watched).module.clone(),
+            machines,
             progress: Progress::default(),
             is_astray: false,
             checkpoints: Checkpoints::new(budget),
@@ -99,17 +117,19 @@ impl Timeline {
 
     /// The module that the watched machine runs.
     pub fn module(&self) -> &Module {
-        &self.watched.module
+        &self.module
     }
 
     /// Adds an observer to the watched machine.
     pub fn observe(&mut self, observer: impl Observer + 'static) {
-        self.watched.observe(Box::new(observer));
+        self.machines
+            .get_mut(Role::Watched)
+            .observe(Box::new(observer));
     }
 
-    /// Stops the fast machine. An observer can stop the other.
+    /// Stops the machines that nobody watches. An observer can stop the other.
     pub fn interrupt_handle(&self) -> Result<InterruptHandle, InstanceError> {
-        self.fast.interrupt_handle()
+        self.machines.interrupt_handle()
     }
 
     /// The tape that is played next.
@@ -119,7 +139,7 @@ impl Timeline {
 
     /// Guest memory, as the last tape left it.
     pub fn memory(&self) -> Memory<'_> {
-        self.runner().memory()
+        self.machines.holder().memory()
     }
 
     /// The size of the regular checkpoints.
@@ -128,7 +148,7 @@ impl Timeline {
     }
 
     /// Plays the next tape. After an error, only [`seek`](Self::seek) can go on.
-    pub fn play(&mut self, watch: Watch) -> Result<Played, ReplayError> {
+    pub fn play(&mut self, watch: Watch<'_>) -> Result<Played, ReplayError> {
         if self.progress.is_closed {
             return Ok(Played::End);
         }
@@ -141,14 +161,17 @@ impl Timeline {
             Err(StorageError::Truncated) => return Ok(Played::CutShort),
             read => read?,
         };
-        let is_watched = watch == Watch::Always || watch == Watch::IfItFails && tape.has_failure();
-        if is_watched != self.is_watching {
-            let memory = self.runner().restoring_tape();
-            self.is_watching = is_watched;
-            Player::new(&memory, 0, 0).play(self.runner_mut())?;
-        }
+        let role = watch.role_for(&tape);
         let mut player = Player::new(&tape, self.progress.calls, self.progress.command);
-        player.play(self.runner_mut())?;
+        match watch {
+            Watch::For(lookout) if role != Role::Watched => {
+                if self.is_worth_watching(&mut player, role, lookout)? {
+                    self.seek(self.position())?;
+                    return self.play(Watch::Always);
+                }
+            }
+            _ => player.play(self.machines.turn_to(role))?,
+        }
         self.is_astray = false;
         self.progress = Progress {
             next: TapeIndex(self.position().0 + 1),
@@ -163,15 +186,26 @@ impl Timeline {
         })
     }
 
+    /// Plays a tape unseen, to find out.
+    fn is_worth_watching(
+        &mut self,
+        player: &mut Player<'_>,
+        role: Role,
+        lookout: &Lookout,
+    ) -> Result<bool, ReplayError> {
+        let machines = &mut self.machines;
+        machines.turn_to(role);
+        machines.wary().lay_tripwire(&lookout.bytes);
+        let earlier_runs = machines.runs(role, &lookout.instructions);
+        player.play(machines.holder_mut())?;
+        let has_run = machines.runs(role, &lookout.instructions) != earlier_runs;
+        Ok(has_run || machines.wary().is_tripped())
+    }
+
     /// Just after [`Played::Interrupted`], the guest as that call left it, if the tape says where.
     pub fn halted(&mut self) -> Option<Halted<'_>> {
         let backtrace = &self.interruption.as_ref()?.backtrace;
-        // Both machines have the same functions, so the idle one lends its program.
-        let (holder, other) = match self.is_watching {
-            true => (&mut self.watched, &self.fast),
-            false => (&mut self.fast, &self.watched),
-        };
-        Halted::new(other.module.program(), holder, backtrace)
+        Halted::new(self.module.program(), self.machines.holder_mut(), backtrace)
     }
 
     /// Goes to the start of a tape that has been reached before. Observers see nothing of it.
@@ -185,13 +219,7 @@ impl Timeline {
                 .stream
                 .go_to(&nearest.mark)
                 .map_err(StorageError::Io)?;
-            // The tape that is sought is about to be watched.
-            self.is_watching = start == tape;
-            let runner = match self.is_watching {
-                true => &mut self.watched,
-                false => &mut self.fast,
-            };
-            Player::new(&nearest.memory, 0, 0).play(runner)?;
+            self.machines.go_to(&nearest.guest);
             self.progress = nearest.progress;
             self.is_astray = false;
         }
@@ -210,22 +238,7 @@ impl Timeline {
         Ok(Checkpoint {
             progress: self.progress,
             mark: self.reader.stream.mark()?,
-            // A clone has no spare capacity.
-            memory: self.runner().restoring_tape().clone(),
+            guest: self.machines.holder_mut().checkpoint(),
         })
-    }
-
-    fn runner(&self) -> &Runner {
-        match self.is_watching {
-            true => &self.watched,
-            false => &self.fast,
-        }
-    }
-
-    fn runner_mut(&mut self) -> &mut dyn Engine {
-        match self.is_watching {
-            true => &mut self.watched,
-            false => &mut self.fast,
-        }
     }
 }
