@@ -39,16 +39,22 @@ pub enum Start {
     First,
     /// What its last run has left there.
     Later,
+    /// The same, and the flight recorder is on.
+    LaterInFlight,
     /// There is no cache.
     Uncached,
 }
 
 impl Start {
     /// Each of them, with what tables call it.
-    pub const NAMED: [(Self, &str); 3] = [
+    pub const NAMED: [(Self, &str); 4] = [
         (Self::Later, "a later start"),
         (Self::First, "a first start"),
         (Self::Uncached, "no cache"),
+        (
+            Self::LaterInFlight,
+            "a later start with the flight recorder",
+        ),
     ];
 }
 
@@ -289,19 +295,21 @@ impl Home {
     /// Runs a script to its `quit`. `wrapper` is a command to run the server under, or is empty.
     pub fn run(&self, engine: &Engine, vm: Vm, script: &str, wrapper: &[&str]) -> Outcome<Run> {
         fs::write(self.file("bench.cfg"), script)?;
-        let cache = CodeCache::at(self.caches.path().join(engine.name));
         let start = match vm {
             Vm::DropIn(start) | Vm::CApi(start) => start,
             _ => Start::Uncached,
         };
+        // Code for a recorder is compiled apart, and a first start must not clear it.
+        let folder = format!("{}-{}", engine.name, start == Start::LaterInFlight);
+        let cache = CodeCache::at(self.caches.path().join(folder));
         if start == Start::First {
             cache.clear()?;
         }
         let setting = match start {
-            Start::First | Start::Later => cache.folder(),
             Start::Uncached => Path::new("off"),
+            _ => cache.folder(),
         };
-        if start == Start::Later && cache.entries()?.is_empty() {
+        if matches!(start, Start::Later | Start::LaterInFlight) && cache.entries()?.is_empty() {
             self.run_once(engine, vm, setting, &[])?;
         }
         self.run_once(engine, vm, setting, wrapper)
@@ -310,6 +318,9 @@ impl Home {
     fn run_once(&self, engine: &Engine, vm: Vm, cache: &Path, wrapper: &[&str]) -> Outcome<Run> {
         let mut command = self.command(engine, vm, wrapper)?;
         command.env("QVM_CACHE", cache);
+        if vm == Vm::DropIn(Start::LaterInFlight) {
+            command.env("QVM_FLIGHT_RECORDER", "flight");
+        }
         let before: Duration = cpu_of_ended_children().iter().sum();
         let mut child = command
             .stdin(Stdio::piped())

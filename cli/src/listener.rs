@@ -1,5 +1,6 @@
 //! The socket, the clock and the standard input of `qvm serve`.
 
+use crate::flight::FlightRecorder;
 use crate::{editor, stop};
 use qvm_server::{Error, NetServer};
 use std::io::{self, BufRead, Read};
@@ -45,7 +46,12 @@ impl Listener {
     }
 
     /// Serves until the console quits, a stop is requested, or the time is up.
-    pub fn run(&mut self, server: &mut NetServer, length: Option<Duration>) -> Result<(), Error> {
+    pub fn run(
+        &mut self,
+        server: &mut NetServer,
+        flight: &FlightRecorder<'_>,
+        length: Option<Duration>,
+    ) -> Result<(), Error> {
         let started = Instant::now();
         let mut buffer = vec![0; DATAGRAM_BYTES];
         let mut ticked = self.now();
@@ -56,8 +62,12 @@ impl Listener {
             // The wait is no part of a ping, so they count as having come halfway through it.
             let arrival = ticked.midpoint(self.now());
             let count = self.receive(server, arrival, &mut buffer)?;
-            if let Ok(line) = self.typed.try_recv() {
-                server.execute(&line)?;
+            match self.typed.try_recv() {
+                Ok(line) if FlightRecorder::is_asked_to_save(&line) => {
+                    flight.save(server.game_mut().instance_mut());
+                }
+                Ok(line) => server.execute(&line)?,
+                Err(_) => {}
             }
             ticked = self.now();
             let due = server.tick(ticked, &mut self.sender())?;

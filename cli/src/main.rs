@@ -10,6 +10,7 @@ mod detection;
 mod editor;
 mod failure;
 mod files;
+mod flight;
 mod idle;
 mod input;
 mod instruments;

@@ -8,8 +8,10 @@ use qvm_filesystem::find_paks;
 use qvm_runtime::traps::{Description, Dialect, ModuleKind};
 use qvm_runtime::{
     Backend, Bounds, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation,
+    RECORDING_MIB,
 };
 use std::ffi::{OsStr, OsString};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{env, fs, time::Duration};
 
@@ -352,6 +354,10 @@ pub struct Execution {
     /// Record the run, for `qvm replay`
     #[arg(long, value_name = "FILE", help_heading = "Diagnosis")]
     pub record: Option<PathBuf>,
+    /// End the recording at this size, and go on without it
+    #[arg(long, value_name = "MIB", default_value_t = RECORDING_MIB, help_heading = "Diagnosis")]
+    #[arg(requires = "record")]
+    pub record_limit: NonZeroU32,
     /// Stop with an error once the whole run has used this much fuel: one unit for each call,
     /// backward branch and computed jump, and for 64 bytes of a bulk operation
     #[arg(long, value_name = "N", help_heading = "Execution")]

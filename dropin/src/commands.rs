@@ -26,6 +26,7 @@ impl Command {
 pub(crate) struct KnownCommands {
     pub from_console: Option<i32>,
     pub from_player: Option<i32>,
+    pub thinks: Option<i32>,
     pub starts_game: Option<i32>,
 }
 
@@ -41,6 +42,7 @@ impl KnownCommands {
         Self {
             from_console: number(from_console),
             from_player: in_game(qagame::client_command(ClientNumber(0))),
+            thinks: in_game(qagame::client_think(ClientNumber(0))),
             starts_game: in_game(qagame::init(0, 0, false)),
         }
     }

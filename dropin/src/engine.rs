@@ -230,12 +230,12 @@ impl Engine {
         unsafe { self.ask(Request::RUN_COMMAND, &[INSERT, word(text.as_ptr())]) }.map(drop)
     }
 
-    /// Whether there is a file with something in it. Unlike opening it, this marks no pak as used.
-    pub fn has_file(self, path: &str) -> Result<bool, Ended> {
+    /// It is 0 if there is no such file. Unlike opening it, this marks no pak as used.
+    pub fn file_length(self, path: &str) -> Result<u64, Ended> {
         let path = c_string(path);
         let arguments = [word(path.as_ptr()), 0, FileMode::Read as isize];
         // SAFETY: The trap takes a string, and needs no room for a handle in this mode.
-        unsafe { self.ask(Request::OPEN, &arguments) }.map(|length| length > 0)
+        unsafe { self.ask(Request::OPEN, &arguments) }.map(|length| length.try_into().unwrap_or(0))
     }
 
     /// Gives the handle and the file's length.

@@ -116,14 +116,18 @@ impl StockEngine for Host {
 
 /// A way to call the guest, between calls or from a trap.
 pub(crate) trait Entrance {
+    const IS_IN_TRAP: bool;
+
     fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError>;
     fn host(&mut self) -> &mut Host;
     fn parts(&mut self) -> (MemoryMut<'_>, &mut Host);
 }
 
 macro_rules! entrances {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $is_in_trap:literal),*) => {$(
         impl Entrance for $type {
+            const IS_IN_TRAP: bool = $is_in_trap;
+
             #[inline(always)]
             fn call(&mut self, command: i32, arguments: &[i32]) -> Result<i32, CallError> {
                 self.call(command, arguments)
@@ -142,11 +146,11 @@ macro_rules! entrances {
     )*};
 }
 
-entrances!(Instance<Host>, Caller<'_, Host>);
+entrances!(Instance<Host>: false, Caller<'_, Host>: true);
 
 /// Runs one command, and gives its result as the engine takes it.
 #[inline(always)]
-pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, CallError> {
+pub(crate) fn run<G: Entrance>(guest: &mut G, command: Command) -> Result<isize, CallError> {
     // The words after a command's own arguments are whatever the engine had in its registers.
     let exports = &guest.host().exports;
     let export = exports.get(command.number as usize).copied().flatten();
@@ -162,7 +166,12 @@ pub(crate) fn run(guest: &mut impl Entrance, command: Command) -> Result<isize, 
     let result = guest.call(command.number, &[first, second, third]);
     let (mut memory, host) = guest.parts();
     host.ledger.is_player_command = was_player_command;
-    host.ledger.open_game_data(&mut memory);
+    if !G::IS_IN_TRAP {
+        host.ledger.open_game_data_between_calls(&mut memory);
+    } else if host.known.thinks != Some(command.number) {
+        // After a bot's thinking, which is most such calls, a trap does no more.
+        host.ledger.open_game_data(&mut memory);
+    }
     let result = result?;
     if result != 0 && export.is_some_and(|export| export.returns == Returns::OptionalString) {
         let text = memory

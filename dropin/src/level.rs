@@ -6,19 +6,19 @@ use crate::forward::{self, Host};
 use crate::launch::Launch;
 use crate::make::{self, TRAP_LIMIT};
 use crate::module::{Loaded, module_path};
-use crate::recorder::Recorder;
+use crate::recorder::{self, Recorder};
 use crate::rescue::Listed;
 use crate::settings::Settings;
 use crate::{dialect, game_data};
 use qvm_runtime::traps::forward::{Ledger, Restarts};
-use qvm_runtime::{CallError, Instance, StockVm, traps::ModuleKind};
+use qvm_runtime::{CallError, FLIGHT_BYTES, Instance, StockVm, traps::ModuleKind};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The console command that prints the drop-in's state.
-const STATUS_COMMAND: &str = "qvm";
+/// The console command that prints the drop-in's state or, with `save`, saves its last minutes.
+const CONSOLE_COMMAND: &str = "qvm";
 
 struct Level {
     /// It comes first, so that it is dropped before the instance.
@@ -80,9 +80,13 @@ impl Level {
             engine.warn(&format!("qvm_timeout: {error}; using 0"))?;
         }
         let recorder = match &settings.record {
-            Some(stem) => Recorder::start(engine, stem, &mut instance)?,
+            Some(wanted) => Recorder::start(engine, wanted, &mut instance)?,
             None => None,
         };
+        if settings.flight.is_some() {
+            let started = instance.start_flight_recorder(FLIGHT_BYTES);
+            started.map_err(CallError::host)?;
+        }
         Ok(Self {
             // SAFETY: The instance is boxed, and the level drops it later.
             listed: unsafe { Listed::new(&mut instance, make, &settings) },
@@ -98,14 +102,22 @@ impl Level {
     #[inline(always)]
     fn run(&mut self, command: Command) -> Result<isize, CallError> {
         let known = self.instance.state().known;
-        if known.from_console == Some(command.number) && self.is_asked_for_status()? {
-            self.print_status()?;
+        if known.from_console == Some(command.number) && self.is_addressed()? {
+            self.serve_operator()?;
             return Ok(1);
         }
         self.calls += 1;
-        let result = self.call(command)?;
+        let result = self.call(command);
+        if result.is_err() {
+            // The call's own error matters more.
+            let _ = self.save_flight();
+        }
+        let result = result?;
         if let Some(recorder) = &self.recorder {
             recorder.flush()?;
+        }
+        if let Some(recorder) = self.recorder.take_if(|_| self.instance.is_recording_full()) {
+            recorder.finish(&mut self.instance)?;
         }
         if let Some(restarts) = &mut self.instance.state_mut().ledger.restarts {
             for line in restarts.finish_call() {
@@ -156,13 +168,36 @@ impl Level {
 
     /// The engine offers a command to each module in turn, so a second word may name another.
     #[cold]
-    fn is_asked_for_status(&self) -> Result<bool, Ended> {
+    fn is_addressed(&self) -> Result<bool, Ended> {
         let name = self.engine.command_word(0)?;
-        if !name.eq_ignore_ascii_case(STATUS_COMMAND) {
+        if !name.eq_ignore_ascii_case(CONSOLE_COMMAND) {
             return Ok(false);
         }
         let named = self.engine.command_word(1)?.parse::<ModuleKind>().ok();
         Ok(named.is_none_or(|kind| kind == self.engine.kind))
+    }
+
+    #[cold]
+    fn serve_operator(&mut self) -> Result<(), Ended> {
+        let words = [self.engine.command_word(1)?, self.engine.command_word(2)?];
+        if !words.iter().any(|word| word.eq_ignore_ascii_case("save")) {
+            return self.print_status();
+        }
+        if self.settings.flight.is_none() {
+            let advice = "put +set qvm_flightRecorder NAME on the engine's command line";
+            return self
+                .engine
+                .warn(&format!("there is nothing to save: {advice}"));
+        }
+        self.save_flight()
+    }
+
+    #[cold]
+    fn save_flight(&mut self) -> Result<(), Ended> {
+        match &self.settings.flight {
+            Some(wanted) => recorder::save_flight(self.engine, wanted, &mut self.instance),
+            None => Ok(()),
+        }
     }
 
     #[cold]

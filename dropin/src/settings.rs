@@ -5,9 +5,15 @@ use crate::launch::Launch;
 use crate::{cache, dialect};
 use qvm_runtime::traps::{Description, ModuleKind};
 use qvm_runtime::{
-    Backend, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation, StockVm,
+    Backend, CodeCache, Compilation, Config, FrameModel, NanBranches, Optimisation, RECORDING_MIB,
+    StockVm,
 };
 use std::{ffi::CStr, fmt, str::FromStr, time::Duration};
+
+const FLIGHT_SETTING: &str = "qvm_flightRecorder";
+
+/// With a flight recorder, a call that takes this long is a hang, unless `qvm_timeout` says otherwise.
+const HANG: Duration = Duration::from_secs(30);
 
 /// The choices that compiled code depends on.
 #[derive(Clone, PartialEq, Eq)]
@@ -53,11 +59,22 @@ impl CodeSettings {
     }
 }
 
+/// A series of recordings that is wanted.
+pub(crate) struct Recordings {
+    /// The setting that asks for them.
+    pub setting: &'static str,
+    /// What their names start with.
+    pub stem: String,
+    /// What they may take in all.
+    pub max_bytes: u64,
+}
+
 pub(crate) struct Settings {
     pub code: CodeSettings,
     pub timeout: Option<Duration>,
-    /// What the names of recordings start with.
-    pub record: Option<String>,
+    /// At most one of these two is wanted.
+    pub record: Option<Recordings>,
+    pub flight: Option<Recordings>,
     /// Whether players' names and commands are tamed. `None` leaves it to the game's name.
     pub tames_players: Option<bool>,
     /// Each setting with the value in force.
@@ -81,15 +98,32 @@ impl Settings {
         let own_rule = make.rules(dialect).nan_branches;
         let nan_branches = reader.read_or(c"qvm_nanBranches", own_rule)?;
         let frame_model = reader.read(c"qvm_frameModel")?;
-        let Seconds(timeout) = reader.read(c"qvm_timeout")?;
+        let is_in_flight = (launch.setting(FLIGHT_SETTING)).is_some_and(|stem| !stem.is_empty());
+        let usual_timeout = if is_in_flight { HANG } else { Duration::ZERO };
+        let Seconds(timeout) = reader.read_or(c"qvm_timeout", Seconds(usual_timeout))?;
         let record: String = reader.read(c"qvm_record")?;
+        let flight: String = reader.read(c"qvm_flightRecorder")?;
+        let limit = reader.read_or(c"qvm_recordLimit", RECORDING_MIB)?;
         let Switch(perf_map) = reader.read(c"qvm_perfMap")?;
         let Automatic(tames_players) = reader.read(c"qvm_tamePlayers")?;
         let cache = reader.read_or(c"qvm_cache", String::from("user"))?;
         let cache = cache::find(engine, launch, &cache)?;
 
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
-        let record = Some(record).filter(|stem| !stem.is_empty());
+        let series = |setting, stem: String| {
+            (!stem.is_empty()).then_some(Recordings {
+                setting,
+                stem,
+                max_bytes: u64::from(limit.get()) << 20,
+            })
+        };
+        let record = series("qvm_record", record);
+        let flight = series(FLIGHT_SETTING, flight).filter(|_| record.is_none());
+        if is_in_flight && flight.is_none() {
+            engine.warn(&format!(
+                "{FLIGHT_SETTING}: qvm_record keeps everything already"
+            ))?;
+        }
         let code = CodeSettings {
             kind: engine.kind,
             dialect,
@@ -101,13 +135,14 @@ impl Settings {
             make,
             cache,
             interruptible: timeout.is_some(),
-            canonical_nans: record.is_some(),
+            canonical_nans: record.is_some() || flight.is_some(),
             perf_map,
         };
         Ok(Self {
             code,
             timeout,
             record,
+            flight,
             tames_players,
             summary: reader.in_force.join(", "),
         })

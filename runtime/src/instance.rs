@@ -185,7 +185,36 @@ impl<S> Instance<S> {
     /// A host that uses [`MemoryMut::keep`] must start recording before it calls that.
     #[cfg(feature = "storage")]
     pub fn record(&mut self, to: impl io::Write + Send + 'static) -> Result<(), StorageError> {
-        self.runner.record(Box::new(to))
+        self.record_at_most(to, u64::MAX)
+    }
+
+    /// The same, but the recording is closed, whole, after the call that takes it to `max_bytes`.
+    #[cfg(feature = "storage")]
+    pub fn record_at_most(
+        &mut self,
+        to: impl io::Write + Send + 'static,
+        max_bytes: u64,
+    ) -> Result<(), StorageError> {
+        self.runner.record(Box::new(to), max_bytes)
+    }
+
+    /// Whether that has happened, and the recording is yet to be [finished](Self::finish_recording).
+    #[cfg(feature = "storage")]
+    pub fn is_recording_full(&mut self) -> bool {
+        self.runner.is_recording_full()
+    }
+
+    /// Starts recording in memory, in place of any other recording and on the same terms. The
+    /// latest calls are kept: between half of `max_bytes` and all, and two copies of guest memory.
+    #[cfg(feature = "storage")]
+    pub fn start_flight_recorder(&mut self, max_bytes: usize) -> Result<(), StorageError> {
+        self.runner.start_flight_recorder(max_bytes)
+    }
+
+    /// Writes those calls as a recording that replays by itself. The flight recorder goes on.
+    #[cfg(feature = "storage")]
+    pub fn save_flight(&mut self, mut to: impl io::Write) -> Result<(), StorageError> {
+        self.runner.save_flight(&mut to)
     }
 
     /// Ends the recording, if there is one, and reports any error in writing it. Dropping the

@@ -44,6 +44,7 @@
 //! | Go back some frames, cheaply | [`Instance::checkpoint`], [`Config::rollback`] |
 //! | Check the JIT against the interpreter | [`Backend::Lockstep`] |
 //! | Repeat a run without its engine | [`Instance::record`], [`Replay`] |
+//! | Keep only its last minutes, in case of a crash | [`Instance::start_flight_recorder`] |
 //! | Trace or profile | [`Observer`] |
 //!
 //! # Errors
@@ -98,6 +99,8 @@ pub use recording::tape::{Difference, Mismatch};
 #[cfg(feature = "storage")]
 #[doc(hidden)]
 pub use recording::timeline;
+#[cfg(feature = "storage")]
+pub use recording::{FLIGHT_BYTES, RECORDING_MIB};
 #[cfg(feature = "storage")]
 pub use recording::{
     replay::{RecordedFault, Replay, ReplayError, ReplayReport},

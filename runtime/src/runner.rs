@@ -1,8 +1,12 @@
 //! An instance without its host: the backend, and whatever watches its outermost calls.
 
+#[cfg(feature = "storage")]
+use crate::StorageError;
 use crate::engine::Engine;
 use crate::exclusive::Exclusive;
-use crate::recording::tape::{Event, Interruption, Player, Recording, Stop, Tap, Tape, Tapped};
+use crate::recording::tape::{Event, Interruption, Player, Recorder, Stop, Tap, Tape, Tapped};
+#[cfg(feature = "storage")]
+use crate::recording::tape::{file::Recording, flight::Flight};
 use crate::rollback::{Checkpoint, Contents};
 use crate::watchdog::Watchdog;
 use crate::{Difference, InstanceError, InterruptHandle, Mismatch, Module, Observer, Sampler};
@@ -11,9 +15,11 @@ use qvm_core::{
 };
 use qvm_interp::Interpreter;
 use qvm_reference::Reference;
+#[cfg(feature = "storage")]
+use std::any::Any;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 pub(crate) struct Runner {
     pub module: Module,
@@ -21,7 +27,7 @@ pub(crate) struct Runner {
     /// In lockstep, the JIT, which repeats what `engine` did.
     shadow: Option<Box<dyn Engine>>,
     tap: Tap,
-    recording: Option<Exclusive<Recording>>,
+    recording: Option<Exclusive<Box<dyn Recorder>>>,
     watchdog: Option<Watchdog>,
     interrupt: InterruptHandle,
     calls: u64,
@@ -121,17 +127,58 @@ impl Runner {
         Tape::restoring(self.memory(), self.module.program().initialised().len())
     }
 
+    /// Ends any recording, and starts one with the recorder that `start` makes.
     #[cfg(feature = "storage")]
-    pub fn record(&mut self, to: Box<dyn io::Write + Send>) -> Result<(), crate::StorageError> {
+    fn record_with(
+        &mut self,
+        start: impl FnOnce(&mut Self) -> io::Result<Box<dyn Recorder>>,
+    ) -> Result<(), StorageError> {
         if !self.module.program().config().canonical_nans {
-            return Err(crate::StorageError::NeedsCanonicalNans);
+            return Err(StorageError::NeedsCanonicalNans);
         }
         self.finish_recording()?;
         self.resynchronise();
-        let recording = Recording::new(&self.module, to, &self.restoring_tape())?;
-        self.recording = Some(Exclusive::new(recording));
+        self.recording = Some(Exclusive::new(start(self)?));
         self.tap.taping = true;
         Ok(())
+    }
+
+    #[cfg(feature = "storage")]
+    pub fn record(
+        &mut self,
+        to: Box<dyn io::Write + Send>,
+        max_bytes: u64,
+    ) -> Result<(), StorageError> {
+        self.record_with(|this| {
+            let recording = Recording::new(&this.module, to, &this.restoring_tape(), max_bytes)?;
+            Ok(Box::new(recording))
+        })
+    }
+
+    #[cfg(feature = "storage")]
+    pub fn start_flight_recorder(&mut self, max_bytes: usize) -> Result<(), StorageError> {
+        self.record_with(|this| {
+            this.tap.patience = Some(max_bytes);
+            Ok(Box::new(Flight::new(
+                &this.module,
+                this.memory(),
+                max_bytes,
+            )))
+        })
+    }
+
+    #[cfg(feature = "storage")]
+    pub fn save_flight(&mut self, to: &mut dyn io::Write) -> Result<(), StorageError> {
+        let recorder = self.recording.as_mut().map(Exclusive::get);
+        let flight = recorder.and_then(|it| (&**it as &dyn Any).downcast_ref::<Flight>());
+        let flight = flight.ok_or(StorageError::NoFlightRecorder)?;
+        let memory = self.engine.memory();
+        self.tap.collect_writes_so_far(memory);
+        Ok(flight.save(to, &self.tap.tape, memory)?)
+    }
+
+    pub fn is_recording_full(&mut self) -> bool {
+        self.recording.as_mut().is_some_and(|it| it.get().is_full())
     }
 
     pub fn finish_recording(&mut self) -> io::Result<()> {
@@ -142,6 +189,7 @@ impl Runner {
         self.tap.collect_writes(memory);
         self.tap.watch(memory);
         recording.append(&self.tap.tape, None, memory);
+        self.tap.patience = None;
         self.tap.taping = self.shadow.is_some();
         if !self.tap.taping {
             self.tap.tape.clear();
@@ -181,14 +229,20 @@ impl Runner {
                 }
             })
         }));
-        let interrupted = self.tap.interrupted;
-        if interrupted || outcome.is_err() {
+        let has_gap = mem::take(&mut self.tap.has_gap);
+        let has_failed = matches!(outcome, Ok(Err(_)));
+        let is_unrepeatable = self.tap.interrupted || has_gap && has_failed;
+        if is_unrepeatable || has_gap || outcome.is_err() {
             self.resynchronise();
         }
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic));
         if let Some(recording) = self.recording.as_mut().map(Exclusive::get) {
-            let note = interrupted.then(|| Interruption::of(&result));
-            recording.append(&self.tap.tape, note, self.engine.memory());
+            let memory = self.engine.memory();
+            let note = is_unrepeatable.then(|| Interruption::of(&result));
+            match note {
+                None if has_gap => recording.skip(memory),
+                note => recording.append(&self.tap.tape, note, memory),
+            }
         }
         let repeated = self.repeat_on_shadow(arguments[0]);
         self.tap.tape.clear();

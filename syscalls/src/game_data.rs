@@ -2,7 +2,7 @@
 
 use crate::abi::{ClientNumber, EntityNumber, PlayerState, SharedEntity, Unalign};
 use crate::{Description, Layout, TrapArgument};
-use qvm_core::{Address, Fault, FaultKind, Memory};
+use qvm_core::{Address, Fault, FaultKind, Memory, MemoryMut};
 use std::ops::Range;
 use zerocopy::FromBytes;
 
@@ -128,6 +128,20 @@ impl GameData {
             self.entities.first(entities),
             self.clients.first(self.clients.count),
         ]
+    }
+
+    /// Notes a write to the parts of those that it writes outside any trap: the clients' entities and
+    /// states, and an entity's number where that is wrong.
+    #[inline]
+    pub(crate) fn open_between_calls(&self, memory: &mut MemoryMut<'_>) {
+        memory.all_for_writing(&self.clients.first(self.clients.count));
+        memory.all_for_writing(&self.entities.first(self.clients.count));
+        for entity in self.clients.count..self.entities.count {
+            let start = self.entities.first(entity).end;
+            if memory.as_ref().word(Address(start as u32)) != entity as i32 {
+                memory.all_for_writing(&(start..start + size_of::<i32>()));
+            }
+        }
     }
 
     /// Whether an engine stays within guest memory if it looks up an entity that is no slot.

@@ -3,6 +3,7 @@
 use crate::demo_file::DemoFile;
 use crate::failure::{CommandFailure, Usage};
 use crate::files::{Inputs, Outputs};
+use crate::flight::FlightRecorder;
 use crate::input::Input;
 use crate::listener::Listener;
 use crate::options::{self, BackendOption, DemoOptions, Execution};
@@ -52,6 +53,15 @@ pub struct Serve {
     /// Stop with an error if one call of the game takes this long
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = options::seconds)]
     call_timeout: Duration,
+    /// Keep the last minutes in memory, and write them as a recording if the game faults or hangs,
+    /// or at the console's `qvm save`
+    #[arg(
+        long,
+        value_name = "FILE",
+        conflicts_with = "record",
+        help_heading = "Diagnosis"
+    )]
+    flight_recorder: Option<PathBuf>,
     /// Print a summary as JSON at the end, and the console to standard error
     #[arg(long)]
     pub json: bool,
@@ -86,7 +96,9 @@ pub fn serve(serve: &Serve) -> Result<()> {
         ..Role::subject(ModuleKind::Qagame)
     };
     let mut session = Session::new(input, role, &serve.execution, serve.backend.backend)?;
-    let mut demo = claim_outputs(serve, &mut session)?;
+    let mut outputs = claim_outputs(serve, &mut session)?;
+    let mut demo = DemoFile::claim(&serve.demo, &mut outputs)?;
+    let flight = FlightRecorder::claim(serve.flight_recorder.as_deref(), &mut outputs)?;
     let mut server = load(serve, &session).map_err(|error| session.explain(error))?;
     for path in &serve.exec {
         queue_config(server.game_mut(), path)?;
@@ -95,6 +107,7 @@ pub fn serve(serve: &Serve) -> Result<()> {
         .map_err(|error| anyhow!("cannot listen on {}: {error}", serve.listen))?;
     let mut listener = Listener::new(socket)?;
     session.start(server.game_mut().instance_mut())?;
+    flight.start(server.game_mut().instance_mut())?;
     // The debugger holds a call for as long as it likes.
     let timeout = editor::debugger().is_none().then_some(serve.call_timeout);
     server.game_mut().instance_mut().set_timeout(timeout)?;
@@ -104,7 +117,11 @@ pub fn serve(serve: &Serve) -> Result<()> {
     let mut outcome = server.start(seed, serve.players as usize);
     if outcome.is_ok() {
         announce(server.game(), listener.address()?);
-        outcome = listener.run(&mut server, serve.seconds);
+        outcome = listener.run(&mut server, &flight, serve.seconds);
+    }
+    let has_game_failed = matches!(outcome, Err(qvm_server::Error::Call(_)));
+    if has_game_failed && flight.is_on() {
+        flight.save(server.game_mut().instance_mut());
     }
     let outcome = end(&mut server, &listener, &session, outcome, timeout);
     let outcome = demo.finish(server.game_mut(), outcome);
@@ -141,7 +158,7 @@ fn find_module(execution: &Execution) -> Result<(PathBuf, GameFile)> {
     Ok((path, GameFile::from_bytes(files.read_file(MODULE)?)))
 }
 
-fn claim_outputs<'a>(serve: &'a Serve, session: &mut Session<'_>) -> Result<DemoFile<'a>> {
+fn claim_outputs(serve: &Serve, session: &mut Session<'_>) -> Result<Outputs> {
     let mut inputs = Inputs::default();
     session.list_inputs(&mut inputs);
     for path in &serve.exec {
@@ -149,7 +166,7 @@ fn claim_outputs<'a>(serve: &'a Serve, session: &mut Session<'_>) -> Result<Demo
     }
     let mut outputs = Outputs::new(inputs)?;
     session.claim_outputs(&mut outputs)?;
-    DemoFile::claim(&serve.demo, &mut outputs)
+    Ok(outputs)
 }
 
 fn load(serve: &Serve, session: &Session<'_>) -> Result<NetServer, qvm_server::Error> {

@@ -194,8 +194,9 @@ impl<'a> Session<'a> {
             instance.set_fuel(fuel)?;
         }
         if let Some(file) = &mut self.recording {
+            let max_bytes = u64::from(self.options.record_limit.get()) << 20;
             instance
-                .record(file.stream()?)
+                .record_at_most(file.stream()?, max_bytes)
                 .map_err(|error| file.failed(error))?;
         }
         Ok(())
@@ -255,6 +256,12 @@ impl<'a> Session<'a> {
         let Some(mut file) = self.recording.take() else {
             return Ok(());
         };
+        if instance.is_recording_full() {
+            let limit = self.options.record_limit;
+            output::warn(format!(
+                "the recording ends early, at {limit} MiB: see --record-limit"
+            ));
+        }
         instance
             .finish_recording()
             .map_err(|error| file.failed(error))?;

@@ -145,6 +145,36 @@ fn the_game_is_shut_down_after_a_signal_and_after_a_call_that_hangs() {
     });
 }
 
+#[test]
+#[ignore = "needs unshare and iproute2"]
+fn the_flight_recorder_is_saved_on_request_after_a_fault_and_after_a_hang() {
+    let game = |frame: &str| {
+        module(&format!(
+            "ENTER 12 | LOCAL 24 | LOAD4 | CONST 600 | LTI done | {frame} | done: CONST 0 | LEAVE 12"
+        ))
+    };
+    isolated(|| {
+        let folder = Folder::new();
+        folder.write("idle.qvm", game(""));
+        let mut server = Server::start(&folder, "idle.qvm --flight-recorder last.rec");
+        server.await_line("Serving");
+        server.type_line(" QVM save\r");
+        server.await_line("The last minutes are in last.rec");
+        assert_holds(folder.ok("replay last.rec").out, "match the recording");
+        drop(server);
+
+        for (frame, cause) in [
+            ("CONST 1 | CONST 0 | DIVI | POP", "division by zero"),
+            ("again: CONST again | JUMP", "interrupted"),
+        ] {
+            folder.write("bad.qvm", game(frame));
+            let arguments = "bad.qvm --flight-recorder last.rec --call-timeout 2";
+            assert_eq!(Server::start(&folder, arguments).status(), Some(1));
+            assert_holds(folder.fails("replay last.rec"), cause);
+        }
+    });
+}
+
 /// Passes datagrams between one client and the server. It loses one in ten, and holds one in ten
 /// back until the next has gone.
 fn start_bad_network() {

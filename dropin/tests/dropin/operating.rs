@@ -17,6 +17,7 @@ fn a_wrong_setting_is_a_warning_and_the_level_runs() {
         ("qvm_frameModel", "open", "using flat"),
         ("qvm_perfMap", "yes", "is not 0 or 1; using 0"),
         ("qvm_tamePlayers", "osp", "using auto"),
+        ("qvm_recordLimit", "0", "using 4096"),
         ("qvm_record", "../match", "cannot write \"../match-1.rec\""),
     ] {
         start(Some(module(&[(8, "CONST 5")])), &[(cvar, value)], |_| 0);

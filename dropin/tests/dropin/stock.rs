@@ -66,6 +66,31 @@ fn each_level_is_recorded_and_replays_without_the_engine() {
 
 #[test]
 #[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
+fn the_last_minutes_replay_and_recordings_keep_to_their_limit() {
+    let home = Home::new(&seeded_game());
+    let replay = |name: &str| {
+        let recording = fs::File::open(home.file(name)).unwrap();
+        let replay = Replay::open(recording, &Config::new()).unwrap();
+        let report = replay.run().unwrap();
+        assert!(!report.cut_short && report.faults.is_empty());
+        report
+    };
+    let script = MATCH.replace("wait 4800", "wait 100\nkick Liz\nwait 100\nqvm save");
+    home.run(&drop_in().with("+set qvm_flightRecorder flight"), &script);
+    assert!(replay("flight-1.rec").calls > 150);
+
+    let script = MATCH.replace("wait 4800", "wait 1000\nmap_restart 0\nwait 20");
+    let limited = drop_in().with("+set qvm_record tape +set qvm_recordLimit 1");
+    let console = home.run(&limited, &script);
+    assert!(console.contains("qvm_recordLimit, so tape-1.rec ends here"));
+    assert!(console.contains("qvm_recordLimit; not recording"));
+    assert!(replay("tape-1.rec").calls > 50);
+    assert!(fs::metadata(home.file("tape-1.rec")).unwrap().len() < 3 << 19);
+    assert!(!home.file("tape-2.rec").exists());
+}
+
+#[test]
+#[ignore = "needs ioq3ded, gcc, QVM_BASEPATH and QVM_QAGAME"]
 fn map_changes_and_restarts_neither_compile_nor_grow() {
     let round = "map oa_dm1;wait 20;map_restart 0;wait 20;map oa_dm3;wait 20;map_restart 0;wait 20;\
         echo MEASURE\n";

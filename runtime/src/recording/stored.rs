@@ -35,6 +35,9 @@ pub enum StorageError {
     /// A recording must repeat on every CPU.
     #[error("recording needs a module loaded with canonical NaNs")]
     NeedsCanonicalNans,
+    /// There is nothing to save, as none has been started.
+    #[error("no flight recorder is running")]
+    NoFlightRecorder,
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -45,6 +48,44 @@ pub(crate) struct Format {
     pub name: &'static str,
     pub magic: &'static [u8; 8],
     pub version: u32,
+}
+
+/// Has postcard add to a vector. Its own ways to do so take a call for each byte.
+struct Appended<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appended<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match *bytes {
+            [byte] => self.0.push(byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+/// Encodes a frame after those in `frames`.
+pub(crate) fn add_frame(frames: &mut Vec<u8>, value: &impl Serialize) -> io::Result<()> {
+    let start = frames.len();
+    frames.extend(0_u32.to_le_bytes());
+    postcard::serialize_with_flavor(value, Appended(frames)).map_err(io::Error::other)?;
+    let (length_word, contents) = frames[start..].split_at_mut(size_of::<u32>());
+    let length = u32::try_from(contents.len()).ok();
+    let length = length.filter(|&bytes| bytes <= MAX_FRAME_BYTES);
+    length_word.copy_from_slice(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes());
+    Ok(())
 }
 
 pub(crate) struct Writer<W: Write> {
@@ -64,13 +105,17 @@ impl<W: Write> Writer<W> {
 
     pub fn frame(&mut self, value: &impl Serialize) -> io::Result<()> {
         self.frame.clear();
-        postcard::to_io(value, &mut self.frame).map_err(io::Error::other)?;
-        let length = u32::try_from(self.frame.len())
-            .ok()
-            .filter(|&bytes| bytes <= MAX_FRAME_BYTES);
-        self.stream
-            .write_all(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes())?;
+        add_frame(&mut self.frame, value)?;
         self.stream.write_all(&self.frame)
+    }
+
+    /// Writes what [`add_frame`] has made.
+    pub fn frames(&mut self, frames: &[u8]) -> io::Result<()> {
+        self.stream.write_all(frames)
+    }
+
+    pub fn destination(&self) -> &W {
+        self.stream.get_ref()
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

@@ -7,6 +7,7 @@ mod conformance;
 mod engine_rules;
 mod faults;
 mod field_faults;
+mod flight;
 mod float_modes;
 mod frames;
 mod golden;

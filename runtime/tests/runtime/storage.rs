@@ -17,7 +17,7 @@ const COUNTER: &str =
     divide: CONST 100 | LOCAL 24 | LOAD4 | DIVI | LEAVE 12 | .data | .word 1, 0, 0";
 
 /// The state counts trap calls. The trap writes through its argument, and calls the guest again.
-fn counter(config: &Config) -> Instance<i32> {
+pub fn counter(config: &Config) -> Instance<i32> {
     let mut table = TrapTable::new();
     table.bind(
         TrapNumber(0),
@@ -44,7 +44,7 @@ fn counter(config: &Config) -> Instance<i32> {
 }
 
 /// A run with every kind of event. Returns the final hash.
-fn exercise(instance: &mut Instance<i32>) -> u64 {
+pub fn exercise(instance: &mut Instance<i32>) -> u64 {
     assert_eq!(instance.call(0, &[]).unwrap(), 13);
     instance.memory_mut().write(Address(8), &[100]).unwrap();
     assert_eq!(instance.call(0, &[]).unwrap(), 126);
@@ -80,7 +80,7 @@ fn record(config: &Config) -> (Vec<u8>, u64) {
     (bytes, hash)
 }
 
-fn replay(recording: &[u8], backend: Backend) -> Result<ReplayReport, ReplayError> {
+pub fn replay(recording: &[u8], backend: Backend) -> Result<ReplayReport, ReplayError> {
     Replay::open(recording, &lazy(backend))?.run()
 }
 

@@ -138,6 +138,14 @@ impl Ledger {
         }
     }
 
+    /// The same after a call of the game, when the engine writes far less of them.
+    #[inline]
+    pub fn open_game_data_between_calls(&self, memory: &mut MemoryMut<'_>) {
+        if let Some(game_data) = self.game_data.as_ref().filter(|_| memory.is_watched()) {
+            game_data.open_between_calls(memory);
+        }
+    }
+
     #[inline(always)]
     fn is_client(&self, client: i32) -> bool {
         client.cast_unsigned() < self.max_clients.into()

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-/// Bytes are compared in blocks, so that long unchanged stretches go at the speed of `memcmp`.
-const BLOCK: usize = 512;
-const RUN: usize = 16;
+/// A run of changed bytes is made of pieces of this size.
+const PIECE: usize = 16;
 
 /// The buffers that the host may have written, with their earlier contents.
 ///
@@ -17,6 +16,7 @@ pub struct Journal {
 }
 
 impl Journal {
+    #[inline]
     pub(super) fn open(&mut self, bytes: &[u8], range: Range<usize>) {
         if self.open.last() != Some(&range) {
             self.before.extend_from_slice(&bytes[range.clone()]);
@@ -30,41 +30,62 @@ impl Journal {
     }
 
     /// Call when the guest stops running: notes the contents of the kept buffers.
+    #[inline]
     pub fn guest_paused(&mut self, bytes: &[u8]) {
         for index in 0..self.kept.len() {
             self.open(bytes, self.kept[index].clone());
         }
     }
 
-    /// Call before the guest runs again: reports each changed run, as its offset and new bytes.
-    pub fn drain(&mut self, bytes: &[u8], mut changed: impl FnMut(usize, &[u8])) {
+    /// Reports each changed run, as its offset and new bytes.
+    #[inline]
+    pub fn report(&self, bytes: &[u8], mut changed: impl FnMut(usize, &[u8])) {
         let mut rest = &self.before[..];
-        for range in self.open.drain(..) {
+        for range in &self.open {
             let before;
             (before, rest) = rest.split_at(range.len());
             let now = &bytes[range.clone()];
-            for (block, (old, new)) in before.chunks(BLOCK).zip(now.chunks(BLOCK)).enumerate() {
-                if old != new {
-                    changed_runs(old, new, |run| {
-                        changed(range.start + block * BLOCK + run.start, &new[run]);
-                    });
-                }
+            if before != now {
+                changed_runs(before, now, |run| {
+                    changed(range.start + run.start, &now[run])
+                });
             }
         }
+    }
+
+    /// Takes the open buffers as they are, so that only later changes count.
+    pub fn settle(&mut self, bytes: &[u8]) {
+        self.before.clear();
+        for range in &self.open {
+            self.before.extend_from_slice(&bytes[range.clone()]);
+        }
+    }
+
+    /// Call before the guest runs again: [reports](Self::report), and closes the buffers.
+    #[inline]
+    pub fn drain(&mut self, bytes: &[u8], changed: impl FnMut(usize, &[u8])) {
+        self.report(bytes, changed);
+        self.open.clear();
         self.before.clear();
     }
 }
 
+#[inline]
 fn changed_runs(old: &[u8], new: &[u8], mut found: impl FnMut(Range<usize>)) {
+    let (old_pieces, old_rest) = old.as_chunks::<PIECE>();
+    let (new_pieces, new_rest) = new.as_chunks::<PIECE>();
     let mut start = None;
-    for (index, (old, new)) in old.chunks(RUN).zip(new.chunks(RUN)).enumerate() {
+    for (index, (old, new)) in old_pieces.iter().zip(new_pieces).enumerate() {
         if old != new {
-            start.get_or_insert(index * RUN);
+            start.get_or_insert(index * PIECE);
         } else if let Some(start) = start.take() {
-            found(start..index * RUN);
+            found(start..index * PIECE);
         }
     }
-    if let Some(start) = start {
-        found(start..new.len());
+    let rest_start = new.len() - new_rest.len();
+    if !old_rest.iter().eq(new_rest) {
+        found(start.unwrap_or(rest_start)..new.len());
+    } else if let Some(start) = start {
+        found(start..rest_start);
     }
 }

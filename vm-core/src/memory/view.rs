@@ -176,6 +176,13 @@ impl<'a> MemoryMut<'a> {
         }
     }
 
+    /// Whether anything takes note of what is written.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.journal.is_some() || !self.cards.0.is_empty()
+    }
+
     /// Lists in order the cards that may have been written since this was last called, or else
     /// since memory was new. The padding is one more card. Without marks, all are listed.
     #[doc(hidden)]

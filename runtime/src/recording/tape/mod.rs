@@ -1,12 +1,13 @@
 //! Lockstep, recording and replay, which all work on a tape of what crossed the guest's boundary.
 
-#[cfg_attr(not(feature = "storage"), path = "no_file.rs")]
+#[cfg(feature = "storage")]
 pub(crate) mod file;
+#[cfg(feature = "storage")]
+pub(crate) mod flight;
 mod mismatch;
 mod player;
 mod tap;
 
-pub(crate) use file::Recording;
 pub use mismatch::{Difference, Mismatch};
 pub(crate) use player::{Player, Stop};
 pub(crate) use tap::{Tap, Tapped};
@@ -14,6 +15,24 @@ pub(crate) use tap::{Tap, Tapped};
 use qvm_core::{CallError, FaultKind, Memory};
 #[cfg(feature = "storage")]
 use serde::{Deserialize, Serialize};
+use std::{any::Any, io};
+
+/// Where an instance's tapes are kept.
+pub(crate) trait Recorder: Any + Send {
+    /// Adds a tape, after which memory is as given.
+    fn append(&mut self, tape: &Tape, note: Option<Interruption>, memory: Memory<'_>);
+
+    /// Whether it takes no more.
+    fn is_full(&self) -> bool {
+        false
+    }
+
+    /// Hears that the last call was too long for its tape, and has left memory as given.
+    fn skip(&mut self, _memory: Memory<'_>) {}
+
+    /// Ends it, and reports any error that it has had.
+    fn finish(self: Box<Self>, memory: Memory<'_>) -> io::Result<()>;
+}
 
 /// Recordings store these, so variants and fields keep their order, and new ones go last.
 #[derive(Clone, Debug, PartialEq)]
@@ -131,6 +150,7 @@ impl Interruption {
 pub(crate) struct Tape {
     pub events: Vec<Event>,
     words: Vec<i32>,
+    #[cfg_attr(feature = "storage", serde(with = "serde_bytes"))]
     bytes: Vec<u8>,
 }
 

@@ -20,6 +20,10 @@ pub(crate) struct Tap {
     pub tape: Tape,
     /// Whether a call on the tape was interrupted, and so cannot be repeated.
     pub interrupted: bool,
+    /// The most that one call may add to the tape, if it is to go on without a tape past that.
+    pub patience: Option<usize>,
+    /// Whether one has.
+    pub has_gap: bool,
     journal: Journal,
     signal: Signal,
     size_limit: usize,
@@ -33,6 +37,8 @@ impl Tap {
             taping,
             tape,
             interrupted: false,
+            patience: None,
+            has_gap: false,
             journal,
             signal,
             size_limit: 0,
@@ -42,7 +48,7 @@ impl Tap {
     /// Call before each outermost call.
     pub fn begin(&mut self, memory: Memory<'_>) {
         self.collect_writes(memory);
-        self.size_limit = self.tape.size() + MAX_CALL_BYTES;
+        self.size_limit = self.tape.size() + self.patience.unwrap_or(MAX_CALL_BYTES);
         self.signal.take_sample();
     }
 
@@ -50,6 +56,13 @@ impl Tap {
     pub fn collect_writes(&mut self, memory: Memory<'_>) {
         self.journal
             .drain(memory.all(), |offset, bytes| self.tape.write(offset, bytes));
+    }
+
+    /// The same, while the host may yet write more of the buffers that it has been given.
+    pub fn collect_writes_so_far(&mut self, memory: Memory<'_>) {
+        self.journal
+            .report(memory.all(), |offset, bytes| self.tape.write(offset, bytes));
+        self.journal.settle(memory.all());
     }
 
     /// The host is about to have its turn.
@@ -65,6 +78,23 @@ impl Tap {
         }
     }
 
+    /// Fails if the present call has put too much on the tape, unless the tape may be given up.
+    #[inline]
+    fn make_room(&mut self) -> Result<(), CallError> {
+        if self.tape.size() <= self.size_limit {
+            return Ok(());
+        }
+        if self.patience.is_none() {
+            let limit = MAX_CALL_BYTES >> 20;
+            let complaint = format!("one call made more than {limit} MiB of traps to record");
+            return Err(CallError::host(complaint));
+        }
+        self.tape.clear();
+        self.has_gap = true;
+        Ok(())
+    }
+
+    #[inline]
     fn note(&mut self, event: Event, words: &[i32]) {
         if self.taping {
             self.tape.push(event);
@@ -149,11 +179,8 @@ struct TappedHost<'a> {
 impl Host for TappedHost<'_> {
     fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
         let Self { host, tap } = self;
-        let mut words = [0; MAX_TRAP_WORDS];
-        let words = &mut words[..host.arity(call.number).min(MAX_TRAP_WORDS)];
-        for (index, word) in words.iter_mut().enumerate() {
-            *word = call.argument(machine.memory(), index);
-        }
+        let words: [i32; MAX_TRAP_WORDS] = machine.memory().words(call.arguments);
+        let words = &words[..host.arity(call.number).min(MAX_TRAP_WORDS)];
         let (number, count) = (call.number, words.len() as u8);
         tap.note(
             Event::Trap {
@@ -169,14 +196,8 @@ impl Host for TappedHost<'_> {
         tap.tell(|observer| observer.trap_started(Guest(machine), number, words));
         tap.watch(machine.memory());
 
-        let result = if tap.tape.size() > tap.size_limit {
-            let limit = MAX_CALL_BYTES >> 20;
-            Err(CallError::host(format!(
-                "one call made more than {limit} MiB of traps to record"
-            )))
-        } else {
-            host.trap(&mut Tapped { machine, tap }, call)
-        };
+        let room = tap.make_room();
+        let result = room.and_then(|()| host.trap(&mut Tapped { machine, tap }, call));
 
         if tap.signal.take_sample() {
             tap.tell(|observer| observer.sample(Guest(machine), Some(number)));
