@@ -1,8 +1,8 @@
 //! Counts how often each instruction runs, and writes that for lcov.
 
-use crate::reachable;
+use crate::{Sanitizer, reachable};
 use qvm_core::InstructionIndex;
-use qvm_runtime::{Module, Observer, Step};
+use qvm_runtime::{CallError, Module, Observer, Reference, Step};
 use qvm_tools::{Symbols, printable};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -186,11 +186,37 @@ impl Record {
 }
 
 impl Observer for Coverage {
+    #[inline(always)]
     fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
         if let Some(count) = self.counts.get(step.current().at.index()) {
             count.fetch_add(1, Relaxed);
         }
         ControlFlow::Continue(())
+    }
+}
+
+/// Coverage and a sanitizer as one observer, which runs some times faster than the two apart.
+pub struct CoveredSanitizer(pub Coverage, pub Sanitizer);
+
+impl Observer for CoveredSanitizer {
+    fn call_started(&mut self, arguments: &[i32]) {
+        self.1.call_started(arguments);
+    }
+
+    fn step(&mut self, step: Step<'_>) -> ControlFlow<()> {
+        self.0.step(step)?;
+        self.1.step(step)
+    }
+
+    fn lead(&mut self, machine: &mut Reference) -> Result<(), CallError> {
+        let Self(coverage, sanitizer) = self;
+        machine.lead(
+            #[inline(always)]
+            |step, node| {
+                coverage.step(step)?;
+                sanitizer.check(step, node)
+            },
+        )
     }
 }
 

@@ -10,7 +10,7 @@ mod literals;
 mod reachable;
 mod sanitizer;
 
-pub use coverage::{Coverage, CoverageSummary, Tally};
+pub use coverage::{Coverage, CoverageSummary, CoveredSanitizer, Tally};
 pub use sanitizer::{Finding, FindingKind, Sanitizer};
 
 use qvm_runtime::{Backend, Config};

@@ -14,6 +14,7 @@ use crate::stop::{self, Reason};
 use anyhow::{Result, ensure};
 use qvm_runtime::{Backend, Config, traps::Catalog};
 use qvm_tools::{Profiler, Symbols, Tracer, TrapFilter};
+use qvm_workbench::CoveredSanitizer;
 use std::{io, path::Path, thread};
 
 /// The timeout, trace, profile and instruments of a run or a replay.
@@ -147,17 +148,17 @@ impl<'a> Watch<'a> {
             let symbols = self.symbols.clone();
             guest.observe(Tracer::new(Piped(io::stderr()), catalog, symbols, filter));
         }
-        if let Some(coverage) = self.instruments.coverage(guest.module()) {
-            match self.is_stepping() {
-                true => guest.observe(coverage),
-                false => coverage.follow(guest.module()),
+        let module = guest.module().clone();
+        let coverage = self.instruments.coverage(&module);
+        let sanitizer = self.instruments.sanitizer(&module, &self.symbols, catalog);
+        match (coverage, sanitizer) {
+            (Some(coverage), Some(sanitizer)) => {
+                guest.observe(CoveredSanitizer(coverage, sanitizer))
             }
-        }
-        let sanitizer = self
-            .instruments
-            .sanitizer(guest.module(), &self.symbols, catalog);
-        if let Some(sanitizer) = sanitizer {
-            guest.observe(sanitizer);
+            (Some(coverage), None) if self.is_stepping() => guest.observe(coverage),
+            (Some(coverage), None) => coverage.follow(&module),
+            (None, Some(sanitizer)) => guest.observe(sanitizer),
+            (None, None) => {}
         }
         // It comes after the sanitizer, so as to stop at the instruction of a finding.
         if let Some(debugger) = editor::debugger() {

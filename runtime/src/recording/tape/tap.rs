@@ -53,6 +53,7 @@ impl Tap {
     }
 
     /// Puts on the tape whatever the host has written since the guest last ran.
+    #[inline]
     pub fn collect_writes(&mut self, memory: Memory<'_>) {
         self.journal
             .drain(memory.all(), |offset, bytes| self.tape.write(offset, bytes));
@@ -179,7 +180,8 @@ struct TappedHost<'a> {
 impl Host for TappedHost<'_> {
     fn trap(&mut self, machine: &mut dyn Machine, call: TrapCall) -> Result<i32, CallError> {
         let Self { host, tap } = self;
-        let words: [i32; MAX_TRAP_WORDS] = machine.memory().words(call.arguments);
+        let memory = machine.memory();
+        let words: [i32; MAX_TRAP_WORDS] = memory.words(call.arguments);
         let words = &words[..host.arity(call.number).min(MAX_TRAP_WORDS)];
         let (number, count) = (call.number, words.len() as u8);
         tap.note(
@@ -194,7 +196,7 @@ impl Host for TappedHost<'_> {
             tap.tell(|observer| observer.sample(Guest(machine), None));
         }
         tap.tell(|observer| observer.trap_started(Guest(machine), number, words));
-        tap.watch(machine.memory());
+        tap.watch(memory);
 
         let room = tap.make_room();
         let result = room.and_then(|()| host.trap(&mut Tapped { machine, tap }, call));
