@@ -19,6 +19,8 @@ pub(super) struct Globals {
     /// By rising address. Without sources, each reaches as far as the next.
     variables: Vec<Variable>,
     literals: Range<u32>,
+    /// Where the string literals seem to start, in order.
+    strings: Vec<u32>,
 }
 
 impl Globals {
@@ -28,10 +30,12 @@ impl Globals {
         if variables.is_empty() {
             variables = qvm_tools::string_tables(module.program(), &layout);
         }
+        let literals = literals::addresses(&layout);
         Self {
             module: module.clone(),
             variables,
-            literals: literals::addresses(&layout),
+            strings: literals::strings(module.program().initialised(), &literals),
+            literals,
             symbols,
         }
     }
@@ -125,9 +129,7 @@ impl Globals {
         if let Some(index) = self.starting_at(value) {
             return Origin::Guess(index);
         }
-        let bytes = self.module.program().initialised();
-        let starts_string = || value == self.literals.start || bytes[value as usize - 1] == 0;
-        if self.is_among_literals(value) && starts_string() {
+        if self.strings.binary_search(&value).is_ok() {
             return Origin::GuessedLiteral;
         }
         Origin::Unknown

@@ -173,3 +173,22 @@ fn it_finds_the_same_alone_as_beside_another_observer() {
     }
     assert!(found > 150);
 }
+
+#[test]
+fn without_symbols_text_with_room_behind_it_may_be_written_to() {
+    let kinds_found = |target: &str| {
+        let source = format!(
+            r#"ENTER 24 | CONST {target} | ARG 8 | CONST 32 | ARG 12 | CONST 4 | ARG 16
+               CONST trap(100) | CALL | LEAVE 24
+               .data | .word 0 | .lit | text: .string "text" | array: .string "none\0\0\0\0\0\0\0\0""#
+        );
+        let image = qvm_runtime::text::assemble(&source.replace('|', "\n")).unwrap();
+        let symbols = Symbols::default();
+        let (mut instance, findings) =
+            sanitized(&image.encode(), &symbols, FrameModel::Flat, Continue(()));
+        instance.call(0, &[]).unwrap();
+        Vec::from_iter(findings.try_iter().map(|finding| finding.kind))
+    };
+    assert_eq!(kinds_found("text"), [ReadOnly]);
+    assert_eq!(kinds_found("array"), []);
+}
