@@ -2,6 +2,7 @@
 
 use crate::harness::{Folder, assert_holds, module};
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 const PRINT: &str = "CONST name | ARG 8 | CONST trap(0) | CALL | POP";
@@ -55,10 +56,23 @@ fn send(signal: &str, child: &Child) {
     assert!(sent.unwrap().success());
 }
 
+/// The tests themselves may be under `nohup`, which a child would inherit.
+#[allow(unsafe_code, reason = "std cannot set how a child handles a signal")]
+fn heed_hangups(command: &mut Command) {
+    let reset = || {
+        // SAFETY: It sets no handler, and may be called between `fork` and `exec`.
+        unsafe { libc::signal(libc::SIGHUP, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: `reset` neither allocates nor locks.
+    unsafe { command.pre_exec(reset) };
+}
+
 /// Starts a command, and waits until its module prints. Until more is read of that, a module that
 /// goes on printing cannot finish.
 fn started(mut command: Command) -> (Child, impl Read) {
     let (reader, writer) = std::io::pipe().unwrap();
+    heed_hangups(&mut command);
     command.stdin(Stdio::null());
     command.stdout(writer.try_clone().unwrap()).stderr(writer);
     let child = command.spawn().unwrap();
